@@ -125,7 +125,12 @@ export async function openIn<D extends Destinations>(
       parts.schedules = plans.map((plan) => new Schedule(engine, listeners, plan));
     };
     engine.decideNow(startSchedules);
-    engine.audience.push({ restarted: startSchedules });
+    engine.audience.push({
+      restarted: startSchedules,
+      committed() {
+        for (const schedule of parts.schedules) schedule.followClock();
+      },
+    });
     return new Broker(parts);
   } catch (error) {
     await store.close();

@@ -11,6 +11,8 @@ import { findRecord } from './views.js';
 
 /** A tick that is reached later than this was missed, as when the machine slept. */
 const ON_TIME_MS = 60_000;
+/** A clock that goes back further than this is taken to have been wrong, as cron takes it. */
+const MAX_SET_BACK_MS = 3 * 60 * 60_000;
 const BODY_TIMEOUT_MS = 10 * 60_000;
 const MISSES_COUNTED = 1000;
 const SKIPS_KEPT = 10;
@@ -23,7 +25,7 @@ export class Schedule {
   /** A restart of the engine brings a new ledger, and new schedules with it. */
   readonly #ledger: Ledger;
   readonly #alarm: Sleeper;
-  readonly #openedAt: number;
+  #openedAt: number;
   #record: ScheduleRecord;
 
   /** To be made in a decision. */
@@ -37,11 +39,23 @@ export class Schedule {
     this.#alarm = engine.scheduler.alarm(() => queueMicrotask(() => this.#tick().catch(() => {})));
     const timetable = `${plan.cron} ${plan.timeZone}`;
     const stored = engine.ledger.schedule(plan.name);
-    this.#record = { skipped: 0, skips: [], ...stored, timetable, through: stored?.through ?? 0 };
-    this.#advance({
-      through:
-        stored?.timetable === timetable ? stored.through : Math.max(this.#openedAt, this.#record.through),
-    });
+    const floor = stored?.timetable === timetable ? 0 : this.#openedAt;
+    this.#record = { skipped: 0, skips: [], through: 0, ...stored, timetable };
+    this.#advance({ through: Math.max(floor, this.#record.through) });
+    this.followClock();
+  }
+
+  /**
+   * Goes back with a clock that has been set far back, so as not to stay silent until the time that it wrongly
+   * showed. To be called after each commit: the scheduler asks for one every minute while it has an alarm.
+   */
+  followClock(): void {
+    const now = this.#engine.clock.now();
+    const { through } = this.#record;
+    const isTicking = this.#alarm.wakeAt === undefined;
+    if (through - now <= MAX_SET_BACK_MS || isTicking) return;
+    this.#openedAt = now - ON_TIME_MS;
+    this.#engine.input(() => this.#advance({ through: this.#openedAt, rewoundFrom: through }));
   }
 
   status(): ScheduleStatus {
@@ -63,11 +77,15 @@ export class Schedule {
   async #tick(): Promise<void> {
     const { next, latest, missed, overlap } = this.#plan;
     const now = this.#engine.clock.now();
-    const at = next(this.#record.through) as number;
+    const { through, rewoundFrom = 0 } = this.#record;
+    const at = next(through) as number;
     const newest = Math.max(at, latest(now) ?? at);
     const isMissed = (tick: number): boolean =>
       tick < newest || tick < this.#openedAt || now - tick > ON_TIME_MS;
 
+    // It was the set-back that was wrong, and the ticks that the clock has now jumped over were dealt with before.
+    if (isMissed(at) && at <= rewoundFrom && rewoundFrom <= now)
+      return this.#engine.decide(() => this.#advance({ through: rewoundFrom }));
     if (missed === 'all' && isMissed(at)) return this.#run(at);
     if (missed === 'skip' && isMissed(newest))
       return this.#skip('missed', newest, this.#count(at, newest + 1));
