@@ -1,3 +1,4 @@
+import leven from 'leven';
 import { quote } from './errors.js';
 
 /** Longer than any option's name. It bounds the work that a request can cause. */
@@ -18,21 +19,7 @@ function nearest(name: string, known: readonly string[]): string | undefined {
   const sharesPrefix = (each: string) =>
     given.length >= SHARED_PREFIX && each.toLowerCase().startsWith(given.slice(0, SHARED_PREFIX));
   return known
-    .map((each) => ({ each, edits: editDistance(given, each.toLowerCase()) }))
+    .map((each) => ({ each, edits: leven(given, each.toLowerCase()) }))
     .filter(({ each, edits }) => edits <= allowed || sharesPrefix(each))
     .sort((a, b) => a.edits - b.edits)[0]?.each;
-}
-
-/** Levenshtein's, a row at a time. */
-function editDistance(from: string, to: string): number {
-  let row = Array.from({ length: to.length + 1 }, (_, index) => index);
-  for (let i = 0; i < from.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < to.length; j++) {
-      const replaced = (row[j] as number) + (from[i] === to[j] ? 0 : 1);
-      next.push(Math.min(replaced, (row[j + 1] as number) + 1, (next[j] as number) + 1));
-    }
-    row = next;
-  }
-  return row[to.length] as number;
 }
