@@ -18,8 +18,7 @@ await build({
   format: 'esm',
   loader: { '.html': 'copy', '.svg': 'copy' },
   define: { LAID_OUT_CHARTS: JSON.stringify(Object.fromEntries(charts)) },
-  // A browser has both a decoder for every encoding and a WebSocket of its own.
-  alias: { '@exodus/bytes/encoding.js': '@exodus/bytes/encoding-browser.js' },
+  // A browser has a WebSocket of its own.
   external: ['ws'],
   logLevel: 'warning',
 });

@@ -1,4 +1,5 @@
-import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
+// In a browser's bundle this is the browser's own decoder, which saves the tables of every encoding.
+import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding-browser.js';
 
 const CHARSET = /;\s*charset\s*=\s*"?([\w.:-]+)/i;
 const OPENING_BRACE = 0x7b;
@@ -15,6 +16,18 @@ function declaredEncoding(bytes: Uint8Array): string | undefined {
   const label = XML_ENCODING.exec(legacyHookDecode(bytes.subarray(0, 128)))?.[1];
   // A declaration that reads as ASCII is not UTF-16, whatever it says. .NET's StringWriter writes such files.
   return label?.toLowerCase().startsWith('utf-16') ? undefined : label;
+}
+
+/** The first `maxBytes` as text for a person to read. `undefined` if they are not text. */
+export function readableText(
+  bytes: Uint8Array,
+  contentType: string | undefined,
+  maxBytes: number,
+): string | undefined {
+  const decoded = decodeText(bytes.subarray(0, maxBytes), contentType);
+  // The cut may fall inside a character.
+  const text = bytes.length > maxBytes ? decoded.replace(/\uFFFD$/, '') : decoded;
+  return text.includes('\uFFFD') || text.includes('\0') ? undefined : text;
 }
 
 /** At most `length` characters, in a string of their own, so that it keeps no larger one alive. */

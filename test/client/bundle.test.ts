@@ -20,6 +20,11 @@ test('the client bundles for the browser without Node built-ins, zod, XState or 
   expect(warnings).toEqual([]);
 });
 
+test("the bundle leaves encodings to the browser's own decoder", async () => {
+  const inputs = Object.keys((await forBrowser()).metafile.inputs);
+  expect(inputs.filter((path) => /(multi|single)-byte/.test(path))).toEqual([]);
+});
+
 test.each([
   ['a page', {}],
   ['a page with a stand-in for process', { process: { env: {} } }],
