@@ -1,5 +1,14 @@
-import type { DestinationState } from '../../machines/destination.js';
-import type { Accepting, BatchItem, BodyOf, Catalogue, Name, SendOptions, Tally } from '../model/api.js';
+import type {
+  Accepting,
+  BatchItem,
+  BodyOf,
+  CallbackFault,
+  CallbackReceipt,
+  Catalogue,
+  Name,
+  SendOptions,
+  Tally,
+} from '../model/api.js';
 import { entityText } from '../model/entity.js';
 import {
   codeOf,
@@ -24,32 +33,16 @@ import {
 } from '../model/message.js';
 import type { Activity, FaultGroup } from '../model/overview.js';
 import type { Reply } from '../model/reply.js';
-import type { Settings, Tuning } from '../model/settings.js';
 import { subscribe } from '../model/subscription.js';
-import { fromWireMessage, type WireMessage } from '../model/wire.js';
+import { fromWireMessage, type Permission, type WireMessage } from '../model/wire.js';
 import { checkId, checkNames } from './arguments.js';
-import { encodeItem } from './batch-item.js';
 import { type Call, type ClientOptions, Connection, path } from './connection.js';
+import { type RemoteDestination, remoteDestination } from './destination.js';
+import { encodeItem, encodeReply } from './encode.js';
 import { Follower, type MachinesWatch, type RemoteFilter } from './follow.js';
+import { poll } from './poll.js';
+import { Scopes } from './scopes.js';
 
-interface DestinationView {
-  name: string;
-  state: DestinationState;
-  settings: Settings;
-}
-
-export interface RemoteDestination {
-  readonly name: string;
-  readonly state: Promise<DestinationState>;
-  readonly settings: Promise<Settings>;
-  pause(): Promise<void>;
-  resume(): Promise<void>;
-  configure(tuning: Tuning): Promise<Settings>;
-}
-
-/** Shorter than the idle timeout of common proxies. */
-const POLL_MS = 25_000;
-const RECONNECT_MS = 500;
 const STREAM_OPTIONS = ['after', 'destination', 'entity', 'id', 'state', 'signal', 'onGap', 'onConnection'];
 
 /** A client of a broker's server. With `typeof destinations` as its type, names and bodies are checked. */
@@ -63,8 +56,7 @@ export function connect<D extends Catalogue = Record<string, Accepting<unknown>>
 /** The embedded broker's methods, over HTTP. */
 export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   readonly #connection: Connection;
-  /** What `close` has to end: streams and waits. */
-  readonly #open = new Set<AbortController>();
+  readonly #scopes = new Scopes();
   /** A stream that starts "now" must have joined before a later call can make a transition. */
   #joining: Promise<unknown> = Promise.resolve();
 
@@ -92,27 +84,25 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     body: BodyOf<D[N]>,
     { signal, ...options }: SendOptions & WaitOptions = {},
   ): Promise<Reply> {
-    const scope = this.#scope(signal);
-    try {
-      const [receipt] = await this.#send([{ ...options, destination, body } as BatchItem<D>], scope.signal);
-      const message = await this.#settled((receipt as Receipt).id, scope.signal, true);
-      if (message.state !== 'delivered') throw new DeliveryError(message);
-      return message.reply as Reply;
-    } finally {
-      scope.abort();
-    }
+    const message = await this.#scopes.run(signal, async (ended) => {
+      const [receipt] = await this.#send([{ ...options, destination, body } as BatchItem<D>], ended);
+      const ask = this.#asker<WireMessage>(path`/messages/${(receipt as Receipt).id}`, ended);
+      return fromWireMessage(await poll(ask, hasSettled, ended));
+    });
+    if (message.state !== 'delivered') throw new DeliveryError(message);
+    return message.reply as Reply;
   }
 
   /** Once the broker has answered, the wait outlasts its restarts. */
   async settled(id: string, options: WaitOptions = {}): Promise<Message> {
     checkId('settled()', id);
     checkNames('settled()', options, ['signal']);
-    return this.#settled(id, options.signal, false);
+    return fromWireMessage(await this.#wait(path`/messages/${id}`, hasSettled, options.signal));
   }
 
   async idle(options: WaitOptions = {}): Promise<void> {
     checkNames('idle()', options, ['signal']);
-    await this.#poll<{ idle: boolean }>('/idle', ({ idle }) => idle, options.signal, false);
+    await this.#wait<{ idle: boolean }>('/idle', ({ idle }) => idle, options.signal);
   }
 
   async get(id: string): Promise<Message | undefined> {
@@ -131,7 +121,8 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   }
 
   async entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
-    return this.#request<Entity>('GET', path`/destinations/${destination}/entities/${entityText(key)}`).catch(
+    const query = { key: entityText(key) };
+    return this.#request<Entity>('GET', path`/destinations/${destination}/entity`, { query }).catch(
       unless('not_found'),
     );
   }
@@ -155,6 +146,22 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
 
   stats(): Promise<Record<Name<D>, DestinationStats>> {
     return this.#request('GET', '/stats');
+  }
+
+  /** What this client's token allows. */
+  async permission(): Promise<Permission> {
+    return (await this.#request<{ permission: Permission }>('GET', '/access')).permission;
+  }
+
+  async complete(id: string, reply?: unknown): Promise<CallbackReceipt> {
+    checkId('complete()', id);
+    return this.#request('POST', path`/messages/${id}/complete`, encodeReply(reply));
+  }
+
+  async fail(id: string, fault: string | CallbackFault): Promise<CallbackReceipt> {
+    checkId('fail()', id);
+    const body = JSON.stringify(typeof fault === 'string' ? { reason: fault } : { ...fault });
+    return this.#request('POST', path`/messages/${id}/fail`, { body });
   }
 
   async cancel(target: string | MessageFilter<Name<D>>): Promise<Tally> {
@@ -181,31 +188,20 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   }
 
   async forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
-    await this.#request('DELETE', path`/destinations/${destination}/entities/${entityText(key)}`);
+    await this.#request('DELETE', path`/destinations/${destination}/entity`, {
+      query: { key: entityText(key) },
+    });
   }
 
   destination(name: Name<D>): RemoteDestination {
-    const request = (method: string, action = '', body?: string) =>
-      this.#request<DestinationView>(method, path`/destinations/${name}` + action, { body });
-    return {
-      name,
-      get state() {
-        return request('GET').then(({ state }) => state);
-      },
-      get settings() {
-        return request('GET').then(({ settings }) => settings);
-      },
-      pause: async () => void (await request('POST', '/pause')),
-      resume: async () => void (await request('POST', '/resume')),
-      configure: async (tuning) => (await request('PATCH', '', JSON.stringify(tuning))).settings,
-    };
+    return remoteDestination(name, this.#request.bind(this));
   }
 
   /** Reconnects and resumes by itself, so each transition is seen once and in order. Ends on `close`. */
   transitions(filter: RemoteFilter<Name<D>> = {}): AsyncIterableIterator<Transition> {
     checkNames('transitions()', filter, STREAM_OPTIONS);
     return subscribe(filter, (ended) => {
-      const follower = new Follower(this.#connection, filter, this.#scope(ended).signal);
+      const follower = new Follower(this.#connection, filter, this.#scopes.open(ended).signal);
       if (filter.after === undefined)
         this.#joining = Promise.all([this.#joining, follower.joined]).then(() => {});
       return follower.runs();
@@ -215,16 +211,14 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   /** Hands over a summary of all three machines twice a second, across reconnections. Resolves once it is ended. */
   async watchMachines(watch: MachinesWatch): Promise<void> {
     checkNames('watchMachines()', watch, ['onSummary', 'onConnection', 'signal']);
-    const scope = this.#scope(watch.signal);
-    await new Follower(this.#connection, watch, scope.signal)
-      .runs()
-      .next()
-      .finally(() => scope.abort());
+    await this.#scopes.run(watch.signal, (ended) =>
+      new Follower(this.#connection, watch, ended).runs().next(),
+    );
   }
 
   /** Ends this client's streams and waits. The broker carries on. */
   close(): void {
-    for (const scope of this.#open) scope.abort(new LastwordError('broker_closed', 'The client was closed.'));
+    this.#scopes.abortAll(new LastwordError('broker_closed', 'The client was closed.'));
   }
 
   async #request<Result>(method: string, route: string, call?: Call): Promise<Result> {
@@ -249,51 +243,25 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     });
   }
 
-  async #settled(id: string, signal: AbortSignal | undefined, answered: boolean): Promise<Message> {
-    return fromWireMessage(
-      await this.#poll<WireMessage>(path`/messages/${id}`, ({ state }) => isSettled(state), signal, answered),
-    );
-  }
-
-  /** A broker that has never `answered` is more likely a wrong address than a restart, so that is thrown. */
-  async #poll<Result>(
+  /** A broker that has never answered is more likely a wrong address than a restart, so it is asked once first. */
+  #wait<Result>(
     route: string,
     isDone: (result: Result) => boolean,
     signal: AbortSignal | undefined,
-    answered: boolean,
   ): Promise<Result> {
-    const scope = this.#scope(signal);
-    try {
-      for (let wait = answered ? POLL_MS : 0; ; wait = POLL_MS) {
-        try {
-          const result = await this.#request<Result>('GET', route, { query: { wait }, signal: scope.signal });
-          if (isDone(result)) return result;
-        } catch (error) {
-          scope.signal.throwIfAborted();
-          if (wait === 0 || (codeOf(error) !== 'unreachable' && codeOf(error) !== 'broker_closed'))
-            throw error;
-          await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
-        }
-      }
-    } finally {
-      scope.abort();
-    }
+    return this.#scopes.run(signal, async (ended) => {
+      const ask = this.#asker<Result>(route, ended);
+      const first = await ask(0);
+      return isDone(first) ? first : poll(ask, isDone, ended);
+    });
   }
 
-  /** Aborts with `parent`, and on `close`. */
-  #scope(parent: AbortSignal | undefined): AbortController {
-    const scope = new AbortController();
-    const abort = () => scope.abort(parent?.reason);
-    this.#open.add(scope);
-    scope.signal.addEventListener('abort', () => {
-      this.#open.delete(scope);
-      parent?.removeEventListener('abort', abort);
-    });
-    parent?.addEventListener('abort', abort);
-    if (parent?.aborted) abort();
-    return scope;
+  #asker<Result>(route: string, signal: AbortSignal): (waitMs: number) => Promise<Result> {
+    return (wait) => this.#request('GET', route, { query: { wait }, signal });
   }
 }
+
+const hasSettled = ({ state }: WireMessage): boolean => isSettled(state);
 
 function unless(code: ErrorCode): (error: unknown) => undefined {
   return (error) => {

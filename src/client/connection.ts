@@ -9,8 +9,9 @@ export interface ClientOptions {
 
 export interface Call {
   query?: object;
-  /** JSON text. */
-  body?: string;
+  body?: string | Uint8Array<ArrayBuffer>;
+  /** For text, JSON by default. */
+  contentType?: string;
   signal?: AbortSignal;
 }
 
@@ -40,8 +41,12 @@ export class Connection {
     return `${this.#base}${path}${given.length > 0 ? `?${search}` : ''}`;
   }
 
-  async request<Result>(method: string, path: string, { query, body, signal }: Call = {}): Promise<Result> {
-    const headers = { authorization: `Bearer ${this.token}`, 'content-type': 'application/json' };
+  async request<Result>(method: string, path: string, call: Call = {}): Promise<Result> {
+    const { query, body, contentType = typeof body === 'string' && 'application/json', signal } = call;
+    const headers = {
+      authorization: `Bearer ${this.token}`,
+      ...(contentType && { 'content-type': contentType }),
+    };
     let response: Response;
     let answer: unknown;
     try {

@@ -1,11 +1,11 @@
-import { toBase64url } from '@exodus/bytes/base64.js';
 import { codeOf, type ErrorCode } from '../model/errors.js';
 import type { TransitionFilter } from '../model/filters.js';
 import type { Transition } from '../model/message.js';
 import type { MachinesSummary } from '../model/overview.js';
 import type { Run } from '../model/subscription.js';
-import { type Frame, HEARTBEAT_MS, STREAM_PROTOCOL, TOKEN_PROTOCOL } from '../model/wire.js';
+import type { Frame } from '../model/wire.js';
 import type { Connection } from './connection.js';
+import { readStream } from './socket.js';
 
 export interface RemoteFilter<Name extends string = string> extends TransitionFilter<Name> {
   /** Told each time the stream connects or loses its connection. */
@@ -18,7 +18,6 @@ export interface MachinesWatch extends Pick<RemoteFilter, 'onConnection' | 'sign
 
 /** A browser's WebSocket cannot be paused. With this many unread, it is dropped, and resumed once they are read. */
 const MAX_BUFFERED = 50_000;
-const SILENCE_MS = 3 * HEARTBEAT_MS;
 const RETRY_MS = { first: 100, longest: 5000 };
 /** Refusals that the next try would get too. */
 const LASTING: readonly ErrorCode[] = [
@@ -30,27 +29,6 @@ const LASTING: readonly ErrorCode[] = [
   'not_found',
 ];
 
-/** The part of the WebSocket API that browsers and `ws` share. */
-interface Socket {
-  onmessage: ((event: { data: string }) => void) | null;
-  onclose: (() => void) | null;
-  onerror: (() => void) | null;
-  close(): void;
-  terminate?(): void;
-}
-type SocketClass = new (url: string, protocols: string[]) => Socket;
-
-async function socketClass(): Promise<SocketClass> {
-  const { WebSocket: builtIn, process } = globalThis as {
-    WebSocket?: unknown;
-    process?: { versions?: { node?: string } };
-  };
-  // Node 20 has none of its own, and later ones cannot hang up on a server that has stalled.
-  if (builtIn && !process?.versions?.node) return builtIn as SocketClass;
-  // In a bundle for the browser, as Electron's pages run, `ws` is an empty stub.
-  return ((await import('ws')).WebSocket ?? builtIn) as SocketClass;
-}
-
 /** Follows the stream from now on, across lost connections and restarts of the broker. */
 export class Follower {
   /** Resolves once the first try to connect has ended, and with it the stream's starting point is fixed. */
@@ -60,6 +38,7 @@ export class Follower {
   readonly #signal: AbortSignal;
   readonly #runs: Run[] = [];
   #buffered = 0;
+  /** Tries in a row on which a plain request got through, and the upgrade did not. */
   #unpassed = 0;
   #after: number | undefined;
   #failure: { error: unknown } | undefined;
@@ -104,10 +83,12 @@ export class Follower {
   }
 
   async #keepConnected(): Promise<void> {
-    const Socket = await socketClass();
     let failures = 0;
     while (!this.#signal.aborted) {
-      const greeted = await this.#connect(Socket);
+      const greeted = await readStream(this.#connection, this.#query(), this.#signal, (frame) => {
+        this.#receive(frame);
+        return this.#buffered < MAX_BUFFERED ? 'more' : 'enough';
+      });
       this.#join();
       if (this.#signal.aborted) return;
       failures = greeted ? 0 : failures + 1;
@@ -121,43 +102,6 @@ export class Follower {
         );
       }
     }
-  }
-
-  /** Resolves when the connection is over, with whether the server had greeted it. */
-  #connect(Socket: SocketClass): Promise<boolean> {
-    const token = TOKEN_PROTOCOL + toBase64url(new TextEncoder().encode(this.#connection.token));
-    const socket = new Socket(this.#connection.url('/stream', this.#query()).replace(/^http/, 'ws'), [
-      STREAM_PROTOCOL,
-      token,
-    ]);
-    let greeted = false;
-
-    return new Promise((resolve, reject) => {
-      const end = (): void => {
-        clearTimeout(silence);
-        this.#signal.removeEventListener('abort', end);
-        socket.onmessage = socket.onclose = null;
-        if (socket.terminate) socket.terminate();
-        else socket.close();
-        resolve(greeted);
-      };
-      let silence = setTimeout(end, SILENCE_MS);
-      this.#signal.addEventListener('abort', end);
-      socket.onerror = () => {};
-      socket.onclose = end;
-      socket.onmessage = ({ data }) => {
-        clearTimeout(silence);
-        silence = setTimeout(end, SILENCE_MS);
-        greeted = true;
-        try {
-          this.#receive(JSON.parse(data));
-          if (this.#buffered >= MAX_BUFFERED) end();
-        } catch (error) {
-          reject(error);
-          end();
-        }
-      };
-    });
   }
 
   #receive(frame: Frame): void {
@@ -187,7 +131,7 @@ export class Follower {
       .request('GET', '/stream', { query: this.#query(), signal: this.#signal })
       .catch((error) => {
         const code = codeOf(error);
-        // Plain requests get through and upgrades never do: the app or a proxy does not pass them on.
+        // If that goes on, the app or a proxy does not pass upgrades on.
         this.#unpassed = code === 'upgrade_required' ? this.#unpassed + 1 : 0;
         if (LASTING.some((lasting) => lasting === code) || this.#unpassed >= 3) throw error;
       });

@@ -1,5 +1,5 @@
 export type { MessageState } from '../../machines/message.js';
-export type { BatchItem, SendOptions, Tally } from '../model/api.js';
+export type { BatchItem, CallbackFault, CallbackReceipt, SendOptions, Tally } from '../model/api.js';
 export { DeliveryError, type ErrorCode, LastwordError } from '../model/errors.js';
 export type * from '../model/filters.js';
 export type {
@@ -17,7 +17,8 @@ export type {
 } from '../model/message.js';
 export type { Activity, FaultGroup, MachinesSummary } from '../model/overview.js';
 export type { Reply } from '../model/reply.js';
-export type { WireMessage } from '../model/wire.js';
-export { type Client, connect, type RemoteDestination } from './client.js';
+export type { Permission, WireMessage } from '../model/wire.js';
+export { type Client, connect } from './client.js';
 export type { ClientOptions } from './connection.js';
+export type { RemoteDestination } from './destination.js';
 export type { RemoteFilter } from './follow.js';

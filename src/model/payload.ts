@@ -81,7 +81,7 @@ function asUtf8(contentType: string | undefined): string | undefined {
   return contentType?.replace(/(;\s*charset\s*=\s*)(?!"?utf-8)[^;]*/i, '$1utf-8');
 }
 
-function textType(syntax: 'json' | 'xml' | undefined): string {
+export function textType(syntax: 'json' | 'xml' | undefined): string {
   if (syntax === 'json') return JSON_TYPE;
   return syntax === 'xml' ? 'application/xml; charset=utf-8' : 'text/plain; charset=utf-8';
 }

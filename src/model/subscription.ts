@@ -1,3 +1,4 @@
+import { childController } from './abort.js';
 import { LastwordError } from './errors.js';
 import type { TransitionFilter } from './filters.js';
 import type { Gap, Transition } from './message.js';
@@ -24,14 +25,9 @@ export function subscribe(
   filter: TransitionFilter,
   source: (signal: AbortSignal) => AsyncIterable<Run>,
 ): AsyncIterableIterator<Transition> {
-  const stop = new AbortController();
+  const stop = childController(filter.signal);
   const matches = matcher(filter);
   const onGap = filter.onGap ?? refuseGap;
-
-  const abort = () => stop.abort();
-  filter.signal?.addEventListener('abort', abort);
-  stop.signal.addEventListener('abort', () => filter.signal?.removeEventListener('abort', abort));
-  if (filter.signal?.aborted) abort();
   // Opened now and not on the first `next`, since a stream without `after` starts at this call.
   const runs = source(stop.signal);
 
@@ -42,7 +38,7 @@ export function subscribe(
         else for (const transition of run) if (!stop.signal.aborted && matches(transition)) yield transition;
       }
     } finally {
-      abort();
+      stop.abort();
     }
   }
 

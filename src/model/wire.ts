@@ -14,6 +14,9 @@ export const STREAM_PROTOCOL = 'lastword';
 export const TOKEN_PROTOCOL = 'bearer.';
 export const HEARTBEAT_MS = 15_000;
 
+/** What a token allows. */
+export type Permission = 'read' | 'write';
+
 export type Frame =
   /** `seq` is the last transition on disk. */
   | { type: 'hello'; seq: number }

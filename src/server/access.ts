@@ -3,11 +3,11 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import { nanoid } from 'nanoid';
 import { invalidOption, LastwordError, quote } from '../model/errors.js';
-import { TOKEN_PROTOCOL } from '../model/wire.js';
+import { type Permission, TOKEN_PROTOCOL } from '../model/wire.js';
 import type { AccessOptions } from './options.js';
 
-/** What a route asks of its caller. */
-export type Permission = 'none' | 'read' | 'write';
+/** What a route asks of its caller, or what a caller holds. */
+export type Clearance = Permission | 'none';
 
 /** Decides who may call the server. */
 export class Access {
@@ -47,15 +47,15 @@ export class Access {
     }
   }
 
-  #permissionOf(headers: IncomingHttpHeaders): Permission {
+  #clearanceOf(headers: IncomingHttpHeaders): Clearance {
     const token = presentedToken(headers);
     if (token && isSame(token, this.#token)) return 'write';
     return token && this.#readToken && isSame(token, this.#readToken) ? 'read' : 'none';
   }
 
-  /** Returns the permission that the caller holds. */
-  require(needed: Permission, headers: IncomingHttpHeaders): Permission {
-    const held = this.#permissionOf(headers);
+  /** Returns what the caller holds. */
+  require(needed: Clearance, headers: IncomingHttpHeaders): Clearance {
+    const held = this.#clearanceOf(headers);
     if (needed === 'none' || held === 'write' || held === needed) return held;
     if (held === 'read')
       throw new LastwordError('forbidden', 'This token can only read. Use the full token.');

@@ -1,4 +1,4 @@
-import { STATUS_CODES } from 'node:http';
+import { type ServerResponse, STATUS_CODES } from 'node:http';
 import { type ErrorCode, LastwordError } from '../model/errors.js';
 import type { Headers } from '../model/headers.js';
 import type { Problem } from '../model/wire.js';
@@ -12,6 +12,13 @@ export interface Answer {
 
 export function json(value: unknown, status = 200): Answer {
   return { status, headers: { 'content-type': 'application/json' }, body: JSON.stringify(value) };
+}
+
+export function write(response: ServerResponse, { status, headers, body }: Answer): void {
+  headers['content-length'] = String(Buffer.byteLength(body));
+  headers['cache-control'] ??= 'no-store';
+  headers['x-content-type-options'] = 'nosniff';
+  response.writeHead(status, headers).end(body);
 }
 
 const STATUSES: Record<ErrorCode, number> = {

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Broker, BrokerParts } from '../broker.js';
-import type { Permission } from './access.js';
+import type { Clearance } from './access.js';
 
 /** What all requests to one server or mount share. */
 export interface Site {
@@ -19,24 +19,16 @@ export interface Site {
 export class Context {
   readonly request: IncomingMessage;
   readonly search: string;
-  readonly params: Record<string, string>;
-  readonly permission: Permission;
+  readonly clearance: Clearance;
   readonly #site: Site;
   readonly #response: ServerResponse;
 
-  constructor(
-    site: Site,
-    response: ServerResponse,
-    search: string,
-    params: Record<string, string>,
-    permission: Permission,
-  ) {
+  constructor(site: Site, response: ServerResponse, search: string, clearance: Clearance) {
     this.#site = site;
     this.#response = response;
     this.request = response.req;
     this.search = search;
-    this.params = params;
-    this.permission = permission;
+    this.clearance = clearance;
   }
 
   get broker(): Broker {

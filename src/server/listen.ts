@@ -4,7 +4,7 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import type { Broker, BrokerParts } from '../broker.js';
 import { LastwordError, reasonOf } from '../model/errors.js';
 import { parseOptions } from '../model/options.js';
-import { Api } from './mount.js';
+import { Api } from './api.js';
 import { type ListenOptions, listenOptions } from './options.js';
 
 export interface Listening {
@@ -21,7 +21,7 @@ const DRAIN_MS = 500;
 export async function listen(broker: Broker, parts: BrokerParts, given: ListenOptions): Promise<Listening> {
   parts.engine.assertOpen();
   const { port, host, ...access } = parseOptions(listenOptions, given, 'listen()');
-  const allowedHosts = isIPv6(host) ? access.allowedHosts : [...access.allowedHosts, host];
+  const allowedHosts = [...access.allowedHosts, host.toLowerCase()];
   const api = new Api(broker, parts, { ...access, allowedHosts, prefix: '' });
   const server = createServer(api.handle).on('upgrade', api.upgrade);
 

@@ -13,6 +13,11 @@ class Metrics implements Meter {
   readonly #registry = new Registry();
   readonly contentType: string = this.#registry.contentType;
 
+  readonly #up = new Gauge({
+    name: 'lastword_up',
+    help: '1 while the broker accepts messages. 0 while its store has failed, or it is closing.',
+    registers: [this.#registry],
+  });
   readonly #messages = this.#gauge(
     'messages',
     'Messages in each state. Settled ones count while they are retained.',
@@ -53,8 +58,11 @@ class Metrics implements Meter {
     this.#commits.observe(durationMs / 1000);
   }
 
-  render(stats: Record<string, DestinationStats>): Promise<string> {
-    for (const [destination, each] of Object.entries(stats)) {
+  /** A broker that refuses work has no `stats`. Its last counts are then left out, not passed off as current. */
+  render(stats: Record<string, DestinationStats> | undefined): Promise<string> {
+    this.#up.set(stats ? 1 : 0);
+    for (const gauge of [this.#messages, this.#oldest, this.#state]) gauge.reset();
+    for (const [destination, each] of Object.entries(stats ?? {})) {
       for (const state of messageStates) this.#messages.set({ destination, state }, each[state]);
       for (const state of destinationStates)
         this.#state.set({ destination, state }, Number(state === each.state));

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
-import { components, problem } from './responses.js';
+import { problem } from './responses/messages.js';
+import { components } from './responses/shared.js';
 import type { Route } from './route.js';
 
 type Schema = Record<string, unknown>;
@@ -56,7 +57,7 @@ function parameters({ path, query, headers = {} }: Route): object[] {
     ...[...path.matchAll(/:(\w+)/g)].map(([, name]) => ({ name, in: 'path', required: true, schema: text })),
     ...Object.entries(query?.shape ?? {}).map(([name, field]) => {
       const { description, ...schema } = schemaOf(field);
-      return { name, in: 'query', description, schema };
+      return { name, in: 'query', required: !field.safeParse(undefined).success, description, schema };
     }),
     ...Object.entries(headers).map(([name, description]) => ({
       name,

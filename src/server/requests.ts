@@ -72,6 +72,9 @@ export const streamQuery = options({
     .describe('`1` adds the `machines` frame. `only` sends it instead of transitions.'),
 }).partial();
 
+/** Not in the path, where URL parsers would resolve the keys `.` and `..`. */
+export const entityQuery = options({ key: z.string() });
+
 export const blockedQuery = options({
   limit: digits.describe('For each destination. Default 20.'),
 }).partial();
@@ -91,6 +94,12 @@ export const filterBody = options({
   since: jsonTime,
   until: jsonTime,
 }).partial();
+
+export const faultBody = options({
+  reason: z.string(),
+  code: z.string().optional(),
+  detail: z.unknown().optional(),
+});
 
 export const batchItem = options({
   destination: z.string(),

@@ -1,14 +1,15 @@
 import { type MatchFunction, match } from 'path-to-regexp';
-import { LastwordError, quote } from '../model/errors.js';
-import type { Route } from './route.js';
-
-type Params = Record<string, string>;
+import type { Params, Route } from './route.js';
+import { decodeSegment } from './url.js';
 
 export class Router {
   readonly #table: { route: Route; matches: MatchFunction<Params> }[];
 
   constructor(routes: readonly Route[]) {
-    this.#table = routes.map((route) => ({ route, matches: match(route.path, { sensitive: true, decode }) }));
+    this.#table = routes.map((route) => ({
+      route,
+      matches: match(route.path, { sensitive: true, decode: decodeSegment }),
+    }));
   }
 
   find(method: string, path: string): { route: Route; params: Params } | undefined {
@@ -22,16 +23,5 @@ export class Router {
 
   methodsAt(path: string): string[] {
     return this.#table.filter(({ matches }) => matches(path)).map(({ route }) => route.method);
-  }
-}
-
-function decode(segment: string): string {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    throw new LastwordError(
-      'invalid_request',
-      `The path holds ${quote(segment)}, which is not percent-encoded UTF-8.`,
-    );
   }
 }

@@ -8,6 +8,13 @@ import { take } from '../support/steps.js';
 
 const later = { delayMs: 60_000 };
 const settle = async (api, ...message) => api.settled((await api.send(...message)).id);
+/** The id of a message that awaits its callback. */
+async function awaiting(api) {
+  const accepted = api.transitions({ after: 0, state: 'awaiting' });
+  const { id } = await api.send('job', 'x');
+  await accepted.next();
+  return id;
+}
 const bodies = {
   text: '\uFEFF<a>Müller</a>\r\n',
   'text that is JSON': '{ "n": 12345678901234567 }',
@@ -24,6 +31,19 @@ const results = {
   ...Object.fromEntries(
     Object.entries(bodies).map(([name, body]) => [`sending ${name}`, (api) => settle(api, 'echo', body)]),
   ),
+  ...Object.fromEntries(
+    Object.entries({ ...bodies, nothing: undefined }).map(([name, reply]) => [
+      `completing with ${name}`,
+      async (api) => {
+        const id = await awaiting(api);
+        return [await api.complete(id, reply), await api.fail(id, 'Too late.'), await api.get(id)];
+      },
+    ]),
+  ),
+  fail: async (api) => {
+    const id = await awaiting(api);
+    return [await api.fail(id, { reason: 'No stock.', code: 'E7', detail: [1] }), await api.get(id)];
+  },
   'a JSON value under a content type of its own': (api) =>
     settle(api, 'echo', { a: 'ü' }, { headers: { 'Content-Type': 'text/plain; charset=iso-8859-1' } }),
   selectors: (api) => settle(api, 'orders', { id: '007', at: 3 }),
@@ -65,15 +85,19 @@ const results = {
       await api.list({ until: '2020-01-01T00:00:00+01:00' }),
     ];
   },
-  'entity and forget': async (api) => {
-    const entity = 'a/b?c%20ü';
-    await api.call('echo', 'x', { entity, version: 2 });
-    return [
-      await api.entity('echo', entity),
-      await api.forget('echo', entity),
-      await api.entity('echo', entity),
-    ];
-  },
+  ...Object.fromEntries(
+    ['a/b?c%20ü&d+e', '.', '..', '\uFFFD'].map((entity) => [
+      `looking up and forgetting the entity ${entity}`,
+      async (api) => {
+        await api.call('echo', 'x', { entity, version: 2 });
+        return [
+          await api.entity('echo', entity),
+          await api.forget('echo', entity),
+          await api.entity('echo', entity),
+        ];
+      },
+    ]),
+  ),
   'idle and stats': async (api) => {
     await api.send('echo', 'x');
     await api.send('refuses', 'x');
@@ -133,6 +157,11 @@ const refusals = {
     api.settled((await api.send('echo', 'x')).id, { timeoutMs: 1 }),
   'an unknown option of idle': (api) => api.idle({ timeoutMs: 1 }),
   'a receipt instead of an id': (api) => api.get({ id: 'a' }),
+  'completing what asked for no callback': async (api) => api.complete((await settle(api, 'echo', 'x')).id),
+  'completing without an id': (api) => api.complete(undefined),
+  'a Map as the reply': async (api) => api.complete(await awaiting(api), new Map()),
+  'half of a surrogate pair as the reply': async (api) => api.complete(await awaiting(api), '\uD800'),
+  'a fault without a reason': async (api) => api.fail(await awaiting(api), {}),
   'cancelling without an id': (api) => api.cancel(undefined),
   'cancelling what is delivered': async (api) => api.cancel((await settle(api, 'echo', 'x')).id),
   'an unknown filter of cancel': (api) => api.cancel({ destinaton: 'echo' }),
@@ -152,6 +181,7 @@ async function onBoth(scenario) {
   const destinations = () => ({
     echo: http({ url }),
     orders: handler(({ body }) => body, { entity: 'id', version: 'at' }),
+    job: handler(() => {}, { callback: { timeoutMs: 60_000 } }),
     refuses: handler(() => {
       throw reject('no');
     }),

@@ -30,7 +30,10 @@ async function everyRoute() {
     call: ({ method, path }, headers) =>
       ask(
         method,
-        path.replace(':name', 'crm').replace(':id', id).replace(':key', 'a'),
+        path
+          .replace(':name', 'crm')
+          .replace(':id', id)
+          .replace(/\/entity$/, '$&?key=a'),
         method === 'POST' || method === 'PATCH' ? { state: 'pending' } : undefined,
         headers,
       ),
@@ -71,6 +74,12 @@ test('the read-only token can use every GET and the stream, and nothing else', a
   }
   expect((await subscriber(url, '', offer(READ_TOKEN))).frames).toEqual([{ type: 'hello', seq: 1 }]);
   await expectUntouched();
+});
+
+test('/access tells a token what it may do', async () => {
+  const { get } = await serve();
+  expect((await get('/access')).json).toEqual({ permission: 'write' });
+  expect((await get('/access', bearer(READ_TOKEN))).json).toEqual({ permission: 'read' });
 });
 
 test.each(routes.filter(isCallback))(

@@ -56,8 +56,33 @@ test('after a store failure everything says so, and only a caller with a token i
   expect(await post('/destinations/crm/messages', 'x')).toMatchObject(failed);
   expect(await closed).toEqual({ code: 1011, reason: 'store_failed' });
   expect(await refusedUpgrade(url)).toMatchObject(failed);
-  expect(await get('/metrics')).toMatchObject(failed);
+  expect(await get('/stats')).toMatchObject(failed);
   expect((await get('/health')).json.detail).toContain('No space left');
   const { status, json } = await get('/health', anonymous);
   expect([status, json]).toEqual([503, { status: 'unavailable', code: 'store_failed' }]);
+});
+
+test('/metrics outlasts a store failure, says so, and drops the counts that it can no longer know', async () => {
+  let isFull = false;
+  const clock = new FakeClock();
+  const commit = (write) => (isFull ? Promise.reject(new Error('No space left')) : write());
+  const { broker, get } = await serve(sink(), { clock, openStore: hookedStore({ commit }) });
+  broker.on('error', () => {});
+  await broker.call('crm', 'x');
+  expect((await get('/metrics')).text).toContain('\nlastword_up 1\n');
+
+  isFull = true;
+  await expect(broker.send('crm', 'x')).rejects.toMatchObject({ code: 'store_failed' });
+  const { status, text } = await get('/metrics');
+  expect(status).toBe(200);
+  expect(text).toContain('\nlastword_up 0\n');
+  expect(text).toContain('lastword_attempt_duration_seconds_count{destination="crm",outcome="success"} 1');
+  expect(text).not.toContain('lastword_messages{');
+
+  isFull = false;
+  await new Promise((recovered) => {
+    broker.on('recovered', recovered);
+    clock.advance(1000);
+  });
+  expect((await get('/metrics')).text).toMatch(/^lastword_up 1$.*^lastword_messages\{/ms);
 });

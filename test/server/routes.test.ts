@@ -1,7 +1,7 @@
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { expect, test } from 'vitest';
 import { http } from '../../src/index.js';
-import { problem } from '../../src/server/responses.js';
+import { problem } from '../../src/server/responses/messages.js';
 import { routes } from '../../src/server/routes/index.js';
 import { tempFolder, transition } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
@@ -18,6 +18,9 @@ test('the OpenAPI document is valid, and describes every route', async () => {
   );
   expect(json.paths['/destinations/{name}/messages'].post.parameters.map(({ name }) => name)).toEqual(
     expect.arrayContaining(['name', 'entity', 'version', 'wait', 'Idempotency-Key']),
+  );
+  expect(json.paths['/destinations/{name}/entity'].get.parameters).toContainEqual(
+    expect.objectContaining({ name: 'key', in: 'query', required: true }),
   );
 });
 
@@ -36,9 +39,7 @@ test('every route does its work, and answers with exactly the fields that are do
   const called = new Set();
   async function call(name, tail = '', { id, secret, body, status = 200 } = {}) {
     const { method, path, responses } = routes.find((route) => route.name === name);
-    const url =
-      path.replace(':name', 'crm').replace(':id', id).replace(':key', 'a%2Fb').replace(':secret', secret) +
-      tail;
+    const url = path.replace(':name', 'crm').replace(':id', id).replace(':secret', secret) + tail;
     const answer = await ask(method, url, body);
     expect(answer.status, answer.text).toBe(status);
     const shape = responses[status] ?? problem;
@@ -51,10 +52,10 @@ test('every route does its work, and answers with exactly the fields that are do
   const one = { count: 1, refused: 0 };
 
   await call('send', '?wait=true&entity=a/b&version=1', { body: 'good' });
-  expect(await call('entity')).toMatchObject({ key: 'a/b', sent: { version: '1' } });
-  await call('forget');
-  expect(await call('entity')).not.toHaveProperty('sent');
-  await call('entity', 'unknown', { status: 404 });
+  expect(await call('entity', '?key=a/b')).toMatchObject({ key: 'a/b', sent: { version: '1' } });
+  await call('forget', '?key=a/b');
+  expect(await call('entity', '?key=a/b')).not.toHaveProperty('sent');
+  await call('entity', '?key=unknown', { status: 404 });
 
   const { id } = (await call('send', '?wait=true', { body: 'bad', status: 422 })).settled;
   expect(await call('redrive', '?newKey=true', { id })).toEqual(one);
@@ -88,7 +89,10 @@ test('every route does its work, and answers with exactly the fields that are do
   const callback = { id: run.id, secret, body: 'done', status: 202 };
   expect(await call('callBack', '', callback)).toEqual({ state: 'delivered', applied: true });
   expect(await call('putCallback', '', callback)).toEqual({ state: 'delivered', applied: false });
-  expect((await call('get', '', { id: run.id })).callbacks).toHaveLength(2);
+  const late = { state: 'delivered', applied: false };
+  expect(await call('complete', '', { id: run.id, body: 'done' })).toEqual(late);
+  expect(await call('fail', '', { id: run.id, body: { reason: 'No.' } })).toEqual(late);
+  expect((await call('get', '', { id: run.id })).callbacks).toHaveLength(4);
 
   await call('send', '?wait=true&entity=stuck', { body: 'bad', status: 422 });
   expect(await call('blocked', '?limit=1')).toMatchObject([{ key: 'stuck', state: 'blocked' }]);
@@ -99,7 +103,7 @@ test('every route does its work, and answers with exactly the fields that are do
   expect((await call('backup', '', { body: copy, status: 409 })).code).toBe('copy_failed');
 
   await call('stream', '', { status: 426 });
-  for (const name of ['health', 'metrics', 'openApi']) await call(name);
+  for (const name of ['access', 'health', 'metrics', 'openApi']) await call(name);
   expect(called.size).toBe(routes.length);
 });
 
@@ -111,6 +115,7 @@ test.each([
   ['GET', '/messages?limit=1001', undefined, 400, 'invalid_option'],
   ['GET', '/messages?since=yesterday', undefined, 400, 'invalid_option'],
   ['GET', '/destinations/__proto__', undefined, 404, 'unknown_destination'],
+  ['DELETE', '/destinations/crm/entity', undefined, 400, 'invalid_option'],
   ['POST', '/messages/cancel', '', 400, 'invalid_request'],
   ['POST', '/messages/cancel', '{"destinaton":"crm"}', 400, 'invalid_option'],
   ['PATCH', '/destinations/crm', '{"concurrency":0}', 400, 'invalid_option'],

@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { limits } from '../../model/limits.js';
+import { RawBody } from '../../model/payload.js';
 import { Reply } from '../../model/reply.js';
 import { callBack, checkSecret } from '../../services/callbacks.js';
 import { readCallback } from '../../transports/callback.js';
 import { json } from '../answer.js';
 import { readBody } from '../request-body.js';
-import * as responses from '../responses.js';
+import { faultBody } from '../requests.js';
+import * as responses from '../responses/messages.js';
 import { type Route, route } from '../route.js';
 import { acknowledgement, soapVersionIn } from '../soap-in.js';
 
@@ -30,8 +32,7 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
     query: callbackQuery,
     rawBody: 'any',
     responses: { 202: responses.callbackReceipt },
-    async handle({ engine, request, params }, { query }) {
-      const { id, secret } = params as { id: string; secret: string };
+    async handle({ engine, request }, { params: { id, secret }, query }) {
       // Before the body, so that a stranger costs no memory, and after it, since a redrive changes the secret.
       checkSecret(engine, id, secret);
       const bytes = await readBody(request, limits.replyBytes);
@@ -50,4 +51,34 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
     },
   });
 
-export const callbackRoutes = [callbackRoute('POST'), callbackRoute('PUT')];
+export const callbackRoutes = [
+  callbackRoute('POST'),
+  callbackRoute('PUT'),
+
+  route({
+    name: 'complete',
+    method: 'POST',
+    path: '/messages/:id/complete',
+    summary: 'Deliver a message that awaits its callback. The body, which may be empty, is its reply.',
+    needs: 'write',
+    rawBody: 'any',
+    responses: { 200: responses.callbackReceipt },
+    async handle({ broker, request }, { params }) {
+      const bytes = await readBody(request, limits.replyBytes);
+      const { 'content-type': contentType } = request.headers;
+      const reply = bytes.length > 0 || contentType ? new RawBody(bytes, contentType) : undefined;
+      return json(await broker.complete(params.id, reply));
+    },
+  }),
+
+  route({
+    name: 'fail',
+    method: 'POST',
+    path: '/messages/:id/fail',
+    summary: 'Fault a message that awaits its callback, as `rejected`.',
+    needs: 'write',
+    body: faultBody,
+    responses: { 200: responses.callbackReceipt },
+    handle: async ({ broker }, { params, body }) => json(await broker.fail(params.id, body)),
+  }),
+];

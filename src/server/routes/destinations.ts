@@ -3,12 +3,9 @@ import type { DestinationControl } from '../../broker.js';
 import { LastwordError, quote } from '../../model/errors.js';
 import { tuningOptions } from '../../model/settings.js';
 import { type Answer, json } from '../answer.js';
-import type { Context } from '../context.js';
-import * as responses from '../responses.js';
+import { entityQuery } from '../requests.js';
+import * as responses from '../responses/status.js';
 import { type Route, route } from '../route.js';
-
-const control = ({ broker, params }: Context): DestinationControl =>
-  broker.destination(params.name as string);
 
 const describe = ({ name, state, settings }: DestinationControl): Answer => json({ name, state, settings });
 
@@ -20,9 +17,10 @@ const switchRoute = (name: 'pause' | 'resume', summary: string): Route =>
     summary,
     needs: 'write',
     responses: { 200: responses.destination },
-    async handle(context) {
-      await control(context)[name]();
-      return describe(control(context));
+    async handle({ broker }, { params }) {
+      const destination = broker.destination(params.name);
+      await destination[name]();
+      return describe(destination);
     },
   });
 
@@ -34,7 +32,7 @@ export const destinationRoutes = [
     summary: "A destination's state and settings.",
     needs: 'read',
     responses: { 200: responses.destination },
-    handle: (context) => describe(control(context)),
+    handle: ({ broker }, { params }) => describe(broker.destination(params.name)),
   }),
 
   route({
@@ -45,9 +43,10 @@ export const destinationRoutes = [
     needs: 'write',
     body: tuningOptions,
     responses: { 200: responses.destination },
-    handle(context, { body }) {
-      control(context).configure(body);
-      return describe(control(context));
+    handle({ broker }, { params, body }) {
+      const destination = broker.destination(params.name);
+      destination.configure(body);
+      return describe(destination);
     },
   }),
 
@@ -57,13 +56,15 @@ export const destinationRoutes = [
   route({
     name: 'entity',
     method: 'GET',
-    path: '/destinations/:name/entities/:key',
+    path: '/destinations/:name/entity',
     summary: "An entity's marks, and what holds it.",
     needs: 'read',
+    query: entityQuery,
     responses: { 200: responses.entity },
-    async handle({ broker, params: { name, key } }) {
-      const entity = await broker.entity(name as string, key as string);
-      if (!entity) throw new LastwordError('not_found', `Nothing is known of the entity ${quote(key)}.`);
+    async handle({ broker }, { params, query }) {
+      const entity = await broker.entity(params.name, query.key);
+      if (!entity)
+        throw new LastwordError('not_found', `Nothing is known of the entity ${quote(query.key)}.`);
       return json(entity);
     },
   }),
@@ -71,12 +72,13 @@ export const destinationRoutes = [
   route({
     name: 'forget',
     method: 'DELETE',
-    path: '/destinations/:name/entities/:key',
+    path: '/destinations/:name/entity',
     summary: "Reset an entity's version marks.",
     needs: 'write',
+    query: entityQuery,
     responses: { 200: z.object({}) },
-    async handle({ broker, params: { name, key } }) {
-      await broker.forget(name as string, key as string);
+    async handle({ broker }, { params, query }) {
+      await broker.forget(params.name, query.key);
       return json({});
     },
   }),

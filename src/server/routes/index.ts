@@ -15,6 +15,15 @@ export const routes: readonly Route[] = [
   ...monitoringRoutes,
   ...callbackRoutes,
   route({
+    name: 'access',
+    method: 'GET',
+    path: '/access',
+    summary: "What the caller's token allows.",
+    needs: 'read',
+    responses: { 200: z.object({ permission: z.enum(['read', 'write']) }) },
+    handle: ({ clearance }) => json({ permission: clearance }),
+  }),
+  route({
     name: 'openApi',
     method: 'GET',
     path: '/openapi.json',

@@ -2,7 +2,7 @@ import { toWireMessage } from '../../model/wire.js';
 import { loadMessage, unknownMessage } from '../../services/views.js';
 import { json } from '../answer.js';
 import { filterBody, listQuery, redriveQuery, waitQuery } from '../requests.js';
-import * as responses from '../responses.js';
+import * as responses from '../responses/messages.js';
 import { route } from '../route.js';
 
 export const messageRoutes = [
@@ -25,8 +25,7 @@ export const messageRoutes = [
     needs: 'read',
     query: waitQuery,
     responses: { 200: responses.message },
-    async handle({ engine, waits, params, waitUpTo }, { query: { wait } }) {
-      const id = params.id as string;
+    async handle({ engine, waits, waitUpTo }, { params: { id }, query: { wait } }) {
       const stored =
         (wait ? await waitUpTo(wait, (signal) => waits.settled(id, signal)) : undefined) ??
         (await engine.read(() => loadMessage(engine.ledger.archive, id)));
@@ -42,7 +41,7 @@ export const messageRoutes = [
     summary: 'Withdraw a message.',
     needs: 'write',
     responses: { 200: responses.tally },
-    handle: async ({ broker, params }) => json(await broker.cancel(params.id as string)),
+    handle: async ({ broker }, { params }) => json(await broker.cancel(params.id)),
   }),
 
   route({
@@ -75,7 +74,7 @@ export const messageRoutes = [
     needs: 'write',
     query: redriveQuery,
     responses: { 200: responses.tally },
-    handle: async ({ broker, params }, { query }) => json(await broker.redrive(params.id as string, query)),
+    handle: async ({ broker }, { params, query }) => json(await broker.redrive(params.id, query)),
   }),
 
   route({

@@ -4,7 +4,7 @@ import { options } from '../../model/options.js';
 import { json, toProblem } from '../answer.js';
 import { metricsOf } from '../metrics.js';
 import { blockedQuery, streamQuery, waitQuery } from '../requests.js';
-import * as responses from '../responses.js';
+import * as responses from '../responses/status.js';
 import { route } from '../route.js';
 
 export const monitoringRoutes = [
@@ -95,13 +95,13 @@ export const monitoringRoutes = [
     summary: 'Whether the broker accepts messages. Needs no token, so that a load balancer can ask.',
     needs: 'none',
     responses: { 200: responses.health, 503: responses.health },
-    handle({ engine, permission }) {
+    handle({ engine, clearance }) {
       try {
         engine.assertOpen();
         return json({ status: 'ok' });
       } catch (error) {
         const { code, detail } = toProblem(error);
-        return json({ status: 'unavailable', code, detail: permission === 'none' ? undefined : detail }, 503);
+        return json({ status: 'unavailable', code, detail: clearance === 'none' ? undefined : detail }, 503);
       }
     },
   }),
@@ -110,15 +110,19 @@ export const monitoringRoutes = [
     name: 'metrics',
     method: 'GET',
     path: '/metrics',
-    summary: 'Prometheus metrics.',
+    summary: 'Prometheus metrics. They are served while the store has failed too.',
     needs: 'read',
     responses: { 200: 'text/plain' },
     async handle({ broker, engine }) {
       const metrics = metricsOf(engine);
+      const stats = await broker.stats().catch((error) => {
+        if (!(error instanceof LastwordError)) throw error;
+        return undefined;
+      });
       return {
         status: 200,
         headers: { 'content-type': metrics.contentType },
-        body: await metrics.render(await broker.stats()),
+        body: await metrics.render(stats),
       };
     },
   }),

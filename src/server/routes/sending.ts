@@ -13,7 +13,7 @@ import { parseBatch } from '../batch.js';
 import type { Context } from '../context.js';
 import { readBody } from '../request-body.js';
 import { batchItem, sendQuery } from '../requests.js';
-import * as responses from '../responses.js';
+import * as responses from '../responses/messages.js';
 import { route } from '../route.js';
 import { acknowledgement, openEnvelope, relay, soapVersionIn } from '../soap-in.js';
 
@@ -34,11 +34,11 @@ export const sendingRoutes = [
     },
     rawBody: 'any',
     responses: { 200: responses.message.extend({ duplicate: z.boolean() }), 202: responses.receipt },
-    async handle(context, { query }) {
-      const { broker, engine, request, params } = context;
+    async handle(context, { params, query }) {
+      const { broker, engine, request } = context;
       const { entity, version, partial, at, delayMs, expiresAt, relatesTo, wait, MessageId: queryId } = query;
       const { headers } = request;
-      const { name } = engine.destination(params.name as string);
+      const { name } = engine.destination(params.name);
       const { body, messageId } = openEnvelope(
         new RawBody(await readBody(request, limits.bodyBytes), headers['content-type']),
       );

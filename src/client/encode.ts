@@ -1,9 +1,10 @@
 import { toBase64 } from '@exodus/bytes/base64.js';
 import type { SendOptions } from '../model/api.js';
 import { entityText } from '../model/entity.js';
-import { RawBody, toJson } from '../model/payload.js';
+import { invalidBody, RawBody, syntaxOf, textType, toJson } from '../model/payload.js';
 import { versionText } from '../model/version.js';
 import { checkTimes } from './arguments.js';
+import type { Call } from './connection.js';
 
 /** One message of a batch as JSON text. What JSON would spoil without a word is refused here. */
 export function encodeItem({
@@ -20,18 +21,25 @@ export function encodeItem({
   };
   if (body instanceof RawBody)
     return JSON.stringify({ ...fields, base64: toBase64(body.bytes), contentType: body.contentType ?? '' });
-  if (body instanceof ArrayBuffer)
-    return JSON.stringify({ ...fields, base64: toBase64(new Uint8Array(body)) });
-  if (ArrayBuffer.isView(body)) {
-    return JSON.stringify({
-      ...fields,
-      base64: toBase64(new Uint8Array(body.buffer, body.byteOffset, body.byteLength)),
-    });
-  }
+  const bytes = bytesOf(body);
+  if (bytes) return JSON.stringify({ ...fields, base64: toBase64(bytes) });
   if (typeof body === 'string') return JSON.stringify({ ...fields, body });
   const json = toJson(body);
   // A value that JSON writes as a string, such as a Date, would be taken for text and lose its quotes.
   if (json.startsWith('"'))
     return encodeItem({ ...fields, body: new RawBody(new TextEncoder().encode(json), 'application/json') });
   return `{"body":${json},${JSON.stringify(fields).slice(1)}`;
+}
+
+/** A reply as a request's body, under the type that the embedded broker would give it. */
+export function encodeReply(reply: unknown): Pick<Call, 'body' | 'contentType'> {
+  if (reply === undefined) return {};
+  if (typeof reply !== 'string') return { body: bytesOf(reply)?.slice() ?? toJson(reply) };
+  if (!reply.isWellFormed()) throw invalidBody('holds half of a surrogate pair, which UTF-8 cannot carry');
+  return { body: reply, contentType: textType(syntaxOf(reply)) };
+}
+
+function bytesOf(body: unknown): Uint8Array | undefined {
+  if (body instanceof ArrayBuffer) return new Uint8Array(body);
+  return ArrayBuffer.isView(body) ? new Uint8Array(body.buffer, body.byteOffset, body.byteLength) : undefined;
 }

@@ -1,0 +1,35 @@
+import type { DestinationState } from '../../machines/destination.js';
+import type { Settings, Tuning } from '../model/settings.js';
+import { type Connection, path } from './connection.js';
+
+interface DestinationView {
+  name: string;
+  state: DestinationState;
+  settings: Settings;
+}
+
+export interface RemoteDestination {
+  readonly name: string;
+  readonly state: Promise<DestinationState>;
+  readonly settings: Promise<Settings>;
+  pause(): Promise<void>;
+  resume(): Promise<void>;
+  configure(tuning: Tuning): Promise<Settings>;
+}
+
+export function remoteDestination(name: string, request: Connection['request']): RemoteDestination {
+  const ask = async (method: string, action = '', body?: string) =>
+    request<DestinationView>(method, path`/destinations/${name}` + action, { body });
+  return {
+    name,
+    get state() {
+      return ask('GET').then(({ state }) => state);
+    },
+    get settings() {
+      return ask('GET').then(({ settings }) => settings);
+    },
+    pause: async () => void (await ask('POST', '/pause')),
+    resume: async () => void (await ask('POST', '/resume')),
+    configure: async (tuning) => (await ask('PATCH', '', JSON.stringify(tuning))).settings,
+  };
+}

@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { destinationStates } from '../../../machines/destination.js';
+import { faultKinds, type MessageState, messageStates } from '../../../machines/message.js';
+import { sequencerStates } from '../../../machines/sequencer.js';
+import { errorCodes } from '../../model/errors.js';
+import type { DestinationStats, Entity, ScheduleStatus } from '../../model/message.js';
+import type { Activity, FaultGroup } from '../../model/overview.js';
+import { named, state, time } from './shared.js';
+
+// What responses say of entities, destinations, schedules and the broker, for the OpenAPI document.
+
+const mark = z.object({ id: z.string(), version: z.string().optional() });
+
+export const entity = named(
+  'Entity',
+  z.object({
+    destination: z.string(),
+    key: z.string(),
+    state: z.enum(sequencerStates),
+    complete: mark.optional(),
+    sent: mark.optional(),
+    head: z.string().optional(),
+    backlog: z.int(),
+    heldUntil: time.optional(),
+  }),
+) satisfies z.ZodType<Entity>;
+
+const counts = Object.fromEntries(messageStates.map((name) => [name, z.int()])) as Record<
+  MessageState,
+  z.ZodInt
+>;
+
+export const stats = named(
+  'Stats',
+  z.record(
+    z.string(),
+    z.object({
+      ...counts,
+      oldestWaitingMs: z.number(),
+      state: z.enum(destinationStates),
+      blockedEntities: z.int(),
+      configured: z.boolean(),
+      needsEndpoint: z.boolean().optional(),
+      heldUntil: time.optional(),
+    }) satisfies z.ZodType<DestinationStats>,
+  ),
+);
+
+export const destination = named(
+  'Destination',
+  z.object({
+    name: z.string(),
+    state: z.enum(destinationStates),
+    settings: z.record(z.string(), z.unknown()),
+  }),
+);
+
+export const schedule = z.object({
+  name: z.string(),
+  destination: z.string(),
+  cron: z.string(),
+  timeZone: z.string(),
+  lastRun: z.object({ at: time, id: z.string(), state: state.optional() }).optional(),
+  nextAt: time.optional(),
+  skipped: z.int(),
+  skips: z.array(
+    z.object({
+      schedule: z.string(),
+      at: time,
+      reason: z.enum(['missed', 'overlap', 'failed']),
+      count: z.int(),
+    }),
+  ),
+}) satisfies z.ZodType<ScheduleStatus>;
+
+export const faultGroup = z.object({
+  destination: z.string(),
+  kind: z.enum(faultKinds),
+  code: z.string(),
+  count: z.int(),
+}) satisfies z.ZodType<FaultGroup>;
+
+export const activity = z.object({
+  stepMs: z.int(),
+  destinations: z.record(z.string(), z.object({ succeeded: z.array(z.int()), failed: z.array(z.int()) })),
+}) satisfies z.ZodType<Activity>;
+
+export const health = named(
+  'Health',
+  z.object({
+    status: z.enum(['ok', 'unavailable']),
+    code: z.enum(errorCodes).optional(),
+    detail: z.string().optional().describe('Only for a caller with a token.'),
+  }),
+);
