@@ -55,6 +55,19 @@ test('a click on a state lists its messages, and the list stays live', async () 
   await texts(page, 'tbody a.id').toEqual([second.id, first.id]);
 });
 
+test('a click on a sequencer state says what it lists, until the filter is changed', async () => {
+  const { broker, url } = await serveCrm();
+  const held = await sendAndSettle(broker, 'crm', { code: 'E1' }, { entity: 'a' });
+  const unordered = await sendAndSettle(broker, 'crm', { code: 'E1' });
+  const page = await consoleAt(url, '#/machines');
+
+  await page.locator('[data-state=blocked]').click();
+  await texts(page, 'tbody a.id').toEqual([unordered.id, held.id]);
+  await text(page, '.lead').toContain('all faulted messages, not only those whose sequencer is blocked');
+  await page.getByRole('link', { name: 'pending' }).click();
+  await texts(page, '.lead').toEqual([]);
+});
+
 test('while the broker is away the page says so and no edge is lit, and it resumes after the restart', async () => {
   const [path, clock] = [tempFolder(), new FakeClock()];
   const { broker, url, port, destinations } = await serveCrm({ path, clock });

@@ -10,6 +10,16 @@ async function find(page, query) {
   await page.keyboard.press('Enter');
 }
 
+test('a list has the note that the command prints, and bytes that end badly are not shown as text', async () => {
+  const { broker, url } = await serveCrm();
+  const { id } = await sendAndSettle(broker, 'crm', new Uint8Array([0x61, 0xff]));
+  await sendAndSettle(broker, 'crm', { code: 'E1' });
+  const page = await consoleAt(url, '#/messages');
+  await texts(page, '.note').toEqual(['rejected (E1): No such customer.', '']);
+  await page.getByRole('link', { name: id }).click();
+  await text(page, '.columns pre').toContain('61ff');
+});
+
 test('a search for an entity says why it has not arrived, and lists its versions in arrival order', async () => {
   const crm = await receiver(() => 503);
   const { broker, url } = await serve({ crm: http({ url: crm.url, retry: { delayMs: 600_000 } }) });

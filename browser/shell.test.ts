@@ -25,14 +25,22 @@ test('a wrong token is refused and the right one opens the console, until signin
   await texts(page, 'button').toEqual(['Open the console']);
 });
 
-test('a read-only token shows the broker, and is told why it cannot change it', async () => {
+test('a read-only token shows the broker, and offers no command', async () => {
   const { broker, url } = await serveCrm();
+  const { id } = await broker.settled((await broker.send('crm', { code: 'E1' }, { entity: 'a' })).id);
   const page = await visit(url);
   await signIn(page, READ_TOKEN);
-  await button(page, 'pause crm').click();
-  await text(page, '.notice.failed').toContain('This token can only read');
-  expect((await broker.stats()).crm.state).toBe('healthy');
-  await text(page, '.connection').toBe('Live');
+  await text(page, '.top').toContain('Read only');
+  for (const [fragment, loaded] of [
+    ['#/', '.figures'],
+    ['#/dead-letters', 'tbody .badge'],
+    ['#/entity?key=a', '.timeline'],
+    [`#/message?id=${id}`, '.steps'],
+  ]) {
+    await show(page, fragment);
+    await page.locator(loaded).waitFor();
+    await texts(page, 'main button:not(.chip)').toEqual([]);
+  }
 });
 
 test('an address with a token signs in a page that is already open, and the token leaves the address', async () => {

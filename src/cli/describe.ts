@@ -1,7 +1,7 @@
 import type { Attempt, Callback, Transition } from '../model/message.js';
-import { decodeText, excerpt } from '../model/text.js';
+import { excerpt, readableText } from '../model/text.js';
 import { fromWireBytes, type WireBytes, type WireMessage } from '../model/wire.js';
-import { span } from '../model/words.js';
+import { fromNow, span } from '../model/words.js';
 import { block, type Cell, coloured, dim, printable, stateChange, table, timestamp } from './terminal.js';
 
 const SHOWN_LENGTH = 2000;
@@ -81,7 +81,7 @@ function timeline({ acceptedAt, updatedAt, dueAt, state, attempts, callbacks = [
       state === 'awaiting' ? 'deadline' : 'due',
       '',
       '',
-      dueAt > Date.now() ? `in ${span(dueAt - Date.now())}` : '',
+      fromNow(dueAt - Date.now()),
     ]);
   else if (state !== 'pending' && state !== 'sending') rows.push([timestamp(updatedAt), state]);
   return rows;
@@ -121,7 +121,8 @@ function attemptRow({
 
 function content(title: string, wire: WireBytes, contentType: string | undefined): string {
   const bytes = fromWireBytes(wire);
-  const text = excerpt(decodeText(bytes.subarray(0, 4 * SHOWN_LENGTH + 4), contentType), SHOWN_LENGTH);
-  const shown = text.includes('\uFFFD') || text.includes('\0') ? '(not text)' : text;
+  // No character takes more than four bytes.
+  const text = readableText(bytes, contentType, 4 * (SHOWN_LENGTH + 1));
+  const shown = text === undefined ? '(not text)' : excerpt(text, SHOWN_LENGTH);
   return `${dim(`${printable(title)}, ${bytes.length} bytes`)}${shown && `\n${block(shown)}`}`;
 }

@@ -3,14 +3,16 @@ import { LastwordError, quote } from '../model/errors.js';
 import type { MessageFilter, TransitionFilter } from '../model/filters.js';
 import { limits } from '../model/limits.js';
 import type { MessageSummary } from '../model/message.js';
+import { conditionOf, noteOn } from '../model/notes.js';
 import { excerpt } from '../model/text.js';
 import { span } from '../model/words.js';
 import { describeMessage, describeTransition } from './describe.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { type Cell, jsonLine, print, table, timestamp } from './terminal.js';
 
-/** One long key should not push every row off the screen. `show` and `--json` have it whole. */
+// One long text should not push every row off the screen. `show` and `--json` have it whole.
 const KEY_WIDTH = 48;
+const NOTE_WIDTH = 80;
 
 export async function tail({
   url,
@@ -79,17 +81,8 @@ function row(message: MessageSummary): Cell[] {
     state,
     attempts.length,
     span(Math.max(0, Date.now() - acceptedAt)),
-    note(message),
+    excerpt(noteOn(message, Date.now()), NOTE_WIDTH),
   ];
-}
-
-function note({ state, fault, supersededBy, dueAt, attempts }: MessageSummary): string {
-  if (state === 'faulted') return [fault?.kind, fault?.code].filter(Boolean).join(': ');
-  if (supersededBy) return `by ${supersededBy}`;
-  const event = state === 'awaiting' ? 'deadline' : 'due';
-  const due =
-    dueAt !== undefined && dueAt > Date.now() ? `${event} in ${span(dueAt - Date.now())}` : undefined;
-  return [state === 'retrying' && attempts.at(-1)?.code, due].filter(Boolean).join(', ');
 }
 
 export async function show(id: string, flags: RemoteFlags): Promise<void> {
@@ -102,7 +95,7 @@ export async function stats(flags: RemoteFlags): Promise<void> {
   const all = await clientOf(flags).stats();
   const rows = Object.entries(all).map(([name, each]) => [
     name,
-    each.needsEndpoint ? 'no callback endpoint' : each.configured ? each.state : 'not configured',
+    conditionOf(each),
     ...messageStates.map((state) => each[state]),
     each.oldestWaitingMs > 0 ? span(each.oldestWaitingMs) : '',
   ]);

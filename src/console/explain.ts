@@ -1,5 +1,5 @@
 import type { DestinationStats, Entity, MessageSummary } from '../client/index.js';
-import { span } from '../model/words.js';
+import { countdown, timeAgo } from '../model/words.js';
 
 // The answer to "why has it not arrived?", in a sentence.
 
@@ -19,17 +19,6 @@ const FAULTS: Record<string, string> = {
 };
 
 export const faultTitle = (kind: string): string => FAULTS[kind] ?? kind;
-
-/** Under an hour it shows the seconds, so that it is seen to run. */
-export function countdown(ms: number): string {
-  const seconds = Math.max(1, Math.ceil(ms / 1000));
-  if (seconds >= 3600) return span(ms);
-  return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
-}
-
-export function timeAgo(ms: number): string {
-  return ms < 1000 ? 'just now' : `${span(Math.round(ms / 1000) * 1000)} ago`;
-}
 
 export function explain(message: MessageSummary, circumstances: Circumstances): string {
   const { state, attempts, fault, dueAt, updatedAt } = message;

@@ -1,6 +1,12 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useReducer, useState } from 'preact/hooks';
-import { type Client, connect, type MachinesSummary, type MessageFilter } from '../client/index.js';
+import {
+  type Client,
+  connect,
+  type MachinesSummary,
+  type MessageFilter,
+  type Permission,
+} from '../client/index.js';
 import { codeOf, reasonOf } from '../model/errors.js';
 
 /** However busy the broker is, a view asks it no more often than this. And however quiet, no less. */
@@ -22,6 +28,8 @@ export class Live extends EventTarget {
   summary: MachinesSummary | undefined;
   /** `undefined` until the first try has ended. */
   connected: boolean | undefined;
+  /** What the token allows, once the broker has said. */
+  permission: Permission | undefined;
   notice: { text: string; failed: boolean } | undefined;
   question: Question | undefined;
   readonly #onSignOut: (reason?: string) => void;
@@ -35,15 +43,7 @@ export class Live extends EventTarget {
     this.client
       .watchMachines({
         onSummary: (summary) => this.#receive(summary),
-        onConnection: (connected) => {
-          this.connected = connected;
-          this.#hasChanged = true;
-          this.#tell('connection');
-          if (connected || !this.summary) return;
-          // The last counts are worth keeping, but nothing is known to flow.
-          this.summary = { ...this.summary, edges: { message: [], sequencer: [], destination: [] } };
-          this.#tell('summary');
-        },
+        onConnection: (connected) => this.#noteConnection(connected),
       })
       .catch((error) =>
         this.signOut(
@@ -76,6 +76,26 @@ export class Live extends EventTarget {
   listen(topic: Topic, listener: () => void): () => void {
     this.addEventListener(topic, listener);
     return () => this.removeEventListener(topic, listener);
+  }
+
+  #noteConnection(connected: boolean): void {
+    this.connected = connected;
+    this.#hasChanged = true;
+    this.#tell('connection');
+    if (connected) {
+      void this.#askPermission();
+    } else if (this.summary) {
+      // The last counts are worth keeping, but nothing is known to flow.
+      this.summary = { ...this.summary, edges: { message: [], sequencer: [], destination: [] } };
+      this.#tell('summary');
+    }
+  }
+
+  /** On each connection, since a broker that has restarted may see the token differently. */
+  async #askPermission(): Promise<void> {
+    // If it cannot be learnt, commands are offered, and the broker decides on each.
+    this.permission = await this.client.permission().catch(() => this.permission ?? 'write');
+    this.#tell('connection');
   }
 
   #receive(summary: MachinesSummary): void {

@@ -1,6 +1,6 @@
 import { applyEdits, format } from 'jsonc-parser';
 import { syntaxOf } from '../model/payload.js';
-import { decodeText } from '../model/text.js';
+import { readableText } from '../model/text.js';
 import { fromWireBytes, type WireBytes } from '../model/wire.js';
 
 const SHOWN_BYTES = 64 * 1024;
@@ -12,12 +12,11 @@ export function pretty(
   contentType: string | undefined,
 ): { text: string; size: number; isCut: boolean } {
   const bytes = fromWireBytes(wire);
-  const isCut = bytes.length > SHOWN_BYTES;
-  const text = decodeText(bytes.subarray(0, SHOWN_BYTES), contentType);
+  const text = readableText(bytes, contentType, SHOWN_BYTES);
   return {
-    text: text.includes('\0') || text.slice(0, -1).includes('\uFFFD') ? hex(bytes) : indented(text),
+    text: text === undefined ? hex(bytes) : indented(text),
     size: bytes.length,
-    isCut,
+    isCut: bytes.length > SHOWN_BYTES,
   };
 }
 

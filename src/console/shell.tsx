@@ -1,7 +1,8 @@
 import type { FunctionComponent } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import { number } from '../model/words.js';
 import { useLive } from './live.js';
-import { Empty, number } from './parts/basics.js';
+import { Empty } from './parts/basics.js';
 import { Confirmation } from './parts/commands.js';
 import { go, link, type Place, usePlace } from './place.js';
 import { toggleTheme } from './preferences.js';
@@ -95,6 +96,7 @@ export function Shell() {
           />
           <kbd>/</kbd>
         </form>
+        {live.permission === 'read' && <span class="muted">Read only</span>}
         <span class={`connection ${live.connected ? 'on' : 'off'}`}>
           {live.connected ? 'Live' : live.connected === false ? 'Offline' : 'Connecting'}
         </span>

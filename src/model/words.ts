@@ -12,6 +12,21 @@ export function span(ms: number): string {
   return `${Number((ms / size).toFixed(ms < 10 * size && size > 1 ? 1 : 0))}${unit}`;
 }
 
+/** Under an hour it shows the seconds, so that it is seen to run. */
+export function countdown(ms: number): string {
+  const seconds = Math.max(1, Math.ceil(ms / 1000));
+  if (seconds >= 3600) return span(ms);
+  return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+}
+
+export function timeAgo(ms: number): string {
+  return ms < 1000 ? 'just now' : `${span(Math.round(ms / 1000) * 1000)} ago`;
+}
+
+/** `in 9m 6s`, `just now`, `2h ago`. */
+export const fromNow = (aheadMs: number): string =>
+  aheadMs >= 1000 ? `in ${countdown(aheadMs)}` : timeAgo(-aheadMs);
+
 /** `90s`, `1.5h`. `undefined` for anything else. */
 export function parseSpan(text: string): number | undefined {
   const [, amount, unit] = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/.exec(text) ?? [];
@@ -20,5 +35,7 @@ export function parseSpan(text: string): number | undefined {
     : Math.round(Number(amount) * (UNITS.find(([name]) => name === unit)?.[1] ?? 1));
 }
 
+export const number = (value: number): string => value.toLocaleString('en');
+
 export const plural = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  `${number(count)} ${noun}${count === 1 ? '' : 's'}`;

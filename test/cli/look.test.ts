@@ -21,7 +21,7 @@ test('ls prints a table, newest first, that says why a message is not delivered'
   expect(cells(stdout)).toEqual([
     ['ID', 'DESTINATION', 'ENTITY', 'VERSION', 'STATE', 'ATTEMPTS', 'AGE', 'NOTE'],
     [late.id, 'plain', 'pending', '0', age, 'due in 30d'],
-    [bad.id, 'crm', 'bad', '1', 'faulted', '1', age, 'rejected: E42'],
+    [bad.id, 'crm', 'bad', '1', 'faulted', '1', age, `rejected (E42): ${bad.fault.reason}`],
     [good.id, 'crm', 'good', '2', 'delivered', '1', age],
   ]);
   const columns = lines(stdout).map((line) => line.search(/STATE|pending|faulted|delivered/));
@@ -72,6 +72,13 @@ test('show prints the attempts as a timeline, then the body and the reply', asyn
   ]);
   expect(body).toMatch(/^Body \(application\/xml\).*\n.*\n {2}<a>Müller<\/a>$/);
   expect(reply).toBe('Reply (status 200), 6 bytes\n  Booked\n');
+});
+
+test('show takes a body for text if it is cut inside a character, and not if it ends in half of one', async () => {
+  const { broker, lastword } = await served();
+  const shown = async (body) => (await lastword(['show', (await broker.send('plain', body)).id])).stdout;
+  expect(await shown('€'.repeat(5000))).toContain('€€€…');
+  expect(await shown(Buffer.from('a€').subarray(0, -1))).toContain('(not text)');
 });
 
 test('show --json has the body exactly, and an unknown id exits with 1', async () => {

@@ -1,13 +1,11 @@
 import type { ComponentChildren } from 'preact';
 import { reasonOf } from '../../model/errors.js';
-import { countdown, timeAgo } from '../explain.js';
+import { fromNow } from '../../model/words.js';
 import { type Loaded, useNow } from '../live.js';
 
 interface Parent {
   children?: ComponentChildren;
 }
-
-export const number = (value: number): string => value.toLocaleString('en');
 
 /** A state or an outcome, in its colour. */
 export function Badge({ state, children }: { state: string } & Parent) {
@@ -15,12 +13,11 @@ export function Badge({ state, children }: { state: string } & Parent) {
 }
 
 export function When({ at }: { at: number }) {
-  const ahead = at - useNow();
+  const now = useNow();
   const date = new Date(at);
-  const text = ahead >= 1000 ? `in ${countdown(ahead)}` : timeAgo(-ahead);
   return (
     <time dateTime={date.toISOString()} title={date.toLocaleString()}>
-      {text}
+      {fromNow(at - now)}
     </time>
   );
 }

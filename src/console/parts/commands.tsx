@@ -1,3 +1,4 @@
+import type { ComponentProps } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Client, MessageSummary, Tally } from '../../client/index.js';
 import { isFinal } from '../../model/message.js';
@@ -23,14 +24,15 @@ function run({ verb, target }: Question): (client: Client) => Promise<string> {
   return (client) => (verb === 'redrive' ? client.redrive(target) : client.cancel(target)).then(report);
 }
 
+/** Every command's button. A token that can only read is not offered it. */
+export function CommandButton(props: ComponentProps<'button'>) {
+  return useLive('connection').permission === 'write' ? <button type="button" {...props} /> : null;
+}
+
 /** A button that asks first. */
 export function Confirmed({ label, ...question }: Question & { label: string }) {
   const live = useLive();
-  return (
-    <button type="button" onClick={() => live.ask(question)}>
-      {label}
-    </button>
-  );
+  return <CommandButton onClick={() => live.ask(question)}>{label}</CommandButton>;
 }
 
 /** It lives outside the views, which change under it, so a yes is always to the question that was asked. */

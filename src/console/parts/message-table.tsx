@@ -1,4 +1,6 @@
 import type { MessageSummary, Page } from '../../client/index.js';
+import { noteOn } from '../../model/notes.js';
+import { useNow } from '../live.js';
 import { entityLink, link, messageLink, type Place } from '../place.js';
 import { Badge, Table, When } from './basics.js';
 import { Commands } from './commands.js';
@@ -60,34 +62,12 @@ export function MessageTable({ messages, commands }: { messages: MessageSummary[
   );
 }
 
-export function Note({
-  message: { state, fault, supersededBy, dueAt, attempts },
-}: {
-  message: MessageSummary;
-}) {
-  if (state === 'faulted')
-    return (
-      <>
-        {attempts.at(-1)?.excerpt && fault?.code?.startsWith('HTTP')
-          ? `${fault.code}: ${attempts.at(-1)?.excerpt}`
-          : fault?.reason}
-      </>
-    );
-  if (supersededBy)
-    return (
-      <>
-        by{' '}
-        <a class="id" href={messageLink(supersededBy)}>
-          {supersededBy}
-        </a>
-      </>
-    );
-  if (dueAt === undefined) return null;
-  return (
-    <>
-      {state === 'retrying' && `${attempts.at(-1)?.code ?? 'no callback'}, `}
-      {state === 'awaiting' ? 'deadline' : 'due'} <When at={dueAt} />
-    </>
+export function Note({ message }: { message: MessageSummary }) {
+  const note = noteOn(message, useNow());
+  return message.supersededBy ? (
+    <a href={messageLink(message.supersededBy)}>{note}</a>
+  ) : (
+    <span title={note}>{note}</span>
   );
 }
 

@@ -1,8 +1,8 @@
 import { lineY } from '../../../machines/diagram/label.js';
 import type { Box } from '../../../machines/diagram/route.js';
 import type { MachineName } from '../../../machines/index.js';
+import { number } from '../../model/words.js';
 import { charts } from '../charts.js';
-import { number } from './basics.js';
 
 interface Move {
   from: string;

@@ -1,11 +1,12 @@
 import type { MachineName } from '../../../machines/index.js';
+import { number } from '../../model/words.js';
 import { charts } from '../charts.js';
 import { useLive } from '../live.js';
-import { number, Panel } from '../parts/basics.js';
+import { Panel } from '../parts/basics.js';
 import { Statechart } from '../parts/statechart.js';
 import { link } from '../place.js';
 
-/** The messages that an entity in each state is concerned with. */
+/** The broker lists no entities by state, so a sequencer state leads to the states that its first message has. */
 const SEQUENCER_MESSAGES: Record<string, string | undefined> = {
   ready: 'pending,retrying',
   settling: 'pending,retrying',
@@ -18,7 +19,8 @@ const SEQUENCER_MESSAGES: Record<string, string | undefined> = {
 
 const LINKS: Record<MachineName, (state: string) => string | undefined> = {
   message: (state) => link('messages', { state }),
-  sequencer: (state) => SEQUENCER_MESSAGES[state] && link('messages', { state: SEQUENCER_MESSAGES[state] }),
+  sequencer: (state) =>
+    SEQUENCER_MESSAGES[state] && link('messages', { state: SEQUENCER_MESSAGES[state], sequencer: state }),
   destination: () => link(''),
 };
 
@@ -37,7 +39,7 @@ export function Machines() {
       <h1>Machines</h1>
       <p class="lead">
         These are the XState definitions that drive the broker. Edges light up as transitions flow. Click a
-        state for its messages.
+        message state for its messages.
       </p>
       {graphs.map(({ name, description, states, internal }) => {
         const counted = states.filter((state) => state.kind !== 'choice' && state.name !== 'idle');

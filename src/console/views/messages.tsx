@@ -6,7 +6,7 @@ import { MessageTable, PAGE_SIZE, Pager } from '../parts/message-table.js';
 import { go, link, type Place } from '../place.js';
 
 export function Messages({ params }: Pick<Place, 'params'>) {
-  const { destination, entity, order, cursor } = params;
+  const { destination, entity, order, cursor, sequencer } = params;
   const states = params.state?.split(',') ?? [];
   const filter = {
     destination,
@@ -20,7 +20,7 @@ export function Messages({ params }: Pick<Place, 'params'>) {
   const names = Object.keys(useLoad((client) => client.stats()).result?.data ?? {});
 
   const changed = (change: Place['params']): string =>
-    link('messages', { ...params, cursor: undefined, ...change });
+    link('messages', { ...params, cursor: undefined, sequencer: undefined, ...change });
   const onChange = (name: string) => (event: Event) =>
     go(changed({ [name]: (event.target as HTMLInputElement).value || undefined }));
   const toggled = (state: string): string =>
@@ -33,6 +33,12 @@ export function Messages({ params }: Pick<Place, 'params'>) {
   return (
     <>
       <h1>Messages</h1>
+      {sequencer && (
+        <p class="lead">
+          These are all {states.join(' and ')} messages, not only those whose sequencer is {sequencer}. Open
+          an entity to see its sequencer's state.
+        </p>
+      )}
       <div class="filters">
         <select aria-label="Destination" value={destination ?? ''} onChange={onChange('destination')}>
           <option value="">Any destination</option>

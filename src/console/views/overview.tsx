@@ -1,7 +1,9 @@
 import type { Activity, DestinationStats, Entity, ScheduleStatus } from '../../client/index.js';
-import { plural, span } from '../../model/words.js';
+import { conditionOf } from '../../model/notes.js';
+import { number, plural, span } from '../../model/words.js';
 import { useLive, useLoad } from '../live.js';
-import { Await, Badge, Empty, number, Panel, Table, When } from '../parts/basics.js';
+import { Await, Badge, Empty, Panel, Table, When } from '../parts/basics.js';
+import { CommandButton } from '../parts/commands.js';
 import { entityLink, link, messageLink } from '../place.js';
 
 export function Overview() {
@@ -32,19 +34,8 @@ export function Overview() {
 
 function Card({ name, stats, activity }: { name: string; stats: DestinationStats; activity: Activity }) {
   const live = useLive();
-  const {
-    state,
-    configured,
-    needsEndpoint,
-    heldUntil,
-    oldestWaitingMs,
-    pending,
-    sending,
-    retrying,
-    awaiting,
-    faulted,
-    delivered,
-  } = stats;
+  const { state, heldUntil, oldestWaitingMs, pending, sending, retrying, awaiting, faulted, delivered } =
+    stats;
   const verb = state === 'paused' ? 'resume' : 'pause';
   const toggle = () =>
     live.act((client) =>
@@ -54,25 +45,22 @@ function Card({ name, stats, activity }: { name: string; stats: DestinationStats
         .then(() => `${name} is ${verb}d.`),
     );
   const messages = (states: string) => link('messages', { destination: name, state: states });
-  const badge = !configured ? (
-    <Badge state="cancelled">not configured</Badge>
-  ) : needsEndpoint ? (
-    <Badge state="paused">no callback endpoint</Badge>
-  ) : (
-    <Badge state={state}>{state === 'open' ? 'breaker open' : state}</Badge>
-  );
+  const condition = conditionOf(stats);
 
   return (
     <Panel
       title={
         <>
-          {name} {badge}
+          {name}{' '}
+          <Badge state={condition === state ? state : 'paused'}>
+            {condition === 'open' ? 'breaker open' : condition}
+          </Badge>
         </>
       }
       aside={
-        <button type="button" onClick={toggle} aria-label={`${verb} ${name}`}>
+        <CommandButton onClick={toggle} aria-label={`${verb} ${name}`}>
           {verb === 'pause' ? 'Pause' : 'Resume'}
-        </button>
+        </CommandButton>
       }
     >
       <div class="figures">
