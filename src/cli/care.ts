@@ -16,19 +16,11 @@ export async function check(
     problems.length === 0 ? 'The store is sound.' : 'The store is damaged:',
     ...problems.map((problem) => `  ${problem}`),
     `${plural(messages, 'message')} intact.`,
-    salvage !== undefined && `They are in ${resolve(salvage)}, which opens paused.`,
-    salvage === undefined &&
-      problems.length > 0 &&
-      'Restore a backup, or copy what is intact with --salvage <new folder>.',
   ];
-  await print(
-    json
-      ? jsonLine(report)
-      : lines
-          .filter((line) => line !== false)
-          .map(printable)
-          .join('\n'),
-  );
+  if (salvage !== undefined) lines.push(`They are in ${resolve(salvage)}, which opens paused.`);
+  else if (problems.length > 0)
+    lines.push('Restore a backup, or copy what is intact with --salvage <new folder>.');
+  await print(json ? jsonLine(report) : lines.map(printable).join('\n'));
 }
 
 export async function backup(given: string, flags: RemoteFlags): Promise<void> {

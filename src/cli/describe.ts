@@ -1,4 +1,4 @@
-import type { Attempt, Callback, Transition } from '../model/message.js';
+import type { Attempt, Callback, Receipt, Transition } from '../model/message.js';
 import { excerpt, readableText } from '../model/text.js';
 import { fromWireBytes, type WireBytes, type WireMessage } from '../model/wire.js';
 import { fromNow, span } from '../model/words.js';
@@ -6,51 +6,33 @@ import { block, type Cell, coloured, dim, printable, stateChange, table, timesta
 
 const SHOWN_LENGTH = 2000;
 
-export function describeTransition({
-  seq,
-  at,
-  id,
-  destination,
-  entity,
-  version,
-  from,
-  to,
-  reason,
-}: Transition): string {
+export function describeReceipt({ id, state, duplicate }: Receipt): string {
+  return `${id}  ${coloured(state)}${duplicate ? '  (duplicate)' : ''}`;
+}
+
+export function describeTransition(transition: Transition): string {
+  const { seq, at, id, destination, entity, version, from, to, reason } = transition;
   const about = [destination, entity, version && `v${version}`].filter(Boolean).join(' ');
-  const change = stateChange(from, to);
-  return `${dim(`${String(seq).padStart(7)}  ${timestamp(at)}`)}  ${change}  ${id}  ${printable([about, reason].filter(Boolean).join('  '))}`;
+  const when = dim(`${String(seq).padStart(7)}  ${timestamp(at)}`);
+  return [when, stateChange(from, to), id, printable(about), reason && printable(reason)]
+    .filter(Boolean)
+    .join('  ');
 }
 
 export function describeMessage(message: WireMessage): string {
-  const {
-    id,
-    destination,
-    entity,
-    version,
-    partial,
-    state,
-    key,
-    idempotencyKey,
-    relatesTo,
-    fault,
-    supersededBy,
-    expiresAt,
-    body,
-    reply,
-  } = message;
+  const { entity, state, fault, expiresAt, body, reply } = message;
   const facts = {
-    Message: id,
-    Destination: destination,
-    Entity: entity && `${entity}${partial ? ' (partial)' : ''}`,
-    Version: version,
+    Message: message.id,
+    Destination: message.destination,
+    Entity: entity && `${entity}${message.partial ? ' (partial)' : ''}`,
+    Version: message.version,
     State: state,
     Fault: fault && `${fault.kind}: ${fault.reason}`,
-    'Superseded by': supersededBy,
+    'Superseded by': message.supersededBy,
     Expires: expiresAt && timestamp(expiresAt),
-    'Wire key': key,
-    'Relates to': relatesTo,
-    'Idempotency key': idempotencyKey,
+    'Wire key': message.key,
+    'Relates to': message.relatesTo,
+    'Idempotency key': message.idempotencyKey,
   };
   const lines = Object.entries(facts)
     .filter(([, value]) => value)
@@ -75,48 +57,26 @@ function timeline({ acceptedAt, updatedAt, dueAt, state, attempts, callbacks = [
     ...callbacks.map(callbackRow),
   ];
   rows.sort(([a], [b]) => String(a).localeCompare(String(b)));
-  if (dueAt !== undefined)
-    rows.push([
-      timestamp(dueAt),
-      state === 'awaiting' ? 'deadline' : 'due',
-      '',
-      '',
-      fromNow(dueAt - Date.now()),
-    ]);
+  const due = state === 'awaiting' ? 'deadline' : 'due';
+  if (dueAt !== undefined) rows.push([timestamp(dueAt), due, '', '', fromNow(dueAt - Date.now())]);
   else if (state !== 'pending' && state !== 'sending') rows.push([timestamp(updatedAt), state]);
   return rows;
 }
 
 function callbackRow({ at, outcome, applied, code }: Callback): Cell[] {
-  return [
-    timestamp(at),
-    'callback',
-    outcome,
-    '',
-    [code, !applied && 'came after it had settled'].filter(Boolean).join(': '),
-  ];
+  const detail = [code, !applied && 'came after it had settled'].filter(Boolean).join(': ');
+  return [timestamp(at), 'callback', outcome, '', detail];
 }
 
-function attemptRow({
-  number,
-  startedAt,
-  outcome,
-  durationMs,
-  status,
-  code,
-  error,
-  excerpt: reply,
-}: Attempt): Cell[] {
+function attemptRow(attempt: Attempt): Cell[] {
+  const { number, startedAt, outcome = 'under way', durationMs, status, code, error } = attempt;
   const cause =
-    status === undefined || code?.startsWith('HTTP') === false ? [code, error] : [`HTTP ${status}`, reply];
+    status === undefined || code?.startsWith('HTTP') === false
+      ? [code, error]
+      : [`HTTP ${status}`, attempt.excerpt];
   const detail = excerpt(cause.filter(Boolean).join(': ').replace(/\s+/g, ' '), 120);
-  return [
-    timestamp(startedAt),
-    `attempt ${number}`,
-    outcome ?? 'under way',
-    durationMs === undefined ? '' : span(durationMs),
-    detail,
-  ];
+  const took = durationMs === undefined ? '' : span(durationMs);
+  return [timestamp(startedAt), `attempt ${number}`, outcome, took, detail];
 }
 
 function content(title: string, wire: WireBytes, contentType: string | undefined): string {

@@ -14,13 +14,10 @@ import { type Cell, jsonLine, print, table, timestamp } from './terminal.js';
 const KEY_WIDTH = 48;
 const NOTE_WIDTH = 80;
 
-export async function tail({
-  url,
-  token,
-  json,
-  count,
-  ...filter
-}: RemoteFlags & TransitionFilter & { count?: number }): Promise<void> {
+type TailFlags = RemoteFlags & TransitionFilter & { count?: number };
+type ListFlags = RemoteFlags & MessageFilter & { limit: number; oldest?: boolean };
+
+export async function tail({ url, token, json, count, ...filter }: TailFlags): Promise<void> {
   const client = clientOf({ url, token });
   // The stream would try for ever. A wrong address should be an error.
   await client.stats();
@@ -44,14 +41,7 @@ export async function tail({
   }
 }
 
-export async function ls({
-  url,
-  token,
-  json,
-  limit,
-  oldest,
-  ...filter
-}: RemoteFlags & MessageFilter & { limit: number; oldest?: boolean }): Promise<void> {
+export async function ls({ url, token, json, limit, oldest, ...filter }: ListFlags): Promise<void> {
   const client = clientOf({ url, token });
   const order = oldest ? 'oldest' : 'newest';
   const rows: Cell[][] = [];

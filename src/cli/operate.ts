@@ -1,7 +1,7 @@
 import type { Tally } from '../model/api.js';
 import { isRefusal, LastwordError } from '../model/errors.js';
 import type { MessageFilter } from '../model/filters.js';
-import { plural } from '../model/words.js';
+import { number, plural } from '../model/words.js';
 import { EXIT } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { complain, jsonLine, print, printable } from './terminal.js';
@@ -28,7 +28,7 @@ export async function command(verb: 'redrive' | 'cancel', ids: string[], flags: 
   }
 
   const done = `${plural(total.count, 'message')} ${verb === 'redrive' ? 'redriven' : 'cancelled'}`;
-  const refusals = total.refused > 0 ? `, ${total.refused.toLocaleString('en')} refused` : '';
+  const refusals = total.refused > 0 ? `, ${number(total.refused)} refused` : '';
   await print(json ? jsonLine(total) : `${done}${refusals}.`);
   if (verb === 'cancel' && ids.length === 0 && !filter.state && total.count === 0)
     console.error(

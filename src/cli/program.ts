@@ -1,34 +1,14 @@
 import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
-import { faultKinds, messageStates } from '../../machines/message.js';
-import { duration, header, port, states, timeFromNow, wholeNumber } from './arguments.js';
-import { EXIT_HELP } from './exit.js';
+import { duration, header, port, timeFromNow, wholeNumber } from './arguments.js';
+import { CONFIG_HELP, EXIT_HELP, SEND_HELP } from './help.js';
+import { byFault, byPlace, stateOption, withConnection } from './shared-options.js';
 
 // The command line, and nothing of the commands: each loads when it is run, so that `--help` is quick.
 
 const sending = () => import('./send.js');
 const looking = () => import('./look.js');
 const operating = () => import('./operate.js');
-
-const CONFIG_HELP = `
-A config file, lastword.config.mjs, in a folder where lastword is installed:
-
-  import { defineConfig, http } from 'lastword';
-
-  export default defineConfig({
-    path: 'data',
-    destinations: {
-      crm: http({ url: 'https://crm.example/orders', entity: 'order/id', version: 'order/revision' }),
-    },
-  });
-
-The token is listen.token in the config file, or else LASTWORD_TOKEN, or else generated and printed.`;
-
-const SEND_HELP = `
-Examples:
-  lastword send crm order.json order.xml
-  lastword send crm orders.jsonl --idempotency-key import-7
-  echo '{"status":"paid"}' | lastword send crm --entity 4711 --version 3 --wait`;
 
 export function program(): Command {
   const { version } = createRequire(import.meta.url)('lastword/package.json');
@@ -41,22 +21,7 @@ export function program(): Command {
     .exitOverride();
 
   const remote = (usage: string, description: string): Command =>
-    root
-      .command(usage)
-      .description(description)
-      .optionsGroup('Connection and output:')
-      .addOption(
-        new Option('--url <url>', "the broker's address")
-          .env('LASTWORD_URL')
-          .default('http://127.0.0.1:7447'),
-      )
-      .addOption(
-        new Option('--token <token>', 'its token; the variable keeps it out of the process list').env(
-          'LASTWORD_TOKEN',
-        ),
-      )
-      .option('--json', 'print JSON, one value a line')
-      .optionsGroup('Options:');
+    withConnection(root.command(usage).description(description));
 
   root
     .command('serve')
@@ -168,22 +133,4 @@ export function program(): Command {
     .action(async (flags) => (await import('./demo/demo.js')).demo(flags));
 
   return root;
-}
-
-function byPlace(command: Command): Command {
-  return command
-    .option('-d, --destination <name>', 'only this destination')
-    .option('-e, --entity <key>', 'only this entity');
-}
-
-function byFault(command: Command): Command {
-  return byPlace(command)
-    .addOption(new Option('--kind <kind>', 'only this kind of fault').choices(faultKinds))
-    .option('--code <code>', 'only faults with this code, such as "HTTP 422"')
-    .option('--since <time>', 'accepted from this time, or this long ago, such as 2h', timeFromNow(-1))
-    .option('--until <time>', 'accepted before this time, or this long ago', timeFromNow(-1));
-}
-
-function stateOption(description: string): Option {
-  return new Option('-s, --state <states>', `${description}: ${messageStates.join(', ')}`).argParser(states);
 }

@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { number } from '../model/words.js';
 
 const CONTROL = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
@@ -59,7 +60,7 @@ export type Cell = string | number | undefined;
 /** Numbers are set to the right. A column headed STATE or OUTCOME is coloured. */
 export function table(header: string[], rows: Cell[][]): string {
   const texts = rows.map((row) =>
-    row.map((cell) => (typeof cell === 'number' ? cell.toLocaleString('en') : printable(cell ?? ''))),
+    row.map((cell) => (typeof cell === 'number' ? number(cell) : printable(cell ?? ''))),
   );
   const widths = header.map((title, column) =>
     texts.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), title.length),

@@ -1,0 +1,29 @@
+// What `--help` prints below the options.
+
+export const EXIT_HELP = `
+Exit codes:
+  0  done
+  1  the broker refused, or something failed
+  2  the command line or an option is wrong
+  3  the broker could not be reached
+  4  with --wait, a message settled without being delivered`;
+
+export const CONFIG_HELP = `
+A config file, lastword.config.mjs, in a folder where lastword is installed:
+
+  import { defineConfig, http } from 'lastword';
+
+  export default defineConfig({
+    path: 'data',
+    destinations: {
+      crm: http({ url: 'https://crm.example/orders', entity: 'order/id', version: 'order/revision' }),
+    },
+  });
+
+The token is listen.token in the config file, or else LASTWORD_TOKEN, or else generated and printed.`;
+
+export const SEND_HELP = `
+Examples:
+  lastword send crm order.json order.xml
+  lastword send crm orders.jsonl --idempotency-key import-7
+  echo '{"status":"paid"}' | lastword send crm --entity 4711 --version 3 --wait`;

@@ -1,0 +1,89 @@
+import type { Readable } from 'node:stream';
+import getRawBody from 'raw-body';
+import { LastwordError, mapBatch } from '../model/errors.js';
+import { limits } from '../model/limits.js';
+import type { Receipt } from '../model/message.js';
+import { checkBodySize, invalidBody } from '../model/payload.js';
+import { number, plural } from '../model/words.js';
+import { type Line, readLines } from './lines.js';
+import { printable } from './terminal.js';
+
+/** A file or standard input, to be cut into messages. A refusal names the place in it. */
+export interface Source {
+  name: string;
+  input: Readable;
+  /** All of the pieces are accepted, or none. */
+  send(pieces: { bytes: Uint8Array; line?: number }[]): Promise<Receipt[]>;
+}
+
+interface LinesOptions {
+  fromLine?: number;
+  isOneOfSeveral: boolean;
+  /** Shows no progress. */
+  isQuiet?: boolean;
+}
+
+const LINES_PER_BATCH = 1000;
+
+export async function sendWhole({ name, input, send }: Source): Promise<void> {
+  try {
+    const bytes = await getRawBody(input, { limit: limits.bodyBytes }).catch((error) => {
+      checkBodySize(error.received ?? 0);
+      throw error;
+    });
+    // It is what a command that failed leaves behind.
+    if (bytes.length === 0) throw invalidBody('is empty');
+    await send([{ bytes }]);
+  } catch (error) {
+    if (!(error instanceof LastwordError)) throw error;
+    const remedy = error.message.includes('end of file expected')
+      ? ' If each line is a message, add --lines.'
+      : '';
+    throw new LastwordError(error.code, `${name}: ${error.message}${remedy}`);
+  }
+}
+
+/** On a bad line it sends those before it and stops, so that the rest can follow in order. */
+export async function sendLines(
+  { name, input, send }: Source,
+  { fromLine = 1, isOneOfSeveral, isQuiet }: LinesOptions,
+): Promise<void> {
+  let accepted = 0;
+  let duplicates = 0;
+
+  async function sendBatch(lines: Line[]): Promise<void> {
+    try {
+      const receipts = await send(mapBatch(lines, pieceOf));
+      accepted += receipts.length;
+      duplicates += receipts.filter(({ duplicate }) => duplicate).length;
+    } catch (error) {
+      if (!(error instanceof LastwordError)) throw error;
+      const { index = 0 } = error;
+      if (index > 0) await sendBatch(lines.slice(0, index));
+      const line = (lines[index] as Line).number;
+      const cause = error.message
+        .replace(/^Message \d+ of the batch: /, '')
+        .replace(' at line 1, column ', ' at column ');
+      const remedy = `To carry on, ${isOneOfSeveral ? 'start with this file and ' : ''}use --from-line ${line}.`;
+      throw new LastwordError(error.code, `${name}, line ${line}: ${cause} ${remedy}`);
+    }
+  }
+
+  const { isTTY } = process.stderr;
+  const progress = (): string => `${printable(name)}: ${plural(accepted, 'message')}`;
+  try {
+    for await (const arrived of readLines(input)) {
+      const lines = arrived.filter((line) => line.number >= fromLine);
+      while (lines.length > 0) await sendBatch(lines.splice(0, LINES_PER_BATCH));
+      if (isTTY && !isQuiet) process.stderr.write(`\r${progress()}…`);
+    }
+  } finally {
+    const known = duplicates > 0 ? `, ${number(duplicates)} of them known already` : '';
+    console.error(`${isTTY ? '\r\x1b[K' : ''}${progress()} accepted${known}.`);
+  }
+}
+
+function pieceOf({ number: line, text }: Line): { bytes: Uint8Array; line: number } {
+  if (text === undefined) throw invalidBody('is not UTF-8. Save the file as UTF-8');
+  return { bytes: Buffer.from(text), line };
+}
