@@ -1,8 +1,7 @@
 import type { AnyStateMachine } from 'xstate';
+import { type Box, LABEL, lineY, rectOf } from './geometry.js';
 import { graphOf } from './graph.js';
-import { LABEL, lineY } from './label.js';
 import { layOut } from './layout.js';
-import type { Box } from './route.js';
 
 /** The machine's XState config, as plain JSON. Guards and actions are named in it, not implemented. */
 export function toConfig(machine: AnyStateMachine): Record<string, unknown> {
@@ -64,8 +63,9 @@ export function toSvg(machine: AnyStateMachine): string {
   return `${lines.join('\n')}\n`;
 }
 
-function corners({ x, y, width, height }: Box): string {
-  return `x="${x - width / 2}" y="${y - height / 2}" width="${width}" height="${height}"`;
+function corners(box: Box): string {
+  const { x, y, width, height } = rectOf(box);
+  return `x="${x}" y="${y}" width="${width}" height="${height}"`;
 }
 
 function escaped(text: string): string {

@@ -1,7 +1,7 @@
 import { graphlib, layout } from '@dagrejs/dagre';
+import { type Box, LABEL } from './geometry.js';
 import type { EdgeShape, Graph, StateShape } from './graph.js';
-import { LABEL } from './label.js';
-import { type Box, pathOf, type Route } from './route.js';
+import { pathOf, type Route } from './route.js';
 
 interface PlacedEdge extends EdgeShape {
   /** An SVG path. */

@@ -1,13 +1,4 @@
-interface Point {
-  x: number;
-  y: number;
-}
-
-/** Its point is its centre. */
-export interface Box extends Point {
-  width: number;
-  height: number;
-}
+import type { Box, Point } from './geometry.js';
 
 /** An edge as dagre leaves it: one point in each column between its states. */
 export interface Route {

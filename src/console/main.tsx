@@ -1,6 +1,7 @@
 import { render } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { Live, LiveContext } from './live.js';
+import { LiveContext } from './hooks.js';
+import { Live } from './live.js';
 import { applyTheme, forgetToken, savedToken } from './preferences.js';
 import { Shell } from './shell.js';
 import { SignIn } from './views/sign-in.js';

@@ -1,7 +1,7 @@
 import type { FunctionComponent } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { number } from '../model/words.js';
-import { useLive } from './live.js';
+import { useLive } from './hooks.js';
 import { Empty } from './parts/basics.js';
 import { Confirmation } from './parts/commands.js';
 import { go, link, type Place, usePlace } from './place.js';

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { reasonOf } from '../../model/errors.js';
 import { fromNow } from '../../model/words.js';
-import { type Loaded, useNow } from '../live.js';
+import { type Loaded, useNow } from '../hooks.js';
 
 interface Parent {
   children?: ComponentChildren;

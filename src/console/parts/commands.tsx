@@ -3,7 +3,8 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Client, MessageSummary, Tally } from '../../client/index.js';
 import { isFinal } from '../../model/message.js';
 import { plural } from '../../model/words.js';
-import { type Question, useLive } from '../live.js';
+import { useLive } from '../hooks.js';
+import type { Question } from '../live.js';
 
 const WORDS = {
   redrive: {

@@ -1,27 +1,17 @@
 import type { MessageSummary, Page } from '../../client/index.js';
 import { noteOn } from '../../model/notes.js';
-import { useNow } from '../live.js';
+import { useNow } from '../hooks.js';
 import { entityLink, link, messageLink, type Place } from '../place.js';
 import { Badge, Table, When } from './basics.js';
 import { Commands } from './commands.js';
 
 export const PAGE_SIZE = 50;
 
+const HEAD = ['Message', 'Destination', 'Entity', 'Version', 'State', '#Attempts', 'Accepted', 'Note'];
+
 export function MessageTable({ messages, commands }: { messages: MessageSummary[]; commands?: boolean }) {
   return (
-    <Table
-      head={[
-        'Message',
-        'Destination',
-        'Entity',
-        'Version',
-        'State',
-        '#Attempts',
-        'Accepted',
-        'Note',
-        ...(commands ? [''] : []),
-      ]}
-    >
+    <Table head={commands ? [...HEAD, ''] : HEAD}>
       {messages.map((message) => {
         const { id, destination, entity, version, state, attempts, acceptedAt } = message;
         return (

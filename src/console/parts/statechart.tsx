@@ -1,5 +1,4 @@
-import { lineY } from '../../../machines/diagram/label.js';
-import type { Box } from '../../../machines/diagram/route.js';
+import { lineY, rectOf } from '../../../machines/diagram/geometry.js';
 import type { MachineName } from '../../../machines/index.js';
 import { number } from '../../model/words.js';
 import { charts } from '../charts.js';
@@ -31,14 +30,11 @@ export function Statechart({ machine, counts, flowing, trail, linkOf }: Props) {
       edges.some((each) => each.from === from && each.to === to)
         ? edge.from === from && edge.to === to
         : (edge.from === from && edge.to === choice) || (edge.from === choice && edge.to === to);
-  const classOf = (edge: Move): string =>
-    flowing.some(takes(edge))
-      ? `lit tone-${edge.to}`
-      : !trail
-        ? ''
-        : trail.moves.some(takes(edge))
-          ? 'taken'
-          : 'faded';
+  const classOf = (edge: Move): string => {
+    if (flowing.some(takes(edge))) return `lit tone-${edge.to}`;
+    if (!trail) return '';
+    return trail.moves.some(takes(edge)) ? 'taken' : 'faded';
+  };
   const isVisited = (name: string): boolean =>
     !trail || trail.current === name || trail.moves.some(({ from, to }) => from === name || to === name);
 
@@ -73,7 +69,7 @@ export function Statechart({ machine, counts, flowing, trail, linkOf }: Props) {
         {edges.map((edge) => (
           <g key={edge.path} class={`label ${classOf(edge)}`}>
             <title>{edge.rules.join('\n')}</title>
-            <rect {...corners(edge.label)} rx="4" />
+            <rect {...rectOf(edge.label)} rx="4" />
             {edge.labels.map((text, index) => (
               <text key={text} x={edge.label.x} y={lineY(edge.label, index, edge.labels.length)}>
                 {text}
@@ -92,7 +88,7 @@ export function Statechart({ machine, counts, flowing, trail, linkOf }: Props) {
               class={`state ${kind} tone-${name} ${isActive ? 'active' : ''} ${isVisited(name) ? '' : 'faded'}`}
             >
               <title>{description}</title>
-              <rect {...corners(box)} rx={kind === 'choice' ? 24 : 10} />
+              <rect {...rectOf(box)} rx={kind === 'choice' ? 24 : 10} />
               <text class="name" x={box.x} y={box.y + (count === undefined ? 5 : -7)}>
                 {name}
               </text>
@@ -107,8 +103,4 @@ export function Statechart({ machine, counts, flowing, trail, linkOf }: Props) {
       </svg>
     </div>
   );
-}
-
-function corners({ x, y, width, height }: Box): Box {
-  return { x: x - width / 2, y: y - height / 2, width, height };
 }

@@ -1,7 +1,7 @@
 import type { FaultGroup } from '../../client/index.js';
 import { number } from '../../model/words.js';
 import { faultTitle } from '../explain.js';
-import { useLoad } from '../live.js';
+import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel, Table } from '../parts/basics.js';
 import { Confirmed } from '../parts/commands.js';
 import { MessageTable, PAGE_SIZE, Pager } from '../parts/message-table.js';

@@ -2,7 +2,7 @@ import type { Client, DestinationStats, Entity, Mark, MessageSummary } from '../
 import { isFinal } from '../../model/message.js';
 import { number } from '../../model/words.js';
 import { explain } from '../explain.js';
-import { useLoad, useNow } from '../live.js';
+import { useLoad, useNow } from '../hooks.js';
 import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
 import { Commands } from '../parts/commands.js';
 import { Note, PAGE_SIZE, Pager } from '../parts/message-table.js';

@@ -1,7 +1,7 @@
 import type { MachineName } from '../../../machines/index.js';
 import { number } from '../../model/words.js';
 import { charts } from '../charts.js';
-import { useLive } from '../live.js';
+import { useLive } from '../hooks.js';
 import { Panel } from '../parts/basics.js';
 import { Statechart } from '../parts/statechart.js';
 import { link } from '../place.js';
@@ -24,12 +24,6 @@ const LINKS: Record<MachineName, (state: string) => string | undefined> = {
   destination: () => link(''),
 };
 
-const TITLES: Record<MachineName, string> = {
-  message: 'Message',
-  sequencer: 'Sequencer',
-  destination: 'Destination',
-};
-
 const graphs = (Object.keys(charts) as MachineName[]).map((name) => ({ name, ...charts[name] }));
 
 export function Machines() {
@@ -47,7 +41,11 @@ export function Machines() {
           summary &&
           Object.fromEntries(counted.map((state) => [state.name, summary.counts[name][state.name] ?? 0]));
         return (
-          <Panel key={name} title={TITLES[name]} aside={<span class="muted">{description}</span>}>
+          <Panel
+            key={name}
+            title={name.charAt(0).toUpperCase() + name.slice(1)}
+            aside={<span class="muted">{description}</span>}
+          >
             <div class="tallies">
               {Object.entries(counts ?? {}).map(([state, count]) => (
                 <a key={state} class={`chip tone-${state}`} href={LINKS[name](state)}>

@@ -1,17 +1,12 @@
-import { useMemo, useState } from 'preact/hooks';
-import type { Client, MessageState, WireMessage } from '../../client/index.js';
-import type { WireBytes } from '../../model/wire.js';
-import { plural, span } from '../../model/words.js';
+import type { Client, WireMessage } from '../../client/index.js';
 import { type Circumstances, explain, faultTitle } from '../explain.js';
-import { useLoad, useNow } from '../live.js';
-import { Await, Badge, Empty, Facts, Panel, Table, When } from '../parts/basics.js';
+import { useLoad, useNow } from '../hooks.js';
+import { Attempts } from '../parts/attempts.js';
+import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
 import { Commands } from '../parts/commands.js';
-import { Statechart } from '../parts/statechart.js';
+import { Content } from '../parts/content.js';
+import { Path } from '../parts/path.js';
 import { entityLink, link, messageLink, type Place } from '../place.js';
-import { pretty } from '../pretty.js';
-
-const ATTEMPTS_SHOWN = 10;
-const LINE_LENGTH = 60;
 
 async function load(client: Client, id: string) {
   const [message, stats] = await Promise.all([client.stored(id), client.stats()]);
@@ -41,27 +36,14 @@ export function MessageView({ params: { id = '' } }: Pick<Place, 'params'>) {
 }
 
 function Details({ message, ...circumstances }: { message: WireMessage } & Omit<Circumstances, 'now'>) {
-  const {
-    id,
-    state,
-    destination,
-    entity,
-    version,
-    partial,
-    fault,
-    supersededBy,
-    acceptedAt,
-    expiresAt,
-    body,
-    reply,
-  } = message;
+  const { id, state, destination, entity, fault, supersededBy, expiresAt, body, reply } = message;
   const now = useNow();
   const facts = {
     Destination: <a href={link('messages', { destination })}>{destination}</a>,
     Entity: entity !== undefined && <a href={entityLink(destination, entity)}>{entity}</a>,
-    Version: version,
-    Kind: entity !== undefined && (partial ? 'patch' : 'whole state'),
-    Accepted: <When at={acceptedAt} />,
+    Version: message.version,
+    Kind: entity !== undefined && (message.partial ? 'patch' : 'whole state'),
+    Accepted: <When at={message.acceptedAt} />,
     Expires: expiresAt && <When at={expiresAt} />,
     'Superseded by': supersededBy && (
       <a class="id" href={messageLink(supersededBy)}>
@@ -106,131 +88,5 @@ function Details({ message, ...circumstances }: { message: WireMessage } & Omit<
       </div>
       <Path path={message.path} />
     </>
-  );
-}
-
-function Attempts({ message: { attempts, callbacks = [], state, dueAt } }: { message: WireMessage }) {
-  const [showsAll, showAll] = useState(false);
-  const shown = showsAll ? attempts : attempts.slice(-ATTEMPTS_SHOWN);
-  const next = state === 'retrying' && dueAt !== undefined && (
-    <span class="muted">
-      Next attempt due <When at={dueAt} />
-    </span>
-  );
-  return (
-    <Panel title="Attempts" aside={next}>
-      {attempts.length === 0 ? (
-        <Empty title="None has been made" />
-      ) : (
-        <Table head={['Attempt', 'Started', 'Outcome', 'Status', '#Took', 'Reply or error']}>
-          {shown.map(({ number, startedAt, outcome, status, code, durationMs, excerpt, error }) => (
-            <tr key={number}>
-              <td data-label="Attempt">{number}</td>
-              <td>
-                <When at={startedAt} />
-              </td>
-              <td>
-                <Badge state={outcome ?? 'sending'}>{outcome ?? 'under way'}</Badge>
-              </td>
-              <td>{status ?? code}</td>
-              <td class="number" data-label="took">
-                {durationMs !== undefined && span(durationMs)}
-              </td>
-              <td class="excerpt muted">
-                <Excerpt text={excerpt ?? error ?? ''} />
-              </td>
-            </tr>
-          ))}
-          {callbacks.map(({ at, outcome, applied, code }, index) => (
-            <tr key={`callback ${index}`}>
-              <td>callback</td>
-              <td>
-                <When at={at} />
-              </td>
-              <td>
-                <Badge state={outcome} />
-              </td>
-              <td>{code}</td>
-              <td />
-              <td class="muted">{!applied && 'It came after the message had settled.'}</td>
-            </tr>
-          ))}
-        </Table>
-      )}
-      {shown.length < attempts.length && (
-        <footer class="pager">
-          <button type="button" onClick={() => showAll(true)}>
-            Show all {attempts.length} attempts
-          </button>
-        </footer>
-      )}
-    </Panel>
-  );
-}
-
-/** A long one takes a line until it is opened. */
-function Excerpt({ text }: { text: string }) {
-  if (text.length <= LINE_LENGTH) return <>{text}</>;
-  return (
-    <details>
-      <summary>{text}</summary>
-    </details>
-  );
-}
-
-/** It follows the message as it moves, until a step is chosen. */
-function Path({ path }: { path: MessageState[] }) {
-  const [chosen, choose] = useState<number>();
-  const step = Math.min(chosen ?? path.length, path.length - 1);
-  const moves = path.slice(1, step + 1).map((to, index) => ({ from: path[index] as string, to }));
-  return (
-    <Panel
-      title="Path"
-      aside={
-        <span class="muted">
-          Step {step + 1} of {path.length}
-        </span>
-      }
-    >
-      <div class="steps">
-        {path.map((state, index) => (
-          <button
-            key={`${index} ${state}`}
-            type="button"
-            class={`chip tone-${state}`}
-            aria-current={index === step}
-            onClick={() => choose(index === path.length - 1 ? undefined : index)}
-          >
-            {state}
-          </button>
-        ))}
-      </div>
-      <Statechart
-        machine="message"
-        flowing={moves.slice(-1)}
-        trail={{ moves, current: path[step] as string }}
-      />
-    </Panel>
-  );
-}
-
-function Content({
-  title,
-  wire,
-  contentType,
-}: {
-  title: string;
-  wire: WireBytes;
-  contentType: string | undefined;
-}) {
-  const { text, size, isCut } = useMemo(
-    () => pretty(wire, contentType),
-    [wire.text, wire.base64, contentType],
-  );
-  const about = [contentType, plural(size, 'byte'), isCut && 'the start is shown'].filter(Boolean).join(', ');
-  return (
-    <Panel title={title} aside={<span class="muted">{about}</span>}>
-      {size > 0 ? <pre>{text}</pre> : <Empty title="Empty" />}
-    </Panel>
   );
 }

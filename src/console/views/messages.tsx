@@ -1,6 +1,6 @@
 import type { ListFilter } from '../../client/index.js';
 import { charts } from '../charts.js';
-import { useLoad } from '../live.js';
+import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel } from '../parts/basics.js';
 import { MessageTable, PAGE_SIZE, Pager } from '../parts/message-table.js';
 import { go, link, type Place } from '../place.js';

@@ -1,9 +1,8 @@
-import type { Activity, DestinationStats, Entity, ScheduleStatus } from '../../client/index.js';
-import { conditionOf } from '../../model/notes.js';
-import { number, plural, span } from '../../model/words.js';
-import { useLive, useLoad } from '../live.js';
+import type { Entity, ScheduleStatus } from '../../client/index.js';
+import { number, plural } from '../../model/words.js';
+import { useLoad } from '../hooks.js';
 import { Await, Badge, Empty, Panel, Table, When } from '../parts/basics.js';
-import { CommandButton } from '../parts/commands.js';
+import { DestinationCard } from '../parts/destination-card.js';
 import { entityLink, link, messageLink } from '../place.js';
 
 export function Overview() {
@@ -18,7 +17,7 @@ export function Overview() {
           {Object.keys(stats).length === 0 && <Empty title="No destinations are configured" />}
           <div class="cards">
             {Object.entries(stats).map(([name, each]) => (
-              <Card key={name} name={name} stats={each} activity={activity} />
+              <DestinationCard key={name} name={name} stats={each} activity={activity} />
             ))}
           </div>
           <Blocked
@@ -29,97 +28,6 @@ export function Overview() {
         </>
       )}
     </Await>
-  );
-}
-
-function Card({ name, stats, activity }: { name: string; stats: DestinationStats; activity: Activity }) {
-  const live = useLive();
-  const { state, heldUntil, oldestWaitingMs, pending, sending, retrying, awaiting, faulted, delivered } =
-    stats;
-  const verb = state === 'paused' ? 'resume' : 'pause';
-  const toggle = () =>
-    live.act((client) =>
-      client
-        .destination(name)
-        [verb]()
-        .then(() => `${name} is ${verb}d.`),
-    );
-  const messages = (states: string) => link('messages', { destination: name, state: states });
-  const condition = conditionOf(stats);
-
-  return (
-    <Panel
-      title={
-        <>
-          {name}{' '}
-          <Badge state={condition === state ? state : 'paused'}>
-            {condition === 'open' ? 'breaker open' : condition}
-          </Badge>
-        </>
-      }
-      aside={
-        <CommandButton onClick={toggle} aria-label={`${verb} ${name}`}>
-          {verb === 'pause' ? 'Pause' : 'Resume'}
-        </CommandButton>
-      }
-    >
-      <div class="figures">
-        <a href={messages('pending,sending,retrying,awaiting')}>
-          <b>{number(pending + sending + retrying + awaiting)}</b>backlog
-        </a>
-        <a href={link('messages', { destination: name, state: 'pending,retrying', order: 'oldest' })}>
-          <b>{oldestWaitingMs > 0 ? span(oldestWaitingMs) : '–'}</b>oldest waiting
-        </a>
-        <a href={messages('delivered')}>
-          <b>{number(delivered)}</b>delivered
-        </a>
-        <a href={messages('faulted')} class={faulted > 0 ? 'alarm' : undefined}>
-          <b>{number(faulted)}</b>faulted
-        </a>
-      </div>
-      {heldUntil && (
-        <p class="padded muted">
-          The receiver asked for a pause, which ends <When at={heldUntil} />.
-        </p>
-      )}
-      <Throughput
-        stepMs={activity.stepMs}
-        {...(activity.destinations[name] ?? { succeeded: [], failed: [] })}
-      />
-    </Panel>
-  );
-}
-
-function Throughput({
-  stepMs,
-  succeeded,
-  failed,
-}: {
-  stepMs: number;
-  succeeded: number[];
-  failed: number[];
-}) {
-  const peak = Math.max(1, ...succeeded.map((count, index) => count + (failed[index] ?? 0)));
-  const bars = (counts: number[], below: number[]): string =>
-    counts
-      .map((count, index) => (count > 0 ? `M${index + 0.5},${peak - (below[index] ?? 0)}v${-count}` : ''))
-      .join('');
-  // The last step is still filling up.
-  const rate = (counts: number[]): string =>
-    `${number(Number((((counts.at(-2) ?? 0) * 1000) / stepMs).toPrecision(2)))}/s`;
-  return (
-    <figure class="throughput">
-      <svg viewBox={`0 0 ${succeeded.length} ${peak}`} preserveAspectRatio="none">
-        <title>Attempts over the last {span(stepMs * succeeded.length)}</title>
-        <path class="tone-delivered" d={bars(succeeded, [])} />
-        <path class="tone-faulted" d={bars(failed, succeeded)} />
-      </svg>
-      <figcaption>
-        <span>last {span(stepMs * succeeded.length)}</span>
-        <span class="key tone-delivered">{rate(succeeded)} succeed</span>
-        <span class="key tone-faulted">{rate(failed)} fail</span>
-      </figcaption>
-    </figure>
   );
 }
 

@@ -1,6 +1,6 @@
 import { useEffect } from 'preact/hooks';
 import type { Client } from '../../client/index.js';
-import { useLoad } from '../live.js';
+import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel } from '../parts/basics.js';
 import { entityLink, link, messageLink, type Place } from '../place.js';
 
