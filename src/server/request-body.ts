@@ -3,6 +3,9 @@ import { promisify } from 'node:util';
 import { unzip } from 'node:zlib';
 import getRawBody from 'raw-body';
 import { codeOf, LastwordError, quote, reasonOf } from '../model/errors.js';
+import { decodeText } from '../model/text.js';
+
+const JSON_BODY_BYTES = 64 * 1024;
 
 /** Refuses by `Content-Length` before it reads anything, and stops at `limit` when there is none. */
 export async function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
@@ -29,5 +32,14 @@ export async function readBody(request: IncomingMessage, limit: number): Promise
       throw new LastwordError('limit_exceeded', `The request's body is over the limit of ${limit} bytes.`);
     }
     throw new LastwordError('invalid_request', `The request's body could not be read: ${reasonOf(error)}.`);
+  }
+}
+
+export async function readJson(request: IncomingMessage): Promise<unknown> {
+  const text = decodeText(await readBody(request, JSON_BODY_BYTES));
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new LastwordError('invalid_request', `The body must be a JSON object: ${reasonOf(error)}.`);
   }
 }

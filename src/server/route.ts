@@ -1,12 +1,9 @@
-import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
-import { LastwordError, reasonOf } from '../model/errors.js';
 import { parseOptions } from '../model/options.js';
-import { decodeText } from '../model/text.js';
 import type { Clearance } from './access.js';
 import type { Answer } from './answer.js';
 import type { Context } from './context.js';
-import { readBody } from './request-body.js';
+import { readJson } from './request-body.js';
 import { parseQuery } from './url.js';
 
 /** One description serves to check a request, to answer it and to document it. */
@@ -49,7 +46,6 @@ interface Spec<Path extends string, Query extends z.ZodObject, Body extends z.Zo
   ): Promise<Answer> | Answer;
 }
 
-const JSON_BODY_BYTES = 64 * 1024;
 const noQuery = z.strictObject({});
 
 export function route<Path extends string, Query extends z.ZodObject, Body extends z.ZodType>(
@@ -67,13 +63,4 @@ export function route<Path extends string, Query extends z.ZodObject, Body exten
       });
     },
   };
-}
-
-async function readJson(request: IncomingMessage): Promise<unknown> {
-  const text = decodeText(await readBody(request, JSON_BODY_BYTES));
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new LastwordError('invalid_request', `The body must be a JSON object: ${reasonOf(error)}.`);
-  }
 }
