@@ -1,9 +1,7 @@
 import { LastwordError } from '../model/errors.js';
 import { unquotedKey } from '../model/headers.js';
-import { syntaxOfBytes } from '../model/payload.js';
-import { decodeText } from '../model/text.js';
 import { messageIdOf } from '../xml/envelope-id.js';
-import { type Outline, outline } from '../xml/outline.js';
+import { type Envelope, envelopeIn } from '../xml/outline.js';
 import type { OnceOptions } from './runner.js';
 
 export interface WrapOptions<Request> {
@@ -35,7 +33,7 @@ export function identify<Request>(
   options: WrapOptions<Request>,
 ): Identity | undefined {
   const { method, target, header, body } = incoming;
-  const envelope = envelopeIn(incoming);
+  const envelope = readableEnvelope(incoming);
 
   const named = options.keyHeader
     ? header(options.keyHeader.toLowerCase())
@@ -61,13 +59,9 @@ export function identify<Request>(
   };
 }
 
-function envelopeIn({ body, header }: Incoming): { xml: string; outline: Outline } | undefined {
-  const contentType = header('content-type');
-  if (syntaxOfBytes(body, contentType) !== 'xml') return undefined;
+function readableEnvelope({ body, header }: Incoming): Envelope | undefined {
   try {
-    const xml = decodeText(body, contentType);
-    const found = outline(xml);
-    return found.version && { xml, outline: found };
+    return envelopeIn(body, header('content-type'));
   } catch {
     // What to say to broken XML is the service's business.
     return undefined;

@@ -10,7 +10,7 @@ const UNREAD_DEPTH = 1_000_000;
 // An array is transparent to a path, as repeated elements are in XML: each of its items can match.
 
 /** The matches of a path in a JSON value, seen as `JSON.stringify` will write it. */
-export function selectInValue(root: unknown, path: Path, depth = 1): unknown[] {
+export function selectInValue(root: unknown, path: Path, depth = 0): unknown[] {
   const value = hasToJson(root) ? root.toJSON() : root;
   if (Array.isArray(value)) {
     checkDepth(depth, limits.jsonDepth);
@@ -68,7 +68,8 @@ export function checkJson(text: string): void {
   scanJson(text, { open: (_isArray, _start, depth) => checkDepth(depth, UNREAD_DEPTH) }, invalidBody);
 }
 
-function checkDepth(depth: number, limit: number): void {
-  if (depth > limit)
-    throw new LastwordError('limit_exceeded', `The body is nested more than ${limit} levels deep.`);
+/** Refuses a structure that `depth` others are open around, if that makes more than `limit`. */
+export function checkDepth(depth: number, limit: number, subject = 'body'): void {
+  if (depth >= limit)
+    throw new LastwordError('limit_exceeded', `The ${subject} is nested more than ${limit} levels deep.`);
 }

@@ -1,13 +1,13 @@
 import type { LastwordError } from '../model/errors.js';
 import { placeOf } from '../model/text.js';
 
-/** Each is told where its token lies in the text. */
+/** Each is told where its token lies in the text, and how many structures are open around it. */
 export interface JsonVisitor {
   open?(isArray: boolean, start: number, depth: number): void;
-  close?(isArray: boolean, end: number): void;
-  name?(start: number, end: number): void;
+  close?(isArray: boolean, end: number, depth: number): void;
+  name?(start: number, end: number, depth: number): void;
   /** A string, a number, a boolean or null. */
-  literal?(start: number, end: number): void;
+  literal?(start: number, end: number, depth: number): void;
 }
 
 const SPACE = /[ \t\r\n]*/y;
@@ -16,8 +16,8 @@ const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const UNQUOTED = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 
 /**
- * One strict pass over JSON text, which builds nothing. `JSON.parse` rounds numbers, and both it and
- * jsonc-parser can take thirty times the text's size in memory.
+ * One strict pass over JSON text, which builds nothing. `JSON.parse` rounds numbers. jsonc-parser recurses, and
+ * builds blank space a character at a time: half a gigabyte for the longest body.
  */
 export function scanJson(
   text: string,
@@ -56,7 +56,7 @@ export function scanJson(
     if (!take('"')) fail('property name expected');
     const start = at - 1;
     restOfString();
-    visitor.name?.(start, at);
+    visitor.name?.(start, at, open.length);
     if (!take(':')) fail('colon expected');
   };
 
@@ -66,18 +66,18 @@ export function scanJson(
     const start = at;
     if (first === '[' || first === '{') {
       at++;
-      const depth = open.push(first === '[');
-      visitor.open?.(first === '[', start, depth);
+      visitor.open?.(first === '[', start, open.length);
+      open.push(first === '[');
       if (peek() !== (first === '[' ? ']' : '}')) continue;
     } else {
       if (take('"')) restOfString();
       else if (!skip(UNQUOTED)) fail('value expected');
-      visitor.literal?.(start, at);
+      visitor.literal?.(start, at, open.length);
     }
     while (open.length > 0 && !take(',')) {
       const isArray = open.pop() as boolean;
       if (!take(isArray ? ']' : '}')) fail(`comma or closing ${isArray ? 'bracket' : 'brace'} expected`);
-      visitor.close?.(isArray, at);
+      visitor.close?.(isArray, at, open.length);
     }
     if (open.length === 0) break;
   }

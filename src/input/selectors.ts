@@ -1,7 +1,8 @@
 import { LastwordError, quote, reasonOf } from '../model/errors.js';
-import { bodyOf, invalidBody, type Payload, RawBody, syntaxOf } from '../model/payload.js';
+import { bodyOf, invalidBody, JsonText, type Payload, RawBody, syntaxOf } from '../model/payload.js';
 import { decodeText } from '../model/text.js';
 import { checkJson, selectInJson, selectInValue } from './json.js';
+import { isOpened, OpenedEnvelope } from './opened-envelope.js';
 import { NOT_A_VALUE, type Path, parsePath } from './path.js';
 import { selectInXml } from './xml.js';
 
@@ -19,60 +20,56 @@ interface Reader {
 
 const FIELDS: readonly Field[] = ['entity', 'version'];
 
-/**
- * Fills in the fields that `given` leaves open. The body is read at most once, however many paths there are,
- * and that pass also checks it for a destination that `requiresXml`.
- */
+/** Fills in the fields that `given` leaves open, and refuses a body that is not the JSON or XML that it must be. */
 export function select(
   { selectors, requiresXml }: Reader,
   given: Selected,
   body: unknown,
   payload: Payload,
 ): Selected {
+  const open = FIELDS.filter((field) => given[field] === undefined);
+  const paths = open.map((field) => selectors[field]).filter((selector) => typeof selector === 'string');
+  const matches = read(body, payload, paths.map(parsePath), requiresXml || body instanceof OpenedEnvelope);
+
   const selected: Selected = { entity: given.entity, version: given.version };
-  const byPath: [Field, string][] = [];
   const wasDecoded = payload.format === 'bytes' || body instanceof RawBody;
-  // Raw JSON that is broken is refused now, rather than failing in a handler. The pass for a path sees to that too.
-  const isOpen = (kind: string) =>
-    FIELDS.some((field) => given[field] === undefined && typeof selectors[field] === kind);
-  if (wasDecoded && payload.format === 'json' && (!isOpen('string') || isOpen('function'))) {
-    checkJson(decodeText(payload.bytes, payload.contentType));
-  }
   /** The body as a handler will see it. */
   let view: unknown;
-  for (const field of FIELDS) {
+  for (const field of open) {
     const selector = selectors[field];
-    if (selected[field] !== undefined || selector === undefined) continue;
-    if (typeof selector === 'string') byPath.push([field, selector]);
-    else {
+    if (typeof selector === 'string') {
+      selected[field] = only(field, selector, matches[paths.indexOf(selector)] ?? [], wasDecoded);
+    } else if (selector) {
       view ??= wasDecoded ? bodyOf(payload) : body;
       selected[field] = call(field, selector, view);
     }
   }
-  if (byPath.length === 0 && (!requiresXml || payload.format === 'json')) return selected;
-
-  const paths = byPath.map(([, path]) => parsePath(path));
-  const matches = match(paths, body, payload, requiresXml);
-  byPath.forEach(([field, path], index) => {
-    selected[field] = only(field, path, matches[index] ?? [], wasDecoded);
-  });
   return selected;
 }
 
-function match(
-  paths: Path[],
-  body: unknown,
-  { bytes, format, contentType }: Payload,
-  requiresXml: boolean,
-): unknown[][] {
-  if (format === 'json' && !(body instanceof RawBody)) return paths.map((path) => selectInValue(body, path));
-  const text = typeof body === 'string' ? body : decodeText(bytes, contentType);
-  const syntax = format === 'json' ? 'json' : syntaxOf(text);
-  if (syntax === 'xml') return selectInXml(text, paths, requiresXml ? 'declared' : 'any');
-  if (requiresXml && format !== 'json') throw invalidBody('must be XML, or a plain object');
+/** The matches of each path. A body's text is read at most once, and that pass also checks it. */
+function read(body: unknown, payload: Payload, paths: Path[], mustBeXml: boolean): unknown[][] {
+  if (payload.format === 'json') {
+    if (!(body instanceof RawBody)) return paths.map((path) => selectInValue(body, path));
+    if (paths.length > 0) return selectInJson(textOf(body, payload), paths);
+    // Broken JSON is refused now, rather than failing in a handler.
+    if (!(body instanceof JsonText)) checkJson(textOf(body, payload));
+    return [];
+  }
+  if (paths.length === 0 && !mustBeXml) return [];
+
+  const text = textOf(body, payload);
+  const syntax = syntaxOf(text);
+  if (syntax === 'xml') return selectInXml(text, paths, mustBeXml ? 'declared' : 'any');
+  if (mustBeXml) throw invalidBody('must be XML, or a plain object');
   if (syntax === 'json') return selectInJson(text, paths);
   if (text.trim() === '') throw invalidBody('is empty, so no selector can read it');
   throw invalidBody('is neither JSON nor XML, so no selector can read it. Give entity and version to send');
+}
+
+function textOf(body: unknown, payload: Payload): string {
+  if (typeof body === 'string') return body;
+  return isOpened(body, payload) ? body.original : decodeText(payload.bytes, payload.contentType);
 }
 
 function call(field: Field, selector: (body: never) => unknown, body: unknown): unknown {

@@ -85,7 +85,7 @@ export function submit(
 
   return {
     destination: name,
-    payload: destination.admit?.(payload) ?? payload,
+    payload: destination.admit?.(payload, body) ?? payload,
     entity,
     version,
     versionKey: version === undefined ? '' : versionKey(version, settings.versionFormat),

@@ -60,12 +60,16 @@ export function mapBatch<Item, Result>(items: readonly Item[], each: (item: Item
     try {
       return each(item);
     } catch (error) {
-      if (items.length === 1 || !isRefusal(error)) throw error;
-      throw new LastwordError(error.code, `Message ${index} of the batch: ${error.message}`, {
-        cause: error,
-        index,
-      });
+      throw items.length === 1 ? error : inBatch(index, error);
     }
+  });
+}
+
+export function inBatch(index: number, error: unknown): unknown {
+  if (!isRefusal(error)) return error;
+  return new LastwordError(error.code, `Message ${index} of the batch: ${error.message}`, {
+    cause: error,
+    index,
   });
 }
 

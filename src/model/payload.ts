@@ -28,7 +28,7 @@ export class RawBody {
   }
 }
 
-/** A JSON value as its UTF-8 text, so that no digit is lost. It stays a value under any content type. */
+/** A JSON value as its UTF-8 text, known to be valid, so that no digit is lost. It stays a value under any content type. */
 export class JsonText extends RawBody {}
 
 /** The bytes are always a copy, so the caller may reuse its buffer at once. */

@@ -1,19 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { DeliveryError } from '../model/errors.js';
 import type { Message } from '../model/message.js';
-import { invalidBody, RawBody, syntaxOfBytes } from '../model/payload.js';
-import { decodeText } from '../model/text.js';
 import type { Problem } from '../model/wire.js';
-import { withoutSenderHeaders } from '../transports/soap/body.js';
 import { read } from '../transports/soap/reading.js';
-import { messageIdOf } from '../xml/envelope-id.js';
 import { SOAP, type SoapVersion } from '../xml/namespaces.js';
-import { outline } from '../xml/outline.js';
-import { scanXml } from '../xml/scan.js';
 import { escapeLossily } from '../xml/write.js';
 import { type Answer, problem, toProblem } from './answer.js';
 
-// What a SOAP sender needs of the HTTP API.
+// How a SOAP sender is answered.
 
 /** The version of SOAP that a request's headers announce, if they announce one. */
 export function soapVersionIn(headers: IncomingHttpHeaders): SoapVersion | undefined {
@@ -21,45 +15,23 @@ export function soapVersionIn(headers: IncomingHttpHeaders): SoapVersion | undef
   return headers.soapaction === undefined ? undefined : '1.1';
 }
 
-/** An envelope without the headers that were meant for us, and its own message id. Any other body as it is. */
-export function openEnvelope(body: RawBody): { body: RawBody; messageId?: string } {
-  const { bytes, contentType = '' } = body;
-  if (contentType === 'application/json') return { body };
-  // Its envelope could hold credentials, which would be stored with it.
-  if (/^multipart\/related;.*(xop\+xml|soap\+xml|text\/xml)/i.test(contentType)) {
-    throw invalidBody('is a multipart SOAP message, which is not accepted. Turn MTOM off in the sender');
-  }
-  if (syntaxOfBytes(bytes, contentType) !== 'xml') return { body };
-  const xml = decodeText(bytes, contentType);
-  if (!/<([^\s<>:]+:)?Envelope\s/.test(xml)) return { body };
-  const found = outline(xml);
-  if (!found.version) return { body };
-  // Checked now, while lines and columns are still the sender's.
-  scanXml(xml, 'declared', {});
-  const kept = withoutSenderHeaders({ bytes, contentType, format: 'document' }, xml, found);
-  return {
-    body: new RawBody(kept.bytes, kept.contentType.startsWith(';') ? undefined : kept.contentType),
-    messageId: messageIdOf(found),
-  };
-}
-
 /** A one-way operation is acknowledged with an empty 202. */
 export const acknowledgement = (): Answer => ({ status: 202, headers: {}, body: '' });
 
 /** The receiver's own answer, for a sender that waits for it. Anything else that ended the message is thrown. */
 export function relay(message: Message): Answer {
-  const { state, reply } = message;
-  const reading = reply && read(reply);
-  if (!reply || !reading || !('outline' in reading)) {
-    if (state === 'delivered') return acknowledgement();
+  const reading = message.reply && read(message.reply);
+  if (!reading || !('outline' in reading)) {
+    if (message.state === 'delivered') return acknowledgement();
     throw new DeliveryError(message);
   }
-  const text = reply.text().slice(reading.outline.root.start);
+  const { reply, outline } = reading;
+  const text = reply.text().slice(outline.root.start);
   const body = text.replace(
     XOP_INCLUDE,
     (include) => reply.included(/href=["']([^"']*)/.exec(include)?.[1] ?? '') ?? include,
   );
-  return { status: reply.status, headers: { 'content-type': contentTypeOf(reading.outline.version) }, body };
+  return { status: reply.status, headers: { 'content-type': contentTypeOf(outline.version) }, body };
 }
 
 const XOP_INCLUDE = /<(?:[\w.-]{1,64}:)?Include\s[^<>]*>(?:<\/(?:[\w.-]{1,64}:)?Include>)?/g;

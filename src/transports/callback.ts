@@ -6,7 +6,7 @@ import { ADDRESSING, isAddressing } from '../xml/namespaces.js';
 import type { Outline } from '../xml/outline.js';
 import type { Destination } from './destination.js';
 import { overrule } from './http/classify.js';
-import { withoutHeaders } from './soap/body.js';
+import { withoutHeaders } from './soap/admit.js';
 import { faultOutcome, read } from './soap/reading.js';
 import type { Outcome } from './transport.js';
 

@@ -35,7 +35,7 @@ interface Protocol {
   /** It runs the user's code here, which an abort cannot stop. */
   isLocal?: boolean;
   /** Runs at `send`. Refuses a body, or returns what is to be stored of it. */
-  admit?: (payload: Payload) => Payload;
+  admit?: (payload: Payload, body: unknown) => Payload;
   connect: () => Transport;
 }
 

@@ -1,5 +1,6 @@
 import { LastwordError } from '../model/errors.js';
-import { invalidBody } from '../model/payload.js';
+import { invalidBody, syntaxOfBytes } from '../model/payload.js';
+import { decodeText } from '../model/text.js';
 import { type QName, type SoapVersion, soapVersionOf } from './namespaces.js';
 import { ENOUGH, type Prefixes, scanXml } from './scan.js';
 
@@ -93,31 +94,15 @@ export function outline(text: string, prefixes: Prefixes = 'any'): Outline {
   return found as Outline;
 }
 
-/** Replaces the text from `start` to `end`. */
-export interface Edit {
-  start: number;
-  end: number;
-  text: string;
+export interface Envelope {
+  xml: string;
+  outline: Outline;
 }
 
-export const removal = ({ start, end }: Landmark): Edit => ({ start, end, text: '' });
-
-export const insertion = (at: number, text: string): Edit => ({ start: at, end: at, text });
-
-/** Makes `xml` the first content of an element. */
-export function prepending({ name, inside, selfClosing }: Landmark, xml: string): Edit {
-  return selfClosing
-    ? { start: inside - '/>'.length, end: inside, text: `>${xml}</${name}>` }
-    : insertion(inside, xml);
-}
-
-/** The edits must not overlap. */
-export function applyEdits(text: string, edits: Edit[]): string {
-  let result = '';
-  let position = 0;
-  for (const edit of edits.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
-    result += text.slice(position, edit.start) + edit.text;
-    position = edit.end;
-  }
-  return result + text.slice(position);
+/** The SOAP envelope in a request's body, if it is one. Throws if it begins like one, and is broken. */
+export function envelopeIn(bytes: Uint8Array, contentType: string | undefined): Envelope | undefined {
+  if (syntaxOfBytes(bytes, contentType) !== 'xml') return undefined;
+  const xml = decodeText(bytes, contentType);
+  const found = /<([^\s<>:]+:)?Envelope\s/.test(xml) ? outline(xml) : undefined;
+  return found?.version && { xml, outline: found };
 }

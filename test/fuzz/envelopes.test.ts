@@ -2,6 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { soap } from '../../src/index.js';
 import { submit } from '../../src/input/submission.js';
+import { RawBody } from '../../src/model/payload.js';
+import { openEnvelope } from '../../src/server/open-envelope.js';
 import { xmlOf } from '../../src/transports/soap/body.js';
 import { composeRequest } from '../../src/transports/soap/envelope.js';
 import { ADDRESSING, SOAP, WSS } from '../../src/xml/namespaces.js';
@@ -22,7 +24,6 @@ const headers = madeOf(
   [
     '\r\n',
     '<own xmlns="urn:own">😀</own>',
-    SECURITY,
     ...['MessageID', 'Action'].map((name) => `<${name} xmlns="${ADDRESSING['1.0']}">urn:old</${name}>`),
   ],
   4,
@@ -66,7 +67,7 @@ test("a request is an envelope of the wanted version, with the user's XML unchan
   forAll([withPayload(xml), version], ([payload, body], version) => {
     const request = requestFor(body, version);
     expect(request).toContain(payload);
-    expect(request).not.toMatch(/hunter2|urn:old/);
+    expect(request).not.toMatch(/urn:old/);
     expect(request.split('urn:own').length).toBe(body.split('urn:own').length);
     const { uri, children } = treeOf(request);
     expect([uri, ...children.map(({ uri, local }) => uri + local)]).toEqual(
@@ -117,9 +118,12 @@ test('a mangled body is refused at send, or leaves well-formed', () =>
 test('characters that only XML 1.1 allows are refused, since a request leaves as 1.0', () =>
   expect(orRefused(['invalid_body'], () => requestFor('<?xml version="1.1"?><a>&#1;</a>'))).toBe(REFUSED));
 
-test('credentials are taken out of each Header, where an envelope has two', () => {
-  const header = `<Header>${SECURITY}</Header>`;
-  expect(requestFor(`<Envelope xmlns="${SOAP['1.1']}">${header}${header}<Body/></Envelope>`)).not.toContain(
-    'hunter2',
-  );
-});
+test('credentials are refused at send and dropped from a SOAP sender, in whichever Header they are', () =>
+  forAll([headers, headers, headers, xml], (first, before, after, payload) => {
+    const both = `<s:Header>${first}</s:Header><s:Header>${before}${SECURITY}${after}</s:Header>`;
+    const body = `<s:Envelope xmlns:s="${SOAP['1.1']}">${both}<s:Body>${payload}</s:Body></s:Envelope>`;
+    expect(() => requestFor(body)).toThrow(/wsSecurity/);
+    const request = requestFor(openEnvelope(new RawBody(Buffer.from(body))).body);
+    expect(request).toContain(payload);
+    expect(request).not.toContain('hunter2');
+  }));

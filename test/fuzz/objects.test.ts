@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { JsonText, toPayload } from '../../src/model/payload.js';
-import { admitBody, xmlOf } from '../../src/transports/soap/body.js';
+import { admitBody } from '../../src/transports/soap/admit.js';
+import { xmlOf } from '../../src/transports/soap/body.js';
 import { toValue } from '../../src/xml/to-object.js';
 import { parseTree } from '../../src/xml/tree.js';
 import { writeElement } from '../../src/xml/write.js';
@@ -54,7 +55,10 @@ test('any object is refused at send, or becomes well-formed XML', () => {
   );
   const values = [text, fc.constantFrom(null, 1, '\0', '\uFFFF', 'http://www.w3.org/2000/xmlns/')];
   forAll([fc.object({ key, values, maxKeys: 2, maxDepth: 2 })], (content) => {
-    const payload = orRefused(['invalid_body'], () => admitBody(toPayload({ root: content }), false, true));
+    const body = { root: content };
+    const payload = orRefused(['invalid_body'], () =>
+      admitBody(toPayload(body), body, { addressing: '1.0' }),
+    );
     if (payload !== REFUSED) expect(treeOf(xmlOf(payload, undefined)).local).toBe('root');
   });
 });

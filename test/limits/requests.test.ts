@@ -8,6 +8,7 @@ test.each([
   ['a gzip bomb as a batch', 'limit_exceeded'],
   ['a brotli bomb', 'invalid_request'],
   ['a batch of millions of messages', 'limit_exceeded'],
+  ['a batch of millions of fields', 'invalid_option'],
   ['a batch with a huge field', 'limit_exceeded'],
   ['a body of millions of objects', 'accepted'],
 ])('the API answers %s with %s in a small heap', async (name, code) => {

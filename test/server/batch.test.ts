@@ -28,6 +28,11 @@ test.each([
   ['{"destination":"crm","body":1,"base64":""}', 400, 'invalid_option'],
   ['{"destination":"crm","base64":"?"}', 400, 'invalid_option'],
   ['{"destination":"crm","body":1,"entitty":1}', 400, 'invalid_option'],
+  [
+    `{"destination":"crm","body":1,${[...'abcdefghijklmnopqrstuvwxyz'].map((name) => `"${name}":null`)}}`,
+    400,
+    'invalid_option',
+  ],
   ['{"destination":"crm","body":1,"entity":1,"version":"soon"}', 400, 'invalid_version'],
 ])('%s refuses the whole batch, and is pointed out', async (bad, status, code) => {
   const { broker, post } = await serve();

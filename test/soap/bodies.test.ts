@@ -11,6 +11,7 @@ import {
   textsOf,
   WSA,
   WSA2004,
+  WSSE,
 } from './service.js';
 
 /** All that a parser and a serialiser would change between them. */
@@ -183,6 +184,12 @@ test.each([
   ],
   ['a DOCTYPE', '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', /DOCTYPE/],
   ['an envelope with no Body', `<e:Envelope xmlns:e="${SOAP11}"/>`, /no Body/],
+  ['credentials of its own', envelope(submit(), `<Security xmlns="${WSSE}"/>`), /wsSecurity option/],
+  [
+    'credentials in an object',
+    { Envelope: { '@xmlns': SOAP11, Header: { Security: { '@xmlns': WSSE } }, Body: {} } },
+    /wsSecurity option/,
+  ],
   ['plain text', 'hello', /must be XML/],
   ['nothing', '', /must be XML/],
   ['an array', [{ a: 1 }], /plain object/],

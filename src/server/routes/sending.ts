@@ -11,11 +11,12 @@ import { normaliseId } from '../../xml/envelope-id.js';
 import { type Answer, json, problem, toProblem } from '../answer.js';
 import { parseBatch } from '../batch.js';
 import type { Context } from '../context.js';
+import { openEnvelope } from '../open-envelope.js';
 import { readBody } from '../request-body.js';
 import { batchItem, sendQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';
 import { route } from '../route.js';
-import { acknowledgement, openEnvelope, relay, soapVersionIn } from '../soap-in.js';
+import { acknowledgement, relay, soapVersionIn } from '../soap-in.js';
 
 const FORWARD = 'lastword-header-';
 

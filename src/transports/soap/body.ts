@@ -1,18 +1,12 @@
-import { isUtf8 } from 'node:buffer';
 import { isNumberAt, scanJson } from '../../input/scan-json.js';
-import { invalidBody, type Payload, toPayload } from '../../model/payload.js';
-import { decodeText, placeOf } from '../../model/text.js';
-import { isSapMessageId, isSecurity } from '../../xml/envelope-id.js';
-import { isAddressing, localOf } from '../../xml/namespaces.js';
-import { applyEdits, type Landmark, type Outline, outline, removal } from '../../xml/outline.js';
-import { scanXml } from '../../xml/scan.js';
+import { invalidBody, type Payload } from '../../model/payload.js';
+import { decodeText } from '../../model/text.js';
+import { localOf } from '../../xml/namespaces.js';
 import { writeElement } from '../../xml/write.js';
 import type { InputElement } from './operation.js';
 
 /** JSON numbers that a JavaScript number would not give back as they are written. */
 const FRAGILE_NUMBER = /[:,[]\s*(-0|-?(\d{16}|\d+[.eE]))/;
-/** A prefix, or one of the namespaces that XML reserves. */
-const NEEDS_NAMESPACES = /<[^\s>:]*:|\s[^\s<>=:]*:[^\s<>=]*="|xmlns="\s*http:\/\/www\.w3\.org/;
 
 /** The XML of a stored body: the user's own, or what their object becomes. */
 export function xmlOf({ bytes, format, contentType }: Payload, input: InputElement | undefined): string {
@@ -53,63 +47,4 @@ function objectXml(value: unknown, input: InputElement | undefined): string {
   const content = isWrapped ? named[1] : value;
   if (input.qualified || !input.uri) return writeElement(input.local, { '@xmlns': input.uri, ...content });
   return writeElement(`in:${input.local}`, { '@xmlns:in': input.uri, ...content });
-}
-
-/** Stands in while an object is checked at `send`, when the WSDL may be out of reach. */
-const ANY_INPUT: InputElement = { uri: '', local: 'input', qualified: true };
-
-/** Refuses a body that could never be sent, and takes out of an envelope what must not be stored. */
-export function admitBody(payload: Payload, hasWsdl: boolean, addressing: boolean): Payload {
-  const xml = xmlOf(payload, hasWsdl ? ANY_INPUT : undefined);
-  checkDecoding(payload, xml);
-  if (payload.format === 'json') {
-    // Only a namespace can still be wrong.
-    if (NEEDS_NAMESPACES.test(xml)) scanXml(xml, 'declared', {});
-    // An object that spells out an envelope may have headers that must not be stored.
-    return outline(xml).version ? admitBody(toPayload(xml), hasWsdl, addressing) : payload;
-  }
-  // Each attempt writes its own of these. The others, such as RelatesTo, are the user's.
-  const isOurs = (header: Landmark) =>
-    addressing && isAddressing(header) && /^(MessageID|To|ReplyTo|FaultTo)$/.test(header.local);
-  return withoutHeaders(payload, xml, outline(xml), (header) => isSecurity(header) || isOurs(header));
-}
-
-/** Takes out what a SOAP sender addressed to us: its credentials, its addressing and its message id. */
-export function withoutSenderHeaders(payload: Payload, xml: string, found: Outline): Payload {
-  checkDecoding(payload, xml);
-  return withoutHeaders(
-    payload,
-    xml,
-    found,
-    (header) => isSecurity(header) || isAddressing(header) || isSapMessageId(header),
-  );
-}
-
-/** The XML leaves as UTF-8, so a byte that could not be decoded would be replaced without a word. */
-function checkDecoding({ bytes }: Payload, xml: string): void {
-  const at = xml.indexOf('\uFFFD');
-  if (at < 0 || isUtf8(bytes)) return;
-  throw invalidBody(
-    `has bytes that are not in its encoding at ${placeOf(xml, at)}. ` +
-      'Name the right one in its XML declaration or content type',
-  );
-}
-
-export function withoutHeaders(
-  payload: Payload,
-  xml: string,
-  { root, header }: Outline,
-  isUnwanted: (header: Landmark) => boolean,
-): Payload {
-  const unwanted = header?.children.filter(isUnwanted) ?? [];
-  if (unwanted.length === 0) return payload;
-  // The declaration goes too, since it may name another encoding.
-  const bytes = Buffer.from(
-    applyEdits(xml, [{ start: 0, end: root.start, text: '' }, ...unwanted.map(removal)]),
-  );
-  return {
-    ...payload,
-    bytes,
-    contentType: `${payload.contentType.replace(/;\s*charset=[^;]*/i, '')}; charset=utf-8`,
-  };
 }

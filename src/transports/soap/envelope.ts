@@ -1,3 +1,4 @@
+import { applyEdits, type Edit, insertion, prepending, removal } from '../../xml/edit.js';
 import { addressingHeader, isSapMessageId } from '../../xml/envelope-id.js';
 import {
   ADDRESSING,
@@ -8,16 +9,7 @@ import {
   SOAP,
   type SoapVersion,
 } from '../../xml/namespaces.js';
-import {
-  applyEdits,
-  type Edit,
-  insertion,
-  type Landmark,
-  type Outline,
-  outline,
-  prepending,
-  removal,
-} from '../../xml/outline.js';
+import { type Landmark, type Outline, outline } from '../../xml/outline.js';
 import { escapeAttribute, escapeText } from '../../xml/write.js';
 import type { Content } from '../http/endpoint.js';
 import type { Operation } from './operation.js';

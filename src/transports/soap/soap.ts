@@ -7,7 +7,8 @@ import { Cached } from '../http/auth/credential.js';
 import { overrule } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
 import type { AttemptControl, Delivery, Outcome, Transport } from '../transport.js';
-import { admitBody, xmlOf } from './body.js';
+import { admitBody } from './admit.js';
+import { xmlOf } from './body.js';
 import { composeRequest } from './envelope.js';
 import type { Operation } from './operation.js';
 import { type KeyPlacement, type SoapOptions, type SoapSettings, soapOptions } from './options.js';
@@ -25,7 +26,7 @@ export function soap<Body = unknown>(given: SoapOptions<Body>): Destination<NoIn
   return new Destination(settings, {
     defaults: isSap ? { idempotent: true, dedupeWindowMs: SAP_WINDOW_MS } : { idempotent: 'auto' },
     requiresXml: true,
-    admit: (payload) => admitBody(payload, settings.wsdl !== undefined, settings.addressing !== false),
+    admit: (payload, body) => admitBody(payload, body, settings),
     connect: () => new SoapTransport(settings),
   });
 }

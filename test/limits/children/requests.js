@@ -36,7 +36,14 @@ await runCase(
     'a gzip bomb': bomb(ONE, 'gzip'),
     'a gzip bomb as a batch': bomb(BATCH, 'gzip'),
     'a brotli bomb': bomb(ONE, 'br'),
-    'a batch of millions of messages': posting(BATCH, repeated('[', '{},', 60, '{}]')),
+    'a batch of millions of messages': posting(
+      BATCH,
+      repeated('[', '{"destination":"crm","body":""},', 60, '{}]'),
+    ),
+    'a batch of millions of fields': posting(
+      BATCH,
+      repeated('[', `{${Array.from({ length: 90 }, (_, name) => `"${name}":1`)}},`, 55, '{}]'),
+    ),
     'a batch with a huge field': posting(
       BATCH,
       repeated('[{"destination":"crm","body":1,"headers":[', '{},', 30, '{}]}]'),
