@@ -2,8 +2,7 @@ import { LastwordError } from '../model/errors.js';
 import { checkBodySize } from '../model/payload.js';
 import type { Answer } from '../server/answer.js';
 import { refusal } from '../server/soap-in.js';
-import { identify, type WrapOptions } from './identify.js';
-import type { Guard } from './node-http.js';
+import { type Guard, identify, type WrapOptions } from './identify.js';
 import { NOT_SAVED, replayOf, toSaved } from './saved-response.js';
 
 /** Lets `proceed` answer the request, unless it has been answered before. */

@@ -3,6 +3,7 @@ import { unquotedKey } from '../model/headers.js';
 import { messageIdOf } from '../xml/envelope-id.js';
 import { type Envelope, envelopeIn } from '../xml/outline.js';
 import type { OnceOptions } from './runner.js';
+import type { SavedResponse } from './saved-response.js';
 
 export interface WrapOptions<Request> {
   /** The header that holds the key, if it is neither `Idempotency-Key` nor `webhook-id`. */
@@ -25,6 +26,9 @@ export interface Incoming {
 export interface Identity extends OnceOptions {
   key: string | undefined;
 }
+
+/** Runs `effect` once for the identity, and gives the result that is saved. */
+export type Guard = (identity: Identity, effect: () => Promise<SavedResponse>) => Promise<unknown>;
 
 /** Returns nothing for a request that has neither a key nor a fence, and so is none of the inbox's business. */
 export function identify<Request>(

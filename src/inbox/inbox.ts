@@ -8,8 +8,8 @@ import { LevelStore } from '../store/level-store.js';
 import type { Store } from '../store/store.js';
 import { Book, inboxClosed } from './book.js';
 import { guardFetch } from './fetch.js';
-import type { WrapOptions } from './identify.js';
-import { type Guard, guardNode } from './node-http.js';
+import type { Guard, WrapOptions } from './identify.js';
+import { guardNode } from './node-http.js';
 import { type OnceOptions, type Rules, Runner } from './runner.js';
 
 export interface InboxOptions {

@@ -37,12 +37,27 @@ export function record(response: ServerResponse, handle: () => Promise<unknown>)
     // A handler that destroys the response has failed.
     before(response, 'destroy', () => reject(NOT_SAVED));
     // A sender that hangs up does not stop the handler. It does stop a piped stream, which then never ends the response.
-    response.once('pipe', () => {
+    onPiping(response, () => {
       if (response.destroyed) reject(CUT_OFF);
       else response.prependOnceListener('close', () => reject(CUT_OFF));
     });
-    // Later versions of Node refuse to start such a pipeline at all.
+    // Later versions of Node refuse to start such a pipeline, which shows here even with stack traces turned off.
     handle().catch((error) => reject(codeOf(error) === 'ERR_STREAM_UNABLE_TO_PIPE' ? CUT_OFF : error));
+  });
+}
+
+/**
+ * `pipeline` emits no `pipe` if it reads from an iterable or refuses a closed response, and Express keeps its error
+ * from us. But it always begins by asking whether the response is closed, and the stack tells who is asking.
+ */
+function onPiping(response: ServerResponse, listener: () => void): void {
+  response.once('pipe', listener);
+  Object.defineProperty(response, 'closed', {
+    configurable: true,
+    get() {
+      if (new Error().stack?.includes('node:internal/streams/pipeline')) listener();
+      return Reflect.get(Object.getPrototypeOf(response), 'closed', response);
+    },
   });
 }
 

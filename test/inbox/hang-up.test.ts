@@ -79,27 +79,52 @@ test("a route's refusal of a body that Express dropped at the hang-up is not sav
   expect(await post(erp.url, keyed('k'))).toMatchObject({ status: 200, text: 'order' });
 });
 
-test.each([
-  ['pipe', 'during', (source, response) => void source.pipe(response)],
-  ['pipe', 'before', (source, response) => void source.pipe(response)],
-  ['pipeline', 'during', pipeline],
-  ['pipeline', 'before', pipeline],
-])('a response by %s whose sender hangs up %s it counts as interrupted', async (_, when, send) => {
-  const warnings = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-  onTestFinished(() => warnings.mockRestore());
-  const slow = slowEffect();
-  async function* report() {
-    yield 'first half';
-    await slow.run();
-    yield 'second half';
-  }
-  const listener = vi.fn(async (_request, response) => {
-    if (when === 'before') await slow.run();
-    await send(Readable.from(report()), response);
+const senders = {
+  pipe: (source, response) => void Readable.from(source).pipe(response),
+  pipeline: (source, response) => pipeline(Readable.from(source), response),
+  'a pipeline from a generator': pipeline,
+  'a pipeline after writeHead': (source, response) =>
+    pipeline(Readable.from(source), response.writeHead(200)),
+  'a pipeline whose error is caught': (source, response) =>
+    pipeline(Readable.from(source), response).catch(() => {}),
+};
+
+describe.each([
+  ['node:http', (inbox, listener) => inbox.node(listener)],
+  ['Express', (inbox, listener) => express().use(inbox.express(), listener)],
+])('under %s', (_, wrap) => {
+  test.each(Object.keys(senders).flatMap((name) => ['before', 'during'].map((when) => [name, when])))(
+    'a response by %s whose sender hangs up %s it counts as interrupted',
+    async (name, when) => {
+      const warnings = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+      onTestFinished(() => warnings.mockRestore());
+      const slow = slowEffect();
+      async function* report() {
+        yield 'first half';
+        await slow.run();
+        yield 'second half';
+      }
+      const listener = vi.fn(async (_request, response) => {
+        if (when === 'before') await slow.run();
+        await senders[name](report(), response);
+      });
+      const erp = await serve(wrap(await inboxIn(), listener));
+      await hangUp(erp, keyed('k'), slow.started);
+      slow.end.open();
+      expect((await post(erp.url, keyed('k'))).text).toContain('outcome_unknown');
+      expect(listener).toHaveBeenCalledOnce();
+    },
+  );
+
+  test('a handler that looks whether its sender has gone, and carries on, has its response saved', async () => {
+    const slow = slowEffect();
+    const listener = async (_request, response) => {
+      await slow.run();
+      response.end(`gone: ${response.closed || response.destroyed}`);
+    };
+    const erp = await serve(wrap(await inboxIn(), listener));
+    await hangUp(erp, keyed('k'), slow.started);
+    slow.end.open();
+    expect((await post(erp.url, keyed('k'))).text).toBe('gone: true');
   });
-  const erp = await serve((await inboxIn()).node(listener));
-  await hangUp(erp, keyed('k'), slow.started);
-  slow.end.open();
-  expect(JSON.parse((await post(erp.url, keyed('k'))).text).code).toBe('outcome_unknown');
-  expect(listener).toHaveBeenCalledOnce();
 });
