@@ -176,6 +176,37 @@ test.each([
   expect(reply.text()).toBe('<a>REDACTED</a>');
 });
 
-test('a password too short to tell from other text leaves the reply as it is', async () => {
-  expect((await replyTo('order', { body: 'order 1' })).text()).toBe('order 1');
+test.each([
+  ['order', '{"password": "SECRET", "order": 1}'],
+  ['order', '<Password Type="urn:profile#PasswordText">SECRET</Password><order/>'],
+  ['order', '&lt;Password&gt;SECRET&lt;/Password&gt;'],
+  ['order', 'No such order for /orders?api_key=SECRET&page=1'],
+  ['order', "The password 'SECRET' is wrong"],
+  ['1', 'Authorization: Bearer SECRET, attempt 1'],
+  ['ü.*', 'token=SECRET üü'],
+  ['hunter2', 'Nobody signs in with SECRET, or with hunter22.'],
+])('the short password %s is blanked in: %s', async (password, text) => {
+  const reply = await replyTo(password, { body: text.replace('SECRET', password) });
+  expect(reply.text()).toBe(text.replace('SECRET', 'REDACTED'));
 });
+
+test('a short password is blanked with its user name', async () => {
+  expect((await replyTo('order', { body: 'Who is shop:order?' })).text()).toBe('Who is REDACTEDXX?');
+});
+
+test.each([
+  ['order', 'order 1'],
+  ['order', '{"token":"abc","order":{"author":"order"}}'],
+  ['order', 'password: orders'],
+  ['true', '{"hasPassword": true}'],
+  ['1234', '{"id":"1234","token":1234}'],
+])('the short password %s leaves this reply as it is: %s', async (password, body) => {
+  expect((await replyTo(password, { body })).text()).toBe(body);
+});
+
+test.each([[[0]], [[0, 0xd8, 1]], [[0xff, 0xd8, 0, 0xdc, 0x80]], [[0x80, 0xc3]]])(
+  'the bytes %j, which hold no secret, are unchanged',
+  async (bytes) => {
+    expect([...(await replyTo('order', { body: Buffer.from(bytes) })).bytes]).toEqual(bytes);
+  },
+);

@@ -1,0 +1,67 @@
+// How a secret is recognised in what a receiver has written, and what takes its place.
+
+/** A secret this long is blanked wherever it stands. A shorter one may be part of any text by chance. */
+export const LONG_SECRET = 8;
+/** Too odd to be a word or a number that a reply has for its own reasons. */
+const UNMISTAKABLE = /^(?=.*\d)(?=.*[a-z]).{6}/i;
+/** What comes just before a quoted credential, as in `password=`, `"token": "`, `#PasswordText">` or `Bearer `. */
+const LABEL = String.raw`(?:pass(?:word(?:text)?|wd)?|pwd|secret|token|(?:api|subscription).?key|auth(?:orization)?|bearer)(?:[\s"':=>\\]|&#?\w+;|%\w\w| is\b){1,16}`;
+/** After this stands one of JSON's numbers or keywords, which letters would make unreadable. */
+const JSON_NAME = String.raw`":\s{0,4}`;
+
+/** Only letters, so that XML, JSON and multipart all stay readable. */
+const blank = ({ length }: string): string => 'REDACTED'.padEnd(length, 'X');
+
+/** A secret as it is, as UTF-8 that is read as Latin-1, and as in JSON (PHP's too), XML, HTML and URLs. */
+function spellingsOf(secret: string): string[] {
+  if (/^[\w.-]*$/.test(secret)) return [secret];
+  const json = JSON.stringify(secret).slice(1, -1);
+  const ascii = json.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  const least = secret.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+  const xml = least.replaceAll('>', '&gt;');
+  const quoted = xml.replaceAll('"', '&quot;');
+  const spellings = [
+    ...[secret, json, ascii, ascii.replaceAll('/', '\\/'), encodeURIComponent(secret.toWellFormed())],
+    ...[least, xml, quoted, quoted.replaceAll("'", '&apos;'), quoted.replaceAll("'", '&#39;')],
+  ];
+  return [...new Set(spellings)].flatMap((each) => [each, Buffer.from(each).toString('latin1')]);
+}
+
+/** Finds a short secret as a whole word, and one that could be any word only after a label. */
+function shortPattern(secret: string, spelling: string): RegExp {
+  const start = UNMISTAKABLE.test(secret) ? '(?<![a-z\\d])|(?<=%\\w\\w)' : `(?<=${LABEL})(?<!${JSON_NAME})`;
+  const literal = spelling.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
+  return new RegExp(`(?=${literal})(?:${start})${literal}(?![a-z\\d])`, 'gi');
+}
+
+type Hide = (text: string) => string;
+
+export function hiding(secrets: readonly string[]): Hide {
+  const patterns = new Map<string, string | RegExp>();
+  for (const secret of secrets.filter(Boolean))
+    for (const spelling of spellingsOf(secret))
+      patterns.set(spelling, secret.length >= LONG_SECRET ? spelling : shortPattern(secret, spelling));
+  // Longest first: blanking `password&` before `password&amp;` would leave half an escape.
+  const ordered = [...patterns].sort(([a], [b]) => b.length - a.length);
+  return (text) =>
+    ordered.reduce(
+      (result, [spelling, pattern]) =>
+        result.includes(spelling) ? result.replaceAll(pattern, blank) : result,
+      text,
+    );
+}
+
+/** Reads the bytes in encodings that give every one of them back, so that nothing but the secrets changes. */
+export function hideInBytes(original: Uint8Array, hide: Hide): Buffer {
+  const recode = (bytes: Buffer, encoding: BufferEncoding): Buffer =>
+    Buffer.from(hide(bytes.toString(encoding)), encoding);
+  const bytes = recode(Buffer.from(original.buffer, original.byteOffset, original.length), 'latin1');
+
+  // UTF-16 shows in its first two bytes: a byte order mark, or the two halves of an ASCII character.
+  const [first, second] = bytes;
+  const isBigEndian = first === 0xfe || first === 0;
+  if (!isBigEndian && first !== 0xff && second !== 0) return bytes;
+  const units = bytes.subarray(0, bytes.length - (bytes.length % 2));
+  const hidden = isBigEndian ? recode(units.swap16(), 'utf16le').swap16() : recode(units, 'utf16le');
+  return Buffer.concat([hidden, bytes.subarray(units.length)]);
+}
