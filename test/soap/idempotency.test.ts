@@ -8,17 +8,23 @@ import { failed, HOUR, hang, inTurn, reset, SECOND } from '../support/steps.js';
 import { ordersWsdl, wsdlFile } from './orders-wsdl.js';
 import { result, service, submit, xml } from './service.js';
 
-const withWsdl = ({ operation, ...options }) => ({
+const withWsdl = ({ operation, edit = (text) => text, ...options }) => ({
   ...options,
   operation,
-  wsdl: operation && wsdlFile(ordersWsdl()),
+  wsdl: operation && wsdlFile(edit(ordersWsdl())),
 });
+const HEADERLESS = { operation: 'maintain', edit: (text) => text.replace('BasicMessageHeader', 'note') };
 
 describe('after an unknown outcome', () => {
   test.each([
     ['an operation that the WSDL marks', { operation: 'maintain' }, {}],
     ["a message with SAP's key in its body", { keyPlacement: 'sap-body' }, {}],
     ["a patch with SAP's key in its header", { keyPlacement: 'sap-header' }, { entity: 1, partial: true }],
+    [
+      'a marked operation with no message header, if a placement is chosen',
+      { ...HEADERLESS, keyPlacement: 'sap-body' },
+      {},
+    ],
     ["an entity's complete state", {}, { entity: 1 }],
     ['any message with idempotent: true', { idempotent: true }, {}],
   ])('%s is sent again', async (_, options, sendOptions) => {
@@ -30,6 +36,12 @@ describe('after an unknown outcome', () => {
   test.each([
     ['a message with only wsa:MessageID', {}, {}],
     ['an operation that the WSDL does not mark', { operation: 'submit' }, {}],
+    ['a marked operation whose input has no message header for the key', HEADERLESS, {}],
+    [
+      'a marked operation whose key is kept out of its body',
+      { operation: 'maintain', keyPlacement: 'addressing' },
+      {},
+    ],
     ['a patch', {}, { entity: 1, partial: true }],
     ['a FIFO message', { ordering: 'fifo' }, { entity: 1 }],
     ['a marked operation with idempotent: false', { operation: 'maintain', idempotent: false }, {}],

@@ -10,8 +10,9 @@ import {
   type SoapVersion,
 } from '../../xml/namespaces.js';
 import { type Landmark, type Outline, outline } from '../../xml/outline.js';
-import { escapeAttribute, escapeText } from '../../xml/write.js';
+import { escapeText } from '../../xml/write.js';
 import type { Content } from '../http/endpoint.js';
+import { keyInBody } from './message-header.js';
 import type { Operation } from './operation.js';
 import type { KeyPlacement, SoapSettings } from './options.js';
 import { securityHeader, securitySecrets } from './security.js';
@@ -57,14 +58,7 @@ export function composeRequest(letter: Letter, operation: Operation, settings: S
       ? editEnvelope(xml, found, version, headers)
       : wrapPayload(xml, found, version, headers)),
     ...(found.header?.children.filter(isReplaced).map(removal) ?? []),
-    ...(keyPlacement === 'sap-body'
-      ? keyInBody(
-          xml,
-          found,
-          key,
-          operation.input?.messageHeader ?? (settings.keyPlacement && 'MessageHeader'),
-        )
-      : []),
+    ...(keyPlacement === 'sap-body' ? keyInBody(xml, found, key, operation.input?.messageHeader) : []),
   ];
   return {
     method: 'POST',
@@ -127,29 +121,4 @@ function editEnvelope(
     edits.push({ start, end, text: xml.slice(start, end).replaceAll(root.uri, SOAP[version]) });
   }
   return edits;
-}
-
-/** SAP's schema orders the header's children: `ID`, then `UUID`. `name` is for a payload that lacks the header. */
-function keyInBody(
-  xml: string,
-  { payload, messageHeader }: Outline,
-  key: string,
-  name: string | undefined,
-): Edit[] {
-  if (!messageHeader)
-    return payload && name ? [prepending(payload, `<${name}><UUID>${key}</UUID></${name}>`)] : [];
-  const child = (local: string) => messageHeader.children.find((each) => each.local === local);
-  const [id, given] = [child('ID'), child('UUID')];
-  const sibling = given ?? id;
-  const tag = `${prefixOf((sibling ?? messageHeader).name)}UUID`;
-  const element = `<${tag}${sibling ? ownNamespace(xml, sibling) : ''}>${key}</${tag}>`;
-  if (given) return [{ ...removal(given), text: element }];
-  return [id ? insertion(id.end, element) : prepending(messageHeader, element)];
-}
-
-/** The declaration of an element's namespace, if its own tag may hold it: no neighbour inherits that. */
-function ownNamespace(xml: string, { name, uri, start, inside }: Landmark): string {
-  if (!xml.slice(start, inside).includes('xmlns')) return '';
-  const prefix = prefixOf(name).slice(0, -1);
-  return ` xmlns${prefix && `:${prefix}`}="${escapeAttribute(uri)}"`;
 }

@@ -1,3 +1,4 @@
+import { followReferences } from '../../xml/multi-references.js';
 import { outline } from '../../xml/outline.js';
 import { ENOUGH, scanXml } from '../../xml/scan.js';
 import { toValue } from '../../xml/to-object.js';
@@ -11,7 +12,7 @@ const FAULT_LENGTH = 512 * 1024;
 /** Reads the fault in an envelope by local names, since services mix up the shapes of the two versions. */
 export function readFault(envelope: string): Pick<Outcome, 'code' | 'subcodes' | 'reason' | 'detail'> {
   const shortened = envelope.length > FAULT_LENGTH ? shorten(envelope) : undefined;
-  const fault = childOf(parseTree(shortened ?? envelope), 'Body')?.children[0];
+  const fault = childOf(followReferences(parseTree(shortened ?? envelope)), 'Body')?.children[0];
   const codes: string[] = [];
   for (let code = childOf(fault, 'Code'); code; code = childOf(code, 'Subcode'))
     codes.push(textOf(childOf(code, 'Value') ?? childOf(code, 'value') ?? code));

@@ -10,7 +10,7 @@ export interface Operation {
   action?: string;
   /** Absent if nothing says. */
   oneWay?: boolean;
-  /** Its WSDL has SAP's idempotency assertion. */
+  /** Its WSDL has SAP's idempotency assertion, and the message header without which SAP runs a repeat again. */
   idempotent?: boolean;
   /** The element that a request's Body holds. */
   input?: InputElement;

@@ -36,7 +36,7 @@ export interface SoapOptions<Body = unknown> extends DestinationOptions<Body>, E
   port?: string;
   /** The version of WS-Addressing. Default `'1.0'`. */
   addressing?: AddressingVersion | false;
-  /** Default `'sap-body'` if the WSDL marks the operation idempotent, and otherwise `'addressing'`. */
+  /** Default `'sap-body'` if the WSDL marks the operation idempotent and has a message header, or else `'addressing'`. */
   keyPlacement?: KeyPlacement;
   wsSecurity?: UsernameToken;
   /** Overrules the reading of a reply, for services that report failure in a normal one. */

@@ -1,23 +1,29 @@
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { parseOptions } from '../../model/options.js';
 import { Reply } from '../../model/reply.js';
+import { Cached } from '../cached.js';
 import { Destination } from '../destination.js';
-import { type Address, addressing, toAddress } from '../http/address.js';
-import { Cached } from '../http/auth/credential.js';
+import { toAddress } from '../http/address.js';
 import { overrule } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
 import type { AttemptControl, Delivery, Outcome, Transport } from '../transport.js';
 import { admitBody } from './admit.js';
 import { xmlOf } from './body.js';
 import { composeRequest } from './envelope.js';
-import type { Operation } from './operation.js';
-import { type KeyPlacement, type SoapOptions, type SoapSettings, soapOptions } from './options.js';
+import { type SoapOptions, type SoapSettings, soapOptions } from './options.js';
 import { outcomeOf, read } from './reading.js';
-import { type Fetch, invalidWsdl, loadDocuments, locate } from './wsdl/documents.js';
-import { chooseOperation, listOperations } from './wsdl/operations.js';
+import { findTarget, type Target } from './target.js';
+import { type Fetch, locate } from './wsdl/documents.js';
 
 /** How long SAP keeps the response to a request that it has seen. */
 const SAP_WINDOW_MS = 6 * 60 * 60 * 1000;
+
+const NOT_TO_BE_REPEATED: Outcome = {
+  kind: 'transient',
+  code: 'wsdl_loaded',
+  reason: 'An earlier attempt may have been applied.',
+  retryInMs: 0,
+};
 
 /** A destination that calls one SOAP operation. A body is payload XML, a whole envelope or a plain object. */
 export function soap<Body = unknown>(given: SoapOptions<Body>): Destination<NoInfer<Body>> {
@@ -34,8 +40,7 @@ export function soap<Body = unknown>(given: SoapOptions<Body>): Destination<NoIn
 class SoapTransport implements Transport {
   readonly #settings: SoapSettings;
   readonly #endpoint: Endpoint;
-  readonly #loading = new Cached<Resolved>();
-  #resolved: Resolved | undefined;
+  readonly #target = new Cached<Target>();
 
   constructor(settings: SoapSettings) {
     this.#settings = settings;
@@ -44,31 +49,50 @@ class SoapTransport implements Transport {
 
   /** A mistake in a WSDL file stops the broker from opening. Whatever needs the network waits for an attempt. */
   async open(): Promise<void> {
-    await this.#resolve(() => Promise.reject(new Error('not now'))).catch((error) => {
+    await this.#findTarget(() => Promise.reject(new Error('not now'))).catch((error) => {
       if (error instanceof LastwordError) throw error;
     });
   }
 
   repeatWindowMs({ entity, partial }: Pick<Delivery, 'entity' | 'partial'>): number {
+    const target = this.#target.known;
     // To apply an entity's whole state twice is to apply it once. And until the WSDL is known, `attempt` decides.
-    if ((entity !== undefined && !partial) || !this.#resolved) return Number.POSITIVE_INFINITY;
-    return this.#resolved.operation.idempotent ? SAP_WINDOW_MS : 0;
+    if ((entity !== undefined && !partial) || !target) return Number.POSITIVE_INFINITY;
+    // SAP recognises a repeat by its own keys only, whatever the WSDL marks.
+    return target.keyPlacement === 'addressing' ? 0 : SAP_WINDOW_MS;
   }
 
-  async attempt(delivery: Delivery, control: AttemptControl): Promise<Outcome> {
-    if (!this.#resolved) {
-      const failure = await this.#fetchWsdl();
-      if (failure) return failure;
-      // It was let through before anything was known of the operation. The retry policy now has its say.
-      if (control.mayRepeat?.() === false)
-        return {
-          kind: 'transient',
-          code: 'wsdl_loaded',
-          reason: 'An earlier attempt may have been applied.',
-          retryInMs: 0,
-        };
-    }
-    const { operation, locate, keyPlacement } = this.#resolved as Resolved;
+  attempt(delivery: Delivery, control: AttemptControl): Promise<Outcome> {
+    const target = this.#target.known;
+    if (target) return this.#call(target, delivery, control);
+    // It was let through before anything was known of the operation, so the retry policy is asked again.
+    return this.#findTarget(this.#fetch).then(
+      (found) =>
+        control.mayRepeat?.() === false ? NOT_TO_BE_REPEATED : this.#call(found, delivery, control),
+      wsdlFailure,
+    );
+  }
+
+  close(): Promise<void> {
+    return this.#endpoint.close();
+  }
+
+  #findTarget(fetch: Fetch): Promise<Target> {
+    return this.#target.get(() => findTarget(this.#settings, fetch));
+  }
+
+  /** Credentials go to the WSDL's own origin, and not to others that it imports from. */
+  readonly #fetch: Fetch = (url) =>
+    this.#endpoint.get(
+      toAddress(url.href),
+      url.origin === locate(this.#settings.wsdl as string | URL).origin,
+    );
+
+  async #call(
+    { operation, locate, keyPlacement }: Target,
+    delivery: Delivery,
+    control: AttemptControl,
+  ): Promise<Outcome> {
     let xml: string;
     try {
       xml = xmlOf(delivery.payload, operation.input);
@@ -96,55 +120,13 @@ class SoapTransport implements Transport {
       this.#settings.classify,
     );
   }
-
-  close(): Promise<void> {
-    return this.#endpoint.close();
-  }
-
-  async #fetchWsdl(): Promise<Outcome | undefined> {
-    const { origin } = locate(this.#settings.wsdl as string | URL);
-    const fetch: Fetch = (url) => this.#endpoint.get(toAddress(url.href), url.origin === origin);
-    try {
-      await this.#loading.get(() => this.#resolve(fetch));
-      return undefined;
-    } catch (error) {
-      if (error instanceof LastwordError)
-        return { kind: 'rejected', code: error.code, reason: error.message };
-      return {
-        kind: 'transient',
-        code: 'wsdl_unavailable',
-        reason: `The WSDL could not be fetched: ${reasonOf(error)}`,
-      };
-    }
-  }
-
-  async #resolve(fetch: Fetch): Promise<Resolved> {
-    const { wsdl, url, action, soapVersion, oneWay, keyPlacement } = this.#settings;
-    const source = wsdl === undefined ? undefined : locate(wsdl);
-    const described: Operation = source
-      ? chooseOperation(source, listOperations(await loadDocuments(source, fetch)), this.#settings)
-      : {};
-    if (url === undefined && !/^https?:\/\/./i.test(described.address ?? ''))
-      throw invalidWsdl(source as URL, 'gives the operation no HTTP address. Set url');
-
-    this.#resolved = {
-      operation: {
-        ...described,
-        action: action ?? described.action,
-        soapAction: action ?? described.soapAction,
-        soapVersion: soapVersion ?? described.soapVersion,
-        oneWay: oneWay ?? described.oneWay,
-      },
-      locate: url === undefined ? () => toAddress(described.address as string) : addressing(url),
-      // The mark promises that SAP recognises a repeat by the UUID in the body. It ignores wsa:MessageID.
-      keyPlacement: keyPlacement ?? (described.idempotent ? 'sap-body' : 'addressing'),
-    };
-    return this.#resolved;
-  }
 }
 
-interface Resolved {
-  operation: Operation;
-  locate(delivery: Delivery): Address;
-  keyPlacement: KeyPlacement;
+function wsdlFailure(error: unknown): Outcome {
+  if (error instanceof LastwordError) return { kind: 'rejected', code: error.code, reason: error.message };
+  return {
+    kind: 'transient',
+    code: 'wsdl_unavailable',
+    reason: `The WSDL could not be fetched: ${reasonOf(error)}`,
+  };
 }

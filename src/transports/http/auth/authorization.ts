@@ -1,16 +1,19 @@
 import { quote } from '../../../model/errors.js';
 import { normaliseHeaders } from '../../../model/headers.js';
 import type { Reply } from '../../../model/reply.js';
+import { Cached } from '../../cached.js';
 import { toAddress } from '../address.js';
-import { Cached, type Credential, type SideRequest } from './credential.js';
+import type { Credential, SideRequest } from './credential.js';
 import type { AuthOptions, OAuth2 } from './options.js';
 
 /** The credential behind the `Authorization` header. */
 export function authorization(auth: NonNullable<AuthOptions['auth']>, ask: SideRequest): Credential {
   if (auth.type === 'oauth2') return oauth2(auth, ask);
   if (auth.type === 'basic') {
-    const headers = { authorization: basic(auth.username, auth.password) };
-    return { headersFor: () => headers, secrets: [auth.password] };
+    const { username, password } = auth;
+    const headers = { authorization: basic(username, password) };
+    // The pair is long enough to be recognised, where the password alone may not be.
+    return { headersFor: () => headers, secrets: password ? [password, `${username}:${password}`] : [] };
   }
   const { token } = auth;
   return { headersFor: async () => bearer(typeof token === 'string' ? token : await token()) };

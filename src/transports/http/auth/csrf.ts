@@ -1,7 +1,8 @@
 import type { Headers } from '../../../model/headers.js';
+import { Cached } from '../../cached.js';
 import { toAddress } from '../address.js';
 import type { Request } from '../exchange.js';
-import { Cached, type Credential, type SideRequest } from './credential.js';
+import type { Credential, SideRequest } from './credential.js';
 
 const TOKEN = 'x-csrf-token';
 /** These describe the message. With them, a receiver could take the fetch for the request itself. */

@@ -1,8 +1,9 @@
-import { LastwordError, quote } from '../../../model/errors.js';
-import type { QName, SoapVersion } from '../../../xml/namespaces.js';
-import { attributeOf, childOf, childrenOf, type Element, resolve } from '../../../xml/tree.js';
+import { LastwordError } from '../../../model/errors.js';
+import type { SoapVersion } from '../../../xml/namespaces.js';
+import { attributeOf, childOf, childrenOf, type Element } from '../../../xml/tree.js';
 import type { InputElement, Operation } from '../operation.js';
-import { type Documents, invalidWsdl, WSDL, XSD } from './documents.js';
+import { type Documents, WSDL, XSD } from './documents.js';
+import { childNamed, type Definition, lookUp, nameOf, reference } from './names.js';
 import { isIdempotency, isReliableMessaging, Policies } from './policy.js';
 
 /** One operation on one port. */
@@ -21,8 +22,6 @@ const BINDINGS = new Map<string | undefined, SoapVersion>([
 
 /** Each port repeats its binding's operations, so a small document can stand for any number. */
 const MAX_OPERATIONS = 100_000;
-
-const nameOf = (element: Element | undefined): string => element?.attributes.get('name') ?? '';
 
 export function listOperations(documents: Documents): WsdlOperation[] {
   const { definitions } = documents;
@@ -58,6 +57,7 @@ export function listOperations(documents: Documents): WsdlOperation[] {
           soapAction ||
           defaultAction(portType, abstract);
         const subjects = [port, binding, bound, portType.element, abstract];
+        const input = inputOf(documents, protocol, bound, abstract);
         return {
           name: nameOf(bound),
           port: nameOf(port ?? binding),
@@ -66,85 +66,13 @@ export function listOperations(documents: Documents): WsdlOperation[] {
           soapAction: soapAction && action,
           action,
           oneWay: !childOf(abstract, 'output'),
-          idempotent: policies.offers(subjects, isIdempotency),
+          idempotent: policies.offers(subjects, isIdempotency) && input?.messageHeader !== undefined,
           reliableMessaging: policies.requires(subjects, isReliableMessaging),
-          input: inputOf(documents, protocol, bound, abstract),
+          input,
         };
       }),
     );
   });
-}
-
-export function chooseOperation(
-  url: URL,
-  all: WsdlOperation[],
-  wanted: { operation?: string; port?: string; soapVersion?: SoapVersion },
-): WsdlOperation {
-  const distinct = (values: string[]): string[] => [...new Set(values)];
-  const names = distinct(all.map(({ name }) => name));
-  const name = wanted.operation ?? (names.length === 1 ? names[0] : undefined);
-  const named = all.filter((each) => each.name === name);
-  if (named.length === 0) {
-    const problem =
-      name === undefined ? 'does not have just one operation, so name it' : `has no operation ${quote(name)}`;
-    throw invalidWsdl(url, `${problem}. Its SOAP operations are: ${names.join(', ') || 'none'}`);
-  }
-
-  const fitting = named.filter(
-    ({ port, soapVersion }) =>
-      port === (wanted.port ?? port) && soapVersion === (wanted.soapVersion ?? soapVersion),
-  );
-  if (fitting.length === 0) {
-    const ports = distinct(named.map(({ port, soapVersion }) => `${port} (SOAP ${soapVersion})`));
-    throw invalidWsdl(
-      url,
-      `has no such port or SOAP version for ${name}. Its ports are: ${ports.join(', ')}`,
-    );
-  }
-  const rank = ({ address, soapVersion }: WsdlOperation): number =>
-    (address ? 0 : 2) + (soapVersion === '1.1' ? 0 : 1);
-  const [usable] = fitting
-    .filter(({ reliableMessaging }) => !reliableMessaging)
-    .sort((a, b) => rank(a) - rank(b));
-  if (usable) return usable;
-  throw invalidWsdl(
-    url,
-    `requires WS-ReliableMessaging for ${name}, whose sequences Lastword does not speak. Ask for a binding without it`,
-  );
-}
-
-interface Definition {
-  element: Element;
-  /** The `definitions` or `schema` that holds it. */
-  home: Element;
-}
-
-function reference(element: Element | undefined, attribute: string): QName | undefined {
-  const name = element?.attributes.get(attribute);
-  return element && name ? resolve(name, element.scope) : undefined;
-}
-
-function lookUp(homes: Element[], kind: string, name: QName | undefined): Definition | undefined {
-  // An included schema with no namespace takes that of the one that includes it.
-  for (const home of homes) {
-    if (!name || (home.attributes.get('targetNamespace') ?? name.uri) !== name.uri) continue;
-    const element = childNamed(home, kind, name.local);
-    if (element) return { element, home };
-  }
-  return undefined;
-}
-
-/** A service can have thousands of operations, and each is looked up by name several times. */
-const childrenByName = new WeakMap<Element, Map<string, Element>>();
-
-function childNamed(parent: Element, kind: string, name: string): Element | undefined {
-  let index = childrenByName.get(parent);
-  if (!index) {
-    // Reversed, so that the first of a name wins.
-    index = new Map(parent.children.toReversed().map((child) => [`${child.local} ${nameOf(child)}`, child]));
-    childrenByName.set(parent, index);
-  }
-  return index.get(`${kind} ${name}`);
 }
 
 /** The pattern of WS-Addressing Metadata, for an operation that names no action. */
