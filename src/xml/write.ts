@@ -18,6 +18,8 @@ const ESCAPES: Record<string, string> = {
   '\t': '&#9;',
 };
 
+/** Most text has nothing to escape or refuse, and one test says so. */
+const PLAIN = /^[ !#-%'-;=?-\uD7FF]*$/;
 const SLICE_LENGTH = 64 * 1024;
 
 export function escapeText(text: string): string {
@@ -35,6 +37,7 @@ export function escapeLossily(text: string): string {
 }
 
 function escaped(text: string, special: RegExp): string {
+  if (PLAIN.test(text)) return text;
   const stranger = NOT_XML.exec(text)?.[0];
   if (stranger !== undefined)
     throw invalidBody(`holds the character ${quote(stranger)}, which XML cannot carry`);
