@@ -1,4 +1,5 @@
 import { toBase64 } from '@exodus/bytes/base64.js';
+import { followReferences } from '../xml/multi-references.js';
 import { soapVersionOf } from '../xml/namespaces.js';
 import { toValue, type XmlObject } from '../xml/to-object.js';
 import { childOf, parseTree } from '../xml/tree.js';
@@ -53,7 +54,7 @@ export class Reply {
    */
   payload<Value = XmlObject>(): Value {
     if (this.truncated) throw new SyntaxError('The reply was cut at the limit, so its XML is incomplete.');
-    const root = this.bytes.length > 0 ? parseTree(this.text()) : undefined;
+    const root = this.bytes.length > 0 ? followReferences(parseTree(this.text())) : undefined;
     const element = root && soapVersionOf(root) ? childOf(root, 'Body', root.uri)?.children[0] : root;
     const value = element && toValue(element, (href) => this.included(href));
     return (

@@ -16,7 +16,12 @@ test('the client bundles for the browser without Node built-ins, zod, XState or 
   expect(inputs).toContain('src/client/client.ts');
   const outside = inputs.filter((path) => /node:|zod|xstate|ws\/lib|^src\/(?!client|model)/.test(path));
   // `reply.payload()` reads XML in the browser too.
-  expect(outside.sort()).toEqual(['src/xml/namespaces.ts', 'src/xml/to-object.ts', 'src/xml/tree.ts']);
+  expect(outside.sort()).toEqual([
+    'src/xml/multi-references.ts',
+    'src/xml/namespaces.ts',
+    'src/xml/to-object.ts',
+    'src/xml/tree.ts',
+  ]);
   expect(warnings).toEqual([]);
 });
 

@@ -51,8 +51,7 @@ describe.skipIf(!isPresent)('the public file', () => {
   const delivered = (payload, attachments = []) => ({ state: 'delivered', payload, attachments });
   const png = delivered({ '#text': expect.stringMatching(/^iVBORw0KGgo/) }, ['image/png']);
   const [deletion, price] = [delivered({ maxCount: '42' }), delivered({ symbol: 'DIS' })];
-  // SOAP encoding's references are shown as they are written.
-  const encoded = delivered({ accountNo: { '@href': '#id0' } });
+  const encoded = delivered({ accountNo: expect.stringMatching(/^\s*1001$/) });
 
   const REPLIES = {
     'axis2-wsa-fault-soap11.xml': rejected('wsa:InvalidAddressingHeader', /^A header representing/),

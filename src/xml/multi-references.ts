@@ -1,0 +1,74 @@
+import { limits } from '../model/limits.js';
+import { localOf, soapVersionOf } from './namespaces.js';
+import { attributeOf, type Element } from './tree.js';
+
+/** The attributes by which a value is referred to, which are no part of it. */
+const OF_THE_ENCODING = ['id', 'root', 'encodingStyle'];
+/** About what an element's tags take, so that empty ones count too. */
+const TAGS_LENGTH = 32;
+
+/**
+ * An envelope in SOAP encoding, with each reference replaced by the value that it names. A reference stays if it
+ * leads back to itself, too deep, or to more than a reply could have spelt out. Any other document is left alone.
+ */
+export function followReferences(root: Element): Element {
+  if (!soapVersionOf(root) || !isEncoded(root)) return root;
+  const values = referredValues(root);
+  const followed = new Set<Element>();
+  let allowance: number = limits.replyBytes;
+
+  function expand(element: Element, depth: number): Element {
+    const value = values.get(referenceOf(element));
+    if (!value || followed.has(value.element) || depth > limits.xmlDepth || value.length > allowance)
+      return copy(element, depth);
+    allowance -= value.length;
+    followed.add(value.element);
+    const expanded = { ...copy(value.element, depth), uri: element.uri, local: element.local };
+    followed.delete(value.element);
+    return expanded;
+  }
+  const copy = (element: Element, depth: number): Element => ({
+    ...element,
+    attributes: values.has(attributeOf(element, 'id')) ? ownAttributes(element) : element.attributes,
+    children: element.children.map((child) => expand(child, depth + 1)),
+  });
+  return expand(root, 1);
+}
+
+const ownAttributes = ({ attributes }: Element): Element['attributes'] =>
+  new Map([...attributes].filter(([name]) => !OF_THE_ENCODING.includes(localOf(name))));
+
+/** The Envelope, the Body or an element in the Body says so. */
+function isEncoded(element: Element, depth = 1): boolean {
+  if (attributeOf(element, 'encodingStyle')) return true;
+  return depth < 3 && element.children.some((child) => isEncoded(child, depth + 1));
+}
+
+/** An empty element with `href="#id"` in SOAP 1.1 and `ref="id"` in 1.2, to which PHP adds the `#` too. */
+function referenceOf(element: Element): string | undefined {
+  if (element.children.length > 0 || element.text.trim()) return undefined;
+  return (attributeOf(element, 'href') ?? attributeOf(element, 'ref'))?.replace(/^#/, '');
+}
+
+interface Value {
+  element: Element;
+  /** About what it takes as XML. */
+  length: number;
+}
+
+/** By id. An `id` that nothing refers to is the service's own data. */
+function referredValues(root: Element): Map<string | undefined, Value> {
+  const values: [string, Value][] = [];
+  const references = new Set<string | undefined>();
+  function measure(element: Element): number {
+    let length = TAGS_LENGTH + element.local.length + element.text.length;
+    for (const [name, value] of element.attributes) length += name.length + value.length;
+    for (const child of element.children) length += measure(child);
+    const id = attributeOf(element, 'id');
+    if (id) values.push([id, { element, length }]);
+    references.add(referenceOf(element));
+    return length;
+  }
+  measure(root);
+  return new Map(values.filter(([id]) => references.has(id)));
+}
