@@ -9,6 +9,7 @@ type Shelf = MessageState | 'delayed';
 /** One destination's messages that are not final, by state and arrival. */
 export class Backlog {
   readonly #shelves = new Map<Shelf, SortedMap<number, MessageActor>>();
+  readonly sending = this.#shelf('sending');
 
   add(message: MessageActor): void {
     this.#shelf(message.isDelayed ? 'delayed' : message.state).set(message.arrival, message);

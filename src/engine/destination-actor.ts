@@ -19,7 +19,6 @@ import { backoffMs, type Verdict } from './retry.js';
 import type { Runtime } from './runtime.js';
 import type { Sleeper } from './scheduler.js';
 import { Sequencer } from './sequencer.js';
-import { numberMap } from './sorted.js';
 import { Tallies } from './tallies.js';
 
 /** Whether a message has attempts left is for its destination to say, once that is configured again. */
@@ -35,8 +34,6 @@ export class DestinationActor {
   readonly backlog = new Backlog();
   readonly tallies = new Tallies();
   readonly ready = new ReadyQueue<Sequencer>();
-  /** By arrival. Not a `Set`: under churn V8's discarded tables keep every ended flight alive until a full GC. */
-  readonly flights = numberMap<Flight>();
   settings: Settings;
   state: DestinationState = destinationChart.initial;
   #record: DestinationRecord;
@@ -93,6 +90,11 @@ export class DestinationActor {
     if (entity !== undefined) this.#sequencers.delete(entity);
   }
 
+  /** The attempts that take up a slot. */
+  flights(): Flight[] {
+    return this.backlog.sending.valuesArray().flatMap(({ sequencer }) => sequencer.flight ?? []);
+  }
+
   /** The attempts whose code may be running in this process, and that hold an entity. */
   runningHandlers(): Flight[] {
     return this.definition?.isLocal
@@ -106,18 +108,15 @@ export class DestinationActor {
     for (let grants = 0; grants < budget; grants++) {
       if (!this.#hasSlot() || !this.#mayStart(now)) return false;
       const probing = this.#admits === 'probe';
-      const sequencer = this.ready.take({ untriedFirst: probing, suspects: !this.#suspect });
+      const sequencer = this.ready.take({
+        untriedFirst: probing,
+        suspects: this.#suspect?.hasEnded !== false,
+      });
       if (!sequencer) return false;
       sequencer.grant();
       if (sequencer.flight) this.#occupy(sequencer.flight, probing, now);
     }
     return true;
-  }
-
-  /** The flight has ended, and gives up its slot. */
-  vacate(flight: Flight): void {
-    this.flights.delete(flight.message.arrival);
-    if (this.#suspect === flight) this.#suspect = undefined;
   }
 
   /** Learns what an attempt has shown of the receiver's health. */
@@ -185,9 +184,9 @@ export class DestinationActor {
   };
 
   #hasSlot(): boolean {
-    if (!this.transport || this.needsEndpoint || this.flights.size >= this.settings.concurrency) return false;
-    if (this.#admits === 'probe')
-      return !this.#probe || this.flights.get(this.#probe.message.arrival) !== this.#probe;
+    if (!this.transport || this.needsEndpoint) return false;
+    if (this.backlog.sending.size >= this.settings.concurrency) return false;
+    if (this.#admits === 'probe') return this.#probe?.hasEnded !== false;
     return this.#admits === 'all';
   }
 
@@ -199,7 +198,6 @@ export class DestinationActor {
   }
 
   #occupy(flight: Flight, probing: boolean, now: number): void {
-    this.flights.set(flight.message.arrival, flight);
     if (probing) this.#probe = flight;
     if (flight.message.standing === 'suspect') this.#suspect = flight;
     if (this.settings.rateLimit) this.#rate.note(this.settings.rateLimit, now);

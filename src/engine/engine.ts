@@ -1,7 +1,7 @@
 import type { Submission } from '../input/submission.js';
 import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/errors.js';
 import type { Transition } from '../model/message.js';
-import { missing } from '../store/archive.js';
+import { missing } from '../store/failures.js';
 import { Ledger } from '../store/ledger.js';
 import type { Store } from '../store/store.js';
 import type { Destination } from '../transports/destination.js';
@@ -311,7 +311,7 @@ export class Engine implements Runtime {
   }
 
   #flights(): Flight[] {
-    return [...this.destinations.values()].flatMap(({ flights }) => flights.valuesArray());
+    return [...this.destinations.values()].flatMap((each) => each.flights());
   }
 
   async #close(graceMs: number): Promise<void> {

@@ -50,6 +50,10 @@ export class Flight implements AttemptControl {
     return this.#left;
   }
 
+  get hasEnded(): boolean {
+    return this.#ended;
+  }
+
   onAbort(listener: () => void): void {
     this.#abortListener = listener;
   }
@@ -226,7 +230,6 @@ export class Flight implements AttemptControl {
     }
     if (verdict.kind === 'unknown' && record.correlation) record.correlation.open = true;
     this.#ended = true;
-    this.#destination.vacate(this);
     return verdict;
   }
 

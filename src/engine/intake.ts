@@ -43,7 +43,7 @@ export class Intake {
 
   /** Accepts all of them or, by throwing, none. */
   accept(submissions: Submission[]): Receipt[] {
-    const digests = this.#check(submissions);
+    const digests = this.#checkOrUndo(submissions);
     return submissions.map((submission, index) => {
       const { destination, idempotencyKey: key } = submission;
       const { ledger } = this.#runtime;
@@ -78,6 +78,16 @@ export class Intake {
   stampReceipts(): void {
     for (const [receipt, record] of this.#receipts) receipt.state = record.state;
     this.#receipts = [];
+  }
+
+  /** Checking wakes the entities' sequencers, so that their marks are read only once. */
+  #checkOrUndo(submissions: Submission[]): (string | undefined)[] {
+    try {
+      return this.#check(submissions);
+    } catch (error) {
+      for (const { destination, entity } of submissions) this.#destination(destination).peek(entity).retire();
+      throw error;
+    }
   }
 
   /** Returns the digest of each submission that has an idempotency key. */
@@ -125,7 +135,7 @@ export class Intake {
   ): void {
     if (entity === undefined) return;
     const problem =
-      this.#destination(destination).peek(entity).mismatch(versionKey) ??
+      this.#destination(destination).sequencer(entity).mismatch(versionKey) ??
       mismatch(versionKey, swap(batch, destination, entity, versionKey) ?? '');
     if (!problem) return;
     throw new LastwordError(

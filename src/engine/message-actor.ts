@@ -4,7 +4,7 @@ import type { Submission } from '../input/submission.js';
 import { arrivalOf } from '../model/id.js';
 import { isFinal } from '../model/message.js';
 import type { VersionKey } from '../model/version.js';
-import { missing } from '../store/archive.js';
+import { missing } from '../store/failures.js';
 import type { MessageRecord } from '../store/records.js';
 import { extendTrail } from '../store/trail.js';
 import type { Outcome } from '../transports/transport.js';

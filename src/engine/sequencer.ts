@@ -180,6 +180,11 @@ export class Sequencer implements Candidate {
     this.choose('release');
   }
 
+  /** Leaves memory, if it has nothing to look after. */
+  retire(): void {
+    if (this.state === 'idle' && this.#aside === undefined) this.destination.retire(this);
+  }
+
   forget(): void {
     this.marks = forgotten(this.marks);
   }
@@ -294,7 +299,7 @@ export class Sequencer implements Candidate {
       sequencer.marks = withSettling(sequencer.marks, (sequencer.holderRecord() as MessageRecord).id, until);
     },
     retire(sequencer) {
-      if (sequencer.#aside === undefined) sequencer.destination.retire(sequencer);
+      sequencer.retire();
     },
   };
 

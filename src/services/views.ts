@@ -14,7 +14,8 @@ import {
 import type { FaultGroup } from '../model/overview.js';
 import { bodyOf, type Payload } from '../model/payload.js';
 import type { Reply } from '../model/reply.js';
-import { type Archive, missing } from '../store/archive.js';
+import type { Archive } from '../store/archive.js';
+import { missing } from '../store/failures.js';
 import type { MessageRecord } from '../store/records.js';
 import { unpackReply } from '../store/replies.js';
 import { readTrail } from '../store/trail.js';
@@ -77,15 +78,14 @@ export async function loadMessage(archive: Archive, id: string): Promise<StoredM
   const record = findRecord(archive, id);
   if (!record) return undefined;
   const summary = summarise(archive, record);
-  const [bytes, replyBytes] = await Promise.all([archive.body(record), archive.replyBody(record)]);
+  const [bytes, replyBytes] = await Promise.all([archive.bodies.read(record), archive.replyBody(record)]);
   const { reply, format, contentType } = record;
   // A redrive or retention may have been committed between the reads.
   if (!isDeepStrictEqual(findRecord(archive, id), record)) return loadMessage(archive, id);
-  if (!bytes || !replyBytes) return missing('the content', id);
   return {
     summary,
-    payload: { bytes, format, contentType },
-    reply: reply && unpackReply(reply, replyBytes),
+    payload: { bytes: bytes ?? missing('the body', id), format, contentType },
+    reply: reply && unpackReply(reply, replyBytes ?? missing('the reply', id)),
   };
 }
 

@@ -1,10 +1,11 @@
-import { LastwordError } from '../model/errors.js';
 import { arrivalOf } from '../model/id.js';
 import type { Attempt, Transition } from '../model/message.js';
 import { BodyReader, SMALL_BYTES } from './bundles.js';
-import { decodeRun } from './codec.js';
-import { indexes, keys, numberIn, sortable, under } from './keys.js';
+import { missing } from './failures.js';
+import { indexes, keys, kinds, numberIn, sortable, under } from './keys.js';
 import { type Counters, type DestinationRecord, type MessageRecord, newCounters } from './records.js';
+import { inlineBytes } from './replies.js';
+import { decodeRun } from './runs.js';
 import { arrivalsIn, Sheet, sheetOf } from './sheet.js';
 import { type Store, scan } from './store.js';
 
@@ -18,24 +19,20 @@ export interface Span {
 
 /** Reads the broker's records as they are on disk. What users are shown comes from here. */
 export class Archive {
+  readonly bodies: BodyReader;
   readonly #store: Store;
-  readonly #bodies: BodyReader;
 
   constructor(store: Store) {
     this.#store = store;
-    this.#bodies = new BodyReader(store);
+    this.bodies = new BodyReader(store);
   }
 
   counters(): Counters {
-    return this.read(keys.counters) ?? newCounters();
-  }
-
-  sheet(number: number): Sheet {
-    return new Sheet(this.#store.text(keys.sheet(number)));
+    return this.#read(keys.counters) ?? newCounters();
   }
 
   message(arrival: number): MessageRecord | undefined {
-    return this.sheet(sheetOf(arrival)).get(arrival);
+    return new Sheet(sheetOf(arrival), this.#store).get(arrival);
   }
 
   /** `arrivals` should be in order, so that each sheet is read once. */
@@ -43,7 +40,7 @@ export class Archive {
     let last: { number: number; sheet: Sheet } | undefined;
     return arrivals.map((arrival) => {
       const number = sheetOf(arrival);
-      if (last?.number !== number) last = { number, sheet: this.sheet(number) };
+      if (last?.number !== number) last = { number, sheet: new Sheet(number, this.#store) };
       return last.sheet.get(arrival);
     });
   }
@@ -52,25 +49,20 @@ export class Archive {
     if (!latest) return [];
     const earlier = Array.from(
       { length: latest.number - 1 },
-      (_, index) => this.read<Attempt>(keys.attempt(arrivalOf(id), index + 1)) ?? missing('an attempt', id),
+      (_, index) => this.#read<Attempt>(keys.attempt(arrivalOf(id), index + 1)) ?? missing('an attempt', id),
     );
     return [...earlier, latest];
   }
 
-  body(record: MessageRecord): Uint8Array | undefined | Promise<Uint8Array | undefined> {
-    return this.#bodies.read(record);
-  }
-
   async replyBody({ id, reply }: MessageRecord): Promise<Uint8Array | undefined> {
-    if (!reply || reply.inline !== undefined) return Buffer.from(reply?.inline ?? '', 'base64');
+    if (!reply) return undefined;
     const key = keys.reply(arrivalOf(id));
-    return reply.size > SMALL_BYTES || reply.attachments
-      ? this.#store.largeBytes(key)
-      : this.#store.bytes(key);
+    const isLarge = reply.size > SMALL_BYTES || reply.attachments;
+    return inlineBytes(reply) ?? (isLarge ? this.#store.largeBytes(key) : this.#store.bytes(key));
   }
 
   async *destinations(): AsyncGenerator<DestinationRecord[]> {
-    for await (const page of scan(this.#store, under(keys.destinations))) {
+    for await (const page of scan(this.#store, under(kinds.destination))) {
       yield page.map(([, text]) => JSON.parse(text));
     }
   }
@@ -100,11 +92,11 @@ export class Archive {
 
   /** A bounded page of journal entries, from the one that holds the transition after `seq`. */
   async journal(seq: number): Promise<Transition[][]> {
-    const page = await this.#store.page({ ...under(keys.journal), gt: keys.journalEntry(seq) });
+    const page = await this.#store.page({ ...under(kinds.journal), gt: keys.journalEntry(seq) });
     return page.map(([, entry]) => decodeRun(entry));
   }
 
-  read<Value>(key: string): Value | undefined {
+  #read<Value>(key: string): Value | undefined {
     const text = this.#store.text(key);
     return text === undefined ? undefined : JSON.parse(text);
   }
@@ -112,11 +104,4 @@ export class Archive {
 
 function arrivalsOfEntry([key, bits]: [string, string]): number[] {
   return arrivalsIn(numberIn(key), Number(bits));
-}
-
-export function missing(what: string, id: string): never {
-  throw new LastwordError(
-    'store_damaged',
-    `The store is damaged: ${what} of message ${id} is missing. Keep its folder as it is. Restore a backup, or see what "lastword check" can salvage.`,
-  );
 }

@@ -4,8 +4,10 @@ import type { MessageRecord } from './records.js';
 import { sheetOf } from './sheet.js';
 import type { Batch, Store } from './store.js';
 
-/** Up to this size a value is read on the spot, and bodies share a bundle. A larger body has one to itself. */
+/** Up to this size a value is read on the spot. */
 export const SMALL_BYTES = 24 * 1024;
+/** Sharing saves writes, but one body is read with all its neighbours. A larger body has a bundle to itself. */
+const BUNDLE_BYTES = 8 * 1024;
 
 interface Bundle {
   first: number;
@@ -24,7 +26,7 @@ export class NewBundles {
   /** Notes in the record where its body goes. */
   add(arrival: number, record: MessageRecord, body: Uint8Array): void {
     let bundle = this.#last;
-    if (!bundle || sheetOf(bundle.first) !== sheetOf(arrival) || bundle.size + body.length > SMALL_BYTES) {
+    if (!bundle || sheetOf(bundle.first) !== sheetOf(arrival) || bundle.size + body.length > BUNDLE_BYTES) {
       bundle = { first: arrival, bodies: [], size: 0 };
       this.#bundles.set(arrival, bundle);
       this.#last = bundle;
@@ -53,10 +55,16 @@ export class BodyReader {
     this.#store = store;
   }
 
-  /** A small body comes at once, and as a copy. */
+  /** A small body comes at once. */
   read(record: MessageRecord): Uint8Array | undefined | Promise<Uint8Array | undefined> {
+    return record.size > SMALL_BYTES
+      ? this.#store.largeBytes(keys.bundle(bundleOf(record)))
+      : this.readNow(record);
+  }
+
+  /** A copy, which its reader may change. */
+  readNow(record: MessageRecord): Uint8Array | undefined {
     const first = bundleOf(record);
-    if (record.size > SMALL_BYTES) return this.#store.largeBytes(keys.bundle(first));
     if (this.#last?.first !== first) this.#last = { first, bytes: this.#store.bytes(keys.bundle(first)) };
     const { bytes } = this.#last;
     return bytes && Buffer.from(bytes.subarray(record.offset, record.offset + record.size));

@@ -1,19 +1,14 @@
-import type { Attempt, Transition } from '../model/message.js';
-import type { MessageRecord, ReplyRecord } from './records.js';
+import type { Attempt } from '../model/message.js';
+import type { MarkRecord, MarksRecord, MessageRecord, ReplyRecord } from './records.js';
+import { type Row, revived, trimmed } from './rows.js';
 
-// Records are JSON arrays with the rarest fields last, and their times are offsets. Beside JSON objects,
-// that halves both the bytes and the time. New fields go at the end.
+// A message's record is two rows: what was fixed on acceptance, and what changes. Its times are offsets.
 
 const JSON_TYPE = 'application/json';
 
-/**
- * A record's line is what was fixed on acceptance, a tab, and what changes. `earlier`, the line that it
- * replaces, spares encoding the first part again.
- */
-export function encodeRecord(record: MessageRecord, earlier: string): string {
-  const fixed = earlier ? earlier.slice(0, earlier.indexOf('\t')) : JSON.stringify(packFixed(record));
-  return `${fixed}\t${JSON.stringify(packProgress(record))}`;
-}
+export const encodeFixed = (record: MessageRecord): string => JSON.stringify(packFixed(record));
+
+export const encodeProgress = (record: MessageRecord): string => JSON.stringify(packProgress(record));
 
 function packFixed(record: MessageRecord): unknown[] {
   return trimmed([
@@ -64,8 +59,7 @@ function packAttempt(attempt: Attempt, acceptedAt: number): unknown[] {
   return trimmed([number, startedAt - acceptedAt, outcome, durationMs, status, code, error, excerpt, nextAt]);
 }
 
-export function decodeRecord(line: string): MessageRecord {
-  const tab = line.indexOf('\t');
+export function decodeRecord(fixed: string, progress: string): MessageRecord {
   const [
     id,
     destination,
@@ -84,7 +78,7 @@ export function decodeRecord(line: string): MessageRecord {
     epoch,
     report,
     relatesTo,
-  ] = revived(JSON.parse(line.slice(0, tab)));
+  ] = revived(JSON.parse(fixed));
   const [
     state,
     trail,
@@ -101,7 +95,7 @@ export function decodeRecord(line: string): MessageRecord {
     crashes,
     correlation,
     callbacks,
-  ] = revived(JSON.parse(line.slice(tab + 1)));
+  ] = revived(JSON.parse(progress));
   return {
     id,
     destination,
@@ -148,47 +142,22 @@ function unpackReply(row: Row): ReplyRecord {
   return { status, headers, size, inline, truncated, attachments };
 }
 
-/** A run of transitions: the `seq` and time of its first, then a row for each. */
-export function encodeRun(run: readonly Transition[]): string {
-  const [{ seq, at: start }] = run as [Transition];
-  const rows = run.map(({ at, id, destination, entity, version, from, to, event, attempt, reason, facts }) =>
-    trimmed([at - start, id, destination, from, to, event, attempt, entity, version, reason, facts]),
-  );
-  return JSON.stringify([seq, start, rows]);
+/** Marks outlive their messages, and LevelDB rewrites them most. The two are mostly the same, and then stand once. */
+export function encodeMarks({ sent, complete, epoch, fence, settling, retryAfter }: MarksRecord): string {
+  const differing = complete?.id === sent?.id ? undefined : (packMark(complete) ?? []);
+  return JSON.stringify(trimmed([packMark(sent), differing, epoch, fence, settling, retryAfter]));
 }
 
-export function decodeRun(text: string): Transition[] {
-  const [firstSeq, start, rows] = JSON.parse(text);
-  return rows.map((row: Row, index: number): Transition => {
-    const [delay, id, destination, from = null, to, event, attempt, entity, version, reason, facts] =
-      revived(row);
-    return {
-      seq: firstSeq + index,
-      at: start + delay,
-      id,
-      destination,
-      entity,
-      version,
-      from,
-      to,
-      event,
-      facts,
-      attempt,
-      reason,
-    };
-  });
+export function decodeMarks(text: string): MarksRecord {
+  const [sentRow, completeRow = sentRow, epoch, fence, settling, retryAfter] = revived(JSON.parse(text));
+  return { sent: unpackMark(sentRow), complete: unpackMark(completeRow), epoch, fence, settling, retryAfter };
 }
 
-/** What `JSON.parse` gives. The checksum vouches for its types. */
-type Row = ReturnType<typeof JSON.parse>;
-
-function trimmed(row: unknown[]): unknown[] {
-  while (row.at(-1) === undefined) row.pop();
-  return row;
+function packMark(mark: MarkRecord | undefined): unknown[] | undefined {
+  return mark && trimmed([mark.id, mark.version, mark.epoch]);
 }
 
-/** JSON writes `undefined` in an array as `null`. */
-function revived(row: Row): Row {
-  for (let index = 0; index < row.length; index++) row[index] ??= undefined;
-  return row;
+function unpackMark(row: Row = []): MarkRecord | undefined {
+  const [id, version, epoch] = revived(row);
+  return id && { id, version, epoch };
 }

@@ -1,10 +1,17 @@
 import { codeOf, LastwordError, reasonOf } from '../model/errors.js';
 
+const DAMAGE_REMEDY = 'Keep the folder as it is. Restore a backup, or see what "lastword check" can salvage.';
+
 export function damaged(path: string, finding: string, cause?: unknown): LastwordError {
-  return new LastwordError(
+  return new LastwordError('store_damaged', `The store at ${path} is damaged: ${finding}. ${DAMAGE_REMEDY}`, {
+    cause,
+  });
+}
+
+export function missing(what: string, id: string): never {
+  throw new LastwordError(
     'store_damaged',
-    `The store at ${path} is damaged: ${finding}. Keep the folder as it is. Restore a backup, or see what "lastword check" can salvage.`,
-    { cause },
+    `The store is damaged: ${what} of message ${id} is missing. ${DAMAGE_REMEDY}`,
   );
 }
 

@@ -2,10 +2,11 @@ import type { MessageState } from '../../machines/message.js';
 import { arrivalOf } from '../model/id.js';
 import type { Attempt, Transition } from '../model/message.js';
 import type { Reply } from '../model/reply.js';
-import { Archive, missing } from './archive.js';
-import { bundleOf } from './bundles.js';
-import { Draft } from './draft.js';
-import { indexes, keys } from './keys.js';
+import { Archive } from './archive.js';
+import { decodeMarks, encodeMarks } from './codec.js';
+import { Draft, type Entry } from './draft.js';
+import { missing } from './failures.js';
+import { indexes, indexesOf, keys } from './keys.js';
 import type {
   Counters,
   DestinationRecord,
@@ -14,7 +15,7 @@ import type {
   MessageRecord,
   ScheduleRecord,
 } from './records.js';
-import { packReply, unpackReply } from './replies.js';
+import { inlineBytes, packReply, unpackReply } from './replies.js';
 import { Sheet, sheetOf } from './sheet.js';
 import type { Store } from './store.js';
 
@@ -29,8 +30,6 @@ export class Ledger {
   #open: Draft;
   /** The commit in flight, or what is kept of the last. */
   #sealed: Pick<Draft, 'sheets' | 'entries' | 'bytes'> = new Draft(0);
-  /** The entry that was last found to be absent. A new entity's marks are asked for twice in a row. */
-  #absentKey = '';
 
   constructor(store: Store) {
     this.store = store;
@@ -48,40 +47,35 @@ export class Ledger {
   }
 
   message(arrival: number): MessageRecord | undefined {
-    return this.#sheet(sheetOf(arrival)).get(arrival);
+    return this.#sheet(arrival).get(arrival);
   }
 
   /** To be called between commits, when each body is either on disk or in the open draft. */
   bodies(records: MessageRecord[]): Promise<(Uint8Array | undefined)[]> {
-    return Promise.all(records.map((record) => this.#open.bundles.get(record) ?? this.archive.body(record)));
+    return Promise.all(
+      records.map((record) => this.#open.bundles.get(record) ?? this.archive.bodies.read(record)),
+    );
   }
 
   marks(destination: string, entity: string): MarksRecord | undefined {
-    return this.#entry(keys.marks(destination, entity));
+    return this.#read(keys.marks(destination, entity), decodeMarks);
   }
 
   idempotency(destination: string, key: string): IdempotencyRecord | undefined {
-    return this.#entry(keys.idempotency(destination, key));
+    return this.#read(keys.idempotency(destination, key));
   }
 
   schedule(name: string): ScheduleRecord | undefined {
-    return this.#entry(keys.schedule(name));
+    return this.#read(keys.schedule(name));
   }
 
   /** The body and the reply of a message that has been sent. It blocks for as long as they take to read. */
   contentNow(record: MessageRecord): { body: Uint8Array; reply: Reply | undefined } {
-    const { id, reply, offset, size } = record;
-    const key = keys.reply(arrivalOf(id));
-    const bundle = this.store.bytes(keys.bundle(bundleOf(record))) ?? missing('the body', id);
-    const replyBytes = (inline: string | undefined) =>
-      inline === undefined
-        ? (((this.#open.entries.get(key) ?? this.#sealed.entries.get(key)) as Uint8Array | undefined) ??
-          this.store.bytes(key) ??
-          missing('the reply', id))
-        : Buffer.from(inline, 'base64');
+    const { id, reply } = record;
+    const stored = () => this.#entry(keys.reply(arrivalOf(id)), (key) => this.store.bytes(key));
     return {
-      body: bundle.subarray(offset, offset + size),
-      reply: reply && unpackReply(reply, replyBytes(reply.inline)),
+      body: this.archive.bodies.readNow(record) ?? missing('the body', id),
+      reply: reply && unpackReply(reply, inlineBytes(reply) ?? stored() ?? missing('the reply', id)),
     };
   }
 
@@ -90,25 +84,24 @@ export class Ledger {
     this.#open.bytes += footprint;
     this.counters.latestAt = Math.max(this.counters.latestAt, record.acceptedAt);
     this.counters.setBackMs = Math.max(this.counters.setBackMs, this.counters.latestAt - record.acceptedAt);
-    this.#open.index(indexes.live, arrival, true);
-    this.putMessage(arrival, record);
-    if (record.entity !== undefined)
-      this.#open.index(indexes.byEntity(record.destination, record.entity), arrival, true);
+    const sheet = this.#sheetToChange(arrival);
+    sheet.add(arrival, record);
+    for (const index of indexesOf(record)) sheet.index(index, arrival, true);
   }
 
-  putMessage(arrival: number, record: MessageRecord | undefined): void {
-    this.#sheet(sheetOf(arrival)).set(arrival, record);
-    this.#open.hasMessages = true;
+  putMessage(arrival: number, record: MessageRecord): void {
+    this.#sheetToChange(arrival).update(arrival, record);
   }
 
   /** The message has become final. */
   retireMessage(arrival: number, { destination, state }: MessageRecord): void {
-    this.#open.index(indexes.live, arrival, false);
-    this.#open.index(indexes.byFinalState(destination, state), arrival, true);
+    const sheet = this.#sheetToChange(arrival);
+    sheet.index(indexes.live, arrival, false);
+    sheet.index(indexes.byFinalState(destination, state), arrival, true);
   }
 
   putAttempt(arrival: number, attempt: Attempt): void {
-    this.#open.entries.set(keys.attempt(arrival, attempt.number), attempt);
+    this.#put(keys.attempt(arrival, attempt.number), attempt);
   }
 
   /** Replaces the reply in a record that the caller then puts. */
@@ -123,11 +116,11 @@ export class Ledger {
   }
 
   putMarks(destination: string, entity: string, marks: MarksRecord): void {
-    this.#open.entries.set(keys.marks(destination, entity), marks);
+    this.#open.entries.set(keys.marks(destination, entity), encodeMarks(marks));
   }
 
   putIdempotency(destination: string, key: string, record: IdempotencyRecord | undefined): void {
-    this.#open.entries.set(keys.idempotency(destination, key), record);
+    this.#put(keys.idempotency(destination, key), record);
   }
 
   /** The key's message is being purged. A note under its arrival number lets retention find the key in time. */
@@ -136,7 +129,7 @@ export class Ledger {
       ...(this.idempotency(destination, key) as IdempotencyRecord),
       purgedAs: state,
     });
-    this.#open.entries.set(keys.orphan(arrival), key);
+    this.#put(keys.orphan(arrival), key);
   }
 
   /** The idempotency key that a purged message has left behind, if any. It is told only once. */
@@ -150,11 +143,12 @@ export class Ledger {
   }
 
   putSchedule(name: string, record: ScheduleRecord): void {
-    this.#open.entries.set(keys.schedule(name), record);
+    this.#put(keys.schedule(name), record);
   }
 
+  /** The record is encoded with the commit, so it may still change until then. */
   putDestination(record: DestinationRecord): void {
-    this.#open.entries.set(keys.destination(record.name), record);
+    this.#open.destinations.add(record);
   }
 
   append(transition: Transition): void {
@@ -163,12 +157,12 @@ export class Ledger {
 
   /** Removes a final message that is on disk, with all that belongs to it but its idempotency key. */
   erase(record: MessageRecord): void {
-    const { id, destination, entity, state, attempt } = record;
+    const { id, attempt } = record;
     const arrival = arrivalOf(id);
     this.setReply(arrival, record, undefined);
-    this.putMessage(arrival, undefined);
-    this.#open.index(indexes.byFinalState(destination, state), arrival, false);
-    if (entity !== undefined) this.#open.index(indexes.byEntity(destination, entity), arrival, false);
+    const sheet = this.#sheetToChange(arrival);
+    sheet.erase(arrival);
+    for (const index of indexesOf(record)) sheet.index(index, arrival, false);
     for (let number = 1; number < (attempt?.number ?? 0); number++)
       this.#open.entries.set(keys.attempt(arrival, number), undefined);
     this.#open.eraseBody(record);
@@ -184,9 +178,8 @@ export class Ledger {
   async commit(): Promise<Transition[]> {
     const draft = this.#open;
     this.#open = new Draft(this.counters.arrival);
-    if (!draft.hasMessages && draft.entries.size === 0) return [];
+    if (draft.isEmpty) return [];
     this.#sealed = draft;
-    this.#absentKey = '';
 
     const batch = this.store.batch();
     batch.put(keys.counters, JSON.stringify(this.counters));
@@ -201,28 +194,42 @@ export class Ledger {
     return draft.transitions;
   }
 
-  #take<Value>(key: string): Value | undefined {
-    const value = this.#entry<Value>(key);
-    if (value !== undefined) this.#open.entries.set(key, undefined);
-    return value;
-  }
-
-  #sheet(number: number): Sheet {
+  #sheet(arrival: number): Sheet {
+    const number = sheetOf(arrival);
     let sheet = this.#open.sheets.get(number);
     if (!sheet) {
       sheet =
         this.#sealed.sheets.get(number) ??
-        (this.#open.isNew(number) ? new Sheet(undefined) : this.archive.sheet(number));
+        new Sheet(number, this.#open.isNew(number) ? undefined : this.store);
       this.#open.sheets.set(number, sheet);
     }
     return sheet;
   }
 
-  #entry<Value>(key: string): Value | undefined {
-    if (this.#open.entries.has(key)) return this.#open.entries.get(key) as Value | undefined;
-    if (this.#sealed.entries.has(key)) return this.#sealed.entries.get(key) as Value | undefined;
-    const value = key === this.#absentKey ? undefined : this.archive.read<Value>(key);
-    if (value === undefined) this.#absentKey = key;
+  #sheetToChange(arrival: number): Sheet {
+    this.#open.hasMessages = true;
+    return this.#sheet(arrival);
+  }
+
+  #put(key: string, value: unknown): void {
+    this.#open.entries.set(key, JSON.stringify(value));
+  }
+
+  #take<Value>(key: string): Value | undefined {
+    const value = this.#read<Value>(key);
+    if (value !== undefined) this.#put(key, undefined);
     return value;
+  }
+
+  #read<Value>(key: string, decode: (text: string) => Value = JSON.parse): Value | undefined {
+    const text = this.#entry(key, () => this.store.text(key));
+    return text === undefined ? undefined : decode(text);
+  }
+
+  /** The latest value of a key, wherever it has got to. */
+  #entry<Value extends Entry>(key: string, fromDisk: (key: string) => Value): Value {
+    if (this.#open.entries.has(key)) return this.#open.entries.get(key) as Value;
+    if (this.#sealed.entries.has(key)) return this.#sealed.entries.get(key) as Value;
+    return fromDisk(key);
   }
 }

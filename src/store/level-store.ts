@@ -9,8 +9,8 @@ import type { Batch, Range, Store } from './store.js';
 import { Witness } from './witness.js';
 
 const BINARY = { valueEncoding: 'buffer' } as const;
-/** Larger than LevelDB's defaults, so that it compacts less often. */
-const TUNING = { writeBufferSize: 32 * 1024 * 1024, maxFileSize: 8 * 1024 * 1024 };
+/** Larger than LevelDB's default, so that it compacts less often. */
+const TUNING = { writeBufferSize: 32 * 1024 * 1024 };
 const PAGE = { limit: 1000, highWaterMarkBytes: 256 * 1024 };
 
 /** In Node, `Level` is classic-level, which can do more than the type that it shares with browsers. */

@@ -24,6 +24,11 @@ export function packReply({ status, headers, bytes: body, truncated, attachments
   return { stored, bytes };
 }
 
+/** `undefined` for a reply that has a key of its own. */
+export function inlineBytes({ inline }: ReplyRecord): Uint8Array | undefined {
+  return inline === undefined ? undefined : Buffer.from(inline, 'base64');
+}
+
 export function unpackReply(
   { status, headers, size, truncated, attachments = [] }: ReplyRecord,
   bytes: Uint8Array,

@@ -1,5 +1,5 @@
 import { arrivalOf } from '../model/id.js';
-import { keys } from './keys.js';
+import { keys, kinds } from './keys.js';
 import type { MessageRecord } from './records.js';
 import { SHEET_SIZE, sheetOf } from './sheet.js';
 import type { Store } from './store.js';
@@ -34,12 +34,12 @@ export class Vacancy {
 
   /** `trimmed` is the last transition that has been removed, if the journal is to be compacted too. */
   async reclaim(store: Store, trimmed?: number): Promise<void> {
-    if (trimmed !== undefined) await store.compact({ gt: keys.journal, lt: keys.journalEntry(trimmed) });
+    if (trimmed !== undefined) await store.compact({ gt: kinds.journal, lt: keys.journalEntry(trimmed) });
     if (this.#last === 0) return;
     const [first, last] = [sheetOf(this.#first) * SHEET_SIZE, this.#last + 1];
     await store.compact({ gt: keys.attempt(first, 0), lt: keys.attempt(last, 0) });
     await store.compact({ gt: keys.bundle(first), lt: keys.bundle(last) });
-    await store.compact({ gt: keys.sheet(sheetOf(first)), lt: keys.sheet(sheetOf(last)) });
+    await store.compact({ gt: keys.fixed(sheetOf(first)), lt: keys.progress(sheetOf(last)) });
     await store.compact({ gt: keys.reply(first), lt: keys.reply(last) });
   }
 }

@@ -25,7 +25,7 @@ export class Recorder {
       const arrival = arrivalOf(transition.id);
       const record = archive.message(arrival);
       const { id, destination, key, relatesTo, epoch = 0, headers } = record;
-      const body = JSON.parse(Buffer.from(await archive.body(record)).toString());
+      const body = JSON.parse(Buffer.from(await archive.bodies.read(record)).toString());
       const n = headers?.send && Number(headers.send);
       this.arrivals.set(id, { id, arrival, destination, key, relatesTo, epoch, body, n, landed });
     }

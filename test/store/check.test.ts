@@ -107,7 +107,7 @@ describe('damage', () => {
 
   test('a waiting message whose record is lost is listed', async () => {
     const { path } = await stocked(17);
-    await withLevel(path, (db) => db.put(keys.sheet(1), 'spoilt'));
+    await withLevel(path, (db) => db.put(keys.fixed(1), 'spoilt'));
     expect(await salvaged(path)).toMatchObject({
       messages: 15,
       problems: expect.arrayContaining([
@@ -158,9 +158,9 @@ describe('a salvaged store never sends an older version after a newer', () => {
   }
 
   test.each([
-    ["the older one's record is outdated", [keys.sheet(0)], {}, 'superseded'],
-    ['the marks are outdated too', [keys.sheet(0), marks], {}, 'superseded'],
-    ['the same happens to patches', [keys.sheet(0), marks], { ordering: 'fifo' }, 'faulted'],
+    ["the older one's record is outdated", [keys.progress(0)], {}, 'superseded'],
+    ['the marks are outdated too', [keys.progress(0), marks], {}, 'superseded'],
+    ['the same happens to patches', [keys.progress(0), marks], { ordering: 'fifo' }, 'faulted'],
   ])('when %s', async (_, lost, options, state) => {
     const { broker, resume } = await salvaged(await rolledBack(lost, options), options);
     expect(await resume()).toEqual([]);

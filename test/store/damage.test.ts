@@ -172,7 +172,7 @@ describe('a table', () => {
 describe('a record', () => {
   test('a waiting message that fails its checksum refuses the open', async () => {
     const { path } = await stocked(3);
-    const key = keys.sheet(0);
+    const key = keys.progress(0);
     await withLevel(path, async (db) => db.put(key, (await db.get(key)).replace('pending', 'faulted')));
     await expectDamaged(path);
   });

@@ -1,9 +1,9 @@
 import { arrivalOf } from '../../model/id.js';
 import { isFinal } from '../../model/message.js';
 import { bundleOf } from '../bundles.js';
-import { decodeRun } from '../codec.js';
+import { decodeMarks, encodeMarks } from '../codec.js';
 import { type Sink, writeCopy } from '../copy.js';
-import { indexes, keys, numberIn, sortable } from '../keys.js';
+import { indexes, indexesOf, keys, kinds, numberIn } from '../keys.js';
 import {
   type Counters,
   type DestinationRecord,
@@ -12,7 +12,8 @@ import {
   type MessageRecord,
   newCounters,
 } from '../records.js';
-import { arrivalsIn, bitOf, Sheet, sheetOf } from '../sheet.js';
+import { decodeRun } from '../runs.js';
+import { arrivalsIn, Sheet, sheetOf } from '../sheet.js';
 import { raisedBy } from './raise-marks.js';
 import { Specimen } from './specimen.js';
 
@@ -36,8 +37,6 @@ export async function checkStore(path: string, salvageTo?: string): Promise<Chec
   }
 }
 
-const INDEX = /^[lns]/;
-
 /** One pass that checks a store and hands on what is intact. Indexes and counts are made anew from the records. */
 class Inspection {
   messages = 0;
@@ -59,13 +58,8 @@ class Inspection {
   async run(sink: Sink): Promise<void> {
     // The store's own keys come before this, and the copy writes its own.
     for await (const [key, value] of this.#specimen.entries({ gt: '!~' })) {
-      if (!value) this.#report(`${describeKey(key)} fails its checksum`);
-      else if (key.startsWith('m')) this.#sheet(numberIn(key), new Sheet(value.toString()), sink);
-      else if (key.startsWith('e')) this.#marks(key, value, sink);
-      else if (key.startsWith('k')) this.#idempotency(key, value, sink);
-      else if (INDEX.test(key)) this.#index(key, Number(value));
-      else if (key.startsWith(keys.journal)) this.#journal(key, value, sink);
-      else if (key !== keys.counters && !key.startsWith(keys.destinations)) sink.put(key, value);
+      if (value) this.#entry(key, value, sink);
+      else this.#report(`${describeKey(key)} fails its checksum`);
       await sink.drain();
     }
     if (this.#lastSeq < this.#counters.seq)
@@ -82,26 +76,49 @@ class Inspection {
     }
   }
 
-  #sheet(number: number, sheet: Sheet, sink: Sink): void {
-    const bits = new Map<string, number>();
-    for (const arrival of arrivalsIn(number, -1)) {
-      const record = sheet.get(arrival);
+  #entry(key: string, value: Buffer, sink: Sink): void {
+    switch (key[0]) {
+      case kinds.sheet:
+        if (key === keys.fixed(numberIn(key))) this.#sheet(numberIn(key), sink);
+        break;
+      case kinds.marks:
+        this.#marks(key, value, sink);
+        break;
+      case kinds.idempotency:
+        this.#idempotency(key, value, sink);
+        break;
+      case kinds.live:
+      case kinds.byFinalState:
+        this.#index(key, Number(value));
+        break;
+      case kinds.journal:
+        this.#journal(key, value, sink);
+        break;
+      case kinds.byEntity:
+      case kinds.destination:
+        break;
+      default:
+        if (key !== keys.counters) sink.put(key, value);
+    }
+  }
+
+  #sheet(number: number, sink: Sink): void {
+    const [found, intact] = [new Sheet(number, this.#specimen), new Sheet(number)];
+    let isIndexed = true;
+    for (const arrival of arrivalsIn(number)) {
+      const record = found.get(arrival);
       if (!record) continue;
       this.#reserve(record.id);
       this.#raiseMarks(record, sink);
-      const isWhole = this.#message(record, sink);
-      sheet.set(arrival, isWhole ? record : undefined);
-      if (isWhole)
-        for (const index of indexesOf(record)) bits.set(index, (bits.get(index) ?? 0) | bitOf(arrival));
+      if (!this.#message(record, sink)) continue;
+      intact.add(arrival, record);
+      for (const index of indexesOf(record)) {
+        intact.index(index, arrival, true);
+        isIndexed &&= found.isIn(index, arrival);
+      }
     }
-    for (const [index, wanted] of bits) {
-      const key = index + sortable(number);
-      if ((Number(this.#specimen.text(key) ?? 0) & wanted) !== wanted)
-        this.#report(`an index lacks messages of sheet ${number}`);
-      sink.put(key, String(wanted));
-    }
-    const text = sheet.encode();
-    if (text !== undefined) sink.put(keys.sheet(number), text);
+    if (!isIndexed) this.#report(`an index lacks messages of sheet ${number}`);
+    intact.flush((key, text) => text && sink.put(key, text));
   }
 
   /** If the counters are lost, new messages must still arrive after every one that is remembered. */
@@ -110,7 +127,7 @@ class Inspection {
   }
 
   #marks(key: string, value: Buffer, sink: Sink): void {
-    const { sent }: MarksRecord = JSON.parse(value.toString());
+    const { sent } = decodeMarks(value.toString());
     if (sent) this.#reserve(sent.id);
     sink.put(key, value);
   }
@@ -119,19 +136,19 @@ class Inspection {
     const { destination, entity } = record;
     if (entity === undefined) return;
     const key = keys.marks(destination, entity);
-    const raised = raisedBy(record, this.#raised.get(key) ?? JSON.parse(this.#specimen.text(key) ?? '{}'));
+    const raised = raisedBy(record, this.#raised.get(key) ?? decodeMarks(this.#specimen.text(key) ?? '[]'));
     if (!raised) return;
     if (!this.#raised.has(key))
       this.#report(`the marks of entity ${entity} (to ${destination}) are behind its messages`);
     this.#raised.set(key, raised);
-    sink.put(key, JSON.stringify(raised));
+    sink.put(key, encodeMarks(raised));
   }
 
   /** A lost message gives up its key, so that it can be sent again, unless it is known to be over. */
   #idempotency(key: string, value: Buffer, sink: Sink): void {
     const entry: IdempotencyRecord = JSON.parse(value.toString());
     const arrival = arrivalOf(entry.id);
-    const record = new Sheet(this.#specimen.text(keys.sheet(sheetOf(arrival)))).get(arrival);
+    const record = new Sheet(sheetOf(arrival), this.#specimen).get(arrival);
     this.#reserve(entry.id);
     if (entry.purgedAs || (record && this.#hasBundle(bundleOf(record)))) {
       sink.put(key, value);
@@ -200,8 +217,7 @@ class Inspection {
 
   /** The index of live messages is what names those whose records are gone. */
   #index(key: string, bits: number): void {
-    if (key.startsWith('n')) return;
-    const sheet = new Sheet(this.#specimen.text(keys.sheet(numberIn(key))));
+    const sheet = new Sheet(numberIn(key), this.#specimen);
     for (const arrival of arrivalsIn(numberIn(key), bits)) {
       const kind = key.startsWith(indexes.live) ? 'unsettled' : 'settled';
       if (!sheet.get(arrival))
@@ -222,13 +238,8 @@ class Inspection {
   }
 }
 
-function indexesOf({ destination, entity, state }: MessageRecord): string[] {
-  const byState = isFinal(state) ? indexes.byFinalState(destination, state) : indexes.live;
-  return entity === undefined ? [byState] : [byState, indexes.byEntity(destination, entity)];
-}
-
 function describeKey(key: string): string {
-  if (key.startsWith('e'))
+  if (key.startsWith(kinds.marks))
     return `the marks ${JSON.stringify(key)}, without which an older version could be sent,`;
   return `the entry ${JSON.stringify(key)}`;
 }
