@@ -1,8 +1,16 @@
-import { z } from 'zod';
-import type { DestinationState } from '../machines/destination.js';
-import { messageStates } from '../machines/message.js';
 import type { Engine } from './engine/engine.js';
-import { listFilter, messageFilter, redriveOptions, transitionFilter, waitOptions } from './input/filters.js';
+import type { Sequencer } from './engine/sequencer.js';
+import {
+  batch,
+  blockedOptions,
+  callbackFault,
+  callOptions,
+  eventName,
+  messageId,
+  redriveOptions,
+  waitOptions,
+} from './input/arguments.js';
+import { listFilter, messageFilter, transitionFilter } from './input/filters.js';
 import { type Submission, submit } from './input/submission.js';
 import type {
   BatchItem,
@@ -14,7 +22,7 @@ import type {
   Tally,
 } from './model/api.js';
 import { entityText } from './model/entity.js';
-import { DeliveryError, mapBatch, notAnId } from './model/errors.js';
+import { DeliveryError, mapBatch } from './model/errors.js';
 import type {
   ListFilter,
   MessageFilter,
@@ -23,7 +31,6 @@ import type {
   WaitOptions,
 } from './model/filters.js';
 import { refuseUnset } from './model/filters.js';
-import { limits } from './model/limits.js';
 import type {
   DestinationStats,
   Entity,
@@ -34,17 +41,17 @@ import type {
   ScheduleStatus,
   Transition,
 } from './model/message.js';
-import { closeOptions, count, folder, options, parseOptions } from './model/options.js';
+import { closeOptions, folder, parseOptions } from './model/options.js';
 import type { FaultGroup } from './model/overview.js';
 import { checkBodySize, toPayload } from './model/payload.js';
 import type { Reply } from './model/reply.js';
-import { type Settings, type Tuning, tuningOptions } from './model/settings.js';
 import { subscribe } from './model/subscription.js';
 import type { Listening } from './server/listen.js';
 import type { Mount } from './server/mount.js';
 import type { ListenOptions, MountOptions } from './server/options.js';
 import { callBack } from './services/callbacks.js';
 import type { Census } from './services/census.js';
+import { type DestinationControl, destinationControl } from './services/destination-control.js';
 import type { Feed } from './services/feed.js';
 import type { BrokerEvents, Listener, Listeners } from './services/listeners.js';
 import { cancel, find, forEachMatch, redrive } from './services/operator.js';
@@ -53,6 +60,7 @@ import type { Schedule } from './services/schedule.js';
 import { search } from './services/search.js';
 import {
   blockedEntities,
+  describeEntity,
   faultGroups,
   loadMessage,
   statsOf,
@@ -64,18 +72,6 @@ import { backUp } from './store/copy.js';
 import type { Destination, Destinations } from './transports/destination.js';
 import { reject, success } from './transports/handler.js';
 
-export interface DestinationControl {
-  readonly name: string;
-  readonly state: DestinationState;
-  readonly settings: Settings;
-  /** Lets attempts that are under way finish, and starts no more. Survives a restart. */
-  pause(): Promise<void>;
-  /** Also closes an open breaker. */
-  resume(): Promise<void>;
-  /** Applies from the next attempt, until the broker closes. Returns the new settings. */
-  configure(tuning: Tuning): Settings;
-}
-
 export interface BrokerParts {
   engine: Engine;
   feed: Feed;
@@ -86,22 +82,6 @@ export interface BrokerParts {
   /** Servers that close with the broker. */
   servers: Set<{ close(): Promise<void> }>;
 }
-
-const callOptions = z.looseObject(waitOptions.shape);
-const callbackFault = z.object({
-  reason: z.string(),
-  code: z.string().optional(),
-  detail: z.unknown().optional(),
-});
-const blockedOptions = options({ limit: count.max(limits.pageSize).default(20) });
-const batch = z.array(z.looseObject({ destination: z.string() }));
-const eventName = z.enum(['transition', 'skip', 'error', 'recovered'], {
-  error: ({ input }) =>
-    messageStates.some((state) => state === input)
-      ? `"${input}" is a state, not an event. Use on('transition'), and look at each transition's "to"`
-      : undefined,
-});
-const messageId = z.string({ error: ({ input }) => notAnId(input) });
 
 /** What `openBroker` returns. */
 export class Broker<D extends Destinations = Record<string, Destination>> implements AsyncDisposable {
@@ -176,29 +156,25 @@ export class Broker<D extends Destinations = Record<string, Destination>> implem
 
   /** An entity's marks, and what holds it. `undefined` for one that nothing is known of. */
   entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
-    return this.#engine.decide(() => this.#engine.destination(destination).peek(entityText(key)).describe());
+    return this.#engine.decide(() => describeEntity(this.#sequencer(destination, key)));
   }
 
   /** Also counts destinations that have messages in the store but are no longer configured. */
   stats(): Promise<Record<Name<D>, DestinationStats>> {
-    return this.#engine.decide(() => {
-      const entries = [...this.#engine.destinations].map(([name, destination]) => [
-        name,
-        statsOf(destination),
-      ]);
-      return Object.fromEntries(entries);
-    });
+    return this.#engine.decide(() =>
+      Object.fromEntries(this.#engine.destinations.map((each) => [each.name, statsOf(each)])),
+    ) as Promise<Record<Name<D>, DestinationStats>>;
   }
 
   /** The dead letters, grouped by destination and cause. */
   faults(): Promise<FaultGroup[]> {
-    return this.#engine.decide(() => faultGroups(this.#engine.destinations.values()));
+    return this.#engine.decide(() => faultGroups(this.#engine.destinations));
   }
 
   /** Entities that a faulted message holds: up to `limit` (20) of each destination. */
   async blocked(options: { limit?: number } = {}): Promise<Entity[]> {
     const { limit } = parseOptions(blockedOptions, options, 'blocked()');
-    return this.#engine.decide(() => blockedEntities(this.#engine.destinations.values(), limit));
+    return this.#engine.decide(() => blockedEntities(this.#engine.destinations, limit));
   }
 
   /** Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. */
@@ -256,29 +232,11 @@ export class Broker<D extends Destinations = Record<string, Destination>> implem
 
   /** Resets an entity's version marks: whatever is sent next is newer than all that came before. */
   forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
-    return this.#engine.decide(() => this.#engine.destination(destination).peek(entityText(key)).forget());
+    return this.#engine.decide(() => this.#sequencer(destination, key).forget());
   }
 
   destination(name: Name<D>): DestinationControl {
-    const engine = this.#engine;
-    engine.destination(name);
-    // Looked up each time, since recovering from a failed write makes new actors.
-    const actor = () => engine.destination(name);
-    return {
-      name,
-      get state() {
-        return actor().state;
-      },
-      get settings() {
-        return actor().settings;
-      },
-      pause: () => engine.decide(() => actor().send('pause')),
-      resume: () => engine.decide(() => actor().send('resume')),
-      configure(tuning) {
-        engine.decideNow(() => actor().configure(parseOptions(tuningOptions, tuning, 'configure()')));
-        return actor().settings;
-      },
-    };
+    return destinationControl(this.#engine, name);
   }
 
   /** Every transition, in order and once it is on disk. Ends when the broker closes. */
@@ -325,8 +283,7 @@ export class Broker<D extends Destinations = Record<string, Destination>> implem
 
   #submit(name: string, body: unknown, options: unknown): Submission {
     this.#engine.assertOpen();
-    const { definition } = this.#engine.destination(name);
-    if (!definition) throw this.#engine.unknownDestination(name);
+    const definition = this.#engine.runtime.definition(name);
     const submission = submit(name, definition, body, options, this.#engine.clock.now());
     const { relatesTo } = submission;
     if (relatesTo === undefined || relatesTo.includes(':')) return submission;
@@ -334,7 +291,11 @@ export class Broker<D extends Destinations = Record<string, Destination>> implem
   }
 
   #accept(submissions: Submission[]): Receipt[] {
-    return this.#engine.decideNow(() => this.#engine.intake.accept(submissions));
+    return this.#engine.decideNow(() => this.#engine.runtime.intake.accept(submissions));
+  }
+
+  #sequencer(destination: string, key: unknown): Sequencer {
+    return this.#engine.destination(destination).peek(entityText(key));
   }
 
   async #command(target: unknown, where: string, command: (id: string) => void): Promise<Tally> {

@@ -4,7 +4,7 @@
 export type { DestinationState } from '../machines/destination.js';
 export type { FaultKind, MessageState } from '../machines/message.js';
 export type { SequencerState } from '../machines/sequencer.js';
-export type { Broker, DestinationControl } from './broker.js';
+export type { Broker } from './broker.js';
 export { type Config, defineConfig } from './config.js';
 export type { ScheduleOptions, Tick } from './input/schedules.js';
 export type { Selector } from './input/selectors.js';
@@ -44,6 +44,7 @@ export { type BrokerOptions, openBroker } from './open.js';
 export type { Listening } from './server/listen.js';
 export type { Mount } from './server/mount.js';
 export type { ListenOptions, MountOptions } from './server/options.js';
+export type { DestinationControl } from './services/destination-control.js';
 export type { CallbackOptions, CancelledMessage } from './transports/callback-options.js';
 export type { Destination, DestinationOptions, Destinations } from './transports/destination.js';
 export { type Handler, type HandlerContext, handler, reject, retryAfter } from './transports/handler.js';

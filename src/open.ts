@@ -103,7 +103,7 @@ export async function openIn<D extends Destinations>(
   const home = resolve(path);
   const store = await openStore(home);
   try {
-    const engine = new Engine({ store, clock, destinations, maxBacklog, callbackUrl, observer });
+    const engine = new Engine(store, { clock, definitions: destinations, maxBacklog, callbackUrl, observer });
     const [feed, waits, listeners] = [new Feed(engine), new Waits(engine), new Listeners()];
     await engine.start();
     engine.audience.push(

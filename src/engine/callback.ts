@@ -33,12 +33,11 @@ function settle(message: MessageActor, record: MessageRecord, outcome: Outcome):
   const { sequencer, state } = message;
   const isSuccess = outcome.kind === 'success';
   const stale = !isSuccess && sequencer.isObsolete(message);
-  const successor = stale ? sequencer.completeMark()?.id : undefined;
   const unanswered = state === 'faulted' && (record.fault?.kind !== 'rejected' || record.correlation?.open);
   const mayBeRunning = isRepeated(message, record);
 
   if (state === 'sending') sequencer.flight?.concede();
-  if (!message.send(isSuccess ? 'complete' : 'refuse', { stale, unanswered }, { record, successor, outcome }))
+  if (!message.send(isSuccess ? 'complete' : 'refuse', { stale, unanswered }, { record, outcome }))
     return false;
   message.runtime.ledger.setReply(message.arrival, record, outcome.reply);
 
@@ -67,11 +66,7 @@ export function missDeadline(message: MessageActor): void {
   const stale = sequencer.isObsolete(message);
   const resend =
     destination.settings.callback?.onTimeout === 'resend' && !retryFacts(record, destination, now).exhausted;
-  message.send(
-    'timeOut',
-    { stale, resend },
-    { record, retryAt: now, successor: stale ? sequencer.completeMark()?.id : undefined },
-  );
+  message.send('timeOut', { stale, resend }, { record, retryAt: now });
   sequencer.finish(message, { kind: 'unknown', mayBeRunning: true });
 }
 

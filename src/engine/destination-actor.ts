@@ -65,7 +65,7 @@ export class DestinationActor {
 
   /** Some services call back only once, so nothing is sent while nobody would hear it. */
   get needsEndpoint(): boolean {
-    const { baseUrl, servers } = this.runtime.callbacks;
+    const { baseUrl, servers } = this.runtime.host.callbacks;
     return this.settings.callback !== undefined && baseUrl !== undefined && servers === 0;
   }
 
@@ -145,7 +145,7 @@ export class DestinationActor {
   send(event: DestinationEvent['type'], facts?: Facts<DestinationFact>): void {
     const step = destinationChart.step(this.state, event, facts);
     if (!step) return;
-    for (const observe of this.runtime.observers) observe(this, step);
+    for (const observe of this.runtime.host.observers) observe(this, step);
     this.state = step.to;
     this.runtime.scheduler.set(this.#coolDown, undefined);
     for (const { type } of step.actions) this.#actions[type]();

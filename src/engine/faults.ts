@@ -1,6 +1,6 @@
 import type { FaultKind } from '../../machines/message.js';
 import { limits } from '../model/limits.js';
-import type { Fault } from '../model/message.js';
+import { DETAIL_TOO_LONG, type Fault } from '../model/message.js';
 import { excerpt } from '../model/text.js';
 import type { MessageRecord } from '../store/records.js';
 import type { Outcome } from '../transports/transport.js';
@@ -14,15 +14,15 @@ export function describeFault(kind: FaultKind, record: MessageRecord, outcome: O
       return {
         kind,
         code: outcome?.code && excerpt(outcome.code, limits.codeLength),
-        subcodes: outcome?.subcodes?.slice(0, 10).map((each) => excerpt(each, limits.codeLength)),
         reason: excerpt(outcome?.reason ?? error, limits.faultReasonLength),
-        detail: bounded(outcome?.detail),
+        ...particulars(outcome),
       };
     case 'exhausted':
       return {
         kind,
         code,
         reason: `No attempts are left after ${attemptsSpent(record)}. The last: ${error}`,
+        ...particulars(outcome),
       };
     case 'outcome_unknown':
       return {
@@ -49,7 +49,10 @@ export function describeFault(kind: FaultKind, record: MessageRecord, outcome: O
   }
 }
 
-/** A fault is read whenever the store opens, so a huge detail is left to the reply, which has it too. */
-function bounded(detail: unknown): unknown {
-  return (JSON.stringify(detail)?.length ?? 0) <= limits.faultDetailLength ? detail : '(too long to keep)';
+/** A fault is read whenever the store opens, so these are bounded. */
+function particulars({ subcodes, detail }: Partial<Outcome> = {}): Pick<Fault, 'subcodes' | 'detail'> {
+  return {
+    subcodes: subcodes?.slice(0, 10).map((each) => excerpt(each, limits.codeLength)),
+    detail: (JSON.stringify(detail)?.length ?? 0) <= limits.faultDetailLength ? detail : DETAIL_TOO_LONG,
+  };
 }

@@ -1,16 +1,15 @@
 import { reasonOf } from '../model/errors.js';
-import { limits } from '../model/limits.js';
-import type { Attempt } from '../model/message.js';
 import type { Reply } from '../model/reply.js';
-import { decodeText, excerpt } from '../model/text.js';
 import type { MarksRecord, MessageRecord } from '../store/records.js';
 import { redactOutcome } from '../transports/redact.js';
-import type { AttemptControl, Delivery, Outcome, Transport } from '../transports/transport.js';
+import type { AttemptControl, Outcome, Transport } from '../transports/transport.js';
+import { deliveryOf } from './delivery.js';
 import type { DestinationActor } from './destination-actor.js';
 import type { MessageActor } from './message-actor.js';
-import { attemptsSpent, backoffMs, judge, openDoubt, retryFacts, type Verdict } from './retry.js';
+import { attemptsSpent, backoffMs, judge, retryFacts, type Verdict } from './retry.js';
 import type { Sleeper } from './scheduler.js';
 import type { Sequencer } from './sequencer.js';
+import { traceEnd } from './trace.js';
 
 /** One attempt, from the decision to make it until its outcome is decided on. */
 export class Flight implements AttemptControl {
@@ -24,6 +23,7 @@ export class Flight implements AttemptControl {
   #left = false;
   #ended = false;
   #landed = false;
+  /** The entity's sequencer after a restart, whose recovery has already accounted for this attempt. */
   #heir: Sequencer | undefined;
   #abortReason: Error | undefined;
   #controller: AbortController | undefined;
@@ -72,11 +72,11 @@ export class Flight implements AttemptControl {
     const { runtime, settings, transport } = this.#destination;
     this.#timeoutMs = settings.timeoutMs;
     this.message.sleep(runtime.clock.now() + settings.timeoutMs);
-    const { ledger } = runtime;
     const land = (outcome: Outcome): void => {
       this.#landed = true;
-      // After a restart, recovery has already accounted for this attempt.
-      runtime.input(() => (runtime.ledger === ledger ? this.#land(outcome) : this.#releaseHeir()));
+      runtime.input(() => this.#land(outcome));
+      const heir = this.#heir;
+      if (heir?.flight === this) heir.destination.runtime.input(() => heir.release());
     };
     this.#attempt(transport as Transport, bytes).then(land, (error) =>
       land({ kind: this.#left ? 'unknown' : 'transient', code: 'transport_error', reason: reasonOf(error) }),
@@ -141,10 +141,9 @@ export class Flight implements AttemptControl {
     scheduler.set(this.#deadline, this.message.wakeAt);
   }
 
-  /** `callbackUrl` can be the user's function, and throw. */
   #attempt(transport: Transport, bytes: Uint8Array): Promise<Outcome> {
     try {
-      return transport.attempt(this.#delivery(bytes), this);
+      return transport.attempt(deliveryOf(this.record, bytes, this.message.sequencer), this);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -153,10 +152,6 @@ export class Flight implements AttemptControl {
   #cutOff(code: string, reason: string): Outcome {
     this.abort(new DOMException(reason, code === 'timeout' ? 'TimeoutError' : 'AbortError'));
     return { kind: this.#left ? 'unknown' : 'transient', code, reason, mayBeRunning: this.#left };
-  }
-
-  #releaseHeir(): void {
-    if (this.#heir?.flight === this) this.#heir.release();
   }
 
   #land(outcome: Outcome): void {
@@ -188,47 +183,26 @@ export class Flight implements AttemptControl {
       message.send(isCallbackDue ? 'acknowledge' : 'succeed', undefined, { record });
     } else {
       const stale = sequencer.isObsolete(message);
-      const successor = stale ? sequencer.completeMark()?.id : undefined;
       if (verdict.retry || verdict.kind === 'unknown') {
         const retryAt = this.#retryAt(outcome, verdict);
         const { unrepeatable, exhausted } = retryFacts(record, this.#destination, retryAt);
         const facts = { stale, unrepeatable: unrepeatable || !verdict.retry, exhausted };
-        message.send('fail', facts, { record, successor, retryAt });
+        message.send('fail', facts, { record, retryAt, outcome });
       } else {
         this.#keep(outcome.reply);
-        message.send('reject', { stale }, { record, successor, outcome });
+        message.send('reject', { stale }, { record, outcome });
       }
     }
     sequencer.finish(message, verdict, overran);
     return verdict;
   }
 
-  /** Writes the outcome into the message's trace. */
   #trace(outcome: Outcome): Verdict {
-    const { record } = this;
-    const attempt = record.attempt as Attempt;
-    const { runtime, settings } = this.#destination;
+    const { runtime, settings, name } = this.#destination;
     const now = runtime.clock.now();
-    const verdict = judge(outcome, record, settings.retry, now);
-    const { reply, code, reason } = outcome;
-
-    record.attempt = {
-      number: attempt.number,
-      startedAt: attempt.startedAt,
-      durationMs: code === 'crash' ? undefined : Math.max(0, now - attempt.startedAt),
-      outcome: verdict.kind,
-      status: reply?.status,
-      code: code && excerpt(code, limits.codeLength),
-      error: reason && excerpt(reason, limits.excerptLength),
-      excerpt: reply && verdict.kind !== 'success' ? excerptOf(reply) : undefined,
-      nextAt: undefined,
-    };
-    if (code !== 'crash') runtime.meter?.attempt(record.destination, verdict.kind, now - attempt.startedAt);
-    record.crashes = code === 'crash' ? (record.crashes ?? 0) + 1 : undefined;
-    if (verdict.kind === 'unknown' && !openDoubt(record)) {
-      record.doubt = { number: attempt.number, startedAt: attempt.startedAt };
-    }
-    if (verdict.kind === 'unknown' && record.correlation) record.correlation.open = true;
+    const verdict = judge(outcome, this.record, settings.retry, now);
+    const { durationMs } = traceEnd(this.record, outcome, verdict.kind, now);
+    if (durationMs !== undefined) runtime.host.meter?.attempt(name, verdict.kind, durationMs);
     this.#ended = true;
     return verdict;
   }
@@ -242,42 +216,4 @@ export class Flight implements AttemptControl {
   #keep(reply: Reply | undefined): void {
     this.#destination.runtime.ledger.setReply(this.message.arrival, this.record, reply);
   }
-
-  #delivery(bytes: Uint8Array): Delivery {
-    const {
-      id,
-      destination,
-      entity,
-      version,
-      key,
-      format,
-      contentType,
-      headers,
-      attempt,
-      relatesTo,
-      correlation,
-    } = this.record;
-    const baseUrl = correlation && this.#destination.runtime.callbacks.baseUrl?.();
-    const { fence, idempotent } = this.#destination.settings;
-    return {
-      id,
-      destination,
-      entity,
-      version,
-      partial: this.message.partial,
-      headers: { ...headers },
-      attempt: (attempt as Attempt).number,
-      key,
-      sequence: fence ? this.message.sequencer.marks.fence : undefined,
-      callbackUrl: baseUrl && `${baseUrl}/callbacks/${id}/${correlation?.secret}`,
-      relatesTo,
-      payload: { bytes, format, contentType },
-      idempotent: idempotent !== false,
-    };
-  }
-}
-
-function excerptOf({ bytes, headers }: Reply): string | undefined {
-  const start = bytes.subarray(0, 4 * limits.excerptLength + 4);
-  return excerpt(decodeText(start, headers['content-type']), limits.excerptLength) || undefined;
 }

@@ -8,7 +8,6 @@ import { mismatch, type VersionKey } from '../model/version.js';
 import type { MessageRecord } from '../store/records.js';
 import { extendTrail } from '../store/trail.js';
 import { messageChart } from './chart.js';
-import type { DestinationActor } from './destination-actor.js';
 import { journal } from './journal.js';
 import { MessageActor } from './message-actor.js';
 import type { Runtime } from './runtime.js';
@@ -19,8 +18,6 @@ const OVERHEAD_BYTES = 3072;
 /** Lets messages in: checks them against those already here, and hands them to their sequencers. */
 export class Intake {
   readonly #runtime: Runtime;
-  readonly #destination: (name: string) => DestinationActor;
-  readonly #maxBacklog: number;
   // Made once: an error's stack would keep each refused body alive for as long as its producer does not yield.
   readonly #backlogFull: LastwordError;
   readonly #overloaded = new LastwordError(
@@ -30,13 +27,11 @@ export class Intake {
   );
   #receipts: [Receipt, MessageRecord][] = [];
 
-  constructor(runtime: Runtime, destination: (name: string) => DestinationActor, maxBacklog: number) {
+  constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    this.#destination = destination;
-    this.#maxBacklog = maxBacklog;
     this.#backlogFull = new LastwordError(
       'backlog_full',
-      `The backlog would pass its limit of ${this.#maxBacklog} messages. ` +
+      `The backlog would pass its limit of ${runtime.host.maxBacklog} messages. ` +
         'Wait for deliveries, or cancel what is faulted or no longer wanted.',
     );
   }
@@ -64,7 +59,7 @@ export class Intake {
   /** Makes a message, with no questions asked. */
   admit(submission: Submission): MessageRecord {
     const { ledger, clock } = this.#runtime;
-    const sequencer = this.#destination(submission.destination).sequencer(submission.entity);
+    const sequencer = this.#runtime.destination(submission.destination).sequencer(submission.entity);
     const arrival = ++ledger.counters.arrival;
     const record = newRecord(newId(arrival), submission, sequencer.marks.epoch, clock.now());
     ledger.addMessage(arrival, record, submission.payload.bytes, footprintOf(submission));
@@ -85,7 +80,8 @@ export class Intake {
     try {
       return this.#check(submissions);
     } catch (error) {
-      for (const { destination, entity } of submissions) this.#destination(destination).peek(entity).retire();
+      for (const { destination, entity } of submissions)
+        this.#runtime.destination(destination).peek(entity).retire();
       throw error;
     }
   }
@@ -135,7 +131,7 @@ export class Intake {
   ): void {
     if (entity === undefined) return;
     const problem =
-      this.#destination(destination).sequencer(entity).mismatch(versionKey) ??
+      this.#runtime.destination(destination).sequencer(entity).mismatch(versionKey) ??
       mismatch(versionKey, swap(batch, destination, entity, versionKey) ?? '');
     if (!problem) return;
     throw new LastwordError(
@@ -146,7 +142,7 @@ export class Intake {
   }
 
   #checkRoom(count: number, bytes: number): void {
-    if (count > 0 && this.#runtime.backlog + count > this.#maxBacklog) {
+    if (count > 0 && this.#runtime.backlog + count > this.#runtime.host.maxBacklog) {
       throw this.#backlogFull;
     }
     if (this.#runtime.ledger.uncommittedBytes + bytes > limits.uncommittedBytes) {

@@ -49,7 +49,7 @@ export const actions: Record<MessageAction, Action> = {
   },
 
   sendFollowOn(message, _record, { followOn }) {
-    if (followOn) message.runtime.admit(followOn);
+    if (followOn) message.runtime.intake.admit(followOn);
   },
 
   recordFault(_message, record, { outcome }, params) {
@@ -71,7 +71,7 @@ export const actions: Record<MessageAction, Action> = {
       acceptedAt,
       faultedAt,
     };
-    message.runtime.admit({
+    message.runtime.intake.admit({
       destination: deadLetter,
       payload: toPayload(report),
       versionKey: '',
@@ -97,8 +97,8 @@ export const actions: Record<MessageAction, Action> = {
     message.sequencer.arrive(message);
   },
 
-  noteSuccessor(_message, record, { successor }) {
-    record.supersededBy = successor;
+  noteSuccessor({ sequencer }, record, { successor }) {
+    record.supersededBy = successor ?? sequencer.completeMark()?.id;
   },
 
   leaveLine(message, record) {

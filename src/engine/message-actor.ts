@@ -22,10 +22,10 @@ import type { Sequencer } from './sequencer.js';
 export interface Cause {
   /** The message's record, if the sender has it at hand. */
   record?: MessageRecord;
-  /** The id of the message that supersedes it. */
+  /** The id of the message that supersedes it, if that does not hold the complete mark yet. */
   successor?: string;
   retryAt?: number;
-  /** The outcome that rejected it. */
+  /** The outcome that may fault it. */
   outcome?: Outcome;
   newKey?: boolean;
   /** What tells the receiver of a cancel. */
@@ -85,7 +85,7 @@ export class MessageActor implements Rank, Sleeper {
     const { runtime } = this;
     const { backlog } = this.sequencer.destination;
     const record = cause.record ?? this.record();
-    for (const observe of runtime.observers) observe(this, step);
+    for (const observe of runtime.host.observers) observe(this, step);
 
     backlog.remove(this);
     this.countFault(record, -1);

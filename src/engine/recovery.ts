@@ -1,18 +1,15 @@
 import { storedVersionKey } from '../model/version.js';
-import type { Ledger } from '../store/ledger.js';
-import type { DestinationActor } from './destination-actor.js';
+import { DestinationActor } from './destination-actor.js';
 import { MessageActor } from './message-actor.js';
+import type { Runtime } from './runtime.js';
 import type { Sequencer } from './sequencer.js';
 
 /** Rebuilds the actors from the store. It reads nothing of final messages, so history does not slow it. */
-export async function recover(
-  ledger: Ledger,
-  destinations: Map<string, DestinationActor>,
-  unconfigured: (name: string) => DestinationActor,
-): Promise<void> {
+export async function recover(runtime: Runtime): Promise<void> {
+  const { ledger, destinations } = runtime;
   const { archive } = ledger;
   const destination = (name: string): DestinationActor => {
-    const actor = destinations.get(name) ?? unconfigured(name);
+    const actor = destinations.get(name) ?? new DestinationActor(runtime, name, undefined);
     destinations.set(name, actor);
     return actor;
   };

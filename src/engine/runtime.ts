@@ -1,10 +1,17 @@
-import type { Submission } from '../input/submission.js';
-import type { OutcomeKind } from '../model/message.js';
-import type { Ledger } from '../store/ledger.js';
+import { LastwordError, quote } from '../model/errors.js';
+import type { OutcomeKind, Transition } from '../model/message.js';
+import { missing } from '../store/failures.js';
+import { Ledger } from '../store/ledger.js';
+import type { Store } from '../store/store.js';
+import type { Destination } from '../transports/destination.js';
 import type { Step } from './chart.js';
 import type { Clock } from './clock.js';
+import { CommitLoop } from './commit-loop.js';
+import { DestinationActor } from './destination-actor.js';
 import type { Flight } from './flight.js';
-import type { Scheduler } from './scheduler.js';
+import { Intake } from './intake.js';
+import { recover } from './recovery.js';
+import { Scheduler } from './scheduler.js';
 
 /** Told of every step of every machine, as it is decided. */
 export type Observer = (actor: object, step: Step) => void;
@@ -23,20 +30,172 @@ export interface CallbackEndpoint {
   servers: number;
 }
 
-/** What the actors share. */
-export interface Runtime {
+/** What outlasts a runtime. */
+export interface Host {
+  readonly clock: Clock;
+  readonly definitions: Readonly<Record<string, Destination<never>>>;
+  readonly maxBacklog: number;
+  readonly observers: readonly Observer[];
+  readonly meter: Meter | undefined;
+  readonly callbacks: CallbackEndpoint;
+  /** Called after each round, with the transitions that it put on disk. */
+  announce(transitions: Transition[]): void;
+  /** Halts the runtime, and returns the error that those who wait are given. */
+  fail(error: unknown): LastwordError;
+}
+
+/** How many timers, or grants of one destination, a round handles. The host's event loop runs in between. */
+const ROUND_BUDGET = 1024;
+
+/**
+ * Decide, commit, act, on one open store. Actors decide synchronously, and all that they have decided goes to disk
+ * as one batch. Only then do acknowledgements, requests and transitions leave.
+ */
+export class Runtime {
+  readonly host: Host;
   readonly clock: Clock;
   readonly ledger: Ledger;
   readonly scheduler: Scheduler;
-  readonly observers: readonly Observer[];
-  readonly meter: Meter | undefined;
+  readonly intake: Intake;
+  /** Those that are configured, or have messages in the store. */
+  readonly destinations = new Map<string, DestinationActor>();
   /** How many messages are not final. */
-  backlog: number;
+  backlog = 0;
+  readonly #loop: CommitLoop;
+  #departures: Flight[] = [];
+  #isWindingDown = false;
+  #onGrounded: (() => void) | undefined;
+  #halted: LastwordError | undefined;
+
+  constructor(host: Host, store: Store) {
+    this.host = host;
+    this.clock = host.clock;
+    this.ledger = new Ledger(store);
+    this.#loop = new CommitLoop(
+      host.clock,
+      () => this.#round(),
+      (error) => host.fail(error),
+    );
+    this.scheduler = new Scheduler(host.clock, () => this.requestRound());
+    this.intake = new Intake(this);
+    for (const [name, definition] of Object.entries(host.definitions)) {
+      this.destinations.set(name, new DestinationActor(this, name, definition));
+    }
+  }
+
+  /** Opens the transports, and rebuilds the actors from the store. Nothing leaves until a round is requested. */
+  async recover(): Promise<void> {
+    await Promise.all([...this.destinations.values()].map(({ transport }) => transport?.open?.()));
+    await recover(this);
+  }
+
+  destination(name: string): DestinationActor {
+    return this.destinations.get(name) ?? this.#unknown(name);
+  }
+
+  definition(name: string): Destination<never> {
+    return this.destination(name).definition ?? this.#unknown(name);
+  }
+
+  /** Handles an event that no caller waits on, such as the end of an attempt. */
+  input(decide: () => void): void {
+    if (this.#halted) return;
+    try {
+      decide();
+      this.requestRound();
+    } catch (error) {
+      this.host.fail(error);
+    }
+  }
+
   /** Launches the flight once the commit that is being decided is on disk. */
-  depart(flight: Flight): void;
-  /** Handles an event that arrives from outside a decision, such as the end of an attempt. */
-  input(decide: () => void): void;
-  /** Accepts a message that another has caused, in the commit that is being decided. */
-  admit(submission: Submission): void;
-  readonly callbacks: CallbackEndpoint;
+  depart(flight: Flight): void {
+    this.#departures.push(flight);
+  }
+
+  requestRound(): void {
+    this.#loop.request();
+  }
+
+  /** Resolves once all that has been decided so far is on disk. */
+  committed(): Promise<void> {
+    return this.#loop.committed();
+  }
+
+  /** Starts no more attempts, gives those under way `graceMs` to end, and cuts off the rest. */
+  async windDown(graceMs: number): Promise<void> {
+    this.#isWindingDown = true;
+    if (graceMs > 0 && this.#flights().length > 0) {
+      let cancelTimer: (() => void) | undefined;
+      await new Promise<void>((resolve) => {
+        this.#onGrounded = resolve;
+        cancelTimer = this.clock.setTimer(graceMs, resolve);
+      });
+      cancelTimer?.();
+    }
+    this.input(() => {
+      for (const flight of this.#flights()) flight.interrupt();
+    });
+    await this.committed();
+  }
+
+  /** From now on nothing is decided, written or sent. */
+  halt(reason: LastwordError): void {
+    this.#halted = reason;
+    this.scheduler.disarm();
+    for (const flight of this.#flights()) flight.abort(reason);
+    this.#onGrounded?.();
+  }
+
+  /** To be called after `halt`. It lets the round that is under way end first. */
+  async release(): Promise<void> {
+    await this.committed().catch(() => {});
+    await Promise.all([...this.destinations.values()].map(({ transport }) => transport?.close?.()));
+    await this.ledger.store.close();
+  }
+
+  async #round(): Promise<void> {
+    if (this.#halted) throw this.#halted;
+    this.scheduler.wakeDue(ROUND_BUDGET);
+    if (!this.#isWindingDown) this.#dispatch();
+    this.intake.stampReceipts();
+
+    const departures = this.#departures;
+    this.#departures = [];
+    const startedAt = performance.now();
+    const [bodies, transitions] = await Promise.all([
+      this.ledger.bodies(departures.map(({ record }) => record)),
+      this.ledger.commit(),
+    ]);
+
+    if (this.#halted) return;
+    if (transitions.length > 0) this.host.meter?.commit(performance.now() - startedAt);
+    this.host.announce(transitions);
+    for (const [index, flight] of departures.entries()) {
+      flight.launch(bodies[index] ?? missing('the body', flight.record.id));
+    }
+    this.scheduler.arm();
+    if (this.#onGrounded && this.#flights().length === 0) this.#onGrounded();
+  }
+
+  #dispatch(): void {
+    const { arrival } = this.ledger.counters;
+    for (const destination of this.destinations.values()) {
+      if (destination.dispatch(ROUND_BUDGET)) this.requestRound();
+    }
+    // A message that faulted instead of leaving may have made a report for a destination that had its turn.
+    if (this.ledger.counters.arrival !== arrival) this.requestRound();
+  }
+
+  #flights(): Flight[] {
+    return [...this.destinations.values()].flatMap((destination) => destination.flights());
+  }
+
+  #unknown(name: string): never {
+    const names = Object.keys(this.host.definitions).map((each) => quote(each));
+    throw new LastwordError(
+      'unknown_destination',
+      `No destination ${quote(name)} is configured. There are: ${names.join(', ') || 'none'}.`,
+    );
+  }
 }

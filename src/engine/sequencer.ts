@@ -1,30 +1,18 @@
-import type {
-  SequencerAction,
-  SequencerEvent,
-  SequencerFact,
-  SequencerState,
-} from '../../machines/sequencer.js';
+import type { SequencerEvent, SequencerFact, SequencerState } from '../../machines/sequencer.js';
 import type { Facts } from '../../machines/vocabulary.js';
-import type { Entity, Mark } from '../model/message.js';
+import type { Mark } from '../model/message.js';
 import { mismatch, type VersionKey } from '../model/version.js';
 import type { MarkRecord, MarksRecord, MessageRecord } from '../store/records.js';
 import { sequencerChart } from './chart.js';
 import type { DestinationActor } from './destination-actor.js';
 import { Flight } from './flight.js';
 import { excluding, first, including, type Line, last, sizeOf } from './line.js';
-import {
-  forgotten,
-  heldUntil,
-  NO_MARKS,
-  withNextFence,
-  withoutSent,
-  withSent,
-  withSettling,
-} from './marks.js';
+import { forgotten, heldUntil, NO_MARKS, withNextFence, withSent } from './marks.js';
 import type { MessageActor } from './message-actor.js';
 import { isOlder, type Rank, rankOf } from './order.js';
 import type { Candidate } from './ready-queue.js';
-import { retryFacts, type Verdict } from './retry.js';
+import type { Verdict } from './retry.js';
+import { actions } from './sequencer-actions.js';
 
 /**
  * Keeps one entity's messages in order. A message without an entity has a sequencer to itself, with no marks.
@@ -58,6 +46,16 @@ export class Sequencer implements Candidate {
 
   get head(): MessageActor | undefined {
     return first(this.#line);
+  }
+
+  /** How many of the entity's messages are not final. */
+  get backlog(): number {
+    const holding = this.state === 'sending' || this.state === 'awaiting' ? 1 : 0;
+    return holding + sizeOf(this.#line) + sizeOf(this.#aside);
+  }
+
+  get now(): number {
+    return this.destination.runtime.clock.now();
   }
 
   get marks(): MarksRecord {
@@ -104,9 +102,9 @@ export class Sequencer implements Candidate {
       this.enter('awaiting');
       this.#holder = message;
     } else if (message.isDelayed || record.fault?.kind === 'out_of_order') {
-      this.#aside = including(this.#aside, message);
+      this.setAside(message);
     } else {
-      this.#line = including(this.#line, message);
+      this.joinLine(message);
     }
   }
 
@@ -116,6 +114,14 @@ export class Sequencer implements Candidate {
     this.destination.ready.withdraw(this);
     this.enter('overrunning');
     this.#holder = flight;
+  }
+
+  joinLine(message: MessageActor): void {
+    this.#line = including(this.#line, message);
+  }
+
+  setAside(message: MessageActor): void {
+    this.#aside = including(this.#aside, message);
   }
 
   remove(message: MessageActor): void {
@@ -133,7 +139,7 @@ export class Sequencer implements Candidate {
     const head = this.head as MessageActor;
     // An older message that is delayed may be due already, and only waiting for the scheduler to reach it.
     const mayOvertake = this.oldestBefore(head) !== undefined && this.destination.runtime.scheduler.isBehind;
-    this.send('grant', { held: mayOvertake || heldUntil(this.marks, head.arrival) > this.now() }, head);
+    this.send('grant', { held: mayOvertake || heldUntil(this.marks, head.arrival) > this.now }, head);
     // The message may have faulted instead of leaving.
     if (this.state === 'sending' && !this.flight) this.choose('finish');
     this.dropMarks();
@@ -156,8 +162,7 @@ export class Sequencer implements Candidate {
     overran = false,
   ): void {
     const acknowledged = message.state === 'awaiting';
-    if (message.state === 'retrying' || message.state === 'faulted')
-      this.#line = including(this.#line, message);
+    if (message.state === 'retrying' || message.state === 'faulted') this.joinLine(message);
     if (retryAfter !== undefined) this.marks = { ...this.marks, retryAfter };
     this.choose('finish', {
       acknowledged,
@@ -207,23 +212,15 @@ export class Sequencer implements Candidate {
     return mark && { id: mark.id, version: mark.version };
   }
 
-  /** `undefined` for an entity that nothing is known of. */
-  describe(): Entity | undefined {
-    const { marks, head } = this;
-    const inFlight = this.state === 'sending' || this.state === 'awaiting' ? 1 : 0;
-    const backlog = inFlight + sizeOf(this.#line) + sizeOf(this.#aside);
-    if (marks === NO_MARKS && backlog === 0) return undefined;
-    const until = heldUntil(marks, head?.arrival);
-    return {
-      destination: this.destination.name,
-      key: this.entity as string,
-      state: this.state,
-      complete: this.completeMark(),
-      sent: marks.sent && { id: marks.sent.id, version: marks.sent.version },
-      head: (this.holderRecord() ?? head?.record())?.id,
-      backlog,
-      heldUntil: until > this.now() ? until : undefined,
-    };
+  /** The oldest message that waits, if it is older than `rank`. */
+  oldestBefore(rank: Rank): MessageActor | undefined {
+    const [inLine, aside] = [first(this.#line), first(this.#aside)];
+    if (inLine && isOlder(inLine, rank)) return inLine;
+    return aside && isOlder(aside, rank) ? aside : undefined;
+  }
+
+  holderRecord(): MessageRecord | undefined {
+    return this.#holder instanceof Flight ? this.#holder.record : this.#holder?.record();
   }
 
   private choose(event: SequencerEvent['type'], ending?: Facts<SequencerFact>): void {
@@ -231,7 +228,7 @@ export class Sequencer implements Candidate {
     const facts = {
       empty: head === undefined,
       headFaulted: head?.state === 'faulted',
-      headBackingOff: head?.dueAt !== undefined && head.dueAt > this.now(),
+      headBackingOff: head?.dueAt !== undefined && head.dueAt > this.now,
       acknowledged: ending?.acknowledged,
       overran: ending?.overran,
       mayBeRunning: ending?.mayBeRunning,
@@ -241,81 +238,17 @@ export class Sequencer implements Candidate {
     this.dropMarks();
   }
 
-  /** `message` is the arrival, or else the first in line. */
   private send(event: SequencerEvent['type'], facts: Facts<SequencerFact>, message: MessageActor): void {
     const step = sequencerChart.step(this.state, event, facts);
     if (!step) return;
-    for (const observe of this.destination.runtime.observers) observe(this, step);
+    for (const observe of this.destination.runtime.host.observers) observe(this, step);
     this.enter(step.to);
-    for (const { type } of step.actions) Sequencer.#actions[type](this, message);
-  }
-
-  static readonly #actions: Record<SequencerAction, (sequencer: Sequencer, message: MessageActor) => void> = {
-    supersedeArrival(sequencer, arrival) {
-      arrival.send('supersede', undefined, { successor: sequencer.completeMark()?.id });
-    },
-    faultArrival(_sequencer, arrival) {
-      arrival.send('overtake');
-    },
-    setAside(sequencer, arrival) {
-      sequencer.#aside = including(sequencer.#aside, arrival);
-    },
-    joinLine(sequencer, arrival) {
-      sequencer.#line = including(sequencer.#line, arrival);
-    },
-    supersedeEarlier(sequencer, arrival) {
-      for (
-        let earlier = sequencer.oldestBefore(arrival);
-        earlier;
-        earlier = sequencer.oldestBefore(arrival)
-      ) {
-        earlier.send('supersede', undefined, { successor: arrival.record().id });
-      }
-    },
-    offerHead(sequencer, head) {
-      sequencer.destination.ready.offer(sequencer, head);
-    },
-    withdrawHead(sequencer) {
-      sequencer.destination.ready.withdraw(sequencer);
-    },
-    wakeAfterBackoff(_sequencer, head) {
-      head.sleep(head.dueAt);
-    },
-    wakeAfterHold(sequencer, head) {
-      head.sleep(Math.max(heldUntil(sequencer.marks, head.arrival), sequencer.now()));
-    },
-    dispatchHead(sequencer, head) {
-      const record = head.record();
-      const now = sequencer.now();
-      const { unrepeatable, exhausted } = retryFacts(record, sequencer.destination, now);
-      head.send('dispatch', { expired: head.isExpired(now), unrepeatable, exhausted }, { record });
-    },
-    restoreMarks(sequencer) {
-      const before = sequencer.flight?.marksBefore ?? sequencer.holderRecord()?.correlation?.marksBefore;
-      if (before) sequencer.marks = withoutSent(sequencer.marks, before);
-    },
-    holdNext(sequencer) {
-      const until = sequencer.now() + sequencer.destination.settings.settleMs;
-      sequencer.marks = withSettling(sequencer.marks, (sequencer.holderRecord() as MessageRecord).id, until);
-    },
-    retire(sequencer) {
-      sequencer.retire();
-    },
-  };
-
-  private oldestBefore(arrival: Rank): MessageActor | undefined {
-    const [inLine, aside] = [first(this.#line), first(this.#aside)];
-    if (inLine && isOlder(inLine, arrival)) return inLine;
-    return aside && isOlder(aside, arrival) ? aside : undefined;
+    for (const { type } of step.actions) actions[type](this, message);
   }
 
   private enter(state: SequencerState): void {
     this.destination.tallies.moveSequencer(this, this.state, state);
     this.state = state;
-  }
-
-  private holderRecord(): MessageRecord | undefined {
-    return this.#holder instanceof Flight ? this.#holder.record : this.#holder?.record();
   }
 
   private dropMarks(): void {
@@ -324,9 +257,5 @@ export class Sequencer implements Candidate {
 
   private rank(mark: MarkRecord | undefined): Rank | undefined {
     return rankOf(mark, this.destination.settings.versionFormat);
-  }
-
-  private now(): number {
-    return this.destination.runtime.clock.now();
   }
 }

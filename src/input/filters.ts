@@ -40,9 +40,5 @@ export const transitionFilter = options({
   onGap: callable<(gap: Gap) => void>(),
 }).partial();
 
-export const waitOptions = options({ signal: abortSignal.optional() });
-
-export const redriveOptions = options({ newKey: z.boolean().optional() });
-
 export type Criteria = z.output<typeof messageFilter>;
 export type Listing = z.output<typeof listFilter>;

@@ -38,6 +38,9 @@ export interface Callback {
   code?: string;
 }
 
+/** What stands for a fault's detail that is over the limit. */
+export const DETAIL_TOO_LONG = '(too long to keep)';
+
 export interface Fault {
   kind: FaultKind;
   code?: string;

@@ -26,7 +26,12 @@ export async function callBack(
           : 'none was asked for';
       throw new LastwordError('invalid_state', `Message ${id} expects no callback: ${cause}.`);
     }
-    const applied = hearCallback(engine, record, message, redactOutcome(read(record), [correlation.secret]));
+    const applied = hearCallback(
+      engine.runtime,
+      record,
+      message,
+      redactOutcome(read(record), [correlation.secret]),
+    );
     return { state: record.state, applied };
   });
   await engine.committed();

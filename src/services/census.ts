@@ -55,7 +55,7 @@ export class Census {
     const add = (sums: Record<string, number>, state: string, count: number): void => {
       sums[state] = (sums[state] ?? 0) + count;
     };
-    for (const destination of this.#engine.destinations.values()) {
+    for (const destination of this.#engine.destinations) {
       for (const state of messageStates) add(counts.message, state, countIn(destination, state));
       for (const [state, count] of destination.tallies.sequencers) add(counts.sequencer, state, count);
       add(counts.destination, destination.state, 1);

@@ -38,7 +38,7 @@ export class EndpointReminder implements Audience {
   }
 
   #stalled(): string[] {
-    return [...this.#engine.destinations.values()]
+    return this.#engine.destinations
       .filter((each) => each.needsEndpoint && countIn(each, 'pending') + countIn(each, 'retrying') > 0)
       .map(({ name }) => quote(name));
   }

@@ -7,7 +7,6 @@ import { isRefusal, LastwordError, reasonOf } from '../model/errors.js';
 import { arrivalOf } from '../model/id.js';
 import { bodyOf } from '../model/payload.js';
 import type { MessageRecord } from '../store/records.js';
-import type { Destination } from '../transports/destination.js';
 import { matches, search } from './search.js';
 import { findRecord, unknownMessage } from './views.js';
 
@@ -56,7 +55,7 @@ function cancellation(engine: Engine, record: MessageRecord): Submission | undef
       );
     }
   }
-  const target = engine.destination(plan.destination).definition as Destination<never>;
+  const target = engine.runtime.definition(plan.destination);
   return submit(plan.destination, target, body, { relatesTo: key }, engine.clock.now());
 }
 

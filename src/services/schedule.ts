@@ -36,7 +36,7 @@ export class Schedule {
     this.#plan = plan;
     this.#openedAt = engine.clock.now();
     // It fails only when the engine has stopped, which the engine reports itself.
-    this.#alarm = engine.scheduler.alarm(() => queueMicrotask(() => this.#tick().catch(() => {})));
+    this.#alarm = engine.runtime.scheduler.alarm(() => queueMicrotask(() => this.#tick().catch(() => {})));
     const timetable = `${plan.cron} ${plan.timeZone}`;
     const stored = engine.ledger.schedule(plan.name);
     const floor = stored?.timetable === timetable ? 0 : this.#openedAt;
@@ -55,7 +55,7 @@ export class Schedule {
     const isTicking = this.#alarm.wakeAt === undefined;
     if (through - now <= MAX_SET_BACK_MS || isTicking) return;
     this.#openedAt = now - ON_TIME_MS;
-    this.#engine.input(() => this.#advance({ through: this.#openedAt, rewoundFrom: through }));
+    this.#engine.runtime.input(() => this.#advance({ through: this.#openedAt, rewoundFrom: through }));
   }
 
   status(): ScheduleStatus {
@@ -107,7 +107,7 @@ export class Schedule {
     if (engine.ledger !== this.#ledger) return;
     try {
       await engine.decide(() => {
-        const [{ id }] = engine.intake.accept([submission]) as [Receipt];
+        const [{ id }] = engine.runtime.intake.accept([submission]) as [Receipt];
         this.#advance({ through: at, lastRun: { at, id } });
       });
     } catch (error) {
@@ -151,7 +151,7 @@ export class Schedule {
   #advance(change: Partial<ScheduleRecord>): void {
     this.#record = { ...this.#record, ...change };
     this.#engine.ledger.putSchedule(this.#plan.name, this.#record);
-    this.#engine.scheduler.set(this.#alarm, this.#plan.next(this.#record.through));
+    this.#engine.runtime.scheduler.set(this.#alarm, this.#plan.next(this.#record.through));
   }
 
   /** The ticks from `first` up to, and without, `end`. */

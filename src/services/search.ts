@@ -53,8 +53,7 @@ async function candidates(
   span: Span,
 ): Promise<number[]> {
   const { archive } = engine.ledger;
-  const destinations =
-    destination === undefined ? [...engine.destinations.values()] : [engine.destination(destination)];
+  const destinations = destination === undefined ? engine.destinations : [engine.destination(destination)];
   const states = entity === undefined ? (state ?? messageStates) : [];
 
   // Memory first: a message that becomes final meanwhile is then found twice, rather than never.

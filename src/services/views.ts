@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type MessageState, messageStates } from '../../machines/message.js';
 import type { DestinationActor } from '../engine/destination-actor.js';
+import { heldUntil, NO_MARKS } from '../engine/marks.js';
+import type { Sequencer } from '../engine/sequencer.js';
 import { LastwordError, quote } from '../model/errors.js';
 import { arrivalOf } from '../model/id.js';
 import { limits } from '../model/limits.js';
@@ -94,18 +96,36 @@ export function countIn({ backlog, record }: DestinationActor, state: MessageSta
 }
 
 /** The largest groups first. */
-export function faultGroups(destinations: Iterable<DestinationActor>): FaultGroup[] {
-  const groups = [...destinations].flatMap(({ name, tallies }) =>
+export function faultGroups(destinations: DestinationActor[]): FaultGroup[] {
+  const groups = destinations.flatMap(({ name, tallies }) =>
     [...tallies.faults.values()].map((group) => ({ destination: name, ...group })),
   );
   return groups.sort((a, b) => b.count - a.count).slice(0, limits.pageSize);
 }
 
+/** `undefined` for an entity that nothing is known of. */
+export function describeEntity(sequencer: Sequencer): Entity | undefined {
+  const { destination, entity, state, marks, head, backlog, now } = sequencer;
+  if (marks === NO_MARKS && backlog === 0) return undefined;
+  const until = heldUntil(marks, head?.arrival);
+  return {
+    destination: destination.name,
+    key: entity as string,
+    state,
+    complete: sequencer.completeMark(),
+    sent: marks.sent && { id: marks.sent.id, version: marks.sent.version },
+    head: (sequencer.holderRecord() ?? head?.record())?.id,
+    backlog,
+    heldUntil: until > now ? until : undefined,
+  };
+}
+
 /** Of each destination, those that have been blocked the longest. */
-export function blockedEntities(destinations: Iterable<DestinationActor>, limit: number): Entity[] {
-  return [...destinations].flatMap(({ tallies }) => {
+export function blockedEntities(destinations: DestinationActor[], limit: number): Entity[] {
+  return destinations.flatMap(({ tallies }) => {
     const found: Entity[] = [];
-    for (const sequencer of tallies.blocked) if (found.push(sequencer.describe() as Entity) === limit) break;
+    for (const sequencer of tallies.blocked)
+      if (found.push(describeEntity(sequencer) as Entity) === limit) break;
     return found;
   });
 }

@@ -51,7 +51,7 @@ export class Waits implements Audience {
   }
 
   isIdle(): boolean {
-    return [...this.#engine.destinations.values()].every(({ backlog }) => backlog.isIdle());
+    return this.#engine.destinations.every(({ backlog }) => backlog.isIdle());
   }
 
   #release(topic: string | typeof IDLE): void {

@@ -1,7 +1,7 @@
 import { arrivalOf } from '../model/id.js';
 import type { Attempt, Transition } from '../model/message.js';
 import { BodyReader, SMALL_BYTES } from './bundles.js';
-import { missing } from './failures.js';
+import { missing, shrunk } from './failures.js';
 import { indexes, keys, kinds, numberIn, sortable, under } from './keys.js';
 import { type Counters, type DestinationRecord, type MessageRecord, newCounters } from './records.js';
 import { inlineBytes } from './replies.js';
@@ -94,6 +94,18 @@ export class Archive {
   async journal(seq: number): Promise<Transition[][]> {
     const page = await this.#store.page({ ...under(kinds.journal), gt: keys.journalEntry(seq) });
     return page.map(([, entry]) => decodeRun(entry));
+  }
+
+  /** What a commit that failed has put on the disk all the same, for a reader that had got to `seq`. */
+  async transitionsAfter(seq: number): Promise<Transition[]> {
+    const last = this.counters().seq;
+    if (last < seq) throw shrunk(seq, last);
+    const found: Transition[] = [];
+    for (;;) {
+      const entries = await this.journal(found.at(-1)?.seq ?? seq);
+      if (entries.length === 0) return found;
+      for (const entry of entries) found.push(...entry);
+    }
   }
 
   #read<Value>(key: string): Value | undefined {

@@ -15,6 +15,14 @@ export function missing(what: string, id: string): never {
   );
 }
 
+export function shrunk(transitionsBefore: number, transitionsNow: number): LastwordError {
+  return new LastwordError(
+    'store_damaged',
+    `The store is damaged: it had ${transitionsBefore} transitions before it failed, and has ${transitionsNow} now. ` +
+      'Its folder was emptied, replaced or unmounted. Put it back, or restore a backup.',
+  );
+}
+
 const REMEDIES = {
   'this process': 'close that one first, share it, or give this one a path of its own',
   'another process':

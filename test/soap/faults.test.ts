@@ -116,6 +116,8 @@ describe('retry.faults', () => {
       kind: 'exhausted',
       code: 'e:Receiver',
       reason: expect.stringContaining('Locked & held'),
+      subcodes: LOCKED_FAULT.subcodes,
+      detail: LOCKED_FAULT.detail,
     });
     expect(erp.requests).toHaveLength(3);
   });

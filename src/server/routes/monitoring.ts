@@ -46,7 +46,7 @@ export const monitoringRoutes = [
     summary: 'The outcomes of attempts over the last ten minutes.',
     needs: 'read',
     responses: { 200: responses.activity },
-    handle: ({ engine }) => json(metricsOf(engine).activity.of(engine.destinations.keys())),
+    handle: ({ engine }) => json(metricsOf(engine).activity.of(engine.destinations.map(({ name }) => name))),
   }),
 
   route({

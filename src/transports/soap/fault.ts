@@ -1,3 +1,4 @@
+import { DETAIL_TOO_LONG } from '../../model/message.js';
 import { followReferences } from '../../xml/multi-references.js';
 import { outline } from '../../xml/outline.js';
 import { ENOUGH, scanXml } from '../../xml/scan.js';
@@ -25,7 +26,7 @@ export function readFault(envelope: string): Pick<Outcome, 'code' | 'subcodes' |
       reasonText(childOf(fault, 'Reason')) ||
       textOf(childOf(fault, 'faultstring')) ||
       'The SOAP fault gives no reason.',
-    detail: detail && (shortened ? '(too long to keep)' : toValue(detail)),
+    detail: detail && (shortened ? DETAIL_TOO_LONG : toValue(detail)),
   };
 }
 

@@ -1,0 +1,70 @@
+import type { SequencerAction } from '../../machines/sequencer.js';
+import type { MessageRecord } from '../store/records.js';
+import { heldUntil, withoutSent, withSettling } from './marks.js';
+import type { MessageActor } from './message-actor.js';
+import { retryFacts } from './retry.js';
+import type { Sequencer } from './sequencer.js';
+
+/** `message` is the arrival, or else the first in line. */
+type Action = (sequencer: Sequencer, message: MessageActor) => void;
+
+/** What the sequencer machine's actions do. */
+export const actions: Record<SequencerAction, Action> = {
+  supersedeArrival(_sequencer, arrival) {
+    arrival.send('supersede');
+  },
+
+  faultArrival(_sequencer, arrival) {
+    arrival.send('overtake');
+  },
+
+  setAside(sequencer, arrival) {
+    sequencer.setAside(arrival);
+  },
+
+  joinLine(sequencer, arrival) {
+    sequencer.joinLine(arrival);
+  },
+
+  supersedeEarlier(sequencer, arrival) {
+    for (let earlier = sequencer.oldestBefore(arrival); earlier; earlier = sequencer.oldestBefore(arrival)) {
+      earlier.send('supersede', undefined, { successor: arrival.record().id });
+    }
+  },
+
+  offerHead(sequencer, head) {
+    sequencer.destination.ready.offer(sequencer, head);
+  },
+
+  withdrawHead(sequencer) {
+    sequencer.destination.ready.withdraw(sequencer);
+  },
+
+  wakeAfterBackoff(_sequencer, head) {
+    head.sleep(head.dueAt);
+  },
+
+  wakeAfterHold(sequencer, head) {
+    head.sleep(Math.max(heldUntil(sequencer.marks, head.arrival), sequencer.now));
+  },
+
+  dispatchHead({ destination, now }, head) {
+    const record = head.record();
+    const { unrepeatable, exhausted } = retryFacts(record, destination, now);
+    head.send('dispatch', { expired: head.isExpired(now), unrepeatable, exhausted }, { record });
+  },
+
+  restoreMarks(sequencer) {
+    const before = sequencer.flight?.marksBefore ?? sequencer.holderRecord()?.correlation?.marksBefore;
+    if (before) sequencer.marks = withoutSent(sequencer.marks, before);
+  },
+
+  holdNext(sequencer) {
+    const until = sequencer.now + sequencer.destination.settings.settleMs;
+    sequencer.marks = withSettling(sequencer.marks, (sequencer.holderRecord() as MessageRecord).id, until);
+  },
+
+  retire(sequencer) {
+    sequencer.retire();
+  },
+};

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { messageStates } from '../../machines/message.js';
+import { notAnId } from '../model/errors.js';
+import { limits } from '../model/limits.js';
+import { abortSignal, count, options } from '../model/options.js';
+
+// What the broker's methods take, beside messages and filters.
+
+export const messageId = z.string({ error: ({ input }) => notAnId(input) });
+
+export const batch = z.array(z.looseObject({ destination: z.string() }));
+
+export const waitOptions = options({ signal: abortSignal.optional() });
+
+export const callOptions = z.looseObject(waitOptions.shape);
+
+export const redriveOptions = options({ newKey: z.boolean().optional() });
+
+export const blockedOptions = options({ limit: count.max(limits.pageSize).default(20) });
+
+export const callbackFault = z.object({
+  reason: z.string(),
+  code: z.string().optional(),
+  detail: z.unknown().optional(),
+});
+
+export const eventName = z.enum(['transition', 'skip', 'error', 'recovered'], {
+  error: ({ input }) =>
+    messageStates.some((state) => state === input)
+      ? `"${input}" is a state, not an event. Use on('transition'), and look at each transition's "to"`
+      : undefined,
+});
