@@ -8,6 +8,7 @@ import { planSchedules, type ScheduleOptions, scheduleOptions } from './input/sc
 import { invalidOption, quote } from './model/errors.js';
 import { limits } from './model/limits.js';
 import { callable, count, duration, folder, options, parseOptions } from './model/options.js';
+import { Auditor } from './services/auditor.js';
 import { Census } from './services/census.js';
 import { EndpointReminder } from './services/endpoint-reminder.js';
 import { Feed } from './services/feed.js';
@@ -49,6 +50,10 @@ const destinationName = z
   .refine(
     (name) => name !== '' && name.isWellFormed() && Buffer.byteLength(name) <= limits.keyBytes,
     `expected a name of 1 to ${limits.keyBytes} bytes`,
+  )
+  .refine(
+    (name) => name !== '.' && name !== '..',
+    'expected a name that can stand in a URL, as "." and ".." cannot',
   );
 
 const baseUrl = plainUrl
@@ -109,6 +114,7 @@ export async function openIn<D extends Destinations>(
     engine.audience.push(
       listeners,
       new Retention(engine, retentionMs),
+      new Auditor(engine),
       new EndpointReminder(engine),
       new Reviver(engine, () => openStore(home)),
     );

@@ -74,6 +74,8 @@ function explain(issue: z.core.$ZodIssue, parents: PropertyKey[], given: unknown
   // Of a union's branches, the one that got past the type check is the one that the user meant.
   const meant = issue.code === 'invalid_union' && unknownFirst(issue.errors.flat()).find(concernsContent);
   if (meant) return explain(meant, path, given);
+  if (issue.code === 'invalid_key' && issue.issues[0])
+    return explain(issue.issues[0], path.slice(0, -1), given);
   const problem =
     issue.code !== 'custom' && isMissing(given, path)
       ? 'is required'

@@ -21,7 +21,7 @@ export function sealText(key: string, text: string): string {
 }
 
 /** LevelDB copies a value as it is put, so one buffer serves for all that are not large. */
-const scratch = Buffer.allocUnsafeSlow(64 * 1024);
+const scratch = Buffer.allocUnsafeSlow(1024 * 1024);
 
 /** The result is good until the next call. */
 export function sealBytes(key: string, parts: readonly Uint8Array[]): Buffer {

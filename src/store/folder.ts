@@ -3,7 +3,7 @@ import { copyFile, link, mkdir, mkdtemp, readdir, readFile, realpath, rename, rm
 import { basename, join } from 'node:path';
 import { codeOf } from '../model/errors.js';
 import { damaged, locked } from './failures.js';
-import { damagedTables } from './tables.js';
+import { TableAudit } from './table-audit.js';
 
 // What has to be done around LevelDB's own `open` so that it cannot lose data without saying so.
 
@@ -12,7 +12,7 @@ const DROPPED = /dropping \d+ bytes.*|Ignoring error.*/;
 const EVIDENCE = 'damaged-logs';
 const OPENING = 'opening-';
 const OWNER = 'owner-';
-/** Opening must not slow as history grows, so it verifies only this much of the newest tables. */
+/** Opening must not slow as history grows, so it waits for only this much of the newest tables to be verified. */
 const VERIFIED_BYTES = 16 * 1024 * 1024;
 
 const ownerFile = `${OWNER}${process.pid}`;
@@ -47,12 +47,15 @@ export function releaseFolder(folder: string): Promise<void> {
  * Runs `open`. LevelDB skips a damaged stretch of its log and then deletes the log, so the logs are linked
  * aside first. If anything turns out to be lost they stay, and refuse every later open too.
  */
-export async function openGuarded<Opened>(folder: string, open: () => Promise<Opened>): Promise<Opened> {
+export async function openGuarded<Opened>(
+  folder: string,
+  open: (audit: TableAudit) => Promise<Opened>,
+): Promise<Opened> {
   const files = await readdir(folder);
   const problem = await fileProblem(folder, files);
   if (problem) throw damaged(folder, problem);
-  for await (const { file } of damagedTables(folder, files, VERIFIED_BYTES))
-    throw damaged(folder, `its table ${file} fails its checksums`);
+  const audit = new TableAudit(folder, files);
+  await audit.verify(VERIFIED_BYTES);
 
   const aside = await mkdtemp(join(folder, OPENING));
   try {
@@ -60,7 +63,7 @@ export async function openGuarded<Opened>(folder: string, open: () => Promise<Op
     // It also deletes the tables that a manifest cut short has forgotten. They are too large to copy.
     const tables = files.filter((file) => file.endsWith('.ldb'));
     await Promise.allSettled(tables.map((file) => link(join(folder, file), join(aside, file))));
-    const opened = await open();
+    const opened = await open(audit);
     const dropped = droppedFromLog(await readFile(join(folder, 'LOG'), 'utf8'));
     if (dropped) throw damaged(folder, dropped);
     const leftovers = files.filter(

@@ -6,11 +6,13 @@ import { claimFolder, openGuarded, releaseFolder } from './folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer, STORE_FORMAT } from './format.js';
 import { numberIn, sortable, under } from './keys.js';
 import type { Batch, Range, Store } from './store.js';
+import type { TableAudit } from './table-audit.js';
 import { Witness } from './witness.js';
 
 const BINARY = { valueEncoding: 'buffer' } as const;
 /** Larger than LevelDB's default, so that it compacts less often. */
 const TUNING = { writeBufferSize: 32 * 1024 * 1024 };
+const AUDIT_STEP_BYTES = 1024 * 1024;
 const PAGE = { limit: 1000, highWaterMarkBytes: 256 * 1024 };
 
 /** In Node, `Level` is classic-level, which can do more than the type that it shares with browsers. */
@@ -19,14 +21,16 @@ type Database = Level & { compactRange(start: string, end: string): Promise<void
 export class LevelStore implements Store {
   readonly #path: string;
   readonly #db: Database;
+  readonly #audit: TableAudit;
   readonly #witness: Witness;
   #commitNumber = 0;
   #closing: Promise<void> | undefined;
   #failure: LastwordError | undefined;
 
-  private constructor(path: string, db: Database) {
+  private constructor(path: string, db: Database, audit: TableAudit) {
     this.#path = path;
     this.#db = db;
+    this.#audit = audit;
     this.#witness = new Witness(path);
   }
 
@@ -37,10 +41,10 @@ export class LevelStore implements Store {
     let db: Database | undefined;
     let store: LevelStore | undefined;
     try {
-      return await openGuarded(folder, async () => {
+      return await openGuarded(folder, async (audit) => {
         db = new Level(folder, TUNING) as Database;
         await db.open();
-        store = new LevelStore(folder, db);
+        store = new LevelStore(folder, db, audit);
         return store.#verify();
       });
     } catch (error) {
@@ -121,6 +125,10 @@ export class LevelStore implements Store {
 
   compact({ gt, lt }: Range): Promise<void> {
     return this.#db.compactRange(gt, lt).catch(this.#readFailed);
+  }
+
+  verifyMore(): Promise<boolean> {
+    return this.#audit.verify(AUDIT_STEP_BYTES);
   }
 
   close(): Promise<void> {

@@ -32,6 +32,8 @@ export interface Store {
   batch(): Batch;
   /** Gives back the space of deleted entries. */
   compact(range: Range): Promise<void>;
+  /** Verifies a little of what opening left unread. Resolves with false once nothing is left. */
+  verifyMore?(): Promise<boolean>;
   close(): Promise<void>;
 }
 

@@ -119,3 +119,11 @@ test('openBroker makes a folder that is missing', async () => {
   });
   expect((await broker.call('crm', 'x')).text()).toBe('ok');
 });
+
+test.each([
+  ['', 'a name of 1 to 1024 bytes'],
+  ['..', 'a name that can stand in a URL'],
+])('a destination named "%s" is refused with the cause', async (name, cause) => {
+  const { message } = await errorOf(() => opening({ destinations: { [name]: handler(run) } }));
+  expect(message).toContain(`destinations: expected ${cause}`);
+});

@@ -148,6 +148,23 @@ describe('a table', () => {
     expect(await checkStore(path)).toEqual({ messages: 30, problems: [] });
   });
 
+  test('damage in one that is too old for opening to wait for stops the broker soon after', async () => {
+    const { path, file } = await withTable();
+    // The next opening writes these out as a newer table, which is as much as an opening waits for.
+    await stocked(2, { path, body: randomBytes(9 * 1024 * 1024) });
+    await (await reopen(path)).close();
+    // The checksum of its index, which LevelDB itself never reads.
+    edit(file, (table) => flip(table, table.length - 49));
+
+    const broker = await reopen(path);
+    const reported = new Promise((resolve) => broker.on('error', resolve));
+    expect(await reported).toMatchObject({
+      code: 'store_damaged',
+      message: expect.stringContaining(basename(file)),
+    });
+    await expect(broker.send('crm', 'x')).rejects.toMatchObject({ code: 'store_damaged' });
+  });
+
   test('one that the manifest has lost is damage, and is kept', async () => {
     const { path } = await stocked(10);
     const broker = await reopen(path);

@@ -7,7 +7,7 @@ import { unsealBytes } from '../checksum.js';
 import { droppedFromLog, fileProblem, liveOwner } from '../folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer } from '../format.js';
 import { under } from '../keys.js';
-import { condemn, damagedTables } from '../tables.js';
+import { condemn, verifiedTables } from '../tables.js';
 import { lastWitnessed } from '../witness.js';
 
 const BINARY = { valueEncoding: 'buffer' } as const;
@@ -120,10 +120,11 @@ export class Specimen {
 
 /** Keeps LevelDB from what is damaged in the copy's tables, since it would take that at its word. */
 async function disarmTables(copy: string, problems: string[]): Promise<void> {
-  for await (const { file, bytes, blocks } of damagedTables(copy, await readdir(copy))) {
+  for await (const { file, bytes, damage } of verifiedTables(copy, await readdir(copy))) {
+    if (damage?.length === 0) continue;
     problems.push(`the table ${file} fails its checksums`);
-    for (const block of blocks ?? []) condemn(bytes, block);
-    await (blocks ? writeFile(join(copy, file), bytes) : rm(join(copy, file)));
+    for (const block of damage ?? []) condemn(bytes, block);
+    await (damage ? writeFile(join(copy, file), bytes) : rm(join(copy, file)));
   }
 }
 
