@@ -49,15 +49,17 @@ import { subscribe } from './model/subscription.js';
 import type { Listening } from './server/listen.js';
 import type { Mount } from './server/mount.js';
 import type { ListenOptions, MountOptions } from './server/options.js';
+import { forEachMatch } from './services/bulk.js';
 import { callBack } from './services/callbacks.js';
 import type { Census } from './services/census.js';
 import { type DestinationControl, destinationControl } from './services/destination-control.js';
 import type { Feed } from './services/feed.js';
+import { find } from './services/find.js';
 import type { BrokerEvents, Listener, Listeners } from './services/listeners.js';
-import { cancel, find, forEachMatch, redrive } from './services/operator.js';
+import { cancel, redrive } from './services/operator.js';
 import { purge } from './services/purge.js';
-import type { Schedule } from './services/schedule.js';
 import { search } from './services/search.js';
+import type { Timetable } from './services/timetable.js';
 import {
   blockedEntities,
   describeEntity,
@@ -78,7 +80,7 @@ export interface BrokerParts {
   census: Census;
   waits: Waits;
   listeners: Listeners;
-  schedules: Schedule[];
+  timetable: Timetable;
   /** Servers that close with the broker. */
   servers: Set<{ close(): Promise<void> }>;
 }
@@ -214,7 +216,7 @@ export class Broker<D extends Destinations = Record<string, Destination>> implem
 
   /** Each schedule's last and next run, and what it has skipped. */
   schedules(): Promise<ScheduleStatus[]> {
-    return this.#engine.decide(() => this.#parts.schedules.map((schedule) => schedule.status()));
+    return this.#engine.decide(() => this.#parts.timetable.status());
   }
 
   /** Removes settled messages and their bodies now. Faulted ones go only if `state` names them. */

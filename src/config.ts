@@ -1,4 +1,4 @@
-import type { BrokerOptions } from './open.js';
+import type { BrokerOptions } from './input/broker-options.js';
 import type { ListenOptions } from './server/options.js';
 import type { Destinations } from './transports/destination.js';
 

@@ -6,6 +6,7 @@ export type { FaultKind, MessageState } from '../machines/message.js';
 export type { SequencerState } from '../machines/sequencer.js';
 export type { Broker } from './broker.js';
 export { type Config, defineConfig } from './config.js';
+export type { BrokerOptions } from './input/broker-options.js';
 export type { ScheduleOptions, Tick } from './input/schedules.js';
 export type { Selector } from './input/selectors.js';
 export type { BatchItem, CallbackFault, CallbackReceipt, SendOptions, Tally } from './model/api.js';
@@ -40,7 +41,7 @@ export {
   type Tuning,
 } from './model/settings.js';
 export type { Version } from './model/version.js';
-export { type BrokerOptions, openBroker } from './open.js';
+export { openBroker } from './open.js';
 export type { Listening } from './server/listen.js';
 export type { Mount } from './server/mount.js';
 export type { ListenOptions, MountOptions } from './server/options.js';

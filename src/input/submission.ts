@@ -49,21 +49,10 @@ export function submit(
   now: number,
 ): Submission {
   const parsed = parseOptions(sendOptions, given, 'send()');
-  const { partial, idempotencyKey, relatesTo, at, delayMs, expiresAt } = parsed;
-  if (at !== undefined && delayMs !== undefined)
-    throw invalidOption('send()', 'give at or delayMs, not both');
-  const dueAt = at ?? now + (delayMs ?? 0);
-  if (dueAt > now && expiresAt !== undefined && expiresAt <= dueAt) {
-    throw invalidOption('send()', 'expiresAt is not after the time at which the message falls due');
-  }
-
+  const { partial, idempotencyKey, relatesTo, expiresAt } = parsed;
+  const dueAt = delayedUntil(parsed, now);
   const headers = parsed.headers && messageHeaders(parsed.headers);
-  const isBytes = ArrayBuffer.isView(body) || body instanceof ArrayBuffer;
-  checkBodySize(typeof body === 'string' ? body.length : isBytes ? body.byteLength : 0);
-  const payload = toPayload(body, headers?.['content-type']);
-  checkBodySize(payload.bytes.length);
-  // A batch names a body's type in a field of its own, which becomes a header too.
-  if (body instanceof RawBody) messageHeaders({ 'content-type': payload.contentType });
+  const payload = boundedPayload(body, headers?.['content-type']);
   if (headers?.['content-type']) headers['content-type'] = payload.contentType;
 
   const { settings } = destination;
@@ -91,11 +80,35 @@ export function submit(
     versionKey: version === undefined ? '' : versionKey(version, settings.versionFormat),
     partial: partial || settings.ordering === 'fifo',
     idempotencyKey: idempotencyKey && keyText('idempotencyKey', idempotencyKey),
-    dueAt: dueAt > now ? dueAt : undefined,
+    dueAt,
     expiresAt,
     headers,
     relatesTo,
   };
+}
+
+/** `undefined` for a message that is due now. */
+function delayedUntil(
+  { at, delayMs, expiresAt }: z.output<typeof sendOptions>,
+  now: number,
+): number | undefined {
+  if (at !== undefined && delayMs !== undefined)
+    throw invalidOption('send()', 'give at or delayMs, not both');
+  const dueAt = at ?? now + (delayMs ?? 0);
+  if (dueAt <= now) return undefined;
+  if (expiresAt !== undefined && expiresAt <= dueAt)
+    throw invalidOption('send()', 'expiresAt is not after the time at which the message falls due');
+  return dueAt;
+}
+
+function boundedPayload(body: unknown, contentType: string | undefined): Payload {
+  const isBytes = ArrayBuffer.isView(body) || body instanceof ArrayBuffer;
+  checkBodySize(typeof body === 'string' ? body.length : isBytes ? body.byteLength : 0);
+  const payload = toPayload(body, contentType);
+  checkBodySize(payload.bytes.length);
+  // A batch names a body's type in a field of its own, which becomes a header too.
+  if (body instanceof RawBody) messageHeaders({ 'content-type': payload.contentType });
+  return payload;
 }
 
 /** A copy, since a piece cut from the body would keep the whole body in memory. */

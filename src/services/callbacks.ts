@@ -7,8 +7,7 @@ import { isFinal } from '../model/message.js';
 import type { MessageRecord } from '../store/records.js';
 import { redactOutcome } from '../transports/redact.js';
 import type { Outcome } from '../transports/transport.js';
-import { find } from './operator.js';
-import { findRecord } from './views.js';
+import { find, findRecord } from './find.js';
 
 /** Takes a callback, and resolves once what it has changed is on disk. `read` may refuse it by throwing. */
 export async function callBack(

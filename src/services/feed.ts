@@ -20,7 +20,6 @@ export class Feed implements Audience {
   constructor(engine: Engine) {
     this.#engine = engine;
     this.seq = engine.ledger.counters.seq;
-    engine.audience.push(this);
   }
 
   committed(transitions: readonly Transition[]): void {

@@ -1,19 +1,12 @@
 import { isUnderWay } from '../engine/callback.js';
 import type { Engine } from '../engine/engine.js';
-import type { MessageActor } from '../engine/message-actor.js';
-import type { Criteria } from '../input/filters.js';
 import { type Submission, submit } from '../input/submission.js';
-import { isRefusal, LastwordError, reasonOf } from '../model/errors.js';
-import { arrivalOf } from '../model/id.js';
+import { LastwordError, reasonOf } from '../model/errors.js';
 import { bodyOf } from '../model/payload.js';
 import type { MessageRecord } from '../store/records.js';
-import { matches, search } from './search.js';
-import { findRecord, unknownMessage } from './views.js';
+import { find } from './find.js';
 
-// The operator's commands. Those on one message are decisions, to be run by `engine.decide`.
-
-/** How many messages one commit of a bulk command takes. */
-const BULK_STEP = 64;
+// The operator's commands on one message. They are decisions, to be run by `engine.decide`.
 
 export function cancel(engine: Engine, id: string): void {
   const [record, message] = find(engine, id);
@@ -67,49 +60,6 @@ export function redrive(engine: Engine, id: string, newKey: boolean | undefined)
   }
   if (!message?.send('redrive', undefined, { newKey })) throw invalidState(record, 'redriven');
   message.sequencer.review();
-}
-
-/** Runs a command on every message that matches, oldest first, a commit at a time. */
-export async function forEachMatch(
-  engine: Engine,
-  criteria: Criteria,
-  command: (id: string) => void,
-): Promise<{ count: number; refused: number }> {
-  const tally = { count: 0, refused: 0 };
-  const newest = engine.ledger.counters.arrival;
-  let cursor: string | undefined;
-  do {
-    const page = await engine.read(() =>
-      search(engine, { ...criteria, order: 'oldest', limit: BULK_STEP, cursor }),
-    );
-    const ids = page.items.map(({ id }) => id).filter((id) => arrivalOf(id) <= newest);
-    await engine.decide(() => {
-      for (const id of ids) {
-        const record = findRecord(engine.ledger, id);
-        if (record && matches(record, criteria)) tally[attempt(() => command(id)) ? 'count' : 'refused']++;
-      }
-    });
-    cursor = ids.length === BULK_STEP ? page.cursor : undefined;
-  } while (cursor !== undefined);
-  return tally;
-}
-
-function attempt(command: () => void): boolean {
-  try {
-    command();
-    return true;
-  } catch (error) {
-    if (isRefusal(error)) return false;
-    throw error;
-  }
-}
-
-/** A message's record, and its actor unless it is final. */
-export function find(engine: Engine, id: string): [MessageRecord, MessageActor | undefined] {
-  const record = findRecord(engine.ledger, id);
-  if (!record) throw unknownMessage(id);
-  const message = engine.destination(record.destination).backlog.find(arrivalOf(id));
-  return [message?.record() ?? record, message];
 }
 
 function invalidState({ id, state }: MessageRecord, verb: string): LastwordError {

@@ -5,7 +5,9 @@ import { invalidOption } from '../model/errors.js';
 import { arrivalOf } from '../model/id.js';
 import { isFinal, isSettled } from '../model/message.js';
 import { Vacancy } from '../store/vacancy.js';
-import { cancel, find, forEachMatch } from './operator.js';
+import { forEachMatch } from './bulk.js';
+import { find } from './find.js';
+import { cancel } from './operator.js';
 
 /** Removes settled messages now, from the store's files too. Their idempotency keys and marks stay. */
 export async function purge(engine: Engine, criteria: Criteria): Promise<Tally> {

@@ -2,7 +2,7 @@ import type { Audience, Engine } from '../engine/engine.js';
 import { arrivalOf } from '../model/id.js';
 import { isFinal, type Transition } from '../model/message.js';
 import { Vacancy } from '../store/vacancy.js';
-import { findRecord } from './views.js';
+import { findRecord } from './find.js';
 
 /** About how many transitions one commit removes. */
 const STEP = 500;

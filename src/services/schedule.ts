@@ -6,8 +6,8 @@ import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/erro
 import { isSettled, type Receipt, type ScheduleStatus, type Skip } from '../model/message.js';
 import type { Ledger } from '../store/ledger.js';
 import type { ScheduleRecord } from '../store/records.js';
+import { findRecord } from './find.js';
 import type { Listeners } from './listeners.js';
-import { findRecord } from './views.js';
 
 /** A tick that is reached later than this was missed, as when the machine slept. */
 const ON_TIME_MS = 60_000;

@@ -3,8 +3,6 @@ import { type MessageState, messageStates } from '../../machines/message.js';
 import type { DestinationActor } from '../engine/destination-actor.js';
 import { heldUntil, NO_MARKS } from '../engine/marks.js';
 import type { Sequencer } from '../engine/sequencer.js';
-import { LastwordError, quote } from '../model/errors.js';
-import { arrivalOf } from '../model/id.js';
 import { limits } from '../model/limits.js';
 import {
   type DestinationStats,
@@ -21,22 +19,9 @@ import { missing } from '../store/failures.js';
 import type { MessageRecord } from '../store/records.js';
 import { unpackReply } from '../store/replies.js';
 import { readTrail } from '../store/trail.js';
+import { findRecord } from './find.js';
 
 // What users are shown of records and actors.
-
-/** The record with this id. An id of another store may share its arrival number, so the whole id is compared. */
-export function findRecord(source: Pick<Archive, 'message'>, id: string): MessageRecord | undefined {
-  const arrival = arrivalOf(id);
-  const record = Number.isSafeInteger(arrival) ? source.message(arrival) : undefined;
-  return record?.id === id ? record : undefined;
-}
-
-export function unknownMessage(id: unknown): LastwordError {
-  return new LastwordError(
-    'unknown_message',
-    `There is no message ${quote(id)}. The id is wrong, or the message is past retention.`,
-  );
-}
 
 export function summarise(archive: Archive, record: MessageRecord): MessageSummary {
   const { id, destination, entity, version, state, key, idempotencyKey, size } = record;

@@ -1,7 +1,8 @@
 import type { Audience, Engine } from '../engine/engine.js';
 import type { LastwordError } from '../model/errors.js';
 import { isSettled, type Transition } from '../model/message.js';
-import { findRecord, loadMessage, type StoredMessage, unknownMessage } from './views.js';
+import { findRecord, unknownMessage } from './find.js';
+import { loadMessage, type StoredMessage } from './views.js';
 
 interface Waiter {
   resolve(): void;
@@ -18,7 +19,6 @@ export class Waits implements Audience {
 
   constructor(engine: Engine) {
     this.#engine = engine;
-    engine.audience.push(this);
   }
 
   async settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {

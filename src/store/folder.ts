@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { copyFile, link, mkdir, mkdtemp, readdir, readFile, realpath, rename, rm } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { copyFile, link, mkdtemp, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { codeOf } from '../model/errors.js';
-import { damaged, locked } from './failures.js';
+import { damaged } from './failures.js';
+import { isOthersClaim } from './owner.js';
 import { TableAudit } from './table-audit.js';
 
 // What has to be done around LevelDB's own `open` so that it cannot lose data without saying so.
@@ -11,37 +12,8 @@ const DATA_FILE = /^\d+\.(log|ldb)$/;
 const DROPPED = /dropping \d+ bytes.*|Ignoring error.*/;
 const EVIDENCE = 'damaged-logs';
 const OPENING = 'opening-';
-const OWNER = 'owner-';
 /** Opening must not slow as history grows, so it waits for only this much of the newest tables to be verified. */
 const VERIFIED_BYTES = 16 * 1024 * 1024;
-
-const ownerFile = `${OWNER}${process.pid}`;
-/** The same in every thread, and on a clock that is never set. It tells this process from an earlier one of its pid. */
-const processStartMs = Number(process.hrtime.bigint()) / 1e6 - process.uptime() * 1000;
-
-/**
- * Creates the folder if need be, and reserves it within this process. Returns its real path.
- *
- * A failed second open in the owning process would release the operating system's lock, so it must never
- * reach LevelDB. A file is seen by worker threads and by a reloaded copy of this module, where a variable is not.
- */
-export async function claimFolder(path: string): Promise<string> {
-  await mkdir(path, { recursive: true, mode: 0o700 });
-  const folder = await realpath(path);
-  if (isOurs(folder)) throw locked(folder, 'this process');
-  writeFileSync(join(folder, ownerFile), `${processStartMs}\0${folder}`);
-  return folder;
-}
-
-function isOurs(folder: string): boolean {
-  const file = join(folder, ownerFile);
-  const [startMs, claimed] = existsSync(file) ? readFileSync(file, 'utf8').split('\0') : [];
-  return claimed === folder && Math.abs(Number(startMs) - processStartMs) < 100;
-}
-
-export function releaseFolder(folder: string): Promise<void> {
-  return rm(join(folder, ownerFile), { force: true });
-}
 
 /**
  * Runs `open`. LevelDB skips a damaged stretch of its log and then deletes the log, so the logs are linked
@@ -66,9 +38,7 @@ export async function openGuarded<Opened>(
     const opened = await open(audit);
     const dropped = droppedFromLog(await readFile(join(folder, 'LOG'), 'utf8'));
     if (dropped) throw damaged(folder, dropped);
-    const leftovers = files.filter(
-      (file) => file.startsWith(OPENING) || (file.startsWith(OWNER) && file !== ownerFile),
-    );
+    const leftovers = files.filter((file) => file.startsWith(OPENING) || isOthersClaim(file));
     await Promise.all(leftovers.map((file) => rm(join(folder, file), { recursive: true, force: true })));
     return opened;
   } catch (error) {
@@ -97,25 +67,6 @@ export async function fileProblem(folder: string, files: string[]): Promise<stri
 export function droppedFromLog(log: string): string | undefined {
   const dropped = DROPPED.exec(log);
   return dropped ? `part of its log was unreadable (${dropped[0]})` : undefined;
-}
-
-/** The process that has claimed the folder, if it is still running. */
-export async function liveOwner(folder: string, files: string[]): Promise<number | undefined> {
-  for (const file of files.filter((each) => each.startsWith(OWNER))) {
-    const pid = Number(file.slice(OWNER.length));
-    const [, claimed] = (await readFile(join(folder, file), 'utf8')).split('\0');
-    // In a container, each process is apt to get the pid of the one before.
-    if (pid === process.pid ? isOurs(folder) : claimed === folder && isRunning(pid)) return pid;
-  }
-  return undefined;
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
-  }
 }
 
 async function keep(file: string, folder: string): Promise<void> {

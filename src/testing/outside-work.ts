@@ -1,5 +1,5 @@
 import { clearTimeout, setTimeout } from 'node:timers';
-import type { BrokerOptions } from '../open.js';
+import type { BrokerOptions } from '../input/broker-options.js';
 import { Destination, type Destinations } from '../transports/destination.js';
 import type { Transport } from '../transports/transport.js';
 

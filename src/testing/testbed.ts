@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Broker } from '../broker.js';
+import type { BrokerOptions } from '../input/broker-options.js';
 import { duration, options, parseOptions, type Time, time } from '../model/options.js';
-import type { BrokerOptions } from '../open.js';
 import type { Destinations } from '../transports/destination.js';
 import { World } from './world.js';
 

@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Broker } from '../broker.js';
+import type { BrokerOptions } from '../input/broker-options.js';
 import { LastwordError } from '../model/errors.js';
-import { type BrokerOptions, openIn } from '../open.js';
+import { openIn } from '../open.js';
 import { LevelStore } from '../store/level-store.js';
 import type { Destinations } from '../transports/destination.js';
 import { ManualClock } from './manual-clock.js';

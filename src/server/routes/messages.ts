@@ -1,5 +1,6 @@
 import { toWireMessage } from '../../model/wire.js';
-import { loadMessage, unknownMessage } from '../../services/views.js';
+import { unknownMessage } from '../../services/find.js';
+import { loadMessage } from '../../services/views.js';
 import { json } from '../answer.js';
 import { filterBody, listQuery, redriveQuery, waitQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { Level } from 'level';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { unsealBytes } from '../checksum.js';
-import { droppedFromLog, fileProblem, liveOwner } from '../folder.js';
+import { droppedFromLog, fileProblem } from '../folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer } from '../format.js';
 import { under } from '../keys.js';
+import { liveOwner } from '../owner.js';
 import { condemn, verifiedTables } from '../tables.js';
 import { lastWitnessed } from '../witness.js';
 

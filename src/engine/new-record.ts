@@ -1,0 +1,51 @@
+import { randomUUID } from 'node:crypto';
+import type { Submission } from '../input/submission.js';
+import type { MessageRecord } from '../store/records.js';
+import { extendTrail } from '../store/trail.js';
+import { messageChart } from './chart.js';
+
+/** Names every field, so that all records have one shape. */
+export function newRecord(
+  id: string,
+  submission: Submission,
+  epoch: number | undefined,
+  now: number,
+): MessageRecord {
+  const { destination, entity, version, payload, headers, idempotencyKey, dueAt, expiresAt, report } =
+    submission;
+  const key = randomUUID();
+  return {
+    id,
+    destination,
+    entity,
+    version,
+    epoch,
+    partial: submission.partial || undefined,
+    report,
+    relatesTo: submission.relatesTo,
+    format: payload.format,
+    contentType: payload.contentType,
+    size: payload.bytes.length,
+    bundle: 0,
+    offset: 0,
+    headers,
+    idempotencyKey,
+    acceptedAt: now,
+    firstKey: key,
+    state: messageChart.initial,
+    trail: extendTrail('', messageChart.initial),
+    updatedAt: now,
+    dueAt,
+    expiresAt,
+    key,
+    attempt: undefined,
+    forgiven: undefined,
+    doubt: undefined,
+    crashes: undefined,
+    reply: undefined,
+    fault: undefined,
+    supersededBy: undefined,
+    correlation: undefined,
+    callbacks: undefined,
+  };
+}

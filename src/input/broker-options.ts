@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { invalidOption, quote } from '../model/errors.js';
+import { limits } from '../model/limits.js';
+import { callable, count, duration, folder, options, parseOptions } from '../model/options.js';
+import { Destination, type Destinations } from '../transports/destination.js';
+import { plainUrl } from '../transports/http/address.js';
+import { type ScheduleOptions, scheduleOptions } from './schedules.js';
+
+export interface BrokerOptions<D extends Destinations = Destinations> {
+  /** The store's folder, which is made if it is missing. One broker at a time can have it open. */
+  path: string | URL;
+  destinations: D;
+  /** How long settled messages, their idempotency keys and transitions are kept. Default 7 days. */
+  retentionMs?: number;
+  /** How many messages may be unsettled or faulted before `send` refuses more. Default 2,000,000. */
+  maxBacklog?: number;
+  /**
+   * The address at which receivers reach `listen` or `mount`, with any prefix. A function is asked for each
+   * attempt, for when the address is known only once the server listens.
+   */
+  callbackUrl?: string | (() => string);
+  schedules?: Readonly<Record<string, ScheduleOptions<NoInfer<D>>>>;
+}
+
+const destinationName = z
+  .string()
+  .refine(
+    (name) => name !== '' && name.isWellFormed() && Buffer.byteLength(name) <= limits.keyBytes,
+    `expected a name of 1 to ${limits.keyBytes} bytes`,
+  )
+  .refine(
+    (name) => name !== '.' && name !== '..',
+    'expected a name that can stand in a URL, as "." and ".." cannot',
+  );
+
+const baseUrl = plainUrl
+  .refine((url) => !/[?#]/.test(url), 'expected a URL with no query')
+  .transform((url) => new URL(url).href.replace(/\/+$/, ''));
+
+const brokerOptions = options({
+  path: folder,
+  destinations: z.record(
+    destinationName,
+    z.instanceof(Destination<never>, { error: 'expected what http(), soap() or handler() returns' }),
+  ),
+  retentionMs: duration.or(z.literal(Number.POSITIVE_INFINITY)).default(7 * 24 * 60 * 60 * 1000),
+  maxBacklog: count.default(limits.backlog),
+  callbackUrl: z
+    .union([baseUrl, callable<() => string>()], {
+      // Text has the problem that `baseUrl` found in it.
+      error: ({ input, errors }) =>
+        (typeof input === 'string' && errors[0]?.[0]?.message) || 'expected a URL, or a function',
+    })
+    .transform((url) =>
+      typeof url === 'string' ? () => url : () => parseOptions(baseUrl, url(), 'callbackUrl'),
+    )
+    .optional(),
+  schedules: z.record(destinationName, scheduleOptions).default({}),
+});
+
+export function checkBrokerOptions(given: unknown): z.output<typeof brokerOptions> {
+  const checked = parseOptions(brokerOptions, given, 'openBroker()');
+  const { destinations, callbackUrl } = checked;
+  for (const name of Object.keys(destinations)) checkLinks(name, destinations, callbackUrl !== undefined);
+  return checked;
+}
+
+/** Checks what a destination says of the others, and of the broker. */
+function checkLinks(name: string, destinations: Destinations, hasCallbackUrl: boolean): void {
+  const { settings, callback, isLocal } = destinations[name] as Destination<never>;
+  const refusal = (field: string, problem: string) =>
+    invalidOption('openBroker()', `destinations.${name}.${field}: ${problem}`);
+  const other = (field: string, target: string | undefined): Destination<never> | undefined => {
+    if (target === undefined) return undefined;
+    if (target !== name && Object.hasOwn(destinations, target)) return destinations[target];
+    throw refusal(field, `${quote(target)} is not another destination`);
+  };
+
+  other('deadLetter', settings.deadLetter);
+  if (
+    other('callback.cancel.destination', callback?.cancel?.destination)?.requiresXml &&
+    callback?.cancel?.body === undefined
+  ) {
+    throw refusal('callback.cancel', 'a SOAP operation needs a body');
+  }
+  if (callback && !hasCallbackUrl && !isLocal) {
+    throw refusal(
+      'callback',
+      'the service must be told where to call back. Give openBroker a callbackUrl, the address at which it reaches listen() or mount()',
+    );
+  }
+}
