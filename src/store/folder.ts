@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { copyFile, link, mkdtemp, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { codeOf } from '../model/errors.js';
+import { codeOf, LastwordError, quote } from '../model/errors.js';
 import { damaged } from './failures.js';
 import { isOthersClaim } from './owner.js';
 import { TableAudit } from './table-audit.js';
@@ -9,6 +9,9 @@ import { TableAudit } from './table-audit.js';
 // What has to be done around LevelDB's own `open` so that it cannot lose data without saying so.
 
 const DATA_FILE = /^\d+\.(log|ldb)$/;
+const SIGN_OF_A_STORE = /^(CURRENT|COMMITTED|LOCK|MANIFEST-\d+|\d+\.ldb|0\d{5}\.log|damaged-logs)$/;
+/** What an opening that died early leaves, and what systems and tools put into any folder. */
+const HARMLESS = /^(LOG(\.old)?|(owner|opening)-\w+|\..*|lost\+found|Thumbs\.db|desktop\.ini)$/;
 const DROPPED = /dropping \d+ bytes.*|Ignoring error.*/;
 const EVIDENCE = 'damaged-logs';
 const OPENING = 'opening-';
@@ -24,6 +27,7 @@ export async function openGuarded<Opened>(
   open: (audit: TableAudit) => Promise<Opened>,
 ): Promise<Opened> {
   const files = await readdir(folder);
+  refuseShared(folder, files);
   const problem = await fileProblem(folder, files);
   if (problem) throw damaged(folder, problem);
   const audit = new TableAudit(folder, files);
@@ -47,6 +51,18 @@ export async function openGuarded<Opened>(
   } finally {
     await rm(aside, { recursive: true, force: true });
   }
+}
+
+/** LevelDB takes any file with a name such as `20270101.log` for its own, and deletes it. */
+function refuseShared(folder: string, files: string[]): void {
+  if (files.some((file) => SIGN_OF_A_STORE.test(file))) return;
+  const stranger = files.find((file) => !HARMLESS.test(file));
+  if (stranger === undefined) return;
+  throw new LastwordError(
+    'invalid_option',
+    `${folder} holds no store, but other files, such as ${quote(stranger)}. ` +
+      `A store needs a folder of its own, such as ${join(folder, 'lastword')}.`,
+  );
 }
 
 const isLog = (file: string): boolean => DATA_FILE.test(file) && file.endsWith('.log');
