@@ -43,6 +43,7 @@ const broker = await openBroker({
     hooks: http({ url, signing: { secret: [oldSecret, nextSecret] }, retry: { delayMs: 100 } }),
   },
 });
+broker.on('transition', ({ to, reason }) => to === 'retrying' && console.log(`Retrying after ${reason}.`));
 const publish = async (type) => broker.settled((await broker.send('hooks', { type, invoice: 4711 })).id);
 
 const created = await publish('invoice.created');

@@ -1,5 +1,10 @@
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  test: { include: ['interop/*.test.ts'], testTimeout: 30_000, hookTimeout: 120_000 },
+  test: {
+    include: ['interop/*.test.ts'],
+    testTimeout: 30_000,
+    hookTimeout: 120_000,
+    execArgv: ['--disable-warning=LastwordWarning'],
+  },
 });

@@ -71,7 +71,7 @@ import {
 } from './services/views.js';
 import type { Waits } from './services/waits.js';
 import { backUp } from './store/copy.js';
-import type { Destination, Destinations } from './transports/destination.js';
+import type { Destinations } from './transports/destination.js';
 import { reject, success } from './transports/handler.js';
 
 export interface BrokerParts {
@@ -85,8 +85,8 @@ export interface BrokerParts {
   servers: Set<{ close(): Promise<void> }>;
 }
 
-/** What `openBroker` returns. */
-export class Broker<D extends Destinations = Record<string, Destination>> implements AsyncDisposable {
+/** What `openBroker` returns. `Broker<typeof destinations>` checks names and bodies, and a bare `Broker` is any. */
+export class Broker<out D extends Destinations = Destinations> implements AsyncDisposable {
   readonly #engine: Engine;
   readonly #parts: BrokerParts;
 
@@ -107,7 +107,7 @@ export class Broker<D extends Destinations = Record<string, Destination>> implem
   }
 
   /** Accepts all of the messages in one commit, or none of them. */
-  async sendMany(messages: readonly BatchItem<D>[]): Promise<Receipt[]> {
+  async sendMany<N extends Name<D>>(messages: readonly BatchItem<D, N>[]): Promise<Receipt[]> {
     const submissions = mapBatch(
       parseOptions(batch, messages, 'sendMany()'),
       ({ destination, body, ...options }) => this.#submit(destination, body, options),
@@ -264,13 +264,13 @@ export class Broker<D extends Destinations = Record<string, Destination>> implem
   /** Serves the HTTP API and the WebSocket stream on a port of their own. */
   async listen(options: ListenOptions = {}): Promise<Listening> {
     const { listen } = await import('./server/listen.js');
-    return listen(this as unknown as Broker, this.#parts, options);
+    return listen(this, this.#parts, options);
   }
 
   /** The same routes, as handlers for the app's own server. */
   async mount(options: MountOptions = {}): Promise<Mount> {
     const { mount } = await import('./server/mount.js');
-    return mount(this as unknown as Broker, this.#parts, options);
+    return mount(this, this.#parts, options);
   }
 
   /** Waits up to `graceMs` (5 s) for attempts that are under way, then aborts them; they are retried on reopening. */

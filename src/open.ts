@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
-import { Broker } from './broker.js';
+import { Broker, type BrokerParts } from './broker.js';
 import { type Clock, systemClock } from './engine/clock.js';
 import { Engine } from './engine/engine.js';
 import type { Observer } from './engine/runtime.js';
 import { type BrokerOptions, checkBrokerOptions } from './input/broker-options.js';
 import { planSchedules } from './input/schedules.js';
+import type { Transition } from './model/message.js';
 import { Auditor } from './services/auditor.js';
 import { Census } from './services/census.js';
 import { EndpointReminder } from './services/endpoint-reminder.js';
@@ -13,6 +14,7 @@ import { Listeners } from './services/listeners.js';
 import { Retention } from './services/retention.js';
 import { Reviver } from './services/reviver.js';
 import { Timetable } from './services/timetable.js';
+import { TroubleReminder } from './services/trouble-reminder.js';
 import { Waits } from './services/waits.js';
 import { LevelStore } from './store/level-store.js';
 import type { Store } from './store/store.js';
@@ -45,7 +47,18 @@ export async function openIn<D extends Destinations>(
     const [feed, waits, listeners] = [new Feed(engine), new Waits(engine), new Listeners()];
     await engine.start();
     const timetable = engine.decideNow(() => new Timetable(engine, listeners, plans));
+    const parts: BrokerParts = {
+      engine,
+      feed,
+      waits,
+      listeners,
+      timetable,
+      census: new Census(engine),
+      servers: new Set(),
+    };
     engine.audience.push(
+      // Before `waits` lets go of those who wait.
+      new TroubleReminder((transition) => isHeard(transition, parts)),
       feed,
       waits,
       listeners,
@@ -55,10 +68,14 @@ export async function openIn<D extends Destinations>(
       new EndpointReminder(engine),
       new Reviver(engine, () => openStore(home)),
     );
-    const census = new Census(engine);
-    return new Broker({ engine, feed, waits, listeners, timetable, census, servers: new Set() });
+    return new Broker(parts);
   } catch (error) {
     await store.close();
     throw error;
   }
+}
+
+function isHeard({ id, to }: Transition, { listeners, feed, servers, waits }: BrokerParts): boolean {
+  const isFollowed = listeners.of.transition.size > 0 || feed.hasReaders || servers.size > 0;
+  return isFollowed || (to === 'faulted' && waits.isAwaited(id));
 }

@@ -34,7 +34,7 @@ export function findConfig(given: string | undefined): string {
 
 export async function loadConfig(file: string): Promise<Config & Required<Pick<Config, 'listen'>>> {
   const { default: config } = await import(pathToFileURL(file).href).catch((error) => {
-    const reason = reasonOf(error).replace(/\.?$/, '.');
+    const reason = reasonOf(error).replace(/\.?(\n.*)?$/s, '.');
     throw new LastwordError('invalid_option', `${file}: ${reason}${remedyFor(error, file)}`);
   });
   if (typeof config !== 'object' || config === null)
@@ -55,6 +55,9 @@ export function blame(file: string): (error: unknown) => never {
 function remedyFor(error: unknown, file: string): string {
   const reason = reasonOf(error);
   if (reason.includes("package 'lastword'")) return ' Install lastword in the folder of the config file.';
+  if (codeOf(error) === 'ERR_UNKNOWN_FILE_EXTENSION')
+    return ' Write it as .mjs, or run TypeScript on Node 22.18 or later.';
+  if (reason.includes('in ES module scope')) return ' Use "import" and "export default".';
   if (!(error instanceof SyntaxError)) return '';
   if (/outside a module|token 'export'/.test(reason)) return ' Give it the extension .mjs.';
   // A failed import does not say where the mistake is.

@@ -77,7 +77,11 @@ function row(message: MessageSummary): Cell[] {
 
 export async function show(id: string, flags: RemoteFlags): Promise<void> {
   const message = await clientOf(flags).stored(id);
-  if (!message) throw new LastwordError('unknown_message', `There is no message ${quote(id)}.`);
+  if (!message)
+    throw new LastwordError(
+      'unknown_message',
+      `There is no message ${quote(id)}. If that is an entity, "lastword ls --entity" finds its messages.`,
+    );
   await print(flags.json ? jsonLine(message) : describeMessage(message));
 }
 

@@ -1,4 +1,4 @@
-import { codeOf, type ErrorCode } from '../model/errors.js';
+import { codeOf, type ErrorCode, reasonOf } from '../model/errors.js';
 import type { TransitionFilter } from '../model/filters.js';
 import type { Transition } from '../model/message.js';
 import type { MachinesSummary } from '../model/overview.js';
@@ -40,6 +40,7 @@ export class Follower {
   #buffered = 0;
   /** Tries in a row on which a plain request got through, and the upgrade did not. */
   #unpassed = 0;
+  #isFirstTry = true;
   #after: number | undefined;
   #failure: { error: unknown } | undefined;
   #join = (): void => {};
@@ -93,6 +94,7 @@ export class Follower {
       if (this.#signal.aborted) return;
       failures = greeted ? 0 : failures + 1;
       if (!greeted) await this.#explainRefusal();
+      this.#isFirstTry = false;
       if (this.#buffered >= MAX_BUFFERED) {
         await this.#sleep();
       } else {
@@ -134,6 +136,9 @@ export class Follower {
         // If that goes on, the app or a proxy does not pass upgrades on.
         this.#unpassed = code === 'upgrade_required' ? this.#unpassed + 1 : 0;
         if (LASTING.some((lasting) => lasting === code) || this.#unpassed >= 3) throw error;
+        // A wrong address would otherwise look like a quiet broker.
+        if (code === 'unreachable' && this.#isFirstTry && !this.#filter.onConnection)
+          console.warn(`lastword: ${reasonOf(error)} The stream keeps trying.`);
       });
   }
 

@@ -2,8 +2,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { type Clock, systemClock } from '../engine/clock.js';
 import { keyText } from '../model/entity.js';
-import { reasonOf } from '../model/errors.js';
 import { callable, closeOptions, duration, folder, options, parseOptions } from '../model/options.js';
+import { warn } from '../model/warn.js';
 import { LevelStore } from '../store/level-store.js';
 import type { Store } from '../store/store.js';
 import { Book, inboxClosed } from './book.js';
@@ -89,7 +89,7 @@ export class Inbox implements AsyncDisposable {
     parseOptions(wrapOptions, options, 'node()');
     return (request, response) =>
       guardNode(this.#guard, options, request, response, () => listener(request, response)).catch((error) => {
-        process.emitWarning(reasonOf(error), 'LastwordWarning');
+        warn(error);
         if (!response.headersSent) response.writeHead(500).end();
         else if (!response.writableEnded) response.destroy();
       });

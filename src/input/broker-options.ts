@@ -37,26 +37,29 @@ const baseUrl = plainUrl
   .refine((url) => !/[?#]/.test(url), 'expected a URL with no query')
   .transform((url) => new URL(url).href.replace(/\/+$/, ''));
 
-const brokerOptions = options({
-  path: folder,
-  destinations: z.record(
-    destinationName,
-    z.instanceof(Destination<never>, { error: 'expected what http(), soap() or handler() returns' }),
-  ),
-  retentionMs: duration.or(z.literal(Number.POSITIVE_INFINITY)).default(7 * 24 * 60 * 60 * 1000),
-  maxBacklog: count.default(limits.backlog),
-  callbackUrl: z
-    .union([baseUrl, callable<() => string>()], {
-      // Text has the problem that `baseUrl` found in it.
-      error: ({ input, errors }) =>
-        (typeof input === 'string' && errors[0]?.[0]?.message) || 'expected a URL, or a function',
-    })
-    .transform((url) =>
-      typeof url === 'string' ? () => url : () => parseOptions(baseUrl, url(), 'callbackUrl'),
-    )
-    .optional(),
-  schedules: z.record(destinationName, scheduleOptions).default({}),
-});
+const brokerOptions = options(
+  {
+    path: folder,
+    destinations: z.record(
+      destinationName,
+      z.instanceof(Destination<never>, { error: 'expected what http(), soap() or handler() returns' }),
+    ),
+    retentionMs: duration.or(z.literal(Number.POSITIVE_INFINITY)).default(7 * 24 * 60 * 60 * 1000),
+    maxBacklog: count.default(limits.backlog),
+    callbackUrl: z
+      .union([baseUrl, callable<() => string>()], {
+        // Text has the problem that `baseUrl` found in it.
+        error: ({ input, errors }) =>
+          (typeof input === 'string' && errors[0]?.[0]?.message) || 'expected a URL, or a function',
+      })
+      .transform((url) =>
+        typeof url === 'string' ? () => url : () => parseOptions(baseUrl, url(), 'callbackUrl'),
+      )
+      .optional(),
+    schedules: z.record(destinationName, scheduleOptions).default({}),
+  },
+  '{ path, destinations }',
+);
 
 export function checkBrokerOptions(given: unknown): z.output<typeof brokerOptions> {
   const checked = parseOptions(brokerOptions, given, 'openBroker()');

@@ -34,11 +34,13 @@ export interface Accepting<in Body> {
 
 export type Catalogue = Readonly<Record<string, Accepting<never>>>;
 export type Name<D extends Catalogue> = keyof D & string;
-export type BodyOf<Definition> = Definition extends Accepting<infer Body> ? Body : never;
+/** `Accepting<never>` stands for any destination, of whose bodies nothing is known. */
+export type BodyOf<Definition> =
+  Definition extends Accepting<infer Body> ? ([Body] extends [never] ? unknown : Body) : never;
 
-export type BatchItem<D extends Catalogue> = {
-  [N in Name<D>]: SendOptions & { destination: N; body: BodyOf<D[N]> };
-}[Name<D>];
+export type BatchItem<D extends Catalogue, Names extends Name<D> = Name<D>> = {
+  [N in Names]: SendOptions & { destination: N; body: BodyOf<D[N]> };
+}[Names];
 
 /** What `fail` is told. */
 export interface CallbackFault {

@@ -63,7 +63,7 @@ export class Access {
       'unauthorized',
       presentedToken(headers)
         ? 'The token is wrong.'
-        : 'A token is needed. Send it as "Authorization: Bearer <token>".',
+        : 'A token is needed. Send it as "Authorization: Bearer <token>", or as the password of HTTP Basic authentication.',
     );
   }
 }

@@ -77,7 +77,7 @@ export class Api implements Site {
     try {
       this.#admit(request);
       this.#access.require('read', request.headers);
-      if (target?.path !== '/stream') throw notFound(request);
+      if (target?.path !== '/stream') throw notFound(request, this.prefix);
       this.#stream.accept(request, socket, head, target.search);
     } catch (error) {
       refuseUpgrade(socket, this.#refusal(error, request));
@@ -98,7 +98,7 @@ export class Api implements Site {
     target: Target | undefined,
   ): Promise<Answer> {
     const { method = '', headers } = request;
-    if (!target) throw notFound(request);
+    if (!target) throw notFound(request, this.prefix);
     // A callback comes by whatever name the outside knows us, and its secret is all that it needs.
     if (this.isClosed || !target.path.startsWith(CALLBACKS)) {
       this.#admit(request);
@@ -109,8 +109,14 @@ export class Api implements Site {
     const file = method === 'GET' && consoleFile(this.prefix, target.path);
     if (file) return file;
     const found = router.find(method, target.path);
+    if (!found && target.path.startsWith(`/callbacks${CALLBACKS}`)) {
+      throw new LastwordError(
+        'not_found',
+        'The broker adds /callbacks to its callbackUrl itself. Leave it off there.',
+      );
+    }
     const clearance = this.#access.require(found?.route.needs ?? 'read', headers);
-    if (!found) throw unrouted(request, response, router.methodsAt(target.path));
+    if (!found) throw this.#unrouted(request, response, target.path);
     return found.route.handle(new Context(this, response, target.search, clearance), found.params);
   }
 
@@ -124,20 +130,21 @@ export class Api implements Site {
     if (!(error instanceof LastwordError)) this.parts.listeners.report(error);
     return refusal(error, request.headers);
   }
+
+  #unrouted(request: IncomingMessage, response: ServerResponse, path: string): LastwordError {
+    const methods = router.methodsAt(path);
+    if (methods.length === 0) return notFound(request, this.prefix);
+    response.setHeader('allow', methods.join(', '));
+    return new LastwordError(
+      'method_not_allowed',
+      `This path takes ${methods.join(' and ')}, not ${request.method}.`,
+    );
+  }
 }
 
-function unrouted(request: IncomingMessage, response: ServerResponse, methods: string[]): LastwordError {
-  if (methods.length === 0) return notFound(request);
-  response.setHeader('allow', methods.join(', '));
-  return new LastwordError(
-    'method_not_allowed',
-    `This path takes ${methods.join(' and ')}, not ${request.method}.`,
-  );
-}
-
-function notFound({ url = '' }: IncomingMessage): LastwordError {
+function notFound({ url = '' }: IncomingMessage, prefix: string): LastwordError {
   return new LastwordError(
     'not_found',
-    `There is nothing at ${quote(url.split('?')[0])}. /openapi.json lists the routes.`,
+    `There is nothing at ${quote(url.split('?')[0])}. ${prefix}/openapi.json lists the routes.`,
   );
 }

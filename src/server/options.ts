@@ -50,17 +50,23 @@ const accessShape = {
     .default([]),
 };
 
-export const listenOptions = options({
-  port: z.int().min(0).max(65_535).default(DEFAULT_PORT),
-  host: z.string().min(1).default('127.0.0.1'),
-  ...accessShape,
-});
+export const listenOptions = options(
+  {
+    port: z.int().min(0).max(65_535).default(DEFAULT_PORT),
+    host: z.string().min(1).default('127.0.0.1'),
+    ...accessShape,
+  },
+  '{ port: 7447 }',
+);
 
-export const mountOptions = options({
-  prefix: z
-    .string()
-    .regex(/^(\/[\w.~-]+)*\/?$/, 'expected a path such as /lastword')
-    .transform((prefix) => prefix.replace(/\/$/, ''))
-    .default('/lastword'),
-  ...accessShape,
-});
+export const mountOptions = options(
+  {
+    prefix: z
+      .string()
+      .regex(/^(\/[\w.~-]+)*\/?$/, 'expected a path such as /lastword')
+      .transform((prefix) => prefix.replace(/\/$/, ''))
+      .default('/lastword'),
+    ...accessShape,
+  },
+  "{ prefix: '/lastword' }",
+);

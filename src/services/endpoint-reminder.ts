@@ -1,5 +1,6 @@
 import type { Audience, Engine } from '../engine/engine.js';
 import { quote } from '../model/errors.js';
+import { warn } from '../model/warn.js';
 import { countIn } from './views.js';
 
 /** Time enough for a host that sends first and listens next. */
@@ -18,7 +19,8 @@ export class EndpointReminder implements Audience {
   committed(): void {
     const { callbacks, clock } = this.#engine;
     if (this.#hasWarned || this.#cancelTimer || !callbacks.baseUrl || callbacks.servers > 0) return;
-    if (this.#stalled().length > 0) this.#cancelTimer = clock.setTimer(GRACE_MS, () => this.#warn(), true);
+    // Not in the background, or a program that only waits for such a message would end without a word.
+    if (this.#stalled().length > 0) this.#cancelTimer = clock.setTimer(GRACE_MS, () => this.#warn());
   }
 
   stopped(): void {
@@ -31,9 +33,8 @@ export class EndpointReminder implements Audience {
     const names = this.#stalled();
     if (names.length === 0) return;
     this.#hasWarned = true;
-    process.emitWarning(
+    warn(
       `Messages to ${names.join(', ')} wait until the callback endpoint is served. Call listen() or mount().`,
-      'LastwordWarning',
     );
   }
 

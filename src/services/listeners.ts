@@ -1,6 +1,7 @@
 import type { Audience } from '../engine/engine.js';
 import { type LastwordError, reasonOf } from '../model/errors.js';
 import type { Skip, Transition } from '../model/message.js';
+import { warn } from '../model/warn.js';
 
 export interface BrokerEvents {
   transition: Transition;
@@ -61,8 +62,4 @@ function shield<Value>(
   } catch (error) {
     onError(error);
   }
-}
-
-function warn(error: unknown): void {
-  process.emitWarning(reasonOf(error), 'LastwordWarning');
 }

@@ -50,6 +50,10 @@ export class Waits implements Audience {
     for (const waiters of this.#waiters.values()) for (const waiter of waiters) waiter.reject(reason);
   }
 
+  isAwaited(id: string): boolean {
+    return this.#waiters.has(id);
+  }
+
   isIdle(): boolean {
     return this.#engine.destinations.every(({ backlog }) => backlog.isIdle());
   }

@@ -1,12 +1,17 @@
+import { clearTimeout, setTimeout } from 'node:timers';
 import { setImmediate } from 'node:timers/promises';
 import type { Broker } from '../broker.js';
 import type { BrokerOptions } from '../input/broker-options.js';
 import { LastwordError } from '../model/errors.js';
+import { warn } from '../model/warn.js';
 import { openIn } from '../open.js';
 import { LevelStore } from '../store/level-store.js';
 import type { Destinations } from '../transports/destination.js';
 import { ManualClock } from './manual-clock.js';
 import { OutsideWork } from './outside-work.js';
+
+/** In real time. */
+const REMINDER_MS = 2000;
 
 /** A broker, and all that it could be waiting for: the clock, its own rounds and the outside. */
 export class World<D extends Destinations> {
@@ -38,6 +43,11 @@ export class World<D extends Destinations> {
       if (given.graceMs !== 0) await this.#work.finished();
       await close({ ...given, graceMs: 0 });
     };
+    // A test makes its failures on purpose, and needs no warning of them.
+    broker.on('transition', () => {});
+    broker.idle = this.#reminding('idle', broker.idle.bind(broker));
+    broker.settled = this.#reminding('settled', broker.settled.bind(broker));
+    broker.call = this.#reminding('call', broker.call.bind(broker));
     this.broker = broker;
   }
 
@@ -57,6 +67,20 @@ export class World<D extends Destinations> {
     this.clock.time += downMs;
     await this.open();
     return this.broker;
+  }
+
+  /** A wait for a retry or a delay would otherwise hang without a word. */
+  #reminding<Wait extends (...args: never[]) => Promise<unknown>>(name: string, wait: Wait): Wait {
+    return ((...args) => {
+      const { time } = this.clock;
+      const timer = setTimeout(() => {
+        if (this.clock.time === time)
+          warn(
+            `${name}() is still waiting, and the testbed's clock stands still. Call advance() before awaiting it.`,
+          );
+      }, REMINDER_MS);
+      return wait(...args).finally(() => clearTimeout(timer));
+    }) as Wait;
   }
 
   /** Resolves once nothing more can happen without a move of the clock. */

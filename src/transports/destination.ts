@@ -77,9 +77,17 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
 export type Destinations = Readonly<Record<string, Destination<never>>>;
 
 const selector = <Value>() =>
-  z.union([z.string().regex(PATH_SYNTAX), callable<(body: never) => Value>()], {
-    error: 'expected a path such as "order/id", or a function of the body',
-  });
+  z.union(
+    [
+      z
+        .string()
+        .regex(PATH_SYNTAX, 'expected names joined by single slashes, from below the root, as in "order/id"'),
+      callable<(body: never) => Value>(),
+    ],
+    {
+      error: 'expected a path such as "order/id", or a function of the body',
+    },
+  );
 
 export const destinationShape = {
   ...tuningOptions.shape,

@@ -127,3 +127,11 @@ test.each([
   const { message } = await errorOf(() => opening({ destinations: { [name]: handler(run) } }));
   expect(message).toContain(`destinations: expected ${cause}`);
 });
+
+test.each([
+  [() => http(url), 'http(): expected an object such as { url }.'],
+  [(broker) => broker.listen(0), 'listen(): expected an object such as { port: 7447 }.'],
+  [() => http({ url, entity: '//order/id' }), 'entity: expected names joined by single slashes'],
+])('an argument in another form is refused with an example (%#)', async (use, message) => {
+  expect((await errorOf(use)).message).toContain(message);
+});

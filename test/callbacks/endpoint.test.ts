@@ -119,3 +119,10 @@ describe.each(kinds)('%s', (kind) => {
     expect(await s.state(id)).toBe('delivered');
   });
 });
+
+test('a callback to a callbackUrl that ends in /callbacks is told the mistake', async () => {
+  const s = await stage('http');
+  const response = await s.post('/callbacks/callbacks/1-id/secret', 'done');
+  expect(response.status).toBe(404);
+  expect(JSON.stringify(response)).toContain('Leave it off');
+});

@@ -87,7 +87,8 @@ test('show --json has the body exactly, and an unknown id exits with 1', async (
   expect(values(stdout)).toMatchObject([{ id: good.id, body: { text: order('good', 2) } }]);
   expect(await lastword(['show', 'nope'])).toMatchObject({
     code: 1,
-    stderr: 'lastword: There is no message "nope".\n',
+    stderr:
+      'lastword: There is no message "nope". If that is an entity, "lastword ls --entity" finds its messages.\n',
   });
 });
 

@@ -127,6 +127,11 @@ test.each([
     /extension \.mjs/,
   ],
   [
+    'is CommonJS in a package of ES modules',
+    () => project({ 'package.json': '{"type":"module"}', 'lastword.config.js': 'module.exports = {};' }),
+    /ES module scope\. Use "import" and "export default"/,
+  ],
+  [
     'has an option in the wrong place',
     () => projectWith('port: 1'),
     /unknown option "port".*listen, graceMs/,
@@ -134,7 +139,7 @@ test.each([
   [
     'has a port in place of listen',
     () => projectWith('listen: 1'),
-    /lastword\.config\.js: listen: expected object/,
+    /lastword\.config\.js: listen: expected an object such as/,
   ],
   [
     'has a plain object as a destination',

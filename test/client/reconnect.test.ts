@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect as connectSocket, createServer } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { accept, expectEverySeq, serve, sink, TOKEN } from '../server/serve.js';
 import { tempFolder, transition } from '../support/broker.js';
@@ -124,4 +124,15 @@ test.each([
   const { url, requests } = await receiver(() => answer);
   await expect(clientOf(url).send('crm', 'x')).rejects.toMatchObject({ code: 'unreachable' });
   expect(requests).toHaveLength(1);
+});
+
+test('a stream whose first try finds no broker says so', async () => {
+  const { broker, url } = await serve();
+  await broker.close();
+  const warned = new Promise((resolve) => {
+    const warn = vi.spyOn(console, 'warn').mockImplementation(resolve);
+    onTestFinished(() => warn.mockRestore());
+  });
+  void clientOf(url).transitions().next();
+  expect(await warned).toMatch(`No answer from the broker at ${url}`);
 });

@@ -228,3 +228,16 @@ describe('the store', () => {
     expect(readdirSync(folder)).toEqual([]);
   });
 });
+
+test('a wait that only advance could end says so', async () => {
+  const { broker, advance } = await open(handler(failing));
+  const warned = new Promise((resolve) => {
+    const warn = vi.spyOn(process, 'emitWarning').mockImplementation(resolve);
+    onTestFinished(() => warn.mockRestore());
+  });
+  await broker.send('crm', 'x');
+  const idle = broker.idle();
+  expect(await warned).toMatch(/^idle\(\) is still waiting.*advance\(\)/);
+  await advance(DAY);
+  await idle;
+});

@@ -20,21 +20,24 @@ export interface HttpOptions<Body = unknown> extends DestinationOptions<Body>, E
   keyHeader?: { name?: string; quoted?: boolean };
 }
 
-const httpOptions = options({
-  url: urlOption,
-  ...endpointShape,
-  method: z.preprocess((name) => String(name).toUpperCase(), z.enum(methods)).default('POST'),
-  classify: callable<Classify>().optional(),
-  keyHeader: options({
-    name: z
-      .string()
-      .regex(/^[\w-]+$/, 'expected a header name')
-      .toLowerCase()
-      .default('idempotency-key'),
-    quoted: z.boolean().default(false),
-  }).prefault({}),
-  ...destinationShape,
-});
+const httpOptions = options(
+  {
+    url: urlOption,
+    ...endpointShape,
+    method: z.preprocess((name) => String(name).toUpperCase(), z.enum(methods)).default('POST'),
+    classify: callable<Classify>().optional(),
+    keyHeader: options({
+      name: z
+        .string()
+        .regex(/^[\w-]+$/, 'expected a header name')
+        .toLowerCase()
+        .default('idempotency-key'),
+      quoted: z.boolean().default(false),
+    }).prefault({}),
+    ...destinationShape,
+  },
+  '{ url }',
+);
 
 /** A destination that sends each message's body, unchanged, in an HTTP request. */
 export function http<Body = unknown>(given: HttpOptions<Body>): Destination<NoInfer<Body>> {

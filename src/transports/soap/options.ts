@@ -67,7 +67,7 @@ const shape = {
   ...destinationShape,
 };
 
-export const soapOptions = options(shape)
+export const soapOptions = options(shape, '{ url, action }')
   .refine(
     ({ callback, addressing }) => !callback || addressing,
     'callback needs addressing, which carries its address',

@@ -10,6 +10,9 @@ const broker = await openBroker({
   ),
 });
 
+// The receiver fails on purpose, and anything on stderr fails the test.
+broker.on('transition', () => {});
+
 let next = firstNumber;
 
 async function produce() {
