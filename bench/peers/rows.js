@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { inParallel, order, scaled, summarise } from '../harness.js';
+import { inParallel, order, scaled, summarise, text } from '../harness.js';
 import { nowMs } from './arrivals.js';
 
 export const CONCURRENCY = 64;
@@ -21,8 +22,25 @@ const VERSIONS = 20;
 /** Longer than any contestant's polling interval. */
 const QUIET_MS = 750;
 
-const singly = (producers, bytes) => (queue, first, count) =>
-  inParallel(producers, count, (index) => queue.send(order(first + index, bytes)));
+const singly =
+  (producers, bodyOf = order) =>
+  (queue, first, count) =>
+    inParallel(producers, count, (index) => queue.send(bodyOf(first + index)));
+
+const sized = (bytes) => (index) => order(index, bytes);
+
+/** As a shop might send it: a random id, a time for its version, and from 1 to 30 lines. */
+function variedOrder() {
+  const upTo = (most) => 1 + Math.floor(Math.random() * most);
+  const line = () => ({
+    sku: text(8),
+    name: `Größe ${upTo(60)}`,
+    quantity: upTo(9),
+    price: upTo(9999) / 100,
+  });
+  const lines = Array.from({ length: upTo(30) }, line);
+  return { order: { id: randomUUID(), revision: new Date().toISOString(), customer: text(20), lines } };
+}
 
 const inBatches = (queue, first, count) =>
   inParallel(BATCH_PRODUCERS, Math.ceil(count / BATCH), (batch) => {
@@ -146,8 +164,12 @@ export const rows = {
     `Send to delivery: 1 KB, an entity each, ${PRODUCERS} producers, concurrency ${CONCURRENCY}`,
     singly(PRODUCERS),
   ),
-  small: throughput('The same at 100 B', singly(PRODUCERS, 100)),
-  large: throughput('The same at 100 KB', singly(PRODUCERS, 100 * 1024)),
+  small: throughput('The same at 100 B', singly(PRODUCERS, sized(100))),
+  large: throughput('The same at 100 KB', singly(PRODUCERS, sized(100 * 1024))),
+  varied: throughput(
+    'The same with nested orders of 0.2 to 2.2 KB, and random ids',
+    singly(PRODUCERS, variedOrder),
+  ),
   handler: throughput('1 KB, to a handler in the same process', singly(PRODUCERS), { toHandler: true }),
   batches: throughput(`1 KB, in batches of ${BATCH} from ${BATCH_PRODUCERS} producers`, inBatches),
   serial: throughput('1 KB, from one producer that awaits each send', singly(1)),
