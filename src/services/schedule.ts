@@ -1,10 +1,10 @@
 import type { Engine } from '../engine/engine.js';
+import type { Runtime } from '../engine/runtime.js';
 import type { Sleeper } from '../engine/scheduler.js';
 import type { Plan } from '../input/schedules.js';
 import { type Submission, submit } from '../input/submission.js';
 import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/errors.js';
 import { isSettled, type Receipt, type ScheduleStatus, type Skip } from '../model/message.js';
-import type { Ledger } from '../store/ledger.js';
 import type { ScheduleRecord } from '../store/records.js';
 import { findRecord } from './find.js';
 import type { Listeners } from './listeners.js';
@@ -16,14 +16,15 @@ const MAX_SET_BACK_MS = 3 * 60 * 60_000;
 const BODY_TIMEOUT_MS = 10 * 60_000;
 const MISSES_COUNTED = 1000;
 const SKIPS_KEPT = 10;
+const REWINDS_KEPT = 100;
 
 /** Sends one schedule's ticks. A tick's message and the note that it was sent share a commit, so it is sent once. */
 export class Schedule {
   readonly #engine: Engine;
   readonly #listeners: Listeners;
   readonly #plan: Plan;
-  /** A restart of the engine brings a new ledger, and new schedules with it. */
-  readonly #ledger: Ledger;
+  /** A restart of the engine brings a new runtime, and new schedules with it. */
+  readonly #runtime: Runtime;
   readonly #alarm: Sleeper;
   #openedAt: number;
   #record: ScheduleRecord;
@@ -31,7 +32,7 @@ export class Schedule {
   /** To be made in a decision. */
   constructor(engine: Engine, listeners: Listeners, plan: Plan) {
     this.#engine = engine;
-    this.#ledger = engine.ledger;
+    this.#runtime = engine.runtime;
     this.#listeners = listeners;
     this.#plan = plan;
     this.#openedAt = engine.clock.now();
@@ -51,11 +52,13 @@ export class Schedule {
    */
   followClock(): void {
     const now = this.#engine.clock.now();
-    const { through } = this.#record;
+    const { through, rewoundFrom = [] } = this.#record;
     const isTicking = this.#alarm.wakeAt === undefined;
     if (through - now <= MAX_SET_BACK_MS || isTicking) return;
     this.#openedAt = now - ON_TIME_MS;
-    this.#engine.runtime.input(() => this.#advance({ through: this.#openedAt, rewoundFrom: through }));
+    this.#runtime.input(() =>
+      this.#advance({ through: this.#openedAt, rewoundFrom: [...rewoundFrom, through].slice(-REWINDS_KEPT) }),
+    );
   }
 
   status(): ScheduleStatus {
@@ -77,15 +80,16 @@ export class Schedule {
   async #tick(): Promise<void> {
     const { next, latest, missed, overlap } = this.#plan;
     const now = this.#engine.clock.now();
-    const { through, rewoundFrom = 0 } = this.#record;
+    const { through, rewoundFrom = [] } = this.#record;
     const at = next(through) as number;
     const newest = Math.max(at, latest(now) ?? at);
     const isMissed = (tick: number): boolean =>
       tick < newest || tick < this.#openedAt || now - tick > ON_TIME_MS;
 
     // It was the set-back that was wrong, and the ticks that the clock has now jumped over were dealt with before.
-    if (isMissed(at) && at <= rewoundFrom && rewoundFrom <= now)
-      return this.#engine.decide(() => this.#advance({ through: rewoundFrom }));
+    const regained = Math.max(...rewoundFrom.filter((time) => time <= now));
+    if (isMissed(at) && at <= regained)
+      return this.#engine.decide(() => this.#advance({ through: regained }));
     if (missed === 'all' && isMissed(at)) return this.#run(at);
     if (missed === 'skip' && isMissed(newest))
       return this.#skip('missed', newest, this.#count(at, newest + 1));
@@ -102,9 +106,9 @@ export class Schedule {
       const value = await this.#body(at);
       submission = submit(destination, definition, value, { entity, headers }, engine.clock.now());
     } catch (error) {
-      return engine.ledger === this.#ledger ? this.#fail(at, error) : undefined;
+      return engine.runtime === this.#runtime ? this.#fail(at, error) : undefined;
     }
-    if (engine.ledger !== this.#ledger) return;
+    if (engine.runtime !== this.#runtime) return;
     try {
       await engine.decide(() => {
         const [{ id }] = engine.runtime.intake.accept([submission]) as [Receipt];
@@ -150,8 +154,8 @@ export class Schedule {
 
   #advance(change: Partial<ScheduleRecord>): void {
     this.#record = { ...this.#record, ...change };
-    this.#engine.ledger.putSchedule(this.#plan.name, this.#record);
-    this.#engine.runtime.scheduler.set(this.#alarm, this.#plan.next(this.#record.through));
+    this.#runtime.ledger.putSchedule(this.#plan.name, this.#record);
+    this.#runtime.scheduler.set(this.#alarm, this.#plan.next(this.#record.through));
   }
 
   /** The ticks from `first` up to, and without, `end`. */

@@ -65,8 +65,8 @@ export interface ScheduleRecord {
   timetable: string;
   /** Every tick up to here has been sent or skipped. */
   through: number;
-  /** What `through` was when the clock was last set far back. */
-  rewoundFrom?: number;
+  /** What `through` was, each time that the clock was set far back. */
+  rewoundFrom?: number[];
   lastRun?: { at: number; id: string };
   skipped: number;
   skips: Skip[];

@@ -1,4 +1,10 @@
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { handler } from '../../src/index.js';
+import { open } from '../support/broker.js';
+import { FakeClock } from '../support/clock.js';
+import { hookedStore } from '../support/hooked-store.js';
+import { DAY, HOUR } from '../support/steps.js';
 import { stage, time } from './stage.js';
 
 const FAR_AHEAD = '2037-06-01T15:10Z';
@@ -53,6 +59,16 @@ describe.each([
     expect(await s.sent()).toEqual(['01:00', '02:00']);
     expect(s.skips).toEqual([]);
   });
+
+  test('far back twice and then right replays nothing', async () => {
+    const s = await stage({ missed: 'all' });
+    await s.reach('01:00');
+    await set(s, '2026-12-28T05:30Z');
+    await set(s, '2026-12-28T01:30Z');
+    await set(s, '01:20');
+    await s.reach('02:00');
+    expect(await s.sent()).toEqual(['01:00', '02:00']);
+  });
 });
 
 test('a tick that falls due before the correction is noticed is sent', async () => {
@@ -61,4 +77,30 @@ test('a tick that falls due before the correction is noticed is sent', async () 
   s.setClock('00:59:30');
   await s.reach('01:00:30');
   expect(await s.sent()).toEqual(['01:00']);
+});
+
+test('a clock that is set back while the store is being reopened starts no second commit', async () => {
+  const clock = new FakeClock();
+  let [writing, mostWriting, isFull] = [0, 0, false];
+  const openStore = hookedStore({
+    async commit(write) {
+      if (isFull) throw new Error('The disk is full.');
+      mostWriting = Math.max(mostWriting, ++writing);
+      await setImmediate();
+      await write();
+      writing--;
+    },
+  });
+  const schedules = { report: { cron: '0 * * * *', destination: 'job', body: 'x' } };
+  const broker = await open({ job: handler(() => {}) }, { clock, openStore, schedules });
+  await broker.stats();
+  const recovered = new Promise((resolve) => broker.on('error', () => {}).on('recovered', resolve));
+  isFull = true;
+  await expect(broker.send('job', 'x')).rejects.toMatchObject({ code: 'store_failed' });
+  isFull = false;
+  clock.time -= DAY;
+  for (const { fire } of [...clock.timers]) fire();
+  await recovered;
+  expect((await broker.schedules())[0].nextAt).toBeLessThanOrEqual(clock.time + HOUR);
+  expect(mostWriting).toBe(1);
 });
