@@ -3,6 +3,7 @@ import { followReferences } from '../xml/multi-references.js';
 import { soapVersionOf } from '../xml/namespaces.js';
 import { toValue, type XmlObject } from '../xml/to-object.js';
 import { childOf, parseTree } from '../xml/tree.js';
+import { limits } from './limits.js';
 import { decodeText } from './text.js';
 
 /** Names are in lower case. */
@@ -54,7 +55,8 @@ export class Reply {
    */
   payload<Value = XmlObject>(): Value {
     if (this.truncated) throw new SyntaxError('The reply was cut at the limit, so its XML is incomplete.');
-    const root = this.bytes.length > 0 ? followReferences(parseTree(this.text())) : undefined;
+    const root =
+      this.bytes.length > 0 ? followReferences(parseTree(this.text()), limits.replyBytes) : undefined;
     const element = root && soapVersionOf(root) ? childOf(root, 'Body', root.uri)?.children[0] : root;
     const value = element && toValue(element, (href) => this.included(href));
     return (

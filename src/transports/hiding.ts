@@ -7,7 +7,7 @@ const UNMISTAKABLE = /^(?=.*\d)(?=.*[a-z]).{6}/i;
 /** What comes just before a quoted credential, as in `password=`, `"token": "`, `#PasswordText">` or `Bearer `. */
 const LABEL = String.raw`(?:pass(?:word(?:text)?|wd)?|pwd|secret|token|(?:api|subscription).?key|auth(?:orization)?|bearer)(?:[\s"':=>\\]|&#?\w+;|%\w\w| is\b){1,16}`;
 /** After this stands one of JSON's numbers or keywords, which letters would make unreadable. */
-const JSON_NAME = String.raw`":\s{0,4}`;
+const JSON_NAME = String.raw`"\s{0,4}:\s{0,4}`;
 
 /** Only letters, so that XML, JSON and multipart all stay readable. */
 const blank = ({ length }: string): string => 'REDACTED'.padEnd(length, 'X');
@@ -29,7 +29,9 @@ function spellingsOf(secret: string): string[] {
 
 /** Finds a short secret as a whole word, and one that could be any word only after a label. */
 function shortPattern(secret: string, spelling: string): RegExp {
-  const start = UNMISTAKABLE.test(secret) ? '(?<![a-z\\d])|(?<=%\\w\\w)' : `(?<=${LABEL})(?<!${JSON_NAME})`;
+  const start = UNMISTAKABLE.test(secret)
+    ? '(?<![a-z\\d])|(?<=%\\w\\w|\\\\[nrt])'
+    : `(?<=${LABEL})(?<!${JSON_NAME})`;
   const literal = spelling.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
   return new RegExp(`(?=${literal})(?:${start})${literal}(?![a-z\\d])`, 'gi');
 }

@@ -1,5 +1,5 @@
 import { limits } from '../model/limits.js';
-import { localOf, soapVersionOf } from './namespaces.js';
+import { localOf, type SoapVersion, soapVersionOf } from './namespaces.js';
 import { attributeOf, type Element } from './tree.js';
 
 /** The attributes by which a value is referred to, which are no part of it. */
@@ -9,16 +9,17 @@ const TAGS_LENGTH = 32;
 
 /**
  * An envelope in SOAP encoding, with each reference replaced by the value that it names. A reference stays if it
- * leads back to itself, too deep, or to more than a reply could have spelt out. Any other document is left alone.
+ * leads back to itself, too deep, or to more than `maxLength` of copies. Any other document is left alone.
  */
-export function followReferences(root: Element): Element {
-  if (!soapVersionOf(root) || !isEncoded(root)) return root;
-  const values = referredValues(root);
+export function followReferences(root: Element, maxLength: number): Element {
+  const version = soapVersionOf(root);
+  if (!version || !isEncoded(root)) return root;
+  const values = referredValues(root, version);
   const followed = new Set<Element>();
-  let allowance: number = limits.replyBytes;
+  let allowance = maxLength;
 
-  function expand(element: Element, depth: number): Element {
-    const value = values.get(referenceOf(element));
+  const expand = (element: Element, depth: number): Element => {
+    const value = values.get(referenceOf(element, version));
     if (!value || followed.has(value.element) || depth > limits.xmlDepth || value.length > allowance)
       return copy(element, depth);
     allowance -= value.length;
@@ -26,7 +27,7 @@ export function followReferences(root: Element): Element {
     const expanded = { ...copy(value.element, depth), uri: element.uri, local: element.local };
     followed.delete(value.element);
     return expanded;
-  }
+  };
   const copy = (element: Element, depth: number): Element => ({
     ...element,
     attributes: values.has(attributeOf(element, 'id')) ? ownAttributes(element) : element.attributes,
@@ -45,9 +46,10 @@ function isEncoded(element: Element, depth = 1): boolean {
 }
 
 /** An empty element with `href="#id"` in SOAP 1.1 and `ref="id"` in 1.2, to which PHP adds the `#` too. */
-function referenceOf(element: Element): string | undefined {
+function referenceOf(element: Element, version: SoapVersion): string | undefined {
   if (element.children.length > 0 || element.text.trim()) return undefined;
-  return (attributeOf(element, 'href') ?? attributeOf(element, 'ref'))?.replace(/^#/, '');
+  if (version === '1.2') return attributeOf(element, 'ref')?.replace(/^#/, '');
+  return attributeOf(element, 'href')?.match(/^#(.*)/s)?.[1];
 }
 
 interface Value {
@@ -57,7 +59,7 @@ interface Value {
 }
 
 /** By id. An `id` that nothing refers to is the service's own data. */
-function referredValues(root: Element): Map<string | undefined, Value> {
+function referredValues(root: Element, version: SoapVersion): Map<string | undefined, Value> {
   const values: [string, Value][] = [];
   const references = new Set<string | undefined>();
   function measure(element: Element): number {
@@ -66,7 +68,7 @@ function referredValues(root: Element): Map<string | undefined, Value> {
     for (const child of element.children) length += measure(child);
     const id = attributeOf(element, 'id');
     if (id) values.push([id, { element, length }]);
-    references.add(referenceOf(element));
+    references.add(referenceOf(element, version));
     return length;
   }
   measure(root);

@@ -184,6 +184,7 @@ test.each([
   ['order', "The password 'SECRET' is wrong"],
   ['1', 'Authorization: Bearer SECRET, attempt 1'],
   ['ü.*', 'token=SECRET üü'],
+  ['hunter2', '{"error":"Wrong:\\nSECRET"}'],
   ['hunter2', 'Nobody signs in with SECRET, or with hunter22.'],
 ])('the short password %s is blanked in: %s', async (password, text) => {
   const reply = await replyTo(password, { body: text.replace('SECRET', password) });
@@ -196,6 +197,7 @@ test('a short password is blanked with its user name', async () => {
 
 test.each([
   ['order', 'order 1'],
+  ['1234', '{ "token" : 1234 }'],
   ['order', '{"token":"abc","order":{"author":"order"}}'],
   ['order', 'password: orders'],
   ['true', '{"hasPassword": true}'],

@@ -21,9 +21,23 @@ test.each([
      <multiRef id="b" enc:root="0">007</multiRef>`,
   ],
   ['a value inside the result', '<result><from id="a"><zip>007</zip></from><to href="#a"/></result>'],
-  ["SOAP 1.2's references", '<result><from enc:ref="a"/><to enc:id="a"><zip>007</zip></to></result>'],
 ])('payload() follows %s', async (_, body) => {
   expect(await payloadOf(encoded(body))).toEqual({ from: { zip: '007' }, to: { zip: '007' } });
+});
+
+test("payload() follows SOAP 1.2's references", async () => {
+  const text = encoded('<result><from enc:ref="a"/><to enc:id="a"><zip>007</zip></to></result>').replace(
+    'http://schemas.xmlsoap.org/soap/envelope/',
+    'http://www.w3.org/2003/05/soap-envelope',
+  );
+  expect(await payloadOf(text)).toEqual({ from: { zip: '007' }, to: { zip: '007' } });
+});
+
+test.each(['ref', 'href'])('in SOAP 1.1, %s="7" is data, also beside an id of 7', async (name) => {
+  expect(await payloadOf(encoded(`<result><customer id="7"/><product ${name}="7"/></result>`))).toEqual({
+    customer: { '@id': '7' },
+    product: { [`@${name}`]: '7' },
+  });
 });
 
 test("a fault's detail follows references too", async () => {

@@ -13,7 +13,8 @@ const FAULT_LENGTH = 512 * 1024;
 /** Reads the fault in an envelope by local names, since services mix up the shapes of the two versions. */
 export function readFault(envelope: string): Pick<Outcome, 'code' | 'subcodes' | 'reason' | 'detail'> {
   const shortened = envelope.length > FAULT_LENGTH ? shorten(envelope) : undefined;
-  const fault = childOf(followReferences(parseTree(shortened ?? envelope)), 'Body')?.children[0];
+  const fault = childOf(followReferences(parseTree(shortened ?? envelope), FAULT_LENGTH), 'Body')
+    ?.children[0];
   const codes: string[] = [];
   for (let code = childOf(fault, 'Code'); code; code = childOf(code, 'Subcode'))
     codes.push(textOf(childOf(code, 'Value') ?? childOf(code, 'value') ?? code));
