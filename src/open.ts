@@ -57,7 +57,6 @@ export async function openIn<D extends Destinations>(
       servers: new Set(),
     };
     engine.audience.push(
-      // Before `waits` lets go of those who wait.
       new TroubleReminder((transition) => isHeard(transition, parts)),
       feed,
       waits,

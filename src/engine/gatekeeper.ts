@@ -1,12 +1,9 @@
 import { createHash } from 'node:crypto';
-import type { Submission } from '../input/submission.js';
+import { footprintOf, type Submission } from '../input/submission.js';
 import { LastwordError, mapBatch, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { mismatch, type VersionKey } from '../model/version.js';
 import type { Runtime } from './runtime.js';
-
-/** Roughly what a message costs beside its body and headers, until it is committed. */
-const OVERHEAD_BYTES = 3072;
 
 /** Checks new messages against those already here: their idempotency keys, their versions, and the room left. */
 export class Gatekeeper {
@@ -116,10 +113,6 @@ function swap(
   const replaced = map.get(both);
   map.set(both, value);
   return replaced;
-}
-
-export function footprintOf({ payload, headers }: Submission): number {
-  return payload.bytes.length + OVERHEAD_BYTES + (headers ? 2 * JSON.stringify(headers).length : 0);
 }
 
 function digestOf({ entity, payload }: Submission): string {

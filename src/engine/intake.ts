@@ -1,8 +1,8 @@
-import type { Submission } from '../input/submission.js';
+import { footprintOf, type Submission } from '../input/submission.js';
 import { arrivalOf, newId } from '../model/id.js';
 import type { Receipt } from '../model/message.js';
 import type { MessageRecord } from '../store/records.js';
-import { footprintOf, Gatekeeper } from './gatekeeper.js';
+import { Gatekeeper } from './gatekeeper.js';
 import { journal } from './journal.js';
 import { MessageActor } from './message-actor.js';
 import { newRecord } from './new-record.js';

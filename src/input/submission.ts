@@ -26,6 +26,13 @@ export interface Submission {
   report?: true;
 }
 
+/** Roughly what a message costs beside its body and headers, until it is committed. */
+const OVERHEAD_BYTES = 3072;
+
+export function footprintOf({ payload, headers }: Submission): number {
+  return payload.bytes.length + OVERHEAD_BYTES + (headers ? 2 * JSON.stringify(headers).length : 0);
+}
+
 export const sendOptions = options({
   entity: z.unknown(),
   version: z.unknown(),

@@ -1,6 +1,6 @@
 import type { Audience, Engine } from '../engine/engine.js';
 
-/** A table is about 2 MiB, so this reads some 20 MiB a second. */
+/** Most tables are 2 MiB, which makes some 20 MiB a second. */
 const PAUSE_MS = 100;
 
 /** Verifies, a table at a time, what opening had no time for. Damage stops the engine. */

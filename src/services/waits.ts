@@ -16,22 +16,15 @@ export class Waits implements Audience {
   readonly #engine: Engine;
   /** By the id of the message that they wait for. */
   readonly #waiters = new Map<string | typeof IDLE, Set<Waiter>>();
+  readonly #awaited = new Set<string>();
 
   constructor(engine: Engine) {
     this.#engine = engine;
   }
 
-  async settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
-    const { ledger } = this.#engine;
-    for (;;) {
-      signal?.throwIfAborted();
-      const record = this.#engine.decideNow(() => findRecord(ledger, id));
-      if (!record) throw unknownMessage(id);
-      await (isSettled(record.state) ? this.#engine.committed() : this.#wait(id, signal));
-      const message = await this.#engine.finishRead(() => loadMessage(ledger.archive, id));
-      // It may have been redriven in the meantime.
-      if (message && isSettled(message.summary.state)) return message;
-    }
+  settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
+    this.#awaited.add(id);
+    return this.#settled(id, signal).finally(() => this.#awaited.delete(id));
   }
 
   async idle(signal: AbortSignal | undefined): Promise<void> {
@@ -51,11 +44,24 @@ export class Waits implements Audience {
   }
 
   isAwaited(id: string): boolean {
-    return this.#waiters.has(id);
+    return this.#awaited.has(id);
   }
 
   isIdle(): boolean {
     return this.#engine.destinations.every(({ backlog }) => backlog.isIdle());
+  }
+
+  async #settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
+    const { ledger } = this.#engine;
+    for (;;) {
+      signal?.throwIfAborted();
+      const record = this.#engine.decideNow(() => findRecord(ledger, id));
+      if (!record) throw unknownMessage(id);
+      await (isSettled(record.state) ? this.#engine.committed() : this.#wait(id, signal));
+      const message = await this.#engine.finishRead(() => loadMessage(ledger.archive, id));
+      // It may have been redriven in the meantime.
+      if (message && isSettled(message.summary.state)) return message;
+    }
   }
 
   #release(topic: string | typeof IDLE): void {

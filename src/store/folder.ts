@@ -11,7 +11,7 @@ import { TableAudit } from './table-audit.js';
 const DATA_FILE = /^\d+\.(log|ldb)$/;
 const SIGN_OF_A_STORE = /^(CURRENT|COMMITTED|LOCK|MANIFEST-\d+|\d+\.ldb|0\d{5}\.log|damaged-logs)$/;
 /** What an opening that died early leaves, and what systems and tools put into any folder. */
-const HARMLESS = /^(LOG(\.old)?|(owner|opening)-\w+|\..*|lost\+found|Thumbs\.db|desktop\.ini)$/;
+const HARMLESS = /^(LOG(\.old)?|owner-\d+|opening-\w{6}|\..*|lost\+found|Thumbs\.db|desktop\.ini)$/;
 const DROPPED = /dropping \d+ bytes.*|Ignoring error.*/;
 const EVIDENCE = 'damaged-logs';
 const OPENING = 'opening-';
@@ -42,7 +42,7 @@ export async function openGuarded<Opened>(
     const opened = await open(audit);
     const dropped = droppedFromLog(await readFile(join(folder, 'LOG'), 'utf8'));
     if (dropped) throw damaged(folder, dropped);
-    const leftovers = files.filter((file) => file.startsWith(OPENING) || isOthersClaim(file));
+    const leftovers = files.filter((file) => /^opening-\w{6}$/.test(file) || isOthersClaim(file));
     await Promise.all(leftovers.map((file) => rm(join(folder, file), { recursive: true, force: true })));
     return opened;
   } catch (error) {

@@ -8,6 +8,7 @@ import { numberIn, sortable, under } from './keys.js';
 import { claimFolder, releaseFolder } from './owner.js';
 import type { Batch, Range, Store } from './store.js';
 import type { TableAudit } from './table-audit.js';
+import { tableOfWrongSize } from './tables.js';
 import { Witness } from './witness.js';
 
 const BINARY = { valueEncoding: 'buffer' } as const;
@@ -17,7 +18,10 @@ const AUDIT_STEP_BYTES = 1024 * 1024;
 const PAGE = { limit: 1000, highWaterMarkBytes: 256 * 1024 };
 
 /** In Node, `Level` is classic-level, which can do more than the type that it shares with browsers. */
-type Database = Level & { compactRange(start: string, end: string): Promise<void> };
+type Database = Level & {
+  compactRange(start: string, end: string): Promise<void>;
+  getProperty(name: string): string;
+};
 
 export class LevelStore implements Store {
   readonly #path: string;
@@ -129,7 +133,7 @@ export class LevelStore implements Store {
   }
 
   verifyMore(): Promise<boolean> {
-    return this.#audit.verify(AUDIT_STEP_BYTES);
+    return this.#audit.verify(AUDIT_STEP_BYTES).catch(this.#readFailed);
   }
 
   close(): Promise<void> {
@@ -141,6 +145,8 @@ export class LevelStore implements Store {
   }
 
   async #verify(): Promise<this> {
+    const table = tableOfWrongSize(this.#path, this.#db.getProperty('leveldb.sstables'));
+    if (table) throw damaged(this.#path, `its table ${table} is not the size that it was`);
     const format = this.text(FORMAT_KEY);
     if (format === undefined && this.#witness.lastCommit === 0) return this.#initialise();
     refuseNewer(this.#path, format);

@@ -7,6 +7,7 @@ import { locked } from './failures.js';
 // Which process has a store open.
 
 const OWNER = 'owner-';
+const isClaim = (file: string): boolean => /^owner-\d+$/.test(file);
 const ownerFile = `${OWNER}${process.pid}`;
 /** The same in every thread, and on a clock that is never set. It tells this process from an earlier one of its pid. */
 const processStartMs = Number(process.hrtime.bigint()) / 1e6 - process.uptime() * 1000;
@@ -36,11 +37,11 @@ export function releaseFolder(folder: string): Promise<void> {
 }
 
 /** Once LevelDB's lock is ours, such a file was left by a process that died. */
-export const isOthersClaim = (file: string): boolean => file.startsWith(OWNER) && file !== ownerFile;
+export const isOthersClaim = (file: string): boolean => isClaim(file) && file !== ownerFile;
 
 /** The process that has claimed the folder, if it is still running. */
 export async function liveOwner(folder: string, files: string[]): Promise<number | undefined> {
-  for (const file of files.filter((each) => each.startsWith(OWNER))) {
+  for (const file of files.filter(isClaim)) {
     const pid = Number(file.slice(OWNER.length));
     const [, claimed] = (await readFile(join(folder, file), 'utf8')).split('\0');
     // In a container, each process is apt to get the pid of the one before.

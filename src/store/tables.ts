@@ -1,7 +1,10 @@
+import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import crc32c from 'crc-32/crc32c.js';
 import snappy from 'snappyjs';
+import { codeOf } from '../model/errors.js';
 
 // LevelDB writes a CRC-32C after each block of a table, and never looks at it again. A flipped bit outside
 // our own values can then hide a key without a word, or fail an assertion, which ends the process.
@@ -11,6 +14,8 @@ const MAGIC = Buffer.from('57fb808b247547db', 'hex');
 /** A block is followed by its type and its checksum. */
 const TRAILER_BYTES = 5;
 const SNAPPY = 1;
+/** The host's event loop runs after each. */
+const SLICE_BYTES = 2 * 1024 * 1024;
 
 interface Block {
   start: number;
@@ -27,7 +32,10 @@ export interface Table {
 /** Verifies the tables among `files`, newest first, as they are asked for. */
 export async function* verifiedTables(folder: string, files: string[]): AsyncGenerator<Table> {
   // A file can go meanwhile, if the store is open.
-  const read = (file: string) => readFile(join(folder, file)).catch(() => Buffer.alloc(0));
+  const read = (file: string) =>
+    readFile(join(folder, file)).catch((error) =>
+      codeOf(error) === 'ENOENT' ? Buffer.alloc(0) : Promise.reject(error),
+    );
   const manifest = Buffer.concat(
     await Promise.all(files.filter((file) => /^MANIFEST-/.test(file)).map(read)),
   );
@@ -37,8 +45,29 @@ export async function* verifiedTables(folder: string, files: string[]): AsyncGen
     // The manifest has each table's number and size. One that it lacks is a crash's unfinished work.
     const entry = Buffer.from([...varint(Number.parseInt(file, 10)), ...varint(bytes.length)]);
     if (bytes.length === 0 || (manifest.length > 0 && !manifest.includes(entry))) continue;
-    yield { file, bytes, damage: blocksOf(bytes)?.filter((block) => !isIntact(bytes, block)) };
+    yield { file, bytes, damage: await damageIn(bytes) };
   }
+}
+
+async function damageIn(table: Buffer): Promise<Table['damage']> {
+  const blocks = blocksOf(table);
+  const damage: Block[] = [];
+  let pauseAt = SLICE_BYTES;
+  for (const block of blocks ?? []) {
+    if (!isIntact(table, block)) damage.push(block);
+    if (block.end > pauseAt) pauseAt = await setImmediate(block.end + SLICE_BYTES);
+  }
+  return blocks && damage;
+}
+
+/** `listing` is LevelDB's own of its live tables, in which each line starts with a number and a size. */
+export function tableOfWrongSize(folder: string, listing: string): string | undefined {
+  for (const [, number = '', size] of listing.matchAll(/^ (\d+):(\d+)\[/gm)) {
+    const file = `${number.padStart(6, '0')}.ldb`;
+    const stats = statSync(join(folder, file), { throwIfNoEntry: false });
+    if (stats && stats.size !== Number(size)) return file;
+  }
+  return undefined;
 }
 
 /** Gives a block a type that LevelDB does not know, so that it steps over it. */

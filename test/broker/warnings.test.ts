@@ -6,7 +6,11 @@ async function failing() {
   const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
   onTestFinished(() => warn.mockRestore());
   const throwing = handler(() => Promise.reject(new Error('secret')), { retry: { attempts: 2, delayMs: 0 } });
-  const broker = await open({ crm: throwing, erp: handler(() => reject('secret', { code: 'E1' })) });
+  const broker = await open({
+    ok: handler(() => {}),
+    crm: throwing,
+    erp: handler(() => reject('secret', { code: 'E1' })),
+  });
   return { broker, warnings: () => warn.mock.calls.map(([text]) => text) };
 }
 
@@ -38,5 +42,9 @@ test.each([
 test('there is no warning of a fault that call reports', async () => {
   const { broker, warnings } = await failing();
   await expect(broker.call('erp', 'x')).rejects.toMatchObject({ code: 'not_delivered' });
+  await broker.call('ok', 'x', { entity: 'a', version: 2, partial: true });
+  await expect(broker.call('ok', 'x', { entity: 'a', version: 1, partial: true })).rejects.toMatchObject({
+    fault: { kind: 'out_of_order' },
+  });
   expect(warnings()).toEqual([]);
 });

@@ -165,6 +165,15 @@ describe('a table', () => {
     await expect(broker.send('crm', 'x')).rejects.toMatchObject({ code: 'store_damaged' });
   });
 
+  test('one that is cut short is damage', async () => {
+    const { path, file } = await withTable();
+    edit(file, (table) => table.subarray(0, table.length >> 1));
+    await expect(reopen(path)).rejects.toMatchObject({
+      code: 'store_damaged',
+      message: expect.stringContaining(`${basename(file)} is not the size`),
+    });
+  });
+
   test('one that the manifest has lost is damage, and is kept', async () => {
     const { path } = await stocked(10);
     const broker = await reopen(path);

@@ -10,7 +10,7 @@ function folderWith(file) {
   return path;
 }
 
-test.each(['package.json', '20270101.log', '1.log'])(
+test.each(['package.json', '20270101.log', '1.log', 'opening-hours', 'owner-list'])(
   'no store is made in a folder that holds %s, and the folder is left as it was',
   async (file) => {
     const path = folderWith(file);
