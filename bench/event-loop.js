@@ -74,6 +74,8 @@ await withFolder(async (folder) => {
   const destinations = { crm: handler(() => answer(), { concurrency: CONCURRENCY, breaker: false }) };
   const options = { path: join(folder, 'store'), destinations };
   let broker = await openBroker(options);
+  // These faults are on purpose, and need no warning.
+  broker.on('transition', () => {});
   await fill(broker, STORED);
 
   answer = () => {};

@@ -7,8 +7,7 @@ import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer, STORE_FORMAT } from '.
 import { numberIn, sortable, under } from './keys.js';
 import { claimFolder, releaseFolder } from './owner.js';
 import type { Batch, Range, Store } from './store.js';
-import type { TableAudit } from './table-audit.js';
-import { tableOfWrongSize } from './tables.js';
+import { type TableAudit, tableOfWrongSize } from './table-audit.js';
 import { Witness } from './witness.js';
 
 const BINARY = { valueEncoding: 'buffer' } as const;

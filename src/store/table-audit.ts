@@ -1,5 +1,7 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { damaged } from './failures.js';
-import { type Table, verifiedTables } from './tables.js';
+import type { Table } from './tables.js';
 
 /** Works through the tables that a store had before it was opened. */
 export class TableAudit {
@@ -8,7 +10,7 @@ export class TableAudit {
 
   constructor(folder: string, files: string[]) {
     this.#folder = folder;
-    this.#tables = verifiedTables(folder, files);
+    this.#tables = tablesAmong(folder, files);
   }
 
   /** Verifies tables until it has read `budgetBytes`. Returns false once there are no more. */
@@ -22,4 +24,21 @@ export class TableAudit {
     }
     return true;
   }
+}
+
+/** A new store has no tables, and opens sooner without the code that reads them. */
+async function* tablesAmong(folder: string, files: string[]): AsyncGenerator<Table> {
+  if (!files.some((file) => file.endsWith('.ldb'))) return;
+  const { verifiedTables } = await import('./tables.js');
+  yield* verifiedTables(folder, files);
+}
+
+/** `listing` is LevelDB's own of its live tables, in which each line starts with a number and a size. */
+export function tableOfWrongSize(folder: string, listing: string): string | undefined {
+  for (const [, number = '', size] of listing.matchAll(/^ (\d+):(\d+)\[/gm)) {
+    const file = `${number.padStart(6, '0')}.ldb`;
+    const stats = statSync(join(folder, file), { throwIfNoEntry: false });
+    if (stats && stats.size !== Number(size)) return file;
+  }
+  return undefined;
 }

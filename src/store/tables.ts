@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
@@ -58,16 +57,6 @@ async function damageIn(table: Buffer): Promise<Table['damage']> {
     if (block.end > pauseAt) pauseAt = await setImmediate(block.end + SLICE_BYTES);
   }
   return blocks && damage;
-}
-
-/** `listing` is LevelDB's own of its live tables, in which each line starts with a number and a size. */
-export function tableOfWrongSize(folder: string, listing: string): string | undefined {
-  for (const [, number = '', size] of listing.matchAll(/^ (\d+):(\d+)\[/gm)) {
-    const file = `${number.padStart(6, '0')}.ldb`;
-    const stats = statSync(join(folder, file), { throwIfNoEntry: false });
-    if (stats && stats.size !== Number(size)) return file;
-  }
-  return undefined;
 }
 
 /** Gives a block a type that LevelDB does not know, so that it steps over it. */
