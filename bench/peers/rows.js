@@ -8,8 +8,9 @@ const PRODUCERS = 256;
 const BATCH = 500;
 const BATCH_PRODUCERS = 2;
 
-// Contestants differ tenfold in speed, so each is given enough messages to keep it busy for this long.
-const MEASURE_MS = scaled(1000);
+// Contestants differ tenfold in speed, so each is given enough messages to keep it busy for this long. A shorter run
+// would catch LevelDB's compactions, or miss them, by chance.
+const MEASURE_MS = scaled(3000);
 const SIZING_MARGIN = 1.3;
 const WARM_UP_MS = scaled(800);
 const MAX_MESSAGES = scaled(200_000);

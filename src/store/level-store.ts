@@ -11,8 +11,8 @@ import { type TableAudit, tableOfWrongSize } from './table-audit.js';
 import { Witness } from './witness.js';
 
 const BINARY = { valueEncoding: 'buffer' } as const;
-/** Larger than LevelDB's default, so that it compacts less often. */
-const TUNING = { writeBufferSize: 32 * 1024 * 1024 };
+/** Each flush makes LevelDB rewrite the entities' marks, so fewer flushes are worth the memory. */
+const TUNING = { writeBufferSize: 64 * 1024 * 1024 };
 const AUDIT_STEP_BYTES = 1024 * 1024;
 const PAGE = { limit: 1000, highWaterMarkBytes: 256 * 1024 };
 
