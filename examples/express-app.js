@@ -32,6 +32,10 @@ const broker = await openBroker({
     }),
   },
 });
+broker.on(
+  'transition',
+  ({ to, id, reason }) => to === 'faulted' && console.error(`${id} faulted: ${reason}`),
+);
 const lastword = await broker.mount();
 
 const app = express();

@@ -6,6 +6,7 @@ import type { Observer } from './engine/runtime.js';
 import { type BrokerOptions, checkBrokerOptions } from './input/broker-options.js';
 import { planSchedules } from './input/schedules.js';
 import type { Transition } from './model/message.js';
+import { AddressReminder } from './services/address-reminder.js';
 import { Auditor } from './services/auditor.js';
 import { Census } from './services/census.js';
 import { EndpointReminder } from './services/endpoint-reminder.js';
@@ -65,6 +66,7 @@ export async function openIn<D extends Destinations>(
       new Retention(engine, retentionMs),
       new Auditor(engine),
       new EndpointReminder(engine),
+      new AddressReminder(engine.callbacks),
       new Reviver(engine, () => openStore(home)),
     );
     return new Broker(parts);
@@ -74,7 +76,7 @@ export async function openIn<D extends Destinations>(
   }
 }
 
-function isHeard({ id, to }: Transition, { listeners, feed, servers, waits }: BrokerParts): boolean {
-  const isFollowed = listeners.of.transition.size > 0 || feed.hasReaders || servers.size > 0;
+function isHeard({ id, to }: Transition, { listeners, feed, waits }: BrokerParts): boolean {
+  const isFollowed = listeners.of.transition.size > 0 || feed.hasReaders;
   return isFollowed || (to === 'faulted' && waits.isAwaited(id));
 }

@@ -25,8 +25,6 @@ process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 function explain(error: unknown): string {
   // The library names the method that refused, which the user of the command never called.
   const reason = reasonOf(error).replace(/(^|: )(connect|send|sendMany|transitions|list)\(\): /, '$1');
-  if (codeOf(error) === 'unauthorized')
-    return `${reason} A generated token changes at each start of "lastword serve".`;
   return codeOf(error) === 'unreachable'
     ? `${reason} Is "lastword serve" running at that --url (LASTWORD_URL)?`
     : reason;

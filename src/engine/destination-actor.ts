@@ -66,7 +66,7 @@ export class DestinationActor {
   /** Some services call back only once, so nothing is sent while nobody would hear it. */
   get needsEndpoint(): boolean {
     const { baseUrl, servers } = this.runtime.host.callbacks;
-    return this.settings.callback !== undefined && baseUrl !== undefined && servers === 0;
+    return this.settings.callback !== undefined && baseUrl !== undefined && servers.size === 0;
   }
 
   restore(record: DestinationRecord): void {

@@ -49,7 +49,7 @@ export class Engine implements Host {
     this.definitions = definitions;
     this.maxBacklog = maxBacklog;
     this.observers = observer ? [observer] : [];
-    this.callbacks = { baseUrl: callbackUrl, servers: 0 };
+    this.callbacks = { baseUrl: callbackUrl, servers: new Set() };
     this.runtime = new Runtime(this, store);
     this.#heard = this.ledger.counters.seq;
   }

@@ -38,7 +38,8 @@ export function describeFault(kind: FaultKind, record: MessageRecord, outcome: O
     case 'callback_timeout':
       return {
         kind,
-        reason: 'The receiver accepted it, and did not call back in time. It may still be working on it.',
+        reason:
+          'The receiver accepted it, and did not call back in time. It may still be working on it, or may not reach callbackUrl.',
       };
     case 'out_of_order':
       return {

@@ -26,8 +26,14 @@ export interface Meter {
 export interface CallbackEndpoint {
   /** The public address of the server, if one was given. */
   readonly baseUrl: (() => string) | undefined;
-  /** How many servers and mounts answer there now. */
-  servers: number;
+  /** The servers and mounts that answer there now. */
+  readonly servers: Set<Served>;
+}
+
+/** A mount does not know its port. */
+export interface Served {
+  readonly port?: number;
+  readonly prefix: string;
 }
 
 /** What outlasts a runtime. */

@@ -76,16 +76,18 @@ function explain(issue: z.core.$ZodIssue, parents: PropertyKey[], given: unknown
   if (meant) return explain(meant, path, given);
   if (issue.code === 'invalid_key' && issue.issues[0])
     return explain(issue.issues[0], path.slice(0, -1), given);
-  const problem =
-    issue.code !== 'custom' && isMissing(given, path)
-      ? 'is required'
-      : issue.message.replace(/^Invalid (input|option): /, '');
+  const expected = issue.message.replace(/^Invalid (input|option): /, '');
+  const problem = issue.code === 'custom' ? expected : (absence(given, path, expected) ?? expected);
   return path.length > 0 ? `${path.map(String).join('.')}: ${problem}` : problem;
 }
 
-function isMissing(given: unknown, [name, ...rest]: PropertyKey[]): boolean {
-  if (name === undefined || typeof given !== 'object' || given === null) return false;
-  return rest.length > 0 ? isMissing(Reflect.get(given, name), rest) : !(name in given);
+/** An option that is there but undefined is mostly an environment variable that is not set. */
+function absence(given: unknown, [name, ...rest]: PropertyKey[], expected: string): string | undefined {
+  if (name === undefined || typeof given !== 'object' || given === null) return undefined;
+  if (rest.length > 0) return absence(Reflect.get(given, name), rest, expected);
+  if (!(name in given)) return 'is required';
+  const isUnset = Reflect.get(given, name) === undefined && !expected.includes('undefined');
+  return isUnset ? `${expected}, but it is undefined` : undefined;
 }
 
 function concernsContent(issue: z.core.$ZodIssue): boolean {

@@ -62,7 +62,7 @@ export class Access {
     throw new LastwordError(
       'unauthorized',
       presentedToken(headers)
-        ? 'The token is wrong.'
+        ? 'The token is wrong. A generated one changes each time that the server starts.'
         : 'A token is needed. Send it as "Authorization: Bearer <token>", or as the password of HTTP Basic authentication.',
     );
   }

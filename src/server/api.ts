@@ -27,6 +27,7 @@ export class Api implements Site {
   readonly parts: BrokerParts;
   readonly prefix: string;
   readonly waiting = new Set<AbortController>();
+  port: number | undefined;
   isClosed = false;
   readonly #access: Access;
   readonly #stream: Stream;
@@ -47,9 +48,10 @@ export class Api implements Site {
   }
 
   /** To be called once requests can arrive. Destinations that wait for the callback endpoint then start. */
-  open(): void {
+  open(port?: number): void {
+    this.port = port;
     const { engine, servers } = this.parts;
-    engine.decideNow(() => engine.callbacks.servers++);
+    engine.decideNow(() => engine.callbacks.servers.add(this));
     servers.add(this);
     if (!this.#onlyCallbacks) metricsOf(engine);
   }
@@ -85,7 +87,7 @@ export class Api implements Site {
   };
 
   async close(): Promise<void> {
-    if (!this.isClosed && this.parts.servers.has(this)) this.parts.engine.callbacks.servers--;
+    this.parts.engine.callbacks.servers.delete(this);
     this.isClosed = true;
     for (const wait of this.waiting) wait.abort();
     await this.#stream.close();

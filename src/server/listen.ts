@@ -43,7 +43,7 @@ export async function listen(broker: Broker, parts: BrokerParts, given: ListenOp
 
   try {
     await listening;
-    api.open();
+    api.open((server.address() as AddressInfo).port);
   } catch (cause) {
     await handle.close();
     if (cause instanceof LastwordError) throw cause;

@@ -18,7 +18,7 @@ export class EndpointReminder implements Audience {
 
   committed(): void {
     const { callbacks, clock } = this.#engine;
-    if (this.#hasWarned || this.#cancelTimer || !callbacks.baseUrl || callbacks.servers > 0) return;
+    if (this.#hasWarned || this.#cancelTimer || !callbacks.baseUrl || callbacks.servers.size > 0) return;
     // Not in the background, or a program that only waits for such a message would end without a word.
     if (this.#stalled().length > 0) this.#cancelTimer = clock.setTimer(GRACE_MS, () => this.#warn());
   }

@@ -129,6 +129,7 @@ test.each([
 });
 
 test.each([
+  [() => http({ url: undefined }), 'or a function of the message, but it is undefined.'],
   [() => http(url), 'http(): expected an object such as { url }.'],
   [(broker) => broker.listen(0), 'listen(): expected an object such as { port: 7447 }.'],
   [() => http({ url, entity: '//order/id' }), 'entity: expected names joined by single slashes'],

@@ -30,7 +30,6 @@ test('a failure that nobody hears is warned of once for each destination, by its
 test.each([
   ['a listener', (broker) => broker.on('transition', () => {})],
   ['a reader of the stream', (broker) => void broker.transitions().next()],
-  ['a server', (broker) => broker.mount()],
 ])('there is no warning with %s', async (_, follow) => {
   const { broker, warnings } = await failing();
   await follow(broker);

@@ -44,7 +44,7 @@ test('a wrong token exits with 1', async () => {
   const { lastword } = await served();
   expect(await lastword(['tail', '--token', 'wrong'])).toMatchObject({
     code: 1,
-    stderr: 'lastword: The token is wrong. A generated token changes at each start of "lastword serve".\n',
+    stderr: 'lastword: The token is wrong. A generated one changes each time that the server starts.\n',
   });
 });
 

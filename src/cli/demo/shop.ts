@@ -49,6 +49,8 @@ export class Shop {
         'sales report': { cron: '* * * * *', destination: 'reports', body: ({ at }) => ({ until: at }) },
       },
     });
+    // The demo's failures are on purpose, and need no warning.
+    broker.on('transition', () => {});
     this.broker = broker;
   }
 
