@@ -10,7 +10,7 @@ const CONNECTIONS = 256;
 
 const producer = startChild('producer.js');
 const load = (target) =>
-  ask(producer, { ...target, path: '/destinations/crm/messages', count: MESSAGES, connections: CONNECTIONS });
+  ask(producer, { ...target, kind: 'broker', count: MESSAGES, connections: CONNECTIONS });
 
 async function bareServer() {
   const server = createServer((request, response) => {

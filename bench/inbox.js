@@ -42,7 +42,7 @@ printRates(
   ),
 );
 
-const producer = startChild('inbox-producer.js');
+const producer = startChild('producer.js');
 
 function listener(request, response) {
   const chunks = [];
@@ -57,7 +57,7 @@ async function serve(handler) {
   const server = createServer(handler);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${server.address().port}`;
-  const result = await ask(producer, { url, count: CALLS, connections: CONCURRENCY });
+  const result = await ask(producer, { kind: 'inbox', url, count: CALLS, connections: CONCURRENCY });
   server.close();
   return result;
 }

@@ -1,7 +1,7 @@
 import { toBase64 } from '@exodus/bytes/base64.js';
 import type { SendOptions } from '../model/api.js';
 import { entityText } from '../model/entity.js';
-import { invalidBody, RawBody, syntaxOf, textType, toJson } from '../model/payload.js';
+import { bytesOf, checkWellFormed, RawBody, syntaxOf, textType, toJson } from '../model/payload.js';
 import { versionText } from '../model/version.js';
 import { checkTimes } from './arguments.js';
 import type { Call } from './connection.js';
@@ -35,11 +35,6 @@ export function encodeItem({
 export function encodeReply(reply: unknown): Pick<Call, 'body' | 'contentType'> {
   if (reply === undefined) return {};
   if (typeof reply !== 'string') return { body: bytesOf(reply)?.slice() ?? toJson(reply) };
-  if (!reply.isWellFormed()) throw invalidBody('holds half of a surrogate pair, which UTF-8 cannot carry');
+  checkWellFormed(reply);
   return { body: reply, contentType: textType(syntaxOf(reply)) };
-}
-
-function bytesOf(body: unknown): Uint8Array | undefined {
-  if (body instanceof ArrayBuffer) return new Uint8Array(body);
-  return ArrayBuffer.isView(body) ? new Uint8Array(body.buffer, body.byteOffset, body.byteLength) : undefined;
 }

@@ -4,7 +4,7 @@ import { invalidOption, LastwordError } from '../model/errors.js';
 import { type Headers, invalidHeader, isCredential, normaliseHeaders } from '../model/headers.js';
 import { limits } from '../model/limits.js';
 import { duration, options, parseOptions, time } from '../model/options.js';
-import { checkBodySize, type Payload, RawBody, toPayload } from '../model/payload.js';
+import { bytesOf, checkBodySize, type Payload, RawBody, toPayload } from '../model/payload.js';
 import { type VersionKey, versionKey, versionText } from '../model/version.js';
 import type { Destination } from '../transports/destination.js';
 import { select } from './selectors.js';
@@ -109,8 +109,7 @@ function delayedUntil(
 }
 
 function boundedPayload(body: unknown, contentType: string | undefined): Payload {
-  const isBytes = ArrayBuffer.isView(body) || body instanceof ArrayBuffer;
-  checkBodySize(typeof body === 'string' ? body.length : isBytes ? body.byteLength : 0);
+  checkBodySize(typeof body === 'string' ? body.length : (bytesOf(body)?.length ?? 0));
   const payload = toPayload(body, contentType);
   checkBodySize(payload.bytes.length);
   // A batch names a body's type in a field of its own, which becomes a header too.

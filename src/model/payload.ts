@@ -34,19 +34,29 @@ export class JsonText extends RawBody {}
 /** The bytes are always a copy, so the caller may reuse its buffer at once. */
 export function toPayload(body: unknown, contentType?: string): Payload {
   if (typeof body === 'string') {
-    if (!body.isWellFormed()) throw invalidBody('holds half of a surrogate pair, which UTF-8 cannot carry');
+    checkWellFormed(body);
     const bytes = Buffer.from(body);
     return { bytes, format: 'text', contentType: asUtf8(contentType) ?? textType(syntaxOf(body)) };
   }
   if (body instanceof JsonText)
     return { bytes: body.bytes, format: 'json', contentType: asUtf8(contentType) ?? JSON_TYPE };
   if (body instanceof RawBody) return rawPayload(body.bytes, contentType ?? body.contentType ?? '');
-  if (body instanceof ArrayBuffer) return toPayload(new Uint8Array(body), contentType);
-  if (ArrayBuffer.isView(body)) {
-    const bytes = Buffer.from(new Uint8Array(body.buffer, body.byteOffset, body.byteLength));
+  const given = bytesOf(body);
+  if (given) {
+    const bytes = Buffer.from(given);
     return { bytes, format: 'bytes', contentType: contentType ?? sniffedType(bytes) ?? BINARY_TYPE };
   }
   return { bytes: Buffer.from(toJson(body)), format: 'json', contentType: asUtf8(contentType) ?? JSON_TYPE };
+}
+
+/** A view of a body that was given as bytes, in whatever form. */
+export function bytesOf(body: unknown): Uint8Array | undefined {
+  if (body instanceof ArrayBuffer) return new Uint8Array(body);
+  return ArrayBuffer.isView(body) ? new Uint8Array(body.buffer, body.byteOffset, body.byteLength) : undefined;
+}
+
+export function checkWellFormed(text: string): void {
+  if (!text.isWellFormed()) throw invalidBody('holds half of a surrogate pair, which UTF-8 cannot carry');
 }
 
 /** The body as it was given. */

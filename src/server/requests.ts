@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { faultKinds, messageStates } from '../../machines/message.js';
+import { callbackFault } from '../input/arguments.js';
 import { limits } from '../model/limits.js';
 import { options } from '../model/options.js';
 
@@ -95,11 +96,7 @@ export const filterBody = options({
   until: jsonTime,
 }).partial();
 
-export const faultBody = options({
-  reason: z.string(),
-  code: z.string().optional(),
-  detail: z.unknown().optional(),
-});
+export const faultBody = options(callbackFault.shape);
 
 export const batchItem = options({
   destination: z.string(),

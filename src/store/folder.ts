@@ -3,15 +3,15 @@ import { copyFile, link, mkdtemp, readdir, readFile, rename, rm } from 'node:fs/
 import { basename, join } from 'node:path';
 import { codeOf, LastwordError, quote } from '../model/errors.js';
 import { damaged } from './failures.js';
-import { isOthersClaim } from './owner.js';
+import { isClaim, isOthersClaim } from './owner.js';
 import { TableAudit } from './table-audit.js';
 
 // What has to be done around LevelDB's own `open` so that it cannot lose data without saying so.
 
 const DATA_FILE = /^\d+\.(log|ldb)$/;
 const SIGN_OF_A_STORE = /^(CURRENT|COMMITTED|LOCK|MANIFEST-\d+|\d+\.ldb|0\d{5}\.log|damaged-logs)$/;
-/** What an opening that died early leaves, and what systems and tools put into any folder. */
-const HARMLESS = /^(LOG(\.old)?|owner-\d+|opening-\w{6}|\..*|lost\+found|Thumbs\.db|desktop\.ini)$/;
+/** LevelDB's diagnostics, which it writes first, and what systems and tools put into any folder. */
+const HARMLESS = /^(LOG(\.old)?|\..*|lost\+found|Thumbs\.db|desktop\.ini)$/;
 const DROPPED = /dropping \d+ bytes.*|Ignoring error.*/;
 const EVIDENCE = 'damaged-logs';
 const OPENING = 'opening-';
@@ -42,7 +42,7 @@ export async function openGuarded<Opened>(
     const opened = await open(audit);
     const dropped = droppedFromLog(await readFile(join(folder, 'LOG'), 'utf8'));
     if (dropped) throw damaged(folder, dropped);
-    const leftovers = files.filter((file) => /^opening-\w{6}$/.test(file) || isOthersClaim(file));
+    const leftovers = files.filter((file) => isAside(file) || isOthersClaim(file));
     await Promise.all(leftovers.map((file) => rm(join(folder, file), { recursive: true, force: true })));
     return opened;
   } catch (error) {
@@ -56,7 +56,7 @@ export async function openGuarded<Opened>(
 /** LevelDB takes any file with a name such as `20270101.log` for its own, and deletes it. */
 function refuseShared(folder: string, files: string[]): void {
   if (files.some((file) => SIGN_OF_A_STORE.test(file))) return;
-  const stranger = files.find((file) => !HARMLESS.test(file));
+  const stranger = files.find((file) => !HARMLESS.test(file) && !isAside(file) && !isClaim(file));
   if (stranger === undefined) return;
   throw new LastwordError(
     'invalid_option',
@@ -64,6 +64,8 @@ function refuseShared(folder: string, files: string[]): void {
       `A store needs a folder of its own, such as ${join(folder, 'lastword')}.`,
   );
 }
+
+const isAside = (file: string): boolean => /^opening-\w{6}$/.test(file);
 
 const isLog = (file: string): boolean => DATA_FILE.test(file) && file.endsWith('.log');
 

@@ -7,7 +7,7 @@ import { locked } from './failures.js';
 // Which process has a store open.
 
 const OWNER = 'owner-';
-const isClaim = (file: string): boolean => /^owner-\d+$/.test(file);
+export const isClaim = (file: string): boolean => /^owner-\d+$/.test(file);
 const ownerFile = `${OWNER}${process.pid}`;
 /** The same in every thread, and on a clock that is never set. It tells this process from an earlier one of its pid. */
 const processStartMs = Number(process.hrtime.bigint()) / 1e6 - process.uptime() * 1000;

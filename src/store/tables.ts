@@ -54,7 +54,9 @@ async function damageIn(table: Buffer): Promise<Table['damage']> {
   let pauseAt = SLICE_BYTES;
   for (const block of blocks ?? []) {
     if (!isIntact(table, block)) damage.push(block);
-    if (block.end > pauseAt) pauseAt = await setImmediate(block.end + SLICE_BYTES);
+    if (block.end <= pauseAt) continue;
+    pauseAt = block.end + SLICE_BYTES;
+    await setImmediate();
   }
   return blocks && damage;
 }
