@@ -10,6 +10,8 @@ interface Timer {
 export class ManualClock implements Clock {
   time: number;
   chance = 0;
+  /** How far the wall clock has been set, in all, without time passing. */
+  protected setByMs = 0;
   readonly timers = new Set<Timer>();
 
   constructor(time: number) {
@@ -17,6 +19,7 @@ export class ManualClock implements Clock {
   }
 
   now = (): number => this.time;
+  monotonic = (): number => this.time - this.setByMs;
   random = (): number => this.chance;
   nextTurn = (): Promise<void> => setImmediate();
 

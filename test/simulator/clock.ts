@@ -26,8 +26,7 @@ export class SimulatedClock extends FakeClock {
 
   jump(ms) {
     this.#noteMove(ms);
-    this.time += ms;
-    for (const timer of this.timers) timer.at += ms;
+    super.jump(ms);
   }
 
   #noteMove(ms) {

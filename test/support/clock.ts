@@ -10,4 +10,11 @@ export class FakeClock extends ManualClock {
   advance(ms: number) {
     this.jumpTo(this.time + ms);
   }
+
+  /** Sets the wall clock. No time passes, and timers count elapsed time as Node's do. */
+  jump(ms: number) {
+    this.time += ms;
+    this.setByMs += ms;
+    for (const timer of this.timers) timer.at += ms;
+  }
 }
