@@ -27,9 +27,10 @@ export function judge(outcome: Outcome, record: MessageRecord, policy: RetryPoli
   }
   if (basis === 'status') verdict = judgeStatus(outcome, record, policy);
 
-  const waitMs = verdict.retry ? retryAfterMs(reply?.headers['retry-after'], now) : undefined;
+  const asker = outcome.sideReply ?? reply;
+  const waitMs = verdict.retry ? retryAfterMs(asker?.headers['retry-after'], now) : undefined;
   if (waitMs === undefined) return verdict;
-  return { ...verdict, retryAfter: now + waitMs, throttled: reply?.status === 429 || reply?.status === 503 };
+  return { ...verdict, retryAfter: now + waitMs, throttled: asker?.status === 429 || asker?.status === 503 };
 }
 
 function isListed(codes: string[], list: readonly string[] = []): boolean {

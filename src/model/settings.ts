@@ -82,7 +82,10 @@ export const defaultSettings: Settings = Object.freeze({
     factor: 2,
     maxDelayMs: 600_000,
     jitter: 0.2,
-    statuses: Object.freeze([408, 425, 429, 500, 502, 503, 504]),
+    // 499 and those from 520 are not standard. Cloudflare and other gateways send them.
+    statuses: Object.freeze([
+      408, 425, 429, 499, 500, 502, 503, 504, 520, 521, 522, 523, 524, 525, 526, 527, 529, 530, 598, 599,
+    ]),
   }),
   breaker: defaultBreaker,
   idempotent: true,

@@ -62,6 +62,8 @@ export interface Outcome {
    */
   basis?: 'status' | 'error' | 'fault';
   reply?: Reply;
+  /** The refusal of a token, CSRF or WSDL request. Its `Retry-After` counts, and it is never stored. */
+  sideReply?: Reply;
   /** The cause in short, safe for the stream. */
   code?: string;
   subcodes?: string[];

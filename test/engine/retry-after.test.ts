@@ -18,6 +18,9 @@ async function refusedOnce(status, header, { retry, path } = {}) {
 // The fake clock starts at midnight on Friday 1 January 2027.
 test.each([
   ['120', 120 * SECOND],
+  ['2.0', 2 * SECOND],
+  ['1.5', 1500],
+  ['2, 3', 3 * SECOND],
   ['Fri, 01 Jan 2027 00:05:00 GMT', 300 * SECOND],
   ['Friday, 01-Jan-27 00:05:00 GMT', 300 * SECOND],
   ['Fri Jan  1 00:05:00 2027', 300 * SECOND],
@@ -32,7 +35,7 @@ test.each([
   expect((await refusedOnce(503, header)).waitMs).toBe(DAY);
 });
 
-test.each(['Thu, 31 Dec 2026 23:00:00 GMT', '0', '-3', '1.5', '', 'soon', '1e3'])(
+test.each(['Thu, 31 Dec 2026 23:00:00 GMT', '0', '-3', '1.5.2', '', 'soon', '1e3'])(
   'Retry-After "%s" leaves the backoff as it is',
   async (header) => {
     expect((await refusedOnce(503, header, { retry: { delayMs: 700, jitter: 0 } })).waitMs).toBe(700);
