@@ -7,6 +7,10 @@ export const limits = {
   batchBytes: 64 * MiB,
   /** After decompression. A longer reply is cut and marked. */
   replyBytes: 16 * MiB,
+  /** A reply's status line and headers, as they are read. Sixteen times what Node's own clients take. */
+  replyHeadBytes: 256 * KiB,
+  /** The headers that are kept of one reply. One that does not fit is left out. */
+  replyHeaderBytes: 64 * KiB,
   /** Entities, versions, idempotency keys and destination names. */
   keyBytes: KiB,
   /** All the headers of one message. */

@@ -23,7 +23,7 @@ export class Reply {
   readonly headers: ReplyHeaders;
   /** The body, decompressed. Of a multipart SOAP reply, the envelope. */
   readonly bytes: Uint8Array;
-  /** Whether the body was cut at the limit. */
+  /** Whether the body is incomplete: it was cut at the limit, broke off, or did not end in time. */
   readonly truncated: boolean;
   readonly attachments: readonly Attachment[];
 
@@ -54,7 +54,7 @@ export class Reply {
    * stay text. An MTOM attachment stands in its place as base64. Without such an element, it is empty.
    */
   payload<Value = XmlObject>(): Value {
-    if (this.truncated) throw new SyntaxError('The reply was cut at the limit, so its XML is incomplete.');
+    if (this.truncated) throw new SyntaxError('The reply was cut short, so its XML is incomplete.');
     const root =
       this.bytes.length > 0 ? followReferences(parseTree(this.text()), limits.replyBytes) : undefined;
     const element = root && soapVersionOf(root) ? childOf(root, 'Body', root.uri)?.children[0] : root;

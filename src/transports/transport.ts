@@ -5,7 +5,7 @@ import type { Reply } from '../model/reply.js';
 
 /** Makes one attempt and reports one outcome. It knows nothing of retries, order or storage. */
 export interface Transport {
-  /** Never rejects. Once `control` is aborted, its result no longer counts. */
+  /** Never rejects. Once `control` is aborted, its result no longer counts, unless it was `answered`. */
   attempt(delivery: Delivery, control: AttemptControl): Promise<Outcome>;
   /** Throws if the destination can never work, and then the broker does not open. */
   open?(): Promise<void>;
@@ -50,6 +50,11 @@ export interface AttemptControl {
   onAbort(listener: () => void): void;
   /** To be called just before the receiver could first see the request. An abort until then is harmless. */
   leaving(): void;
+  /**
+   * The receiver has given its status, and only the rest of the reply is missing. The deadline then only aborts:
+   * the transport must end at once with what it has, and that outcome counts.
+   */
+  answered?(): void;
   /** Asks the retry policy again whether this attempt is safe, for a transport that has just learnt more. */
   mayRepeat?(): boolean;
 }

@@ -49,6 +49,36 @@ describe.each(protocols)('%s', (_, protocol) => {
     expect(sent(sap, 'cookie')).toEqual(['lb=7', 'lb=7; SAP_SESSIONID=s1; sap-usercontext=sap-client=100']);
   });
 
+  test('cookies that were deleted or replaced are not sent back', async () => {
+    const fetched = [
+      'gone=1; Max-Age=0',
+      'negative=1; max-age=-1',
+      'old=deleted; expires=Thursday, 01-Jan-1970 00:00:01 GMT',
+      'session=first; Path=/',
+      'session=second; Path=/',
+      'session=; Path=/old; Max-Age=0',
+      'outranked=1; Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:00 GMT',
+      // Still to come by the server's clock.
+      'skewed=1; Expires=Mon, 01 Jan 2001 01:00:00 GMT',
+    ];
+    const date = 'Mon, 01 Jan 2001 00:00:00 GMT';
+    const later = ['session=third; Path=/', 'outranked=; Max-Age=0'];
+    const sap = await receiver(
+      inTurn(
+        { headers: { date, 'x-csrf-token': 'token', 'set-cookie': fetched } },
+        { ...OK, headers: { ...OK.headers, 'set-cookie': later } },
+      ),
+    );
+    const { send } = await sender(protocol, { url: sap.url, csrf: true });
+    await send();
+    await send();
+    expect(sent(sap, 'cookie')).toEqual([
+      undefined,
+      'session=second; outranked=1; skewed=1',
+      'session=third; skewed=1',
+    ]);
+  });
+
   test("the fetch carries nothing that would spend the message's key or fence", async () => {
     const sap = await gateway();
     const { send } = await sender(protocol, { url: sap.url, csrf: true, fence: true });

@@ -26,10 +26,36 @@ describe.each(protocols)('%s', (_, protocol) => {
         body: 'grant_type=client_credentials&scope=read+write',
         headers: {
           'content-type': 'application/x-www-form-urlencoded',
-          authorization: `Basic ${btoa('sb-shop%21t1%7Cx%3Ay:a%2Bb+c%2F%C3%A9%25')}`,
+          authorization: `Basic ${btoa('sb-shop!t1|x%3Ay:a%2Bb+c/%C3%A9%25')}`,
         },
       },
     ]);
+  });
+
+  const decoded = (text) => decodeURIComponent(text.replaceAll('+', ' '));
+  test.each([
+    ['decodes them, as RFC 6749 has it', 'a$b+c %41:é&=', decoded],
+    ['never decodes them', '4f-1c$Zq_x-9=', (text) => text],
+    ['decodes them when told to, as UAA can', 'a$b+c/d=', (text, told) => (told ? decoded(text) : text)],
+  ])('the id and the secret suit a server that %s', async (_, clientSecret, read) => {
+    const clientId = 'sb-shop!b12|it-rt!b34';
+    const { issuer, send } = await setUp({ auth: { clientId, clientSecret } });
+    await send();
+    const [{ headers }] = issuer.requests;
+    const parts = atob(headers.authorization.slice('Basic '.length)).split(':');
+    const told = headers['x-cf-encoded-credentials'] === 'true';
+    expect(parts.map((part) => read(part, told))).toEqual([clientId, clientSecret]);
+  });
+
+  test('a token is replaced in time though the wall clock has been set back', async () => {
+    vi.useFakeTimers({ toFake: ['Date', 'performance'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { erp, send } = await setUp({ fields: { expires_in: 3600 } });
+    await send();
+    vi.advanceTimersByTime(3590 * 1000);
+    vi.setSystemTime(Date.now() - 3590 * 1000);
+    await send();
+    expect(sent(erp, 'authorization')).toEqual(bearers(1, 2));
   });
 
   test('the credentials can go in the body instead, beside more fields', async () => {

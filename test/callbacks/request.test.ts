@@ -109,13 +109,20 @@ describe('http', () => {
     [202, 'queued', 'awaiting'],
     [200, undefined, 'awaiting'],
     [204, undefined, 'awaiting'],
-    [200, 'the result', 'delivered'],
-    [201, 'the result', 'delivered'],
+    [200, '{"job":7}', 'awaiting'],
+    [201, '{"job":7}', 'awaiting'],
   ])('a %i with the body %s leaves the message %s', async (status, body, state) => {
     const s = await stage('http');
     const { id, job } = await s.start();
     await job.answer(status, body);
     expect(await s.state(id)).toBe(state);
+  });
+
+  test('classify can call a reply the result itself', async () => {
+    const s = await stage('http', { classify: () => 'success' });
+    const { id, job } = await s.start();
+    await job.answer(200, 'the result');
+    expect(await s.state(id)).toBe('delivered');
   });
 
   test('classify can call any reply an acknowledgement', async () => {

@@ -49,15 +49,8 @@ test('a refused connection is recorded as transient, and retried', async () => {
   ]);
 });
 
-const cutShort = (headers) => (_request, response) =>
-  void response.writeHead(200, headers).write('half', () => response.socket.end());
-
-test.each([
-  ['a reset', reset],
-  ['a body cut short of its length', cutShort({ 'content-length': 100 })],
-  ['a chunked body cut short', cutShort({})],
-])('%s is recorded as unknown, and retried', async (_, answer) => {
-  const crm = await receiver(inTurn(answer, 200));
+test('a reset is recorded as unknown, and retried', async () => {
+  const crm = await receiver(inTurn(reset, 200));
   const broker = await open({ crm: http({ url: crm.url, retry }) });
   expect((await sendAndSettle(broker, 'crm')).attempts).toMatchObject([
     { outcome: 'unknown', code: 'ECONNRESET' },

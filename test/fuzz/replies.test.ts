@@ -18,7 +18,7 @@ const replies = fc.oneof(
   fc.tuple(xmlText, xmlContent).map(([reason, detail]) => fault(reason, detail)),
 );
 const outcome = (body, type = 'text/xml') =>
-  outcomeOf(read(new Reply(200, { 'content-type': type }, Buffer.from(body))), undefined);
+  outcomeOf(read(new Reply(200, { 'content-type': type }, Buffer.from(body))), undefined, 0);
 
 const MULTIPART = 'multipart/related; boundary="frontier"; start="<root>"';
 const part = (id, bytes, encoding = 'binary') =>

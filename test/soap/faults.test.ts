@@ -88,7 +88,7 @@ test('a fault that is cut at the reply limit is still a rejection', async () => 
     `<e:Fault>${fields}<detail><![CDATA[${'x'.repeat(17 * 2 ** 20)}]]></detail></e:Fault>`,
   );
   const { fault } = await (await service({}, [xml(huge, 500)])).settle();
-  expect(fault).toMatchObject({ kind: 'rejected', reason: expect.stringMatching(/reply limit/) });
+  expect(fault).toMatchObject({ kind: 'rejected', reason: expect.stringMatching(/cut short/) });
 });
 
 describe('retry.faults', () => {

@@ -1,8 +1,9 @@
+import undiciTimers from 'undici/lib/util/timers.js';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { http } from '../../src/index.js';
 import { open } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
-import { sendAndSettle } from '../support/steps.js';
+import { HOUR, hang, SECOND, sendAndSettle } from '../support/steps.js';
 
 let crm = null;
 /** It answers by itself and forwards nothing, so a reply tells which way its request went. */
@@ -40,6 +41,30 @@ test("the proxy is given its URL's credentials", async () => {
   expect(proxy.requests[0].headers['proxy-authorization']).toBe(`Basic ${btoa('user:p@ss')}`);
 });
 
+test('a proxy can be given as host:port', async () => {
+  vi.stubEnv('HTTP_PROXY', new URL(proxy.url).host);
+  expect((await settle(crm.url)).reply.text()).toBe('proxied');
+});
+
+test.each(['http:', 'https:'])("a proxy's 407 for %s was certainly not applied", async (scheme) => {
+  const strict = await receiver(() => ({ status: 407, body: 'Who are you?' }));
+  strict.server.on('connect', (_request, socket) => socket.end('HTTP/1.1 407 Who Are You\r\n\r\n'));
+  vi.stubEnv('HTTP_PROXY', strict.url);
+  const { attempts } = await settle(crm.url.replace('http:', scheme));
+  expect(attempts).toMatchObject([{ outcome: 'transient', code: 'HTTP 407' }]);
+});
+
+test('a request through a proxy can take longer than five minutes', async () => {
+  const slow = await receiver(hang);
+  vi.stubEnv('HTTP_PROXY', slow.url);
+  const settled = settle(crm.url, { timeoutMs: HOUR });
+  const { response } = await slow.request();
+  // undici's timeouts run on a clock of its own. The first tick starts them.
+  for (const ms of [0, 600 * SECOND]) undiciTimers.tick(ms);
+  response.end('at last');
+  expect((await settled).reply?.text()).toBe('at last');
+});
+
 test('NO_PROXY exempts a host', async () => {
   vi.stubEnv('HTTP_PROXY', proxy.url);
   vi.stubEnv('NO_PROXY', '127.0.0.1');
@@ -61,7 +86,9 @@ test('HTTPS_PROXY is asked for a tunnel, and its refusal is transient', async ()
 test('a proxy variable that is no URL fails the attempt, and its password is not stored', async () => {
   vi.stubEnv('HTTP_PROXY', 'http://user:hunter2@');
   const message = await settle(crm.url);
-  expect(message.attempts).toMatchObject([{ outcome: 'transient' }]);
+  expect(message.attempts).toMatchObject([
+    { outcome: 'transient', error: expect.stringContaining('HTTP_PROXY') },
+  ]);
   expect(JSON.stringify(message)).not.toContain('hunter2');
   expect(crm.requests).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { gzipSync } from 'node:zlib';
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { http } from '../../src/index.js';
 import { open, tempFolder } from '../support/broker.js';
@@ -43,7 +43,7 @@ test('early hints are not taken for the reply', async () => {
   expect(reply.headers).not.toHaveProperty('link');
 });
 
-test.each([301, 302, 303, 307, 308])('a %i is a rejection, and is not followed', async (status) => {
+test.each([301, 302, 307, 308])('a %i is a rejection, and is not followed', async (status) => {
   const elsewhere = await receiver();
   const { fault, reply } = await settle([{ status, headers: { location: elsewhere.url } }]);
   expect(fault).toMatchObject({ kind: 'rejected', reason: expect.stringContaining('redirect') });
@@ -79,13 +79,17 @@ describe('compression', () => {
   });
 
   test.each([
-    ['is not gzip', Buffer.from('plain')],
-    ['ends too soon', gzipSync('some text').subarray(0, -6)],
-  ])('a reply that %s is an unknown outcome', async (_, body) => {
-    expect((await settle([gzipped(body), 200])).attempts).toMatchObject([
-      { outcome: 'unknown', code: 'unreadable_reply' },
-      { outcome: 'success' },
-    ]);
+    ['deflate', 'in a zlib wrapper', deflateSync('some text'), false],
+    ['deflate', 'with no wrapper', deflateRawSync('some text'), false],
+    ['GZIP, identity, br', 'in layers', brotliCompressSync(gzipSync('some text')), false],
+    ['gzip', 'plain text', 'some text', false],
+    ['br', 'plain text', 'some text', false],
+    ['utf-8', 'plain text', 'some text', false],
+    ['gzip', 'cut short', gzipSync('some text').subarray(0, -6), true],
+  ])('a reply labelled %s that is %s is a success', async (encoding, _, body, truncated) => {
+    const { attempts, reply } = await settle([{ headers: { 'content-encoding': encoding }, body }]);
+    expect(attempts).toMatchObject([{ outcome: 'success' }]);
+    expect([reply.text(), reply.truncated]).toEqual(['some text', truncated]);
   });
 });
 

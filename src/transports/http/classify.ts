@@ -13,22 +13,6 @@ export type Classification = Kind | { outcome: Kind; code?: string; reason?: str
 /** Overrules the reading of a reply, or returns nothing to let it stand. */
 export type Classify = (reply: Reply) => Classification | undefined;
 
-const NOT_APPLIED = [408, 425, 429, 503];
-/** A gateway gave up, which says nothing of the server behind it. */
-const MAY_BE_RUNNING = [502, 504];
-
-export function outcomeOfStatus(reply: Reply): Outcome {
-  const { status } = reply;
-  if (status >= 200 && status < 300)
-    return { kind: 'success', reply, provisional: status === 202 || reply.bytes.length === 0 };
-  const mayBeRunning = MAY_BE_RUNNING.includes(status);
-  const kind =
-    mayBeRunning || status === 500 ? 'unknown' : NOT_APPLIED.includes(status) ? 'transient' : 'rejected';
-  const note = status < 400 ? ', and redirects are not followed' : '';
-  const reason = `The receiver answered HTTP ${status}${note}.`;
-  return { kind, basis: 'status', reply, code: `HTTP ${status}`, reason, mayBeRunning };
-}
-
 const kinds = z.enum(['success', 'accepted', 'rejected', 'transient', 'unknown']);
 const classification = z.preprocess(
   (value) => (typeof value === 'object' ? value : { outcome: value }),
@@ -52,6 +36,12 @@ export function overrule(outcome: Outcome, reply: Reply, classify: Classify | un
   } catch (error) {
     // A function written for the service's own replies may well throw on a gateway's error page.
     if (outcome.kind !== 'success') return outcome;
-    return { kind: 'unknown', reply, code: 'classify_failed', reason: `classify failed: ${reasonOf(error)}` };
+    return {
+      kind: 'unknown',
+      reply,
+      code: 'classify_failed',
+      reason: `classify failed: ${reasonOf(error)}`,
+      mayBeRunning: reply.truncated,
+    };
   }
 }

@@ -1,9 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { SecureContext } from 'node:tls';
 import type { Dispatcher } from 'undici';
-import { Reply } from '../../model/reply.js';
+import type { Reply } from '../../model/reply.js';
 import type { AttemptControl, Outcome } from '../transport.js';
-import { exchange, type Request } from './exchange.js';
+import { createDispatcher } from './dispatcher.js';
+import { type Answer, exchange, isAnswer, type Request } from './exchange.js';
 
 /** Several attempts can wait on one side request, so it has a deadline of its own. */
 const SIDE_REQUEST_MS = 30_000;
@@ -20,7 +21,7 @@ export class Connections {
     this.#loading.catch(() => {}); // Each request reports it.
   }
 
-  exchange(request: Request, control: AttemptControl): Promise<Reply | Outcome> {
+  exchange(request: Request, control: AttemptControl): Promise<Answer | Outcome> {
     if (this.#dispatcher) return exchange(this.#dispatcher, request, control);
     return this.#loading.then((dispatcher) => exchange(dispatcher, request, control));
   }
@@ -36,7 +37,7 @@ export class Connections {
       onAbort: (listener) => signal.addEventListener('abort', listener),
       leaving() {},
     });
-    if (result instanceof Reply) return result;
+    if (isAnswer(result)) return result.reply;
     throw new Error(`No reply from ${request.origin}: ${signal.aborted ? 'it timed out' : result.reason}`);
   };
 
@@ -46,20 +47,7 @@ export class Connections {
   }
 
   async #load(secureContext: SecureContext | undefined): Promise<Dispatcher> {
-    // undici takes longer to load than all the rest, and a program with only handlers has no use for it.
-    const { Agent, EnvHttpProxyAgent } = await import('undici');
-    // Once connected, the attempt's deadline is the only timeout. The signal ends sockets that are still connecting.
-    const settings = {
-      headersTimeout: 0,
-      bodyTimeout: 0,
-      connect: { signal: this.#closed.signal, secureContext },
-    };
-    // The proxy agent reads the environment on every request. Proxies often refuse a tunnel for plain HTTP.
-    // Inside a tunnel, `requestTls` takes the place of `connect`.
-    const proxied = Object.keys(process.env).some((name) => /^https?_proxy$/i.test(name));
-    this.#dispatcher = proxied
-      ? new EnvHttpProxyAgent({ ...settings, proxyTunnel: false, requestTls: { secureContext } })
-      : new Agent(settings);
+    this.#dispatcher = await createDispatcher(secureContext, this.#closed.signal);
     return this.#dispatcher;
   }
 }

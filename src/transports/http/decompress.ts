@@ -1,38 +1,56 @@
 import type { Transform } from 'node:stream';
-import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { reasonOf } from '../../model/errors.js';
+import { finished } from 'node:stream/promises';
+import { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
 import { limits } from '../../model/limits.js';
 import { Reply } from '../../model/reply.js';
-import type { Outcome } from '../transport.js';
 
-const decoders = new Map<string, () => Transform>([
-  ['gzip', createUnzip],
-  ['x-gzip', createUnzip],
-  ['deflate', createUnzip],
-  ['br', createBrotliDecompress],
+const decoders = new Map<string, (bytes: Uint8Array) => Transform>([
+  ['gzip', () => createUnzip()],
+  ['x-gzip', () => createUnzip()],
+  // Some servers leave out zlib's wrapper, whose first byte names method 8. Others send gzip.
+  ['deflate', ([first = 0]) => (first % 16 === 8 || first === 0x1f ? createUnzip() : createInflateRaw())],
+  ['br', () => createBrotliDecompress()],
 ]);
 
-/** Stops at the reply limit, so a decompression bomb costs no more than a large reply. */
-export async function decompress(reply: Reply): Promise<Reply | Outcome> {
-  const { 'content-encoding': encoding = '', 'content-length': _, ...headers } = reply.headers;
-  const decoder = decoders.get(encoding.toLowerCase());
-  if (!decoder || reply.bytes.length === 0) return reply;
+/** Each costs as much as a reply at the limit, so their number has a limit too. */
+const MAX_ENCODINGS = 5;
 
+/**
+ * Undoes the reply's `Content-Encoding`. A body that breaks off is kept as far as it goes, and marked as truncated.
+ * One that cannot be decoded at all stays as it came, with its header: it is often plain text with a wrong label.
+ */
+export async function decompress(reply: Reply): Promise<Reply> {
+  const { 'content-encoding': header = '', 'content-length': _, ...headers } = reply.headers;
+  const encodings = (header.toLowerCase().match(/[^\s,]+/g) ?? []).filter((name) => name !== 'identity');
+  if (encodings.length > MAX_ENCODINGS) return reply;
+
+  let { bytes, truncated } = reply;
+  for (const encoding of encodings.reverse()) {
+    const decoder = decoders.get(encoding)?.(bytes);
+    if (!decoder) return reply;
+    const decoded = await decode(decoder, bytes);
+    if (decoded.truncated && decoded.bytes.length === 0) return reply;
+    bytes = decoded.bytes;
+    truncated ||= decoded.truncated;
+  }
+  return new Reply(reply.status, headers, bytes, truncated);
+}
+
+/** Stops at the reply limit, so a decompression bomb costs no more than a large reply. */
+async function decode(decoder: Transform, encoded: Uint8Array): Promise<Pick<Reply, 'bytes' | 'truncated'>> {
   const chunks: Buffer[] = [];
   let size = 0;
-  try {
-    for await (const chunk of decoder().end(reply.bytes)) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > limits.replyBytes) break;
-    }
-  } catch (error) {
-    // What was cut at the limit is bound to end too soon.
-    if (!reply.truncated) {
-      const reason = `The HTTP ${reply.status} reply is not valid ${encoding}: ${reasonOf(error)}`;
-      return { kind: 'unknown', basis: 'error', code: 'unreadable_reply', reason };
-    }
-  }
-  const bytes = Buffer.concat(chunks, Math.min(size, limits.replyBytes));
-  return new Reply(reply.status, headers, bytes, reply.truncated || size > limits.replyBytes);
+  decoder.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > limits.replyBytes) decoder.destroy();
+  });
+  const isBroken = await finished(decoder.end(encoded), { writable: false }).then(
+    () => false,
+    () => true,
+  );
+  return {
+    bytes: Buffer.concat(chunks, Math.min(size, limits.replyBytes)),
+    truncated: isBroken || size > limits.replyBytes,
+  };
 }

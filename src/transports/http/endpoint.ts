@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { reasonOf } from '../../model/errors.js';
 import { type Headers, normaliseHeaders } from '../../model/headers.js';
 import { callable } from '../../model/options.js';
-import { Reply } from '../../model/reply.js';
+import type { Reply } from '../../model/reply.js';
 import { redactReply, redactText, secretsIn } from '../redact.js';
 import {
   type AttemptControl,
@@ -18,7 +18,9 @@ import { csrf } from './auth/csrf.js';
 import { type AuthOptions, authShape } from './auth/options.js';
 import { signing } from './auth/signing.js';
 import { Connections } from './connections.js';
-import type { Request } from './exchange.js';
+import { USER_AGENT } from './dispatcher.js';
+import { type Answer, isAnswer, type Request } from './exchange.js';
+import { SideRefusal } from './refusal.js';
 
 type HeaderFunction<Body> = (message: OutgoingMessage<Body>) => Headers | Promise<Headers>;
 
@@ -81,7 +83,7 @@ export class Endpoint {
     ].filter((credential) => credential !== undefined);
   }
 
-  async send(call: Call): Promise<Reply | Outcome> {
+  async send(call: Call): Promise<Answer | Outcome> {
     let address: Address;
     try {
       address = call.locate(call.delivery);
@@ -92,13 +94,19 @@ export class Endpoint {
     try {
       return redact(await this.#exchange(call, address, secrets), secrets);
     } catch (error) {
-      return { kind: 'transient', code: 'request_not_made', reason: redactText(reasonOf(error), secrets) };
+      return {
+        kind: 'transient',
+        code: 'request_not_made',
+        reason: redactText(reasonOf(error), secrets),
+        sideReply: SideRefusal.replyOf(error),
+      };
     }
   }
 
   /** Fetches a document that describes the service. Credentials go only where they are `trusted`. */
   async get({ origin, path }: Address, trusted: boolean): Promise<Reply> {
-    const headers = trusted && typeof this.#headers === 'object' ? { ...this.#headers } : {};
+    const own = typeof this.#headers === 'object' ? this.#headers : {};
+    const headers = { ...(trusted && own), 'user-agent': own['user-agent'] ?? USER_AGENT };
     const request: Request = { origin, path, method: 'GET', headers, body: undefined };
     if (trusted) Object.assign(headers, await this.#authorization?.headersFor(request, ''));
     return this.#connections.ask(request);
@@ -113,7 +121,7 @@ export class Endpoint {
     { delivery, compose, control }: Call,
     address: Address,
     secrets: string[],
-  ): Promise<Reply | Outcome> {
+  ): Promise<Answer | Outcome> {
     const { origin, path } = address;
     const own =
       typeof this.#headers === 'function'
@@ -125,7 +133,7 @@ export class Endpoint {
     for (;;) {
       const content = compose(delivery, address);
       const headers = Object.assign(
-        { 'accept-encoding': 'gzip' },
+        { 'user-agent': USER_AGENT, 'accept-encoding': 'gzip' },
         content.defaults,
         own,
         delivery.headers,
@@ -142,17 +150,18 @@ export class Endpoint {
       }
 
       const result = await this.#connections.exchange(request, control);
-      const refused =
-        result instanceof Reply && renewable.find((credential) => credential.renew?.(result, request));
+      if (!isAnswer(result)) return result;
+      for (const credential of this.#credentials) credential.observe?.(result.reply, request);
+      const refused = renewable.find((credential) => credential.renew?.(result.reply, request));
       if (!refused) return result;
       renewable = renewable.filter((credential) => credential !== refused);
     }
   }
 }
 
-function redact(result: Reply | Outcome, secrets: string[]): Reply | Outcome {
-  return result instanceof Reply
-    ? redactReply(result, secrets)
+function redact(result: Answer | Outcome, secrets: string[]): Answer | Outcome {
+  return isAnswer(result)
+    ? { reply: redactReply(result.reply, secrets), waitedMs: result.waitedMs }
     : { ...result, reason: redactText(result.reason ?? '', secrets) };
 }
 

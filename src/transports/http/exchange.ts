@@ -17,15 +17,25 @@ export interface Request {
   cookies?: string[];
 }
 
+export interface Answer {
+  reply: Reply;
+  /** From when the request left until its status came. */
+  waitedMs: number;
+}
+
+type Resolve = (result: Answer | Outcome | Promise<Answer>) => void;
+
+export const isAnswer = (result: Answer | Outcome): result is Answer => 'waitedMs' in result;
+
 /** Cookies are credentials. The rest describe the connection, not the reply. */
 const UNKEPT = new Set(['set-cookie', 'connection', 'keep-alive', 'transfer-encoding']);
 
-/** Sends one request and reads its whole reply. Without a readable reply, the result is the outcome. */
+/** Sends one request and reads its reply, as far as it goes. If no status comes, the result is the outcome. */
 export function exchange(
   dispatcher: Dispatcher,
   request: Request,
   control: AttemptControl,
-): Promise<Reply | Outcome> {
+): Promise<Answer | Outcome> {
   return new Promise((resolve) => {
     const exchange = new Exchange(request, control, resolve);
     if (control.aborted) exchange.abort();
@@ -35,19 +45,18 @@ export function exchange(
 
 class Exchange implements Dispatcher.DispatchHandler {
   readonly #control: AttemptControl;
-  readonly #resolve: (result: Reply | Outcome | Promise<Reply | Outcome>) => void;
+  readonly #resolve: Resolve;
   readonly #cookies: string[] | undefined;
   readonly #chunks: Buffer[] = [];
   #controller: Dispatcher.DispatchController | undefined;
   #status = 0;
   #headers: Headers = {};
   #size = 0;
+  #leftAt = 0;
+  #waitedMs = 0;
+  #hasEnded = false;
 
-  constructor(
-    request: Request,
-    control: AttemptControl,
-    resolve: (result: Reply | Outcome | Promise<Reply | Outcome>) => void,
-  ) {
+  constructor(request: Request, control: AttemptControl, resolve: Resolve) {
     this.#cookies = request.cookies;
     this.#control = control;
     this.#resolve = resolve;
@@ -57,42 +66,36 @@ class Exchange implements Dispatcher.DispatchHandler {
   /** undici calls this once it has a connection, just before it writes. */
   onRequestStart(controller: Dispatcher.DispatchController): void {
     this.#controller = controller;
+    this.#leftAt = performance.now();
     if (this.#control.aborted) this.abort();
     else this.#control.leaving();
   }
 
   onResponseStart(_controller: unknown, status: number, headers: IncomingHttpHeaders): void {
+    if (status < 200) return;
     this.#status = status;
+    this.#waitedMs = performance.now() - this.#leftAt;
     this.#cookies?.push(...[headers['set-cookie'] ?? []].flat());
-    this.#headers = {};
-    for (const name in headers) {
-      if (!UNKEPT.has(name)) this.#headers[name] = String(headers[name]);
-    }
+    this.#headers = keptOf(headers);
+    if (status < 300) this.#control.answered?.();
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#chunks.push(chunk);
     this.#size += chunk.length;
     if (this.#size <= limits.replyBytes) return;
-    this.onResponseEnd();
+    this.#answer(true);
     controller.abort(new Error('The reply is over the limit.'));
   }
 
   onResponseEnd(): void {
-    const bytes = Buffer.concat(this.#chunks, Math.min(this.#size, limits.replyBytes));
-    const reply = new Reply(this.#status, this.#headers, bytes, this.#size > limits.replyBytes);
-    this.#resolve(this.#headers['content-encoding'] ? decompress(reply) : reply);
+    this.#answer(false);
   }
 
   onResponseError(_controller: unknown, error: Error): void {
-    const left = this.#controller !== undefined;
-    this.#resolve({
-      kind: left ? 'unknown' : 'transient',
-      basis: 'error',
-      code: errorCode(error),
-      reason: reasonOf(error),
-      mayBeRunning: left,
-    });
+    // The status stands, whatever becomes of the body. A 204 has none to lose, whatever length it claims.
+    if (this.#status > 0) this.#answer(this.#status !== 204);
+    else this.#resolve(outcomeOfError(error, this.#controller !== undefined));
   }
 
   abort(): void {
@@ -100,6 +103,50 @@ class Exchange implements Dispatcher.DispatchHandler {
     this.#controller?.abort(error);
     this.onResponseError(undefined, error);
   }
+
+  #answer(truncated: boolean): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    const bytes = Buffer.concat(this.#chunks, Math.min(this.#size, limits.replyBytes));
+    const reply = new Reply(this.#status, this.#headers, bytes, truncated);
+    const waitedMs = this.#waitedMs;
+    this.#resolve(
+      this.#headers['content-encoding']
+        ? decompress(reply).then((decoded) => ({ reply: decoded, waitedMs }))
+        : { reply, waitedMs },
+    );
+  }
+}
+
+function keptOf(headers: IncomingHttpHeaders): Headers {
+  const kept: Headers = {};
+  let room = limits.replyHeaderBytes;
+  for (const name in headers) {
+    if (UNKEPT.has(name)) continue;
+    const value = String(headers[name]);
+    const size = name.length + value.length;
+    if (size > room) continue;
+    kept[name] = value;
+    room -= size;
+  }
+  return kept;
+}
+
+/** undici reports a proxy's 407 only in an error's words, both for a request and for a tunnel. */
+const PROXY_REFUSAL = /^Proxy .*\(407\)/;
+
+function outcomeOfError(error: Error, hasLeft: boolean): Outcome {
+  const reason = reasonOf(error);
+  if (PROXY_REFUSAL.test(reason)) {
+    return {
+      kind: 'transient',
+      basis: 'error',
+      code: 'HTTP 407',
+      reason: 'The proxy answered HTTP 407. Give its credentials in the URL of HTTP_PROXY or HTTPS_PROXY.',
+    };
+  }
+  const kind = hasLeft ? 'unknown' : 'transient';
+  return { kind, basis: 'error', code: errorCode(error), reason, mayBeRunning: hasLeft };
 }
 
 const UNDICI_CODES: Record<string, string> = {

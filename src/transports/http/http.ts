@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import type { Headers } from '../../model/headers.js';
 import { callable, options, parseOptions } from '../../model/options.js';
-import { Reply } from '../../model/reply.js';
 import { Destination, type DestinationOptions, destinationShape } from '../destination.js';
 import type { Delivery, Transport } from '../transport.js';
 import { addressing, type UrlOption, urlOption } from './address.js';
-import { type Classify, outcomeOfStatus, overrule } from './classify.js';
+import { type Classify, overrule } from './classify.js';
 import { type Content, Endpoint, type EndpointOptions, endpointShape } from './endpoint.js';
+import { isAnswer } from './exchange.js';
+import { outcomeOfStatus } from './status.js';
 
 const methods = ['POST', 'PUT', 'PATCH', 'DELETE', 'GET', 'MERGE'] as const;
 
@@ -65,7 +66,9 @@ export function http<Body = unknown>(given: HttpOptions<Body>): Destination<NoIn
     return {
       async attempt(delivery, control) {
         const result = await endpoint.send({ delivery, locate, compose, control });
-        return result instanceof Reply ? overrule(outcomeOfStatus(result), result, classify) : result;
+        return isAnswer(result)
+          ? overrule(outcomeOfStatus(result.reply, result.waitedMs), result.reply, classify)
+          : result;
       },
       close: () => endpoint.close(),
     };

@@ -29,7 +29,7 @@ export function unpack(reply: Reply): Reply {
       });
     }
   } catch (error) {
-    // What was cut at the limit is bound to end too soon.
+    // What was cut short is bound to end too soon.
     if (!reply.truncated)
       throw new Error(`its MIME parts are cut short, or lack CRLF line ends (${reasonOf(error)})`);
   }

@@ -3,7 +3,7 @@ import type { Reply } from '../../model/reply.js';
 import { SOAP } from '../../xml/namespaces.js';
 import { type Outline, outline } from '../../xml/outline.js';
 import { scanXml, UNDECLARED } from '../../xml/scan.js';
-import { outcomeOfStatus } from '../http/classify.js';
+import { outcomeOfStatus } from '../http/status.js';
 import type { Outcome } from '../transport.js';
 import { readFault } from './fault.js';
 import { unpack } from './multipart.js';
@@ -22,7 +22,11 @@ export function read(received: Reply): Reading {
   try {
     reply = unpack(received);
     const text = reply.text();
-    if (text.trim() === '') return { kind: 'empty', reply };
+    if (text.trim() === '') {
+      // A 200 may have been about to bring a fault.
+      const isLost = reply.truncated && reply.status === 200;
+      return isLost ? { kind: 'unreadable', reply, problem: 'it was cut short' } : { kind: 'empty', reply };
+    }
     if (/^\s*<(!doctype )?html\b/i.test(text))
       return { kind: 'unreadable', reply, problem: 'it is an HTML page' };
     const found = outline(text);
@@ -51,21 +55,21 @@ export function read(received: Reply): Reading {
 }
 
 export function faultOutcome(reply: Reply): Outcome {
-  const fault = reply.truncated
-    ? { reason: 'The SOAP fault was cut at the reply limit.' }
-    : readFault(reply.text());
+  const fault = reply.truncated ? { reason: 'The SOAP fault was cut short.' } : readFault(reply.text());
   return { kind: 'rejected', basis: 'fault', reply, ...fault };
 }
 
 /** The body decides, and the status only when that says nothing: faults come with 200 too. */
-export function outcomeOf(reading: Reading, oneWay: boolean | undefined): Outcome {
+export function outcomeOf(reading: Reading, oneWay: boolean | undefined, waitedMs: number): Outcome {
   const { reply } = reading;
-  if (reading.kind === 'fault') return faultOutcome(reply);
-  const byStatus = outcomeOfStatus(reply);
+  const byStatus = outcomeOfStatus(reply, waitedMs);
+  // Gateways word their own timeouts as faults. A fault with a 500 is the service's, however long it took.
+  const isGatewayFault = byStatus.mayBeRunning && reply.status !== 500;
+  if (reading.kind === 'fault' && !isGatewayFault) return faultOutcome(reply);
   if (byStatus.kind !== 'success') return byStatus;
   if (reading.kind === 'result')
-    return { ...byStatus, provisional: byStatus.provisional || !reading.outline.payload };
-  if (reading.kind === 'empty' && (oneWay ?? reply.status !== 200)) return { ...byStatus, provisional: true };
+    return { ...byStatus, provisional: reply.status === 202 || !reading.outline.payload };
+  if (reading.kind === 'empty' && (oneWay ?? reply.status !== 200)) return byStatus;
 
   const problem =
     reading.kind === 'unreadable'
@@ -77,5 +81,6 @@ export function outcomeOf(reading: Reading, oneWay: boolean | undefined): Outcom
     reply,
     code: 'unreadable_reply',
     reason: `The HTTP ${reply.status} reply is no SOAP reply: ${problem}.`,
+    mayBeRunning: reply.truncated,
   };
 }

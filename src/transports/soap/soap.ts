@@ -1,11 +1,12 @@
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { parseOptions } from '../../model/options.js';
-import { Reply } from '../../model/reply.js';
 import { Cached } from '../cached.js';
 import { Destination } from '../destination.js';
 import { toAddress } from '../http/address.js';
 import { overrule } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
+import { isAnswer } from '../http/exchange.js';
+import { SideRefusal } from '../http/refusal.js';
 import type { AttemptControl, Delivery, Outcome, Transport } from '../transport.js';
 import { admitBody } from './admit.js';
 import { xmlOf } from './body.js';
@@ -112,10 +113,10 @@ class SoapTransport implements Transport {
           this.#settings,
         ),
     });
-    if (!(result instanceof Reply)) return result;
-    const reading = read(result);
+    if (!isAnswer(result)) return result;
+    const reading = read(result.reply);
     return overrule(
-      outcomeOf(reading, this.#settings.callback ? true : operation.oneWay),
+      outcomeOf(reading, this.#settings.callback ? true : operation.oneWay, result.waitedMs),
       reading.reply,
       this.#settings.classify,
     );
@@ -128,5 +129,6 @@ function wsdlFailure(error: unknown): Outcome {
     kind: 'transient',
     code: 'wsdl_unavailable',
     reason: `The WSDL could not be fetched: ${reasonOf(error)}`,
+    sideReply: SideRefusal.replyOf(error),
   };
 }

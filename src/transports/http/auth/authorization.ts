@@ -3,6 +3,8 @@ import { normaliseHeaders } from '../../../model/headers.js';
 import type { Reply } from '../../../model/reply.js';
 import { Cached } from '../../cached.js';
 import { toAddress } from '../address.js';
+import { USER_AGENT } from '../dispatcher.js';
+import { SideRefusal } from '../refusal.js';
 import type { Credential, SideRequest } from './credential.js';
 import type { AuthOptions, OAuth2 } from './options.js';
 
@@ -32,16 +34,16 @@ function bearer(token: unknown): { authorization?: string } {
 
 interface Token {
   headers: { authorization?: string };
-  renewAt: number;
+  isDue(): boolean;
 }
 
 function oauth2(options: OAuth2, ask: SideRequest): Credential {
   const token = new Cached<Token>();
   return {
     secrets: [options.clientSecret],
-    async headersFor() {
-      token.dropIf(({ renewAt }) => renewAt <= Date.now());
-      return (await token.get(() => fetchToken(options, ask))).headers;
+    async headersFor({ headers }) {
+      token.dropIf((known) => known.isDue());
+      return (await token.get(() => fetchToken(options, headers['user-agent'] ?? USER_AGENT, ask))).headers;
     },
     renew({ status }, { headers }) {
       if (status === 401) token.dropIf((known) => known.headers.authorization === headers.authorization);
@@ -52,6 +54,7 @@ function oauth2(options: OAuth2, ask: SideRequest): Credential {
 
 async function fetchToken(
   { tokenUrl, clientId, clientSecret, scope, params, credentialsIn }: OAuth2,
+  userAgent: string,
   ask: SideRequest,
 ): Promise<Token> {
   const inBody = credentialsIn === 'body';
@@ -64,10 +67,14 @@ async function fetchToken(
   const headers = {
     'content-type': 'application/x-www-form-urlencoded',
     accept: 'application/json',
-    // RFC 6749 has both form-encoded before they are joined.
-    ...(!inBody && { authorization: basic(formEncoded(clientId), formEncoded(clientSecret)) }),
+    'user-agent': userAgent,
+    ...(!inBody && {
+      authorization: basic(formEncoded(clientId), formEncoded(clientSecret)),
+      // Cloud Foundry's UAA, which SAP's XSUAA is built on, can be set to decode them only when it is told so.
+      'x-cf-encoded-credentials': 'true',
+    }),
   };
-  const askedAt = Date.now();
+  const ageMs = stopwatch();
   const reply = await ask({
     ...toAddress(tokenUrl),
     method: 'POST',
@@ -79,10 +86,22 @@ async function fetchToken(
   if (reply.status >= 300 || typeof accessToken !== 'string') {
     // Only the code: a description may quote what was sent.
     const code = typeof error === 'string' && /^[a-z_]{1,40}$/.test(error) ? ` (${quote(error)})` : '';
-    throw new Error(`The token endpoint answered HTTP ${reply.status} with no access token${code}.`);
+    throw new SideRefusal(
+      `The token endpoint answered HTTP ${reply.status} with no access token${code}.`,
+      reply,
+    );
   }
   const lifeMs = Number(seconds) > 0 ? Number(seconds) * 1000 : Number.POSITIVE_INFINITY;
-  return { headers: bearer(accessToken), renewAt: askedAt + Math.max(lifeMs / 2, lifeMs - 30_000) };
+  return { headers: bearer(accessToken), isDue: () => ageMs() >= Math.max(lifeMs / 2, lifeMs - 30_000) };
+}
+
+/**
+ * Tells the time since it was called, by whichever clock has gone further. The wall clock can be set back, and the
+ * monotonic one stands still while the machine sleeps. To overstate a token's age costs only an early fetch.
+ */
+function stopwatch(): () => number {
+  const [wall, monotonic] = [Date.now(), performance.now()];
+  return () => Math.max(Date.now() - wall, performance.now() - monotonic);
 }
 
 function fieldsOf(reply: Reply): Record<string, unknown> {
@@ -93,6 +112,12 @@ function fieldsOf(reply: Reply): Record<string, unknown> {
   }
 }
 
+/**
+ * RFC 6749 has the id and the secret form-encoded, and not every server decodes them. So only what a decoder could
+ * misread is encoded, and both kinds of server read the rest alike, such as the `!`, `|`, `$` and `=` of XSUAA's.
+ */
 function formEncoded(text: string): string {
-  return new URLSearchParams({ _: text }).toString().slice('_='.length);
+  return text.replace(/[^!-~]+|[%&+:]/g, (part) =>
+    new URLSearchParams({ _: part }).toString().slice('_='.length),
+  );
 }

@@ -6,6 +6,8 @@ import type { Request } from '../exchange.js';
 export interface Credential {
   /** The headers to add. If it throws, the request is not made and the outcome is transient. */
   headersFor(request: Request, key: string): Headers | Promise<Headers>;
+  /** Is shown each reply to a request that it added to. */
+  observe?(reply: Reply, request: Request): void;
   /** Whether the reply refused what this credential had added to `request`, and it has something newer to try. */
   renew?(reply: Reply, request: Request): boolean;
   /** What it knows that must never be stored, beside the headers that it adds. */

@@ -2,6 +2,8 @@ import type { Headers } from '../../../model/headers.js';
 import { Cached } from '../../cached.js';
 import { toAddress } from '../address.js';
 import type { Request } from '../exchange.js';
+import { SideRefusal } from '../refusal.js';
+import { Cookies } from './cookies.js';
 import type { Credential, SideRequest } from './credential.js';
 
 const TOKEN = 'x-csrf-token';
@@ -10,7 +12,7 @@ const OF_THE_MESSAGE = /^(soapaction|(content|if|lastword)-.*)$/;
 
 interface Session {
   token?: string;
-  cookies: string[];
+  cookies: Cookies;
 }
 
 /** SAP's flow: fetch a token, and send it back with the cookies of the session that it belongs to. */
@@ -22,22 +24,27 @@ export function csrf(url: string | undefined, ask: SideRequest): Credential {
     const headers = Object.fromEntries(
       Object.entries(all).filter(([name, value]) => !OF_THE_MESSAGE.test(name) && !value.includes(key)),
     );
-    const cookies: string[] = [];
+    const cookies = new Cookies();
+    const cookieLines: string[] = [];
     const address = url === undefined ? { origin, path } : toAddress(url);
     const reply = await ask({
       ...address,
       method: 'GET',
       headers: { ...headers, [TOKEN]: 'Fetch' },
       body: undefined,
-      cookies,
+      cookies: cookieLines,
     });
     // The request then goes without a token, and its own 401 renews the credentials or faults the message.
-    if (reply.status === 401) return { cookies: [] };
+    if (reply.status === 401) return { cookies };
     // Any other status will do: an endpoint that takes only POST gives the token with its 405.
     const token = reply.headers[TOKEN];
     if (!token || /^required$/i.test(token))
-      throw new Error(`The request for a CSRF token was answered HTTP ${reply.status}, without one.`);
-    return { token, cookies: cookies.map((each) => each.replace(/;.*/, '')) };
+      throw new SideRefusal(
+        `The request for a CSRF token was answered HTTP ${reply.status}, without one.`,
+        reply,
+      );
+    cookies.update(cookieLines, reply);
+    return { token, cookies };
   }
 
   return {
@@ -46,8 +53,14 @@ export function csrf(url: string | undefined, ask: SideRequest): Credential {
       sessions.set(request.origin, session);
       session.dropIf(({ token }) => token === undefined);
       const { token, cookies } = await session.get(() => fetchSession(request, key));
-      const cookie = [request.headers.cookie, ...cookies].filter(Boolean).join('; ');
+      request.cookies = [];
+      const cookie = [request.headers.cookie, ...cookies.pairs()].filter(Boolean).join('; ');
       return { ...(token && { [TOKEN]: token }), ...(cookie && { cookie }) };
+    },
+    observe(reply, { origin, headers, cookies = [] }) {
+      const session = sessions.get(origin)?.known;
+      // A late reply to an earlier session's request says nothing of this one.
+      if (session?.token === headers[TOKEN]) session?.cookies.update(cookies, reply);
     },
     renew({ status, headers }, request) {
       const expired = status === 403 && /^required$/i.test(headers[TOKEN] ?? '');

@@ -6,6 +6,7 @@ import type { Reply } from '../../../model/reply.js';
 import { decodeText } from '../../../model/text.js';
 import { scanXml } from '../../../xml/scan.js';
 import { childOf, childrenOf, type Element, parseTree } from '../../../xml/tree.js';
+import { SideRefusal } from '../../http/refusal.js';
 
 export const WSDL = 'http://schemas.xmlsoap.org/wsdl/';
 export const XSD = 'http://www.w3.org/2001/XMLSchema';
@@ -91,10 +92,11 @@ async function textAt(url: URL, fetch: Fetch, isRoot: boolean): Promise<string> 
     });
   }
   const reply = await fetch(url);
+  if (reply.status === 200 && reply.truncated) throw new Error(`${nameOf(url)} was cut short.`);
   const text = reply.text();
   // A maintenance page is as passing as a 503.
   if (reply.status === 200 && !/^\s*(<!doctype html|<html|$)/i.test(text)) return text;
-  throw new Error(`${nameOf(url)} answered HTTP ${reply.status}, with no WSDL.`);
+  throw new SideRefusal(`${nameOf(url)} answered HTTP ${reply.status}, with no WSDL.`, reply);
 }
 
 function parse(url: URL, text: string): Element {

@@ -1,0 +1,17 @@
+import type { Reply } from '../../model/reply.js';
+
+/** A token, CSRF or WSDL request was answered, but not with what it asked for. */
+export class SideRefusal extends Error {
+  /** Private, so that logging the error does not show it. */
+  readonly #reply: Reply;
+
+  constructor(message: string, reply: Reply) {
+    super(message);
+    this.#reply = reply;
+  }
+
+  /** The reply behind an error, if it is a refusal. */
+  static replyOf(error: unknown): Reply | undefined {
+    return error instanceof SideRefusal ? error.#reply : undefined;
+  }
+}

@@ -1,0 +1,76 @@
+import type { Socket } from 'node:net';
+import { limits } from '../../model/limits.js';
+
+const NAME = /[\w!#$%&'*+.^`|~-]+/.source;
+const VALUE = /[\t -~\x80-\xff]*/.source;
+/** A final reply's status line and headers, just as the standard has them. */
+const TIDY_HEAD = new RegExp(`^HTTP/1\\.[01] [2-9]\\d\\d(?: ${VALUE})?\r\n(?:${NAME}:${VALUE}\r\n)*\r\n`);
+const HEADER = new RegExp(`^(${NAME})[ \t]*:(${VALUE})$`);
+const STATUS = /^(HTTP\/\d\.\d) +0*(\d{3})\b/;
+const END_OF_HEAD = /\r?\n\r?\n/;
+
+/**
+ * Tidies the head of each reply before undici reads it. undici drops the connection at a `100 Continue` that it did
+ * not ask for, and at a folded or misspelt header. `node:http` or `fetch` read on, and the request was applied.
+ *
+ * Requests are not pipelined, so a reply starts with the first bytes after a write. Bodies are never looked at.
+ */
+export function tidyReplyHeads(socket: Socket): void {
+  const read = socket.read.bind(socket);
+  const write = socket.write.bind(socket);
+  /** What has come of a head that is due, as Latin-1. */
+  let held: string | undefined;
+
+  socket.write = (...chunk: unknown[]) => {
+    held ??= '';
+    return write(...(chunk as Parameters<typeof write>));
+  };
+
+  socket.read = (size) => {
+    for (;;) {
+      const chunk: Buffer | null = read(size);
+      if (held === undefined || chunk === null) return chunk;
+      if (held === '' && startsWithTidyHead(chunk)) {
+        held = undefined;
+        return chunk;
+      }
+      const { text, isReady } = tidyStart(held + chunk.toString('latin1'));
+      held = isReady ? undefined : text;
+      if (isReady) return Buffer.from(text, 'latin1');
+    }
+  };
+}
+
+function startsWithTidyHead(chunk: Buffer): boolean {
+  return TIDY_HEAD.test(chunk.toString('latin1', 0, chunk.indexOf('\r\n\r\n') + 4));
+}
+
+/** Drops the interim (1xx) replies at the start, and tidies the head after them. Until that is whole, it is not ready. */
+function tidyStart(received: string): { text: string; isReady: boolean } {
+  let text = received;
+  for (;;) {
+    text = text.replace(/^[\r\n]+/, '');
+    const end = END_OF_HEAD.exec(text);
+    // What is not HTTP, or has no end, is left for undici to refuse.
+    if (!end)
+      return { text, isReady: !'HTTP/'.startsWith(text.slice(0, 5)) || text.length > limits.replyHeadBytes };
+    const [, version, status] = STATUS.exec(text) ?? [];
+    if (!status || TIDY_HEAD.test(text)) return { text, isReady: true };
+    const rest = text.slice(end.index + end[0].length);
+    if (Number(status) >= 200) {
+      // Its sender may not agree with us on where this reply ends, so the connection is not used again.
+      const head = [`${version} ${status} `, ...headersOf(text.slice(0, end.index)), 'connection: close'];
+      return { text: `${head.join('\r\n')}\r\n\r\n${rest}`, isReady: true };
+    }
+    text = rest;
+  }
+}
+
+/** Joins folded lines, and leaves out those that are no header. */
+function headersOf(head: string): string[] {
+  const [, ...lines] = head.replace(/\r?\n[ \t]+/g, ' ').split(/\r?\n/);
+  return lines.flatMap((line) => {
+    const [, name, value] = HEADER.exec(line) ?? [];
+    return name ? [`${name}:${value}`] : [];
+  });
+}

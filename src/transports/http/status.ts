@@ -1,0 +1,38 @@
+import type { Reply } from '../../model/reply.js';
+import { decodeText } from '../../model/text.js';
+import type { Outcome } from '../transport.js';
+
+/** The receiver turned the request away, or a gateway never reached it (Cloudflare's 521, 523, 525, 526 and 530). */
+const NOT_APPLIED = new Set([408, 425, 429, 503, 521, 523, 525, 526, 529, 530]);
+/** A gateway gave up, which says nothing of the server behind it. Cloudflare's 522 can come after the request left. */
+const GATEWAY_GAVE_UP = new Set([499, 502, 504, 520, 522, 524, 527, 598, 599]);
+/** The server has taken the request, and points at its result or its progress. */
+const SEE_OTHER = 303;
+/** Gateways and timeout middleware also use these for a request that they have stopped waiting for. */
+const MAY_BE_TIMEOUT = new Set([408, 500, 503]);
+/** A refusal comes at once. What takes this long may be a timeout. */
+const SLOW_MS = 1000;
+/** Envoy's 503 for a connection that broke after it was made. Its other reasons are about connecting. */
+const ENVOY_RESET =
+  /^upstream connect error.*reset reason: (connection termination|(remote|local) reset|protocol error)/;
+
+/** What a reply's status says of the request. `waitedMs` is how long that status took to come. */
+export function outcomeOfStatus(reply: Reply, waitedMs: number): Outcome {
+  const { status } = reply;
+  // A body may as well be a job's id as its result, so where a callback is expected, it is still due.
+  if (status < 300) return { kind: 'success', reply, provisional: true };
+  const mayBeRunning = leavesWorkRunning(reply, waitedMs);
+  const kind =
+    mayBeRunning || status === 500 ? 'unknown' : NOT_APPLIED.has(status) ? 'transient' : 'rejected';
+  const note = status < 400 ? ', and redirects are not followed' : '';
+  const reason = `The receiver answered HTTP ${status}${note}.`;
+  return { kind, basis: 'status', reply, code: `HTTP ${status}`, reason, mayBeRunning };
+}
+
+function leavesWorkRunning({ status, headers, bytes }: Reply, waitedMs: number): boolean {
+  if (GATEWAY_GAVE_UP.has(status) || status === SEE_OTHER) return true;
+  if (status === 503 && ENVOY_RESET.test(decodeText(bytes.subarray(0, 256)))) return true;
+  // Retry-After marks a 503 as a deliberate refusal, except from Varnish, which puts it on its timeouts too.
+  const isDeliberate = status === 503 && 'retry-after' in headers && !('x-varnish' in headers);
+  return MAY_BE_TIMEOUT.has(status) && waitedMs >= SLOW_MS && !isDeliberate;
+}
