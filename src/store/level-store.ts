@@ -1,6 +1,7 @@
 import { Level } from 'level';
 import type { LastwordError } from '../model/errors.js';
 import { sealBytes, sealText, unsealBytes, unsealText } from './checksum.js';
+import { AS_BYTES, AS_TEXT, BINARY, type Database } from './database.js';
 import { damaged, explain } from './failures.js';
 import { openGuarded } from './folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer, STORE_FORMAT } from './format.js';
@@ -10,17 +11,10 @@ import type { Batch, Range, Store } from './store.js';
 import { type TableAudit, tableOfWrongSize } from './table-audit.js';
 import { Witness } from './witness.js';
 
-const BINARY = { valueEncoding: 'buffer' } as const;
 /** Each flush makes LevelDB rewrite the entities' marks, so fewer flushes are worth the memory. */
 const TUNING = { writeBufferSize: 64 * 1024 * 1024 };
 const AUDIT_STEP_BYTES = 1024 * 1024;
 const PAGE = { limit: 1000, highWaterMarkBytes: 256 * 1024 };
-
-/** In Node, `Level` is classic-level, which can do more than the type that it shares with browsers. */
-type Database = Level & {
-  compactRange(start: string, end: string): Promise<void>;
-  getProperty(name: string): string;
-};
 
 export class LevelStore implements Store {
   readonly #path: string;
@@ -60,7 +54,7 @@ export class LevelStore implements Store {
 
   text(key: string): string | undefined {
     try {
-      const sealed = this.#db.getSync(key);
+      const sealed = this.#db.getSync<string, string>(key, AS_TEXT);
       return sealed === undefined ? undefined : (unsealText(key, sealed) ?? this.#mismatch(key));
     } catch (error) {
       return this.#readFailed(error);
@@ -69,7 +63,7 @@ export class LevelStore implements Store {
 
   bytes(key: string): Uint8Array | undefined {
     try {
-      return this.#checked(key, this.#db.getSync<string, Buffer>(key, BINARY));
+      return this.#checked(key, this.#db.getSync<string, Buffer>(key, AS_BYTES));
     } catch (error) {
       return this.#readFailed(error);
     }

@@ -4,19 +4,13 @@ import { join } from 'node:path';
 import { Level } from 'level';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { unsealBytes } from '../checksum.js';
+import { AS_BYTES, BINARY, type Database } from '../database.js';
 import { droppedFromLog, fileProblem } from '../folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer } from '../format.js';
 import { under } from '../keys.js';
 import { liveOwner } from '../owner.js';
 import { condemn, verifiedTables } from '../tables.js';
 import { lastWitnessed } from '../witness.js';
-
-const BINARY = { valueEncoding: 'buffer' } as const;
-
-type Database = Level & {
-  compactRange(start: string, end: string): Promise<void>;
-  constructor: { repair(path: string): Promise<void> };
-};
 
 /** A scratch copy of a store that may be damaged. It reads what it can, and never touches the original. */
 export class Specimen {
@@ -66,7 +60,7 @@ export class Specimen {
   /** `undefined` for a value that is missing or damaged. */
   bytes(key: string): Buffer | undefined {
     try {
-      const sealed = this.#db.getSync<string, Buffer>(key, BINARY);
+      const sealed = this.#db.getSync<string, Buffer>(key, AS_BYTES);
       return sealed && unsealBytes(key, sealed);
     } catch {
       return undefined;
