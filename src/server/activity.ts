@@ -21,7 +21,7 @@ export class RecentActivity {
     if (!step) {
       step = new Map();
       this.#steps.set(now, step);
-      for (const old of this.#steps.keys()) if (Math.abs(now - old) >= STEPS) this.#steps.delete(old);
+      for (const old of this.#steps.keys()) if (now - old >= STEPS) this.#steps.delete(old);
     }
     const counts = step.get(destination) ?? { succeeded: 0, failed: 0 };
     counts[outcome === 'success' ? 'succeeded' : 'failed']++;
@@ -40,6 +40,6 @@ export class RecentActivity {
   }
 
   #stepNow(): number {
-    return Math.floor(this.#clock.now() / STEP_MS);
+    return Math.floor(this.#clock.monotonic() / STEP_MS);
   }
 }
