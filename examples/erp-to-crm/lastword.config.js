@@ -2,6 +2,8 @@ import { defineConfig, soap } from 'lastword';
 
 export default defineConfig({
   path: 'data',
+  // The ERP can send to crm, and can neither read nor change anything else.
+  listen: { senders: [{ name: 'erp', token: process.env.ERP_TOKEN, to: ['crm'] }] },
   destinations: {
     crm: soap({
       url: process.env.CRM_URL,

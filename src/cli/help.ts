@@ -20,7 +20,10 @@ A config file, lastword.config.mjs, in a folder where lastword is installed:
     },
   });
 
-The token is listen.token in the config file, or else LASTWORD_TOKEN, or else generated and printed.`;
+The token is listen.token in the config file, or else LASTWORD_TOKEN, or else generated and printed.
+It allows everything, so give a program that only sends a login of its own:
+
+    listen: { senders: [{ name: 'erp', token: process.env.ERP_TOKEN, to: ['crm'] }] },`;
 
 export const SEND_HELP = `
 Examples:

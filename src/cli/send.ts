@@ -41,7 +41,10 @@ export async function send(destination: string, files: string[], flags: SendFlag
   for (const file of sources) if (file !== '-') await checkFile(file);
   const client = clientOf(flags);
   // A wrong address, token or destination is no fault of the first message, and need not wait for a pipe.
-  await client.destination(destination).state;
+  await client.destination(destination).state.catch((error) => {
+    // A sender's token may not look at destinations.
+    if (codeOf(error) !== 'forbidden') throw error;
+  });
 
   const isOneOfSeveral = sources.length > 1;
   const awaited: Receipt[] = [];

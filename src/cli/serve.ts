@@ -40,24 +40,39 @@ export async function serve(flags: ServeFlags): Promise<void> {
   broker.on('error', (error) => log('error', `Error: ${error.message}`, { reason: error.message }));
 
   try {
-    const { url, token } = await broker.listen({
-      ...listen,
-      port: flags.port ?? listen.port,
-      host: flags.host ?? listen.host,
-      token: givenToken,
-    });
+    const { url, token } = await broker
+      .listen({
+        ...listen,
+        port: flags.port ?? listen.port,
+        host: flags.host ?? listen.host,
+        token: givenToken,
+      })
+      .catch(blame(file));
     // A token that was given is never logged. One that was generated can be learnt in no other way.
     const generated = givenToken ? undefined : token;
     const consoleNote = listen.only ? '' : `, with the console at ${url}/`;
     log('listening', `Listening on ${url}${consoleNote}`, { url, token: generated });
-    if (generated && !flags.json)
+    for (const [index, { name, to }] of (listen.senders ?? []).entries()) {
+      const urls = to.map((each) => `${url}/destinations/${encodeURIComponent(each)}/messages`);
+      log('sender', `Sender ${name ?? index} can post to ${urls.join(' and ')}`, { name, to, urls });
+    }
+    if (generated && !flags.json) {
       console.log(
         `No token was set, so this run has one of its own:\n  export LASTWORD_URL=${url} LASTWORD_TOKEN=${token}`,
       );
+      if (!listen.senders?.length && !listen.only) console.log(senderHint(Object.keys(options.destinations)));
+    }
     const signal = await stopSignal;
     log('stopping', `Stopping on ${signal}`, { signal });
   } finally {
     await broker.close({ graceMs });
   }
   log('stopped', 'Stopped');
+}
+
+function senderHint([destination = 'crm']: string[]): string {
+  return (
+    'That token allows everything. Give a program that only sends a login of its own, in the config file:\n' +
+    `  listen: { senders: [{ name: 'erp', token: process.env.ERP_TOKEN, to: [${jsonLine(destination)}] }] }`
+  );
 }

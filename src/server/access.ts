@@ -2,34 +2,50 @@ import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import { nanoid } from 'nanoid';
+import type { Engine } from '../engine/engine.js';
 import { invalidOption, LastwordError, quote } from '../model/errors.js';
 import { type Permission, TOKEN_PROTOCOL } from '../model/wire.js';
 import type { AccessOptions } from './options.js';
+import { Sender } from './sender.js';
 
 /** What a route asks of its caller, or what a caller holds. */
 export type Clearance = Permission | 'none';
 
+/** Whose token a request has. */
+export type Caller = Clearance | Sender;
+
+export interface Requirement {
+  needs: Clearance;
+  /** Senders may call it too, and the route keeps each to what is its own. */
+  allowsSenders?: boolean;
+}
+
+interface Login {
+  /** The option that gave it, for errors. */
+  option: string;
+  token: Buffer;
+  caller: Caller;
+}
+
 /** Decides who may call the server. */
 export class Access {
   readonly token: string;
-  readonly #token: Buffer;
-  readonly #readToken: Buffer | undefined;
+  readonly #logins: Login[] = [];
   readonly #hosts: readonly string[];
   readonly #origins: readonly string[];
 
-  constructor({
-    token = `lw_${nanoid(32)}`,
-    readToken,
-    allowedHosts = [],
-    allowedOrigins = [],
-  }: AccessOptions) {
-    if (readToken === token)
-      throw invalidOption('readToken', 'it is the same as token, so it could write too');
+  constructor(options: AccessOptions, engine: Engine) {
+    const { token = `lw_${nanoid(32)}`, readToken, senders = [], only } = options;
     this.token = token;
-    this.#token = Buffer.from(token);
-    this.#readToken = readToken === undefined ? undefined : Buffer.from(readToken);
-    this.#hosts = ['localhost', ...allowedHosts];
-    this.#origins = allowedOrigins;
+    this.#hosts = ['localhost', ...(options.allowedHosts ?? [])];
+    this.#origins = options.allowedOrigins ?? [];
+    this.#addLogin('token', token, 'write');
+    if (readToken !== undefined) this.#addLogin('readToken', readToken, 'read');
+    for (const [index, sender] of senders.entries()) {
+      if (only) throw invalidOption('senders', "with only: 'callbacks' nothing can be sent here");
+      checkConfigured(`senders.${index}.to`, sender.to, Object.keys(engine.definitions));
+      this.#addLogin(`senders.${index}.token`, sender.token, new Sender(sender, engine));
+    }
   }
 
   /** Keeps out other sites' pages, those that point a name of their own at this machine included. */
@@ -47,17 +63,20 @@ export class Access {
     }
   }
 
-  #clearanceOf(headers: IncomingHttpHeaders): Clearance {
+  identify(headers: IncomingHttpHeaders): Caller {
     const token = presentedToken(headers);
-    if (token && isSame(token, this.#token)) return 'write';
-    return token && this.#readToken && isSame(token, this.#readToken) ? 'read' : 'none';
+    return (token && this.#loginOf(token)?.caller) ?? 'none';
   }
 
-  /** Returns what the caller holds. */
-  require(needed: Clearance, headers: IncomingHttpHeaders): Clearance {
-    const held = this.#clearanceOf(headers);
-    if (needed === 'none' || held === 'write' || held === needed) return held;
-    if (held === 'read')
+  /** Returns the caller, if it meets the requirement. */
+  require({ needs, allowsSenders }: Requirement, headers: IncomingHttpHeaders): Caller {
+    const caller = this.identify(headers);
+    if (needs === 'none' || caller === 'write' || caller === needs) return caller;
+    if (caller instanceof Sender) {
+      if (allowsSenders) return caller;
+      throw new LastwordError('forbidden', 'This token can only send, and wait for what it sent.');
+    }
+    if (caller === 'read')
       throw new LastwordError('forbidden', 'This token can only read. Use the full token.');
     throw new LastwordError(
       'unauthorized',
@@ -66,6 +85,25 @@ export class Access {
         : 'A token is needed. Send it as "Authorization: Bearer <token>", or as the password of HTTP Basic authentication.',
     );
   }
+
+  #addLogin(option: string, text: string, caller: Caller): void {
+    const token = Buffer.from(text);
+    const earlier = this.#loginOf(token);
+    if (earlier)
+      throw invalidOption(option, `it is the same as ${earlier.option}. Give each login a token of its own`);
+    this.#logins.push({ option, token, caller });
+  }
+
+  #loginOf(token: Buffer): Login | undefined {
+    return this.#logins.find((login) => isSame(token, login.token));
+  }
+}
+
+function checkConfigured(option: string, names: readonly string[], configured: string[]): void {
+  const unknown = names.find((name) => !configured.includes(name));
+  if (unknown === undefined) return;
+  const known = configured.map((name) => quote(name)).join(', ') || 'none';
+  throw invalidOption(option, `no destination ${quote(unknown)} is configured. There are: ${known}`);
 }
 
 /** Never from the URL, which proxies write to their logs. */

@@ -2,9 +2,9 @@ import type { EventEmitter } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Broker, BrokerParts } from '../broker.js';
-import { LastwordError, quote } from '../model/errors.js';
-import { Access } from './access.js';
-import { type Answer, write } from './answer.js';
+import { type ErrorCode, LastwordError, quote } from '../model/errors.js';
+import { Access, type Requirement } from './access.js';
+import { type Answer, toProblem, write } from './answer.js';
 import { consoleFile } from './console.js';
 import { Context, type Site } from './context.js';
 import { allowOrigin, preflight } from './cors.js';
@@ -13,12 +13,14 @@ import type { AccessOptions } from './options.js';
 import { Router } from './router.js';
 import { CALLBACKS } from './routes/callbacks.js';
 import { routes } from './routes/index.js';
+import { Sender } from './sender.js';
 import { refusal } from './soap-in.js';
 import { Stream } from './stream.js';
 import { declineUpgrade, refuseUpgrade } from './upgrade.js';
 import { type Target, targetOf } from './url.js';
 
 const router = new Router(routes);
+const READING: Requirement = { needs: 'read' };
 
 /** Takes each request from a server to its route, and its answer back. */
 export class Api implements Site {
@@ -41,7 +43,7 @@ export class Api implements Site {
     this.broker = broker;
     this.parts = parts;
     this.prefix = prefix;
-    this.#access = new Access(access);
+    this.#access = new Access({ ...access, only }, parts.engine);
     this.#stream = new Stream(parts);
     this.token = this.#access.token;
     this.#onlyCallbacks = only === 'callbacks';
@@ -78,7 +80,7 @@ export class Api implements Site {
     }
     try {
       this.#admit(request);
-      this.#access.require('read', request.headers);
+      this.#access.require(READING, request.headers);
       if (target?.path !== '/stream') throw notFound(request, this.prefix);
       this.#stream.accept(request, socket, head, target.search);
     } catch (error) {
@@ -117,9 +119,9 @@ export class Api implements Site {
         'The broker adds /callbacks to its callbackUrl itself. Leave it off there.',
       );
     }
-    const clearance = this.#access.require(found?.route.needs ?? 'read', headers);
+    const caller = this.#access.require(found?.route ?? READING, headers);
     if (!found) throw this.#unrouted(request, response, target.path);
-    return found.route.handle(new Context(this, response, target.search, clearance), found.params);
+    return found.route.handle(new Context(this, response, target.search, caller), found.params);
   }
 
   #admit({ headers }: IncomingMessage): void {
@@ -130,7 +132,8 @@ export class Api implements Site {
 
   #refusal(error: unknown, request: IncomingMessage): Answer {
     if (!(error instanceof LastwordError)) this.parts.listeners.report(error);
-    return refusal(error, request.headers);
+    const isSender = this.#access.identify(request.headers) instanceof Sender;
+    return refusal(isSender ? withoutCause(error) : error, request.headers);
   }
 
   #unrouted(request: IncomingMessage, response: ServerResponse, path: string): LastwordError {
@@ -142,6 +145,15 @@ export class Api implements Site {
       `This path takes ${methods.join(' and ')}, not ${request.method}.`,
     );
   }
+}
+
+const PLAIN_OUTAGES: ErrorCode[] = ['backlog_full', 'overloaded', 'broker_closed'];
+
+/** A failure of the broker names the store's folder, and may quote the key of any record. */
+function withoutCause(error: unknown): unknown {
+  const { code, status } = toProblem(error);
+  if (status < 500 || PLAIN_OUTAGES.includes(code)) return error;
+  return new LastwordError(code, "The request failed. The broker's log has the cause.");
 }
 
 function notFound({ url = '' }: IncomingMessage, prefix: string): LastwordError {

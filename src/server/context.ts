@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Broker, BrokerParts } from '../broker.js';
-import type { Clearance } from './access.js';
+import type { Caller } from './access.js';
+import { Sender } from './sender.js';
 
 /** What all requests to one server or mount share. */
 export interface Site {
@@ -19,16 +20,21 @@ export interface Site {
 export class Context {
   readonly request: IncomingMessage;
   readonly search: string;
-  readonly clearance: Clearance;
+  readonly caller: Caller;
   readonly #site: Site;
   readonly #response: ServerResponse;
 
-  constructor(site: Site, response: ServerResponse, search: string, clearance: Clearance) {
+  constructor(site: Site, response: ServerResponse, search: string, caller: Caller) {
     this.#site = site;
     this.#response = response;
     this.request = response.req;
     this.search = search;
-    this.clearance = clearance;
+    this.caller = caller;
+  }
+
+  /** The caller, if its login can only send. */
+  get sender(): Sender | undefined {
+    return this.caller instanceof Sender ? this.caller : undefined;
   }
 
   get broker(): Broker {

@@ -6,6 +6,18 @@ import type { Route } from './route.js';
 
 type Schema = Record<string, unknown>;
 
+const SECURITY_SCHEMES = {
+  token: { type: 'http', scheme: 'bearer', description: 'The `token`, or for a GET the `readToken`.' },
+  basic: { type: 'http', scheme: 'basic', description: 'Any user name, with a token as the password.' },
+  sender: {
+    type: 'http',
+    scheme: 'bearer',
+    description: 'The token of one of the `senders`. It reaches only its own destinations and messages.',
+  },
+};
+
+const SECURITY = [{ token: [] }, { basic: [] }];
+
 const reference = (id: string): string => `#/components/schemas/${id}`;
 
 /** The OpenAPI 3.1 document, from the schemas that the routes check their requests with. */
@@ -20,10 +32,10 @@ export function openApi(routes: readonly Route[], prefix: string): object {
     openapi: '3.1.0',
     info: { title: 'Lastword', version: '1' },
     servers: [{ url: prefix || '/' }],
-    security: [{ token: [] }],
+    security: SECURITY,
     paths,
     components: {
-      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+      securitySchemes: SECURITY_SCHEMES,
       schemas: Object.fromEntries(Object.entries(schemas).map(([id, schema]) => [id, embeddable(schema)])),
     },
   };
@@ -38,7 +50,7 @@ function operation(route: Route): object {
   return {
     operationId: route.name,
     summary: route.summary,
-    security: route.needs === 'none' ? [] : undefined,
+    security: securityOf(route),
     parameters: parameters(route),
     requestBody: body && { required: true, content: content(body === 'any' ? '*/*' : body) },
     responses: {
@@ -49,6 +61,11 @@ function operation(route: Route): object {
       },
     },
   };
+}
+
+function securityOf({ needs, allowsSenders }: Route): object[] | undefined {
+  if (needs === 'none') return [];
+  return allowsSenders ? [...SECURITY, { sender: [] }] : undefined;
 }
 
 function parameters({ path, query, headers = {} }: Route): object[] {

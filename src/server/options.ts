@@ -2,11 +2,25 @@ import { z } from 'zod';
 import { options } from '../model/options.js';
 import { DEFAULT_PORT } from '../model/wire.js';
 
+/** A login that can only send, and wait for what it sent. */
+export interface SenderOptions {
+  /** At least 16 characters, and used by no other login. */
+  token: string;
+  /** The destinations that it may send to. */
+  to: readonly string[];
+  /** Keeps its messages and idempotency keys its own when its token changes. Logins of one name share them. */
+  name?: string;
+  /** The headers that its messages may carry, beside `content-type` and trace context. */
+  headers?: readonly string[];
+}
+
 export interface AccessOptions {
   /** Allows everything. One is generated if none is given. */
   token?: string;
   /** Allows look-ups, the stream and metrics, and nothing that changes anything. */
   readToken?: string;
+  /** Logins for programs that only send. */
+  senders?: readonly SenderOptions[];
   /** The names by which the server is reached, beside `localhost` and IP addresses. */
   allowedHosts?: readonly string[];
   /** The origins of web pages that may call it, such as `https://ops.example`, beside its own. */
@@ -29,9 +43,25 @@ export interface MountOptions extends AccessOptions {
 
 const token = z.string().regex(/^[\x21-\x7e]+$/, 'expected printable ASCII with no spaces');
 
+const sender = options(
+  {
+    token: token.min(16, 'expected at least 16 characters, such as "openssl rand -hex 16" prints'),
+    to: z
+      .array(z.string(), "expected a list of destinations, such as ['crm']")
+      .min(1, 'expected at least one destination'),
+    name: z
+      .string()
+      .regex(/^[\w.-]{1,64}$/, 'expected up to 64 letters, digits, dots, dashes and underscores')
+      .optional(),
+    headers: z.array(z.string().toLowerCase()).optional(),
+  },
+  "{ token, to: ['crm'] }",
+);
+
 const accessShape = {
   token: token.optional(),
   readToken: token.optional(),
+  senders: z.array(sender).default([]),
   only: z.literal('callbacks').optional(),
   allowedHosts: z
     .array(

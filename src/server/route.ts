@@ -1,19 +1,18 @@
 import { z } from 'zod';
 import { parseOptions } from '../model/options.js';
-import type { Clearance } from './access.js';
+import type { Requirement } from './access.js';
 import type { Answer } from './answer.js';
 import type { Context } from './context.js';
 import { readJson } from './request-body.js';
 import { parseQuery } from './url.js';
 
 /** One description serves to check a request, to answer it and to document it. */
-export interface Route {
+export interface Route extends Requirement {
   /** The OpenAPI operation id. */
   name: string;
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
   summary: string;
-  needs: Clearance;
   query?: z.ZodObject;
   /** Request headers that mean something, with what they mean. */
   headers?: Record<string, string>;

@@ -155,3 +155,28 @@ test.each([
   });
   expect(existsSync(join(cwd, 'data'))).toBe(false);
 });
+
+test('a sender in the config file is logged without its token, and can send and wait with the command', async () => {
+  const erp = 'the-token-of-the-erp';
+  const cwd = projectWith(`destinations: { crm: handler(() => 'Booked.'), payroll: handler(() => {}) },
+    listen: { senders: [{ name: 'erp', token: '${erp}', to: ['crm'] }] }`);
+  const { url, stop } = await serve(cwd);
+  const asErp = (...args) => run(args, { env: { LASTWORD_URL: url, LASTWORD_TOKEN: erp }, input: '{}' });
+  expect(await asErp('send', 'crm', '--wait')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/delivered.*Booked/s),
+  });
+  expect(await asErp('send', 'payroll')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('only to "crm"'),
+  });
+  expect(await asErp('ls')).toMatchObject({ code: 1, stderr: expect.stringContaining('can only send') });
+  const { stdout } = await stop();
+  expect(stdout).toContain(`Sender erp can post to ${url}/destinations/crm/messages\n`);
+  expect(stdout).not.toContain(erp);
+});
+
+test('with a generated token and no senders, it shows how to add one', async () => {
+  const { printed } = await serve(projectWith('destinations: { stock: handler(() => {}) }'), [], {});
+  expect((await printed(/listen: .*\n/))[0]).toContain('to: ["stock"]');
+});

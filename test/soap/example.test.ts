@@ -18,8 +18,8 @@ test('the ERP example delivers each newer state of an order once, with nothing b
   });
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(root, join(cwd, 'node_modules/lastword'), 'junction');
-  const [crm, token, order] = [await receiver(), 'secret', example('sales-order.xml')];
-  const server = start(['serve', '--port', '0'], { cwd, env: { CRM_URL: crm.url, LASTWORD_TOKEN: token } });
+  const [crm, token, order] = [await receiver(), 'the-secret-of-the-erp', example('sales-order.xml')];
+  const server = start(['serve', '--port', '0'], { cwd, env: { CRM_URL: crm.url, ERP_TOKEN: token } });
   const [, url] = await server.printed(/(http:\/\/127\.0\.0\.1:\d+)\D/);
 
   async function post(body) {

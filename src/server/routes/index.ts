@@ -21,7 +21,7 @@ export const routes: readonly Route[] = [
     summary: "What the caller's token allows.",
     needs: 'read',
     responses: { 200: z.object({ permission: z.enum(['read', 'write']) }) },
-    handle: ({ clearance }) => json({ permission: clearance }),
+    handle: ({ caller }) => json({ permission: caller }),
   }),
   route({
     name: 'openApi',

@@ -24,14 +24,17 @@ export const messageRoutes = [
     path: '/messages/:id',
     summary: 'A message with its body and reply. With `wait`, once it has settled or the time is up.',
     needs: 'read',
+    allowsSenders: true,
     query: waitQuery,
     responses: { 200: responses.message },
-    async handle({ engine, waits, waitUpTo }, { params: { id }, query: { wait } }) {
+    async handle({ engine, waits, waitUpTo, sender }, { params: { id }, query: { wait } }) {
+      if (sender) await engine.read(() => sender.checkOwns(id));
       const stored =
         (wait ? await waitUpTo(wait, (signal) => waits.settled(id, signal)) : undefined) ??
         (await engine.read(() => loadMessage(engine.ledger.archive, id)));
       if (!stored) throw unknownMessage(id);
-      return json(toWireMessage(stored.summary, stored.payload, stored.reply));
+      const { summary, payload, reply } = sender?.redact(stored) ?? stored;
+      return json(toWireMessage(summary, payload, reply));
     },
   }),
 

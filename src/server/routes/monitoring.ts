@@ -95,13 +95,14 @@ export const monitoringRoutes = [
     summary: 'Whether the broker accepts messages. Needs no token, so that a load balancer can ask.',
     needs: 'none',
     responses: { 200: responses.health, 503: responses.health },
-    handle({ engine, clearance }) {
+    handle({ engine, caller }) {
       try {
         engine.assertOpen();
         return json({ status: 'ok' });
       } catch (error) {
         const { code, detail } = toProblem(error);
-        return json({ status: 'unavailable', code, detail: clearance === 'none' ? undefined : detail }, 503);
+        const canRead = caller === 'read' || caller === 'write';
+        return json({ status: 'unavailable', code, detail: canRead ? detail : undefined }, 503);
       }
     },
   }),

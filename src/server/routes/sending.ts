@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { z } from 'zod';
-import { DeliveryError, LastwordError } from '../../model/errors.js';
+import { DeliveryError, LastwordError, mapBatch } from '../../model/errors.js';
 import { type Headers, unquotedKey } from '../../model/headers.js';
 import { limits } from '../../model/limits.js';
 import type { Receipt } from '../../model/message.js';
@@ -28,6 +28,7 @@ export const sendingRoutes = [
     summary:
       'Send the body as one message. Answers 202 once it is on disk, or with `wait` 200 once it is delivered.',
     needs: 'write',
+    allowsSenders: true,
     query: sendQuery,
     headers: {
       'Idempotency-Key': 'A second request with this key gets the first message, with `duplicate: true`.',
@@ -36,15 +37,16 @@ export const sendingRoutes = [
     rawBody: 'any',
     responses: { 200: responses.message.extend({ duplicate: z.boolean() }), 202: responses.receipt },
     async handle(context, { params, query }) {
-      const { broker, engine, request } = context;
+      const { broker, engine, request, sender } = context;
       const { entity, version, partial, at, delayMs, expiresAt, relatesTo, wait, MessageId: queryId } = query;
       const { headers } = request;
+      sender?.checkDestination(params.name);
       const { name } = engine.destination(params.name);
       const { body, messageId } = openEnvelope(
         new RawBody(await readBody(request, limits.bodyBytes), headers['content-type']),
       );
       const idempotencyKey = idempotencyKeyOf(headers) ?? (queryId && normaliseId(queryId)) ?? messageId;
-      const receipt = await broker.send(name, body, {
+      const given = {
         entity,
         version,
         partial,
@@ -54,7 +56,9 @@ export const sendingRoutes = [
         relatesTo,
         idempotencyKey,
         headers: forwarded(headers),
-      });
+      };
+      const options = sender ? await engine.read(() => sender.claim(name, given)) : given;
+      const receipt = await broker.send(name, body, options);
       return (wait ? await awaitDelivery(context, receipt, wait) : undefined) ?? accepted(context, receipt);
     },
   }),
@@ -65,16 +69,20 @@ export const sendingRoutes = [
     path: '/messages',
     summary: 'Send a batch: all of it is accepted, or none.',
     needs: 'write',
+    allowsSenders: true,
     headers: { 'Idempotency-Key': 'Each message that has no key gets this one, a colon and its index.' },
     rawBody: z.array(batchItem),
     responses: { 202: z.array(responses.receipt) },
-    async handle({ broker, request }) {
+    async handle({ broker, engine, request, sender }) {
       const items = parseBatch(strictText(await readBody(request, limits.batchBytes)));
       const shared = forwarded(request.headers);
       const key = idempotencyKeyOf(request.headers);
       if (key) for (const [index, item] of items.entries()) item.idempotencyKey ??= `${key}:${index}`;
       if (shared) for (const item of items) item.headers = { ...shared, ...item.headers };
-      return json(await broker.sendMany(items), 202);
+      const messages = sender
+        ? await engine.read(() => mapBatch(items, (item) => sender.claim(item.destination, item)))
+        : items;
+      return json(await broker.sendMany(messages), 202);
     },
   }),
 ];
@@ -90,13 +98,14 @@ async function awaitDelivery(
   { id, duplicate }: Receipt,
   waitMs: number,
 ): Promise<Answer | undefined> {
-  const stored = await context
+  const found = await context
     .waitUpTo(waitMs, (signal) => context.waits.settled(id, signal))
     .catch((error) => {
       // The message is on disk, and an error would make the sender send it again.
       if (!(error instanceof LastwordError)) throw error;
     });
-  if (!stored) return undefined;
+  if (!found) return undefined;
+  const stored = context.sender?.redact(found) ?? found;
   if (soapVersionIn(context.request.headers)) return relay(toMessage(stored));
   const settled = toWireMessage(stored.summary, stored.payload, stored.reply);
   if (settled.state === 'delivered') return json({ ...settled, duplicate });

@@ -1,0 +1,108 @@
+import { createHash, scryptSync } from 'node:crypto';
+import { nanoid } from 'nanoid';
+import type { Engine } from '../engine/engine.js';
+import { sendOptions } from '../input/submission.js';
+import type { SendOptions } from '../model/api.js';
+import { keyText } from '../model/entity.js';
+import { LastwordError, quote } from '../model/errors.js';
+import { limits } from '../model/limits.js';
+import type { Fault } from '../model/message.js';
+import { parseOptions } from '../model/options.js';
+import { findRecord, unknownMessage } from '../services/find.js';
+import type { StoredMessage } from '../services/views.js';
+import type { SenderOptions } from './options.js';
+
+/** Any other header would replace the destination's own, and could choose another operation or tenant. */
+const HARMLESS_HEADERS = ['content-type', 'traceparent', 'tracestate'];
+
+/**
+ * A login that can only send, and look at what it sent. Each of its messages is stored with an idempotency key that
+ * starts with its name. That marks the message as its own across restarts, and keeps its keys apart from all others.
+ */
+export class Sender {
+  readonly #options: SenderOptions;
+  readonly #engine: Engine;
+  #name: string | undefined;
+
+  constructor(options: SenderOptions, engine: Engine) {
+    this.#options = options;
+    this.#engine = engine;
+    this.#name = options.name;
+  }
+
+  /** The refusal is the same whether or not the destination exists. */
+  checkDestination(name: string): void {
+    const { to } = this.#options;
+    if (to.includes(name)) return;
+    const allowed = to.map((each) => quote(each)).join(', ');
+    throw new LastwordError('forbidden', `This token cannot send to ${quote(name)}, only to ${allowed}.`);
+  }
+
+  /** Another's message is refused as one that does not exist. */
+  checkOwns(id: string): void {
+    if (!this.#owns(id)) throw unknownMessage(id);
+  }
+
+  /** Checks a send, and returns its options with the key that marks the message as this sender's. */
+  claim<Options extends SendOptions>(destination: string, options: Options): Options {
+    this.checkDestination(destination);
+    const { idempotencyKey, relatesTo, headers = {} } = options;
+    parseOptions(sendOptions, { idempotencyKey, relatesTo }, 'send()');
+    for (const name of Object.keys(headers)) this.#checkHeader(name.toLowerCase());
+    // With a colon it is a URI, which is passed on and not looked up.
+    if (relatesTo !== undefined && !relatesTo.includes(':')) this.checkOwns(relatesTo);
+    return { ...options, idempotencyKey: this.#storedKey(idempotencyKey) };
+  }
+
+  /** One of its own messages, without what tells of other messages or of the broker's surroundings. */
+  redact(message: StoredMessage): StoredMessage {
+    const { idempotencyKey, supersededBy, attempts, fault } = message.summary;
+    const summary = {
+      ...message.summary,
+      idempotencyKey: this.#givenKey(idempotencyKey),
+      supersededBy: supersededBy !== undefined && this.#owns(supersededBy) ? supersededBy : undefined,
+      attempts: attempts.map(({ error: _error, excerpt: _excerpt, ...attempt }) => attempt),
+      fault: fault && redactFault(fault),
+    };
+    return { ...message, summary };
+  }
+
+  /** The hash is a slow one, since whoever can read messages sees it and could try tokens against it. */
+  get #prefix(): string {
+    this.#name ??= scryptSync(this.#options.token, 'lastword sender', 8).toString('hex');
+    return `sender/${this.#name}/`;
+  }
+
+  /** After the prefix comes `=` and the sender's own key, or `#` and a stand-in for one that is absent or too long. */
+  #storedKey(given: string | undefined): string {
+    if (given === undefined) return `${this.#prefix}#${nanoid()}`;
+    const key = `${this.#prefix}=${keyText('idempotencyKey', given)}`;
+    if (Buffer.byteLength(key) <= limits.keyBytes) return key;
+    return `${this.#prefix}#${createHash('sha256').update(given).digest('base64url')}`;
+  }
+
+  #givenKey(stored: string | undefined): string | undefined {
+    const start = `${this.#prefix}=`;
+    return stored?.startsWith(start) ? stored.slice(start.length) : undefined;
+  }
+
+  #owns(id: string): boolean {
+    const record = findRecord(this.#engine.ledger, id);
+    if (!record?.idempotencyKey?.startsWith(this.#prefix)) return false;
+    return this.#options.to.includes(record.destination);
+  }
+
+  #checkHeader(name: string): void {
+    if (HARMLESS_HEADERS.includes(name) || this.#options.headers?.includes(name)) return;
+    throw new LastwordError(
+      'forbidden',
+      `This token cannot set the header ${quote(name)}. Leave it out, or add it to the sender's headers.`,
+    );
+  }
+}
+
+/** A rejection is the receiver's answer to the sender. Other faults quote errors, which name internal addresses. */
+function redactFault(fault: Fault): Fault {
+  const { kind, code } = fault;
+  return kind === 'rejected' ? fault : { kind, code, reason: "The broker's operator can see the cause." };
+}
