@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { footprintOf, type Submission } from '../input/submission.js';
 import { LastwordError, mapBatch, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
-import { mismatch, type VersionKey } from '../model/version.js';
+import { including, type Line, neighbours, sizeOf } from './line.js';
+import { mismatchAmong, type Rank } from './order.js';
 import type { Runtime } from './runtime.js';
 
 /** Checks new messages against those already here: their idempotency keys, their versions, and the room left. */
@@ -41,7 +42,7 @@ export class Gatekeeper {
     // What the earlier submissions of this batch would have left in the store.
     const batch =
       submissions.length > 1
-        ? { digests: new Map<string, string>(), versions: new Map<string, VersionKey>() }
+        ? { digests: new Map<string, string>(), lines: new Map<string, Line<Rank>>() }
         : undefined;
     let count = 0;
     let bytes = 0;
@@ -50,7 +51,7 @@ export class Gatekeeper {
       const { idempotencyKey: key } = submission;
       const digest = key === undefined ? undefined : digestOf(submission);
       if (digest !== undefined && this.#isRepeat(submission, digest, batch?.digests)) return digest;
-      this.#checkVersion(submission, batch?.versions);
+      this.#checkVersion(submission, batch?.lines);
       if (submission.relatesTo === undefined) count++;
       bytes += footprintOf(submission);
       return digest;
@@ -75,20 +76,31 @@ export class Gatekeeper {
     );
   }
 
-  #checkVersion(
-    { destination, entity, version, versionKey }: Submission,
-    batch?: Map<string, VersionKey>,
-  ): void {
+  #checkVersion(submission: Submission, batch?: Map<string, Line<Rank>>): void {
+    const { destination, entity, version, versionKey } = submission;
     if (entity === undefined) return;
     const problem =
       this.#runtime.destination(destination).sequencer(entity).mismatch(versionKey) ??
-      mismatch(versionKey, swap(batch, destination, entity, versionKey) ?? '');
+      (batch && this.#mismatchInBatch(submission, batch));
     if (!problem) return;
     throw new LastwordError(
       'version_mismatch',
       `The message for entity ${quote(entity)}${version === undefined ? '' : `, version ${quote(version)},`} ` +
         `cannot be ordered: ${problem}, or call forget() to start the entity afresh.`,
     );
+  }
+
+  #mismatchInBatch(
+    { destination, entity, versionKey }: Submission,
+    batch: Map<string, Line<Rank>>,
+  ): string | undefined {
+    const key = JSON.stringify([destination, entity]);
+    const line = batch.get(key);
+    const newcomer = { epoch: 0, versionKey, arrival: sizeOf(line) };
+    const { versionFormat } = this.#runtime.destination(destination).settings;
+    const problem = mismatchAmong(newcomer, neighbours(line, newcomer), versionFormat);
+    batch.set(key, including(line, newcomer));
+    return problem;
   }
 
   #checkRoom(count: number, bytes: number): void {

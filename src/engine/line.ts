@@ -15,8 +15,13 @@ export function first<Item extends Rank>(line: Line<Item>): Item | undefined {
   return isTree(line) ? line.minKey() : line;
 }
 
-export function last<Item extends Rank>(line: Line<Item>): Item | undefined {
-  return isTree(line) ? line.maxKey() : line;
+/**
+ * The items that a newcomer's version has to be checked against: the two that it would stand between, and the
+ * last, since versions that the format cannot read sort there.
+ */
+export function neighbours<Item extends Rank>(line: Line<Item>, newcomer: Rank): (Rank | undefined)[] {
+  if (!isTree(line)) return [line];
+  return [line.nextLowerKey(newcomer as Item), line.nextHigherKey(newcomer as Item), line.maxKey()];
 }
 
 export function sizeOf<Item extends Rank>(line: Line<Item>): number {

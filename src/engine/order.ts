@@ -1,5 +1,11 @@
 import { arrivalOf } from '../model/id.js';
-import { storedVersionKey, type VersionFormat, type VersionKey } from '../model/version.js';
+import {
+  compareVersions,
+  mismatch,
+  storedVersionKey,
+  type VersionFormat,
+  type VersionKey,
+} from '../model/version.js';
 import type { MarkRecord } from '../store/records.js';
 
 /** A place in an entity's order. */
@@ -12,12 +18,25 @@ export interface Rank {
 
 export function compareRanks(a: Rank, b: Rank): number {
   if (a.epoch !== b.epoch) return a.epoch - b.epoch;
-  if (a.versionKey !== b.versionKey) return a.versionKey < b.versionKey ? -1 : 1;
-  return a.arrival - b.arrival;
+  return compareVersions(a.versionKey, b.versionKey) || a.arrival - b.arrival;
 }
 
 export function isOlder(rank: Rank, than: Rank | undefined): boolean {
   return than !== undefined && compareRanks(rank, than) < 0;
+}
+
+/** Why a newcomer cannot be ordered against one of these, if it cannot. What came before a `forget` is no obstacle. */
+export function mismatchAmong(
+  newcomer: Rank,
+  others: (Rank | undefined)[],
+  format: VersionFormat | undefined,
+): string | undefined {
+  for (const other of others) {
+    const problem =
+      other?.epoch === newcomer.epoch && mismatch(newcomer.versionKey, other.versionKey, format);
+    if (problem) return problem;
+  }
+  return undefined;
 }
 
 export function rankOf(mark: MarkRecord | undefined, format: VersionFormat | undefined): Rank | undefined {

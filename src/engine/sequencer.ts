@@ -1,15 +1,15 @@
 import type { SequencerEvent, SequencerFact, SequencerState } from '../../machines/sequencer.js';
 import type { Facts } from '../../machines/vocabulary.js';
 import type { Mark } from '../model/message.js';
-import { mismatch, type VersionKey } from '../model/version.js';
+import type { VersionKey } from '../model/version.js';
 import type { MarkRecord, MarksRecord, MessageRecord } from '../store/records.js';
 import { sequencerChart } from './chart.js';
 import type { DestinationActor } from './destination-actor.js';
 import { Flight } from './flight.js';
-import { excluding, first, including, type Line, last, sizeOf } from './line.js';
+import { excluding, first, including, type Line, neighbours, sizeOf } from './line.js';
 import { forgotten, heldUntil, NO_MARKS, withNextFence, withSent } from './marks.js';
 import type { MessageActor } from './message-actor.js';
-import { isOlder, type Rank, rankOf } from './order.js';
+import { isOlder, mismatchAmong, type Rank, rankOf } from './order.js';
 import type { Candidate } from './ready-queue.js';
 import type { Verdict } from './retry.js';
 import { actions } from './sequencer-actions.js';
@@ -73,12 +73,16 @@ export class Sequencer implements Candidate {
 
   /** Why a new message with this version could not be ordered against the entity's others, if it could not. */
   mismatch(versionKey: VersionKey): string | undefined {
-    const { sent, epoch = 0 } = this.marks;
-    for (const known of [this.rank(sent), last(this.#line), last(this.#aside)]) {
-      const problem = known?.epoch === epoch ? mismatch(versionKey, known.versionKey) : undefined;
-      if (problem) return problem;
+    const { sent, complete, epoch = 0 } = this.marks;
+    // The marks fall back to these if the attempt under way proves not to have been applied.
+    const before = this.flight?.marksBefore ?? this.holderRecord()?.correlation?.marksBefore;
+    const newcomer = { epoch, versionKey, arrival: Number.POSITIVE_INFINITY };
+    const known = [...neighbours(this.#line, newcomer), ...neighbours(this.#aside, newcomer)];
+    if (sent) known.push(this.rank(sent));
+    for (const mark of [complete, before?.sent, before?.complete]) {
+      if (mark && mark.id !== sent?.id) known.push(this.rank(mark));
     }
-    return undefined;
+    return mismatchAmong(newcomer, known, this.destination.settings.versionFormat);
   }
 
   /** Applies the ordering rules to a message that is new, has fallen due, or is redriven. `review` must follow. */

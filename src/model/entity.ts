@@ -1,10 +1,11 @@
 import { LastwordError, quote } from './errors.js';
 import { limits } from './limits.js';
+import { mayBeRounded } from './rounding.js';
 
 export function entityText(entity: unknown): string {
   const invalid = (problem: string) =>
     new LastwordError('invalid_entity', `The entity ${quote(entity)} ${problem}.`);
-  if (typeof entity === 'number' && !(Math.abs(entity) <= Number.MAX_SAFE_INTEGER)) {
+  if (typeof entity === 'number' && mayBeRounded(entity)) {
     throw invalid('is not a number that is exact. Give it as text or a bigint');
   }
   if (typeof entity === 'number' || typeof entity === 'bigint') return keyText('entity', String(entity));

@@ -5,7 +5,7 @@ import type { Accepting } from '../model/api.js';
 import { callable } from '../model/options.js';
 import type { Payload } from '../model/payload.js';
 import { defaultSettings, type Settings, type Tuning, tune, tuningOptions } from '../model/settings.js';
-import type { Version, VersionFormat } from '../model/version.js';
+import { type Version, type VersionFormat, versionFormats } from '../model/version.js';
 import { type CallbackOptions, callbackOptions } from './callback-options.js';
 import type { Transport } from './transport.js';
 
@@ -15,7 +15,10 @@ export interface DestinationOptions<Body = unknown> extends Tuning {
   entity?: Selector<Body, string | number | bigint>;
   /** Where a message's version is found, unless `send` gives it. */
   version?: Selector<Body, Version>;
-  /** `'timestamp'` reads digits as `yyyyMMddHHmmss` and a fraction. */
+  /**
+   * How versions are read: as `yyyyMMddHHmmss` stamps, plain numbers, runs of digits (`1.10.0`), runs of hex digits
+   * (`16/B374D848`) or text (ULIDs). Without it they are numbers or times, and a pair that is in doubt is refused.
+   */
   versionFormat?: VersionFormat;
   /** `'fifo'` makes every message partial: each is delivered, in order, and none replaces another. */
   ordering?: 'latest' | 'fifo';
@@ -93,7 +96,7 @@ export const destinationShape = {
   ...tuningOptions.shape,
   entity: selector<string | number | bigint>().optional(),
   version: selector<Version>().optional(),
-  versionFormat: z.literal('timestamp').optional(),
+  versionFormat: z.enum(versionFormats).optional(),
   ordering: z.enum(['latest', 'fifo']).optional(),
   fence: z.boolean().optional(),
   deadLetter: z.string().optional(),

@@ -1,7 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { entityText } from '../../src/model/entity.js';
-import { storedVersionKey, versionKey, versionText } from '../../src/model/version.js';
+import {
+  compareVersions,
+  storedVersionKey,
+  versionFormats,
+  versionKey,
+  versionText,
+} from '../../src/model/version.js';
 import { forAll, mutated, orRefused, REFUSED } from './fuzz.js';
 
 const order = (a, b) => Number(a > b) - Number(a < b);
@@ -32,7 +38,9 @@ const spelling = fc.tuple(fc.integer({ min: -1439, max: 1439 }), fc.nat(4)).map(
 
 test('numbers of any length and spelling sort as their exact values do', () =>
   forAll([decimal, decimal], (a, b) =>
-    expect(order(versionKey(a), versionKey(b))).toBe(order(scaled(a), scaled(b))),
+    expect(compareVersions(versionKey(a, 'decimal'), versionKey(b, 'decimal'))).toBe(
+      order(scaled(a), scaled(b)),
+    ),
   ));
 
 test('instants sort by time, whatever their offsets and forms', () =>
@@ -69,12 +77,15 @@ test('a mangled version is refused, or has the same key after a restart', () => 
     decimal,
     fc.tuple(ms, spelling).map(([at, spell]) => spell(at)),
   );
-  forAll([mutated(valid, [...'09-+:.,TZe/ ٣']), fc.constantFrom(undefined, 'timestamp')], (text, format) => {
-    const key = orRefused(['invalid_version'], () => versionKey(text, format));
-    if (key === REFUSED) return;
-    expect(key).toMatch(/^(n[012]\d*~?|[il][\da-z]{8}\d*)$/);
-    expect(storedVersionKey(text, format)).toBe(key);
-  });
+  forAll(
+    [mutated(valid, [...'09-+:.,TZe/ ٣']), fc.constantFrom(undefined, ...versionFormats)],
+    (text, format) => {
+      const key = orRefused(['invalid_version'], () => versionKey(text, format));
+      if (key === REFUSED) return;
+      expect(key).toMatch(/^(n[012]\d*~?|[il][\da-z]{8}\d*|[dht].*)( |$)/s);
+      expect(storedVersionKey(text, format)).toBe(key);
+    },
+  );
 });
 
 test('any value given as a version or an entity is read as text, or refused', () => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { storedVersionKey, versionKey, versionText } from '../../src/model/version.js';
+import { compareVersions, storedVersionKey, versionKey, versionText } from '../../src/model/version.js';
 
 // Each arbitrary gives a version with its exact value, as a BigInt of some small unit.
 
@@ -15,7 +15,9 @@ const digits = (minLength, maxLength) =>
 function expectExactOrder(pairs, format = undefined) {
   fc.assert(
     fc.property(pairs, ([a, b]) => {
-      expect(compare(keyOf(a.version, format), keyOf(b.version, format))).toBe(compare(a.value, b.value));
+      expect(compareVersions(keyOf(a.version, format), keyOf(b.version, format))).toBe(
+        compare(a.value, b.value),
+      );
       expect(storedVersionKey(versionText(a.version), format)).toBe(keyOf(a.version, format));
     }),
     { seed: 4, numRuns: 2000 },
@@ -55,7 +57,9 @@ test('a number, a bigint, text and an exponent are one scale', () => {
 });
 
 test('numbers with a fraction keep their order, however JavaScript prints them', () => {
-  const double = fc.double({ min: -1e15, max: 1e15, noNaN: true }).map((n) => ({ version: n, value: n }));
+  const double = fc
+    .double({ min: -1e15, max: 1e15, noNaN: true })
+    .map((n) => ({ version: String(n), value: n }));
   expectExactOrder(fc.tuple(double, double));
 });
 
@@ -138,5 +142,5 @@ test.each([
   ['000123', 123],
   ['-0.0', 0],
 ])('%s and %s are the same version', (a, b) => {
-  expect(keyOf(a)).toBe(keyOf(b));
+  expect(compareVersions(keyOf(a), keyOf(b))).toBe(0);
 });

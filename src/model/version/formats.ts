@@ -1,0 +1,93 @@
+import { invalidVersion } from './given.js';
+import { flat, TEXT, UNREADABLE, type VersionKey } from './key.js';
+import { integerDigits, numberKey } from './numbers.js';
+import { dottedKey, hexKey } from './runs.js';
+import { stampKey, timeKey } from './times.js';
+
+export const versionFormats = ['timestamp', 'decimal', 'dotted', 'hex', 'text'] as const;
+export type VersionFormat = (typeof versionFormats)[number];
+
+interface Reader {
+  read(text: string): VersionKey | undefined;
+  /** What is wrong with text that it cannot read. */
+  problem: string;
+}
+
+const byDefault: Reader = {
+  read: (text) => numberKey(text) ?? timeKey(text),
+  problem: 'is neither a number nor a valid ISO 8601 time',
+};
+
+const readers: Record<VersionFormat, Reader> = {
+  timestamp: {
+    read: (text) => stampKey(text) ?? timeKey(text),
+    problem: 'is neither a valid yyyyMMddHHmmss stamp nor a valid ISO 8601 time',
+  },
+  decimal: { read: numberKey, problem: 'is not a decimal number' },
+  dotted: { read: dottedKey, problem: 'has no digits' },
+  hex: { read: hexKey, problem: 'is not hexadecimal' },
+  text: { read: textKey, problem: 'is empty' },
+};
+
+const DAY_OR_MONTH_FIRST = /^\d\d?([/.-])\d\d?\1(?:\d\d|\d{4})\b/;
+const ULID = /^[0-7][\dA-HJKMNP-TV-Z]{25}$/i;
+const ORDERED_UUID = /^[\da-f]{8}-[\da-f]{4}-[67][\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/i;
+/** A mistyped time, a decimal comma, a random UUID: some format would read each, and put it in a wrong order. */
+const MISLEADING = /^\d{4}[-/]\d\d[-/]\d\d|\d:\d\d:\d\d\b|^\d+,\d+$|^[\da-f]{8}(?:-[\da-f]{4}){3}-/i;
+const DOTTED_LOOK = /^(?:W\/)?"?(?:[a-z]+[-. ]?)?\d+(?:[-./:_]\d+)*(?:[-+][\w.]+)?"?$/i;
+/** As a double beyond 2^53 is printed, by a sender that has rounded it already. */
+const SCIENTIFIC = /\.\d+e/i;
+const EXACT_DIGITS = 16;
+
+/** The key of a version that is being sent. Refuses what it cannot read exactly. */
+export function versionKey(text: string, format?: VersionFormat): VersionKey {
+  const { read, problem } = format ? readers[format] : byDefault;
+  const key = read(text);
+  if (key === undefined) throw invalidVersion(text, explain(text, problem));
+  if (!format && integerDigits(key) > EXACT_DIGITS && SCIENTIFIC.test(text)) {
+    throw invalidVersion(
+      text,
+      "looks rounded. Send all its digits, or set versionFormat: 'decimal' if it is exact",
+    );
+  }
+  return key;
+}
+
+/**
+ * The key of a version that was accepted earlier, perhaps under another `versionFormat`. Numbers and times that
+ * this format cannot read keep their order among themselves.
+ */
+export function storedVersionKey(text: string | undefined, format?: VersionFormat): VersionKey {
+  if (text === undefined) return '';
+  return (format ? readers[format] : byDefault).read(text) ?? flat(UNREADABLE, byDefault.read(text) ?? '');
+}
+
+/** Strings compare by UTF-16 code units, so surrogates are moved above the code points that they outrank. */
+function textKey(text: string): VersionKey | undefined {
+  const moved = text.replace(/[\ud800-\uffff]/g, (unit) =>
+    String.fromCharCode(unit.charCodeAt(0) + (unit < '\ue000' ? 0x2000 : -0x800)),
+  );
+  return text === '' ? undefined : flat(TEXT, moved);
+}
+
+function explain(text: string, problem: string): string {
+  const format = likelyFormat(text);
+  if (DAY_OR_MONTH_FIRST.test(text)) {
+    return (
+      'is ambiguous: the day or the month may come first. Use ISO 8601 (2026-04-03T09:00:00Z)' +
+      (format === 'dotted' ? ", or set versionFormat: 'dotted' if it is a release number" : '')
+    );
+  }
+  const remedy = format ? `Set versionFormat: '${format}' to read it, or convert` : 'Convert';
+  return `${problem}. ${remedy} it in a version function`;
+}
+
+function likelyFormat(text: string): VersionFormat | undefined {
+  if (ULID.test(text) || ORDERED_UUID.test(text)) return 'text';
+  if (stampKey(text) ?? timeKey(text)) return 'timestamp';
+  if (MISLEADING.test(text)) return undefined;
+  if (numberKey(text)) return 'decimal';
+  // Digits alone have one order in either base, but the next of 16/3002D50 or 0027:0758 may have a letter.
+  if (hexKey(text) && /[a-fx/:]/i.test(text.replace(/^W\/|-(?:a|b)\d*$/, ''))) return 'hex';
+  return DOTTED_LOOK.test(text) ? 'dotted' : undefined;
+}
