@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { handler } from '../../src/index.js';
 import { FakeClock } from '../support/clock.js';
 import { hookedStore } from '../support/hooked-store.js';
-import { manual } from '../support/steps.js';
+import { DAY, manual } from '../support/steps.js';
 import { refusal, refusedUpgrade, serve, sink, subscriber } from './serve.js';
 
 const anonymous = { authorization: undefined };
@@ -85,4 +85,13 @@ test('/metrics outlasts a store failure, says so, and drops the counts that it c
     clock.advance(1000);
   });
   expect((await get('/metrics')).text).toMatch(/^lastword_up 1$.*^lastword_messages\{/ms);
+});
+
+test.each([-DAY, DAY])('recent activity outlasts a jump of the wall clock by %i ms', async (ms) => {
+  const clock = new FakeClock();
+  const { broker, get } = await serve(undefined, { clock });
+  await broker.call('crm', {});
+  clock.jump(ms);
+  await broker.call('crm', {});
+  expect((await get('/activity')).json.destinations.crm.succeeded.at(-1)).toBe(2);
 });
