@@ -23,7 +23,7 @@ export async function guardFetch(
       header,
       body: await peekBody(request),
     };
-    const identity = identify(incoming, request, options);
+    const identity = await identify(incoming, request, options);
     // Not awaited, so that what the handler throws is not taken for a refusal.
     if (!identity) return Promise.resolve().then(proceed);
     const saved = await guard(identity, async () => {

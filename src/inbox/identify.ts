@@ -1,7 +1,6 @@
 import { LastwordError } from '../model/errors.js';
 import { unquotedKey } from '../model/headers.js';
-import { messageIdOf } from '../xml/envelope-id.js';
-import { type Envelope, envelopeIn } from '../xml/outline.js';
+import { contentOf } from './content.js';
 import type { OnceOptions } from './runner.js';
 import type { SavedResponse } from './saved-response.js';
 
@@ -21,6 +20,8 @@ export interface Incoming {
   target: string;
   header(name: string): string | undefined;
   body: Uint8Array;
+  /** It is a SOAP request, and a parser has left nothing of its text. */
+  isEnvelopeLost?: boolean;
 }
 
 export interface Identity extends OnceOptions {
@@ -31,18 +32,24 @@ export interface Identity extends OnceOptions {
 export type Guard = (identity: Identity, effect: () => Promise<SavedResponse>) => Promise<unknown>;
 
 /** Returns nothing for a request that has neither a key nor a fence, and so is none of the inbox's business. */
-export function identify<Request>(
+export async function identify<Request>(
   incoming: Incoming,
   request: Request,
   options: WrapOptions<Request>,
-): Identity | undefined {
+): Promise<Identity | undefined> {
   const { method, target, header, body } = incoming;
-  const envelope = readableEnvelope(incoming);
+  const { parts, messageId } = await contentOf(body, header('content-type'), header('content-encoding'));
 
   const named = options.keyHeader
     ? header(options.keyHeader.toLowerCase())
     : (header('idempotency-key') ?? header('webhook-id'));
-  const key = unquotedKey(named) || (envelope && messageIdOf(envelope.outline));
+  const key = unquotedKey(named) || messageId;
+  if (!key && incoming.isEnvelopeLost) {
+    throw new LastwordError(
+      'invalid_request',
+      'A parser has read the envelope, so its message id cannot be found. Put the inbox before the XML parser.',
+    );
+  }
   if (!key && options.requireKey)
     throw new LastwordError('invalid_request', 'This request needs an idempotency key.');
 
@@ -53,21 +60,10 @@ export function identify<Request>(
   if (!key && !fence) return undefined;
 
   const scope = options.scope?.(request);
-  // An envelope's headers hold nonces and times that are new on each attempt.
-  const content = envelope ? Buffer.from(envelope.xml.slice(envelope.outline.body?.start)) : body;
   return {
     key: key || undefined,
     scope: scope === undefined ? undefined : String(scope),
-    payload: Buffer.concat([Buffer.from(`${method} ${target}\n`), content]),
+    payload: Buffer.concat([Buffer.from(`${method} ${target}\n`), ...parts]),
     fence,
   };
-}
-
-function readableEnvelope({ body, header }: Incoming): Envelope | undefined {
-  try {
-    return envelopeIn(body, header('content-type'));
-  } catch {
-    // What to say to broken XML is the service's business.
-    return undefined;
-  }
 }

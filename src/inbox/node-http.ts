@@ -1,14 +1,19 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { LastwordError } from '../model/errors.js';
 import type { Answer } from '../server/answer.js';
-import { refusal } from '../server/soap-in.js';
+import { refusal, soapVersionIn } from '../server/soap-in.js';
 import { type Guard, identify, type WrapOptions } from './identify.js';
 import { peekBody } from './peek-body.js';
 import { record } from './recording.js';
 import { CUT_OFF } from './runner.js';
 import { NOT_SAVED, replayOf, type SavedResponse, toSaved } from './saved-response.js';
 
-type Request = IncomingMessage & { originalUrl?: string };
+type Request = IncomingMessage & { originalUrl?: string; body?: unknown };
+
+function isEnvelopeLost({ readableEnded, body, headers }: Request): boolean {
+  const isText = typeof body === 'string' || body instanceof Uint8Array;
+  return readableEnded && !isText && soapVersionIn(headers) !== undefined;
+}
 
 /** Lets `proceed` answer the request, unless it has been answered before. Rejects only with what `proceed` throws. */
 export async function guardNode<Req extends Request>(
@@ -42,9 +47,10 @@ export async function guardNode<Req extends Request>(
       method: request.method ?? '',
       target: request.originalUrl ?? request.url ?? '',
       header: (name: string) => request.headers[name]?.toString(),
+      isEnvelopeLost: isEnvelopeLost(request),
       body: await peekBody(request),
     };
-    const identity = identify(incoming, request, options);
+    const identity = await identify(incoming, request, options);
     const saved = await (identity ? guard(identity, effect) : handle());
     if (!handling) answer(replayOf(saved));
   } catch (error) {

@@ -1,5 +1,6 @@
 import { Reply } from '../model/reply.js';
 import type { Answer } from '../server/answer.js';
+import { readFault } from '../transports/soap/fault.js';
 import { read } from '../transports/soap/reading.js';
 
 /** A response as the inbox keeps it: the result that `onInterrupted` gives for a wrapped handler. */
@@ -11,22 +12,34 @@ export interface SavedResponse {
   base64?: string;
 }
 
-/** Thrown for a response that the sender will retry, so that the retry runs the handler again. */
+/** Thrown for a response that may be another next time, so that a repeat runs the handler again. */
 export const NOT_SAVED: unique symbol = Symbol('not saved');
 
 const UNKEPT =
   /^(set-cookie|date|connection|keep-alive|transfer-encoding|content-length|idempotent-replayed)$/;
 
+/** A handler answers these after its effect, to say where the result is. Other redirects ask for the request again. */
+const SEE_RESULT = [302, 303];
+/** These refuse the request itself. Other errors are about the caller, the route or the state of the moment. */
+const ABOUT_THE_REQUEST = [400, 410, 422];
+/** SOAP 1.1's and 1.2's code for a request that may succeed later, with any prefix or subcode. */
+const PASSING_FAULT = /(^|:)(Server|Receiver)(\.|$)/;
+
+/** Whether the effect has happened, or the same request would always be refused. */
+function isLasting(response: Reply): boolean {
+  const { status, headers } = response;
+  if (status < 400) return status < 300 || SEE_RESULT.includes(status);
+  if ('retry-after' in headers) return false;
+  if (status !== 500) return ABOUT_THE_REQUEST.includes(status);
+  const { kind, reply } = read(response);
+  return kind === 'fault' && !PASSING_FAULT.test(readFault(reply.text()).code ?? '');
+}
+
 export function toSaved(status: number, all: Iterable<[string, unknown]>, bytes: Buffer): SavedResponse {
   const headers = Object.fromEntries(
     [...all].filter(([name]) => !UNKEPT.test(name)).map(([name, value]) => [name, String(value)]),
   );
-  // A SOAP fault is an answer, though its status is 500. A 401 or 403 is about the caller, not the request.
-  const isPassing =
-    status >= 500
-      ? read(new Reply(status, headers, bytes)).kind !== 'fault'
-      : [401, 403, 408, 425, 429].includes(status);
-  if (isPassing || (status >= 400 && 'retry-after' in headers)) throw NOT_SAVED;
+  if (!isLasting(new Reply(status, headers, bytes))) throw NOT_SAVED;
   return { status, headers, base64: bytes.toString('base64') };
 }
 

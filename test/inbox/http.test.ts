@@ -88,6 +88,22 @@ describe.each(Object.entries(wrappers))('%s', (_, wrap) => {
     expect(bodies).toHaveLength(statuses.length);
   });
 
+  test('only a result, or a refusal of the request itself, is replayed', async () => {
+    const passing = [
+      301, 304, 307, 308, 401, 402, 403, 404, 405, 407, 408, 409, 412, 413, 415, 423, 425, 429,
+    ];
+    const lasting = [200, 202, 302, 303, 400, 410, 422];
+    const answer = (run, body) => ({ status: run % 2 ? Number(body) : 201, body: '' });
+    const repeated = [];
+    const { url, bodies } = await service(wrap, { answer });
+    for (const status of [...passing, ...lasting]) {
+      bodies.length = 0;
+      await post(url, keyed(status), String(status));
+      repeated.push((await post(url, keyed(status), String(status))).status);
+    }
+    expect(repeated).toEqual([...passing.map(() => 201), ...lasting]);
+  });
+
   test('a 204 is replayed', async () => {
     const { url, bodies } = await service(wrap, { answer: () => ({ status: 204, body: '' }) });
     expect([(await post(url, keyed('k'))).status, (await post(url, keyed('k'))).status]).toEqual([204, 204]);

@@ -1,3 +1,5 @@
+import { gzipSync } from 'node:zlib';
+import express from 'express';
 import { describe, expect, test } from 'vitest';
 import { soap } from '../../src/index.js';
 import { open } from '../support/broker.js';
@@ -44,16 +46,44 @@ describe.each(Object.entries(wrappers))('%s', (_, wrap) => {
     expect(String(bodies[0])).toBe(compose(uuid(1), 0));
   });
 
-  test('a SOAP fault is saved, though its status is 500', async () => {
-    const fault = envelope(
-      '',
-      '<s:Fault><faultcode>s:Server</faultcode><faultstring>No stock</faultstring></s:Fault>',
-    );
-    const { url, bodies } = await service(wrap, { answer: () => ({ status: 500, body: fault }) });
+  test.each([
+    ['<faultcode>s:Client</faultcode>', 500, 1],
+    ['<faultcode>OutOfStock</faultcode>', 500, 1],
+    ['<faultcode>s:Server</faultcode>', 500, 2],
+    ['<faultcode>s:Server.Database</faultcode>', 500, 2],
+    ['<s:Code><s:Value>s:Receiver</s:Value></s:Code>', 500, 2],
+    ['<faultcode>s:Client</faultcode>', 503, 2],
+  ])('a fault with %s and status %i runs the handler %i times', async (code, status, runs) => {
+    const fault = envelope('', `<s:Fault>${code}</s:Fault>`);
+    const { url, bodies } = await service(wrap, { answer: () => ({ status, body: fault }) });
     const send = () => post(url, HEADERS[1.1], envelope(messageId('k'), '<order/>'));
-    for (const reply of [await send(), await send()])
-      expect(reply).toMatchObject({ status: 500, text: fault });
+    for (const reply of [await send(), await send()]) expect(reply).toMatchObject({ status, text: fault });
+    expect(bodies).toHaveLength(runs);
+  });
+
+  test('a repeat is known in a compressed envelope', async () => {
+    const { url, bodies } = await service(wrap);
+    const headers = { ...HEADERS[1.1], 'content-encoding': 'gzip' };
+    for (const level of [1, 9])
+      expect((await post(url, headers, gzipSync(envelope(messageId('k'), '<order/>'), { level }))).text).toBe(
+        'run 1',
+      );
     expect(bodies).toHaveLength(1);
+  });
+
+  test('a repeat is known in a multipart request, whose attachments count and whose boundary does not', async () => {
+    const { url } = await service(wrap);
+    const send = async (boundary, attachment) => {
+      const headers = { ...HEADERS[1.1], 'content-type': `multipart/related; boundary=${boundary}` };
+      const lines = [
+        ...[`--${boundary}`, 'Content-Type: application/xop+xml; type="text/xml"', ''],
+        envelope(messageId('k'), '<order/>'),
+        ...[`--${boundary}`, 'Content-ID: <scan>', '', attachment, `--${boundary}--`],
+      ];
+      return (await post(url, headers, lines.join('\r\n'))).text;
+    };
+    expect([await send('one', 'PDF'), await send('two', 'PDF')]).toEqual(['run 1', 'run 1']);
+    expect(await send('one', 'PNG')).toContain('idempotency_conflict');
   });
 
   test.each([
@@ -90,4 +120,21 @@ test.each([
   const texts = [];
   for (const { headers, body } of tap.requests) texts.push((await post(url, headers, body)).text);
   expect(texts).toEqual(['run 1', 'run 1']);
+});
+
+test('an envelope that a parser has turned into an object is refused, not run unguarded', async () => {
+  const toObject = (request, _response, next) => {
+    request.body = { parsed: true };
+    next();
+  };
+  const { url, bodies } = await service((inbox, work) =>
+    express().use(
+      express.text({ type: 'text/xml' }),
+      toObject,
+      wrappers['Express, parser after'](inbox, work),
+    ),
+  );
+  const { text } = await post(url, HEADERS[1.1], envelope(messageId('k'), '<order/>'));
+  expect(text).toContain('Put the inbox before the XML parser');
+  expect(bodies).toEqual([]);
 });

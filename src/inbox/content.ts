@@ -1,0 +1,33 @@
+import { Reply } from '../model/reply.js';
+import { decompress } from '../transports/http/decompress.js';
+import { unpack } from '../transports/soap/multipart.js';
+import { messageIdOf } from '../xml/envelope-id.js';
+import { envelopeIn } from '../xml/outline.js';
+
+/** What tells a request's body from that of another request. */
+interface Content {
+  /** The parts that stay the same from one attempt to the next. */
+  parts: Uint8Array[];
+  /** The id that a SOAP envelope gives itself. */
+  messageId?: string;
+}
+
+/** Finds an envelope in a body that is compressed or multipart (MTOM) too. */
+export async function contentOf(body: Uint8Array, type = '', encoding = ''): Promise<Content> {
+  try {
+    const received = new Reply(200, { 'content-type': type, 'content-encoding': encoding }, body);
+    const inflated = encoding ? await decompress(received) : received;
+    const { bytes, headers, attachments } = /^multipart\/related/i.test(type) ? unpack(inflated) : inflated;
+    const envelope = envelopeIn(bytes, headers['content-type'] || undefined);
+    if (!envelope) return { parts: [body] };
+    // An envelope's headers hold nonces and times that are new on each attempt.
+    const soapBody = Buffer.from(envelope.xml.slice(envelope.outline.body?.start));
+    return {
+      parts: [soapBody, ...attachments.map((attachment) => attachment.bytes)],
+      messageId: messageIdOf(envelope.outline),
+    };
+  } catch {
+    // What to say to a broken body is the service's business.
+    return { parts: [body] };
+  }
+}
