@@ -46,7 +46,10 @@ await withFolder(async (path) => {
     }
     const { median, p99 } = summarise(latencies);
     latencies = [];
-    const disk = readdirSync(path).reduce((sum, file) => sum + sizeOf(join(path, file)), 0);
+    const disk = readdirSync(path, { recursive: true }).reduce(
+      (sum, file) => sum + sizeOf(join(path, file)),
+      0,
+    );
     const figures = [await bytesInUse(), process.memoryUsage.rss(), disk].map(megabytes);
     console.log(
       `  ${String(minute).padStart(6)}${figures.join('')}${[median, p99].map((ms) => ms.toFixed(1).padStart(10)).join('')}`,

@@ -1,6 +1,7 @@
-import { mkdir, mkdtemp, open, readdir, rename, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { LastwordError, reasonOf } from '../model/errors.js';
+import { syncFolder } from './files.js';
 import { keys } from './keys.js';
 import { LevelStore } from './level-store.js';
 import type { Batch, Store } from './store.js';
@@ -70,12 +71,6 @@ function unwritable(target: string): (error: unknown) => never {
       { cause },
     );
   };
-}
-
-async function syncFolder(folder: string): Promise<void> {
-  if (process.platform === 'win32') return;
-  const handle = await open(folder, 'r');
-  await handle.sync().finally(() => handle.close());
 }
 
 /** A copy of an open store as it is at this moment, whatever is written meanwhile. */

@@ -3,7 +3,6 @@ import type { Level } from 'level';
 /** In Node, `Level` is classic-level, which can do more than the type that it shares with browsers. */
 export type Database = Level & {
   compactRange(start: string, end: string): Promise<void>;
-  getProperty(name: string): string;
   constructor: { repair(path: string): Promise<void> };
 };
 

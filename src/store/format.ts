@@ -3,7 +3,7 @@ import { numberIn } from './keys.js';
 
 // The store's own keys, which say what it is and whether all of it is there.
 
-export const STORE_FORMAT = 1;
+export const STORE_FORMAT = 2;
 
 export const FORMAT_KEY = '!format';
 export const COMMITS = '!commit:';

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { mkdir, realpath } from 'node:fs/promises';
 import { Level } from 'level';
 import type { LastwordError } from '../model/errors.js';
 import { sealBytes, sealText, unsealBytes, unsealText } from './checksum.js';
@@ -6,9 +8,10 @@ import { damaged, explain } from './failures.js';
 import { openGuarded } from './folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer, STORE_FORMAT } from './format.js';
 import { numberIn, sortable, under } from './keys.js';
+import { layoutOf, putUpSignpost, type Site, subfolderOf, workFolderOf } from './layout.js';
 import { claimFolder, releaseFolder } from './owner.js';
 import type { Batch, Range, Store } from './store.js';
-import { type TableAudit, tableOfWrongSize } from './table-audit.js';
+import type { TableAudit } from './table-audit.js';
 import { Witness } from './witness.js';
 
 /** Each flush makes LevelDB rewrite the entities' marks, so fewer flushes are worth the memory. */
@@ -16,8 +19,11 @@ const TUNING = { writeBufferSize: 64 * 1024 * 1024 };
 const AUDIT_STEP_BYTES = 1024 * 1024;
 const PAGE = { limit: 1000, highWaterMarkBytes: 256 * 1024 };
 
+/** A store needs it once, so it is loaded only then. */
+const migration = () => import('./migration/migrate.js');
+
 export class LevelStore implements Store {
-  readonly #path: string;
+  readonly #site: Site;
   readonly #db: Database;
   readonly #audit: TableAudit;
   readonly #witness: Witness;
@@ -25,30 +31,48 @@ export class LevelStore implements Store {
   #closing: Promise<void> | undefined;
   #failure: LastwordError | undefined;
 
-  private constructor(path: string, db: Database, audit: TableAudit) {
-    this.#path = path;
+  private constructor(site: Site, db: Database, audit: TableAudit) {
+    this.#site = site;
     this.#db = db;
     this.#audit = audit;
-    this.#witness = new Witness(path);
+    this.#witness = new Witness(site.folder);
   }
 
+  /** Makes the store if there is none, and migrates one of format 1. */
   static async open(path: string): Promise<LevelStore> {
-    const folder = await claimFolder(path).catch((error) => {
-      throw explain(path, 'opened', error);
-    });
+    let root = path;
+    let store: LevelStore | undefined;
+    try {
+      await mkdir(path, { recursive: true, mode: 0o700 });
+      root = await realpath(path);
+      const layout = await layoutOf(root);
+      if (layout === 'flat' || layout === 'moving')
+        await (await migration()).migrate(root, LevelStore.#openAt);
+      store = await LevelStore.#openAt({ root, folder: subfolderOf(root) });
+      await putUpSignpost(root);
+      if (existsSync(workFolderOf(root))) await (await migration()).removeOldFiles(root);
+      return store;
+    } catch (error) {
+      await store?.close();
+      throw explain(root, 'opened', error);
+    }
+  }
+
+  static async #openAt(site: Site): Promise<LevelStore> {
+    await claimFolder(site);
     let db: Database | undefined;
     let store: LevelStore | undefined;
     try {
-      return await openGuarded(folder, async (audit) => {
-        db = new Level(folder, TUNING) as Database;
+      return await openGuarded(site, async (audit) => {
+        db = new Level(site.folder, TUNING) as Database;
         await db.open();
-        store = new LevelStore(folder, db, audit);
+        store = new LevelStore(site, db, audit);
         return store.#verify();
       });
     } catch (error) {
       if (!store) await db?.close();
-      await (store?.close() ?? releaseFolder(folder));
-      throw explain(folder, 'opened', error);
+      await (store?.close() ?? releaseFolder(site.folder));
+      throw error;
     }
   }
 
@@ -88,6 +112,8 @@ export class LevelStore implements Store {
     const iterator = this.#db.iterator<string, Buffer>(options);
     const next = () => iterator.nextv(PAGE.limit).catch(this.#readFailed);
     try {
+      // A copy has checksums of its own, so it would pass for sound with entries that damage had hidden.
+      await this.#audit.verify(Number.POSITIVE_INFINITY).catch(this.#readFailed);
       for (let page = await next(); page.length > 0; page = await next()) {
         yield page.map(([key, sealed]) => [key, this.#checked(key, sealed) as Uint8Array]);
       }
@@ -113,7 +139,7 @@ export class LevelStore implements Store {
           await writes.write({ sync: true });
           this.#witness.note(this.#commitNumber);
         } catch (error) {
-          this.#failure = explain(this.#path, 'written', error);
+          this.#failure = explain(this.#site.root, 'written', error);
           throw this.#failure;
         }
       },
@@ -132,29 +158,34 @@ export class LevelStore implements Store {
   close(): Promise<void> {
     this.#closing ??= this.#db.close().then(() => {
       this.#witness.close();
-      return releaseFolder(this.#path);
+      return releaseFolder(this.#site.folder);
     });
     return this.#closing;
   }
 
   async #verify(): Promise<this> {
-    const table = tableOfWrongSize(this.#path, this.#db.getProperty('leveldb.sstables'));
-    if (table) throw damaged(this.#path, `its table ${table} is not the size that it was`);
     const format = this.text(FORMAT_KEY);
     if (format === undefined && this.#witness.lastCommit === 0) return this.#initialise();
-    refuseNewer(this.#path, format);
+    refuseNewer(this.#site.root, format);
     const commitKeys = (await this.page(under(COMMITS))).map(([key]) => key);
     const problem = commitProblem(format, commitKeys, this.#witness.lastCommit);
-    if (problem) throw damaged(this.#path, problem);
+    if (problem) throw damaged(this.#site.root, problem);
     this.#commitNumber = numberIn(commitKeys[0] as string);
-    return this;
+    return Number(format) === STORE_FORMAT ? this : this.#stampFormat();
   }
 
   async #initialise(): Promise<this> {
     const [stranger] = await this.#db.keys({ limit: 1 }).all();
     if (stranger !== undefined) {
-      throw damaged(this.#path, 'it holds data but no format version, so it may belong to another program');
+      throw damaged(
+        this.#site.root,
+        'it holds data but no format version, so it may belong to another program',
+      );
     }
+    return this.#stampFormat();
+  }
+
+  async #stampFormat(): Promise<this> {
     const batch = this.batch();
     batch.put(FORMAT_KEY, String(STORE_FORMAT));
     await batch.commit();
@@ -166,10 +197,10 @@ export class LevelStore implements Store {
   }
 
   #mismatch(key: string): never {
-    throw damaged(this.#path, `the record ${JSON.stringify(key)} fails its checksum`);
+    throw damaged(this.#site.root, `the record ${JSON.stringify(key)} fails its checksum`);
   }
 
   readonly #readFailed = (error: unknown): never => {
-    throw explain(this.#path, 'read', error);
+    throw explain(this.#site.root, 'read', error);
   };
 }

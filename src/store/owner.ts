@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { mkdir, readFile, realpath, rm } from 'node:fs/promises';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf } from '../model/errors.js';
 import { locked } from './failures.js';
+import type { Site } from './layout.js';
 
 // Which process has a store open.
 
@@ -13,22 +14,22 @@ const ownerFile = `${OWNER}${process.pid}`;
 const processStartMs = Number(process.hrtime.bigint()) / 1e6 - process.uptime() * 1000;
 
 /**
- * Creates the folder if need be, and reserves it within this process. Returns its real path.
+ * Creates the folder if need be, and reserves it within this process.
  *
  * A failed second open in the owning process would release the operating system's lock, so it must never
  * reach LevelDB. A file is seen by worker threads and by a reloaded copy of this module, where a variable is not.
  */
-export async function claimFolder(path: string): Promise<string> {
-  await mkdir(path, { recursive: true, mode: 0o700 });
-  const folder = await realpath(path);
-  if (isOurs(folder)) throw locked(folder, 'this process');
+export async function claimFolder({ root, folder }: Site): Promise<void> {
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  if (isClaimedHere(folder)) throw locked(root, 'this process');
   writeFileSync(join(folder, ownerFile), `${processStartMs}\0${folder}`);
-  return folder;
 }
 
-function isOurs(folder: string): boolean {
+export function isClaimedHere(folder: string): boolean {
   const file = join(folder, ownerFile);
-  const [startMs, claimed] = existsSync(file) ? readFileSync(file, 'utf8').split('\0') : [];
+  const [startMs, claimed] = statSync(file, { throwIfNoEntry: false })?.isFile()
+    ? readFileSync(file, 'utf8').split('\0')
+    : [];
   return claimed === folder && Math.abs(Number(startMs) - processStartMs) < 100;
 }
 
@@ -45,7 +46,7 @@ export async function liveOwner(folder: string, files: string[]): Promise<number
     const pid = Number(file.slice(OWNER.length));
     const [, claimed] = (await readFile(join(folder, file), 'utf8')).split('\0');
     // In a container, each process is apt to get the pid of the one before.
-    if (pid === process.pid ? isOurs(folder) : claimed === folder && isRunning(pid)) return pid;
+    if (pid === process.pid ? isClaimedHere(folder) : claimed === folder && isRunning(pid)) return pid;
   }
   return undefined;
 }

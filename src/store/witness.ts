@@ -30,5 +30,8 @@ export class Witness {
 
 export function lastWitnessed(folder: string): number {
   const file = join(folder, FILE);
-  return Number((existsSync(file) && unsealText(FILE, readFileSync(file, 'utf8'))) || 0);
+  return existsSync(file) ? commitIn(readFileSync(file, 'utf8')) : 0;
 }
+
+/** The number in the text of such a file, or 0 if it fails its checksum. */
+export const commitIn = (text: string): number => Number(unsealText(FILE, text) ?? 0);

@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import { Level } from 'level';
 import { expect, test } from 'vitest';
 import { handler, http, soap } from '../../src/index.js';
+import { subfolderOf } from '../../src/store/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { inTurn } from '../support/steps.js';
@@ -49,7 +50,8 @@ function gossip(known) {
 }
 
 /** LevelDB compresses its tables, so a secret could be in a value and yet in no file. */
-async function contentsOf(path) {
+async function contentsOf(root) {
+  const path = subfolderOf(root);
   const files = readdirSync(path).map((name) => readFileSync(join(path, name), 'latin1'));
   const db = new Level(path, { valueEncoding: 'buffer' });
   const values = (await db.iterator().all()).map(([key, value]) => key + value.toString('latin1'));

@@ -1,6 +1,7 @@
 import { Level } from 'level';
 import { expect, test } from 'vitest';
 import { handler, reject, retryAfter } from '../../src/index.js';
+import { subfolderOf } from '../../src/store/layout.js';
 import { tempFolder } from '../support/broker.js';
 import { DAY, HOUR, openTimed, sendAndSettle, sendNumbers } from '../support/steps.js';
 
@@ -52,7 +53,7 @@ test('nothing of a removed message stays in the store', async () => {
     await broker.idle();
     await age(8 * DAY);
     await broker.close();
-    const db = new Level(path);
+    const db = new Level(subfolderOf(path));
     const keys = await db.keys().all();
     await db.close();
     return keys.length;

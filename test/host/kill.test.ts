@@ -2,6 +2,7 @@ import { watch } from 'node:fs';
 import { expect, test } from 'vitest';
 import { handler, http } from '../../src/index.js';
 import { checkStore } from '../../src/store/check/check.js';
+import { subfolderOf } from '../../src/store/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 import { child } from '../support/child.js';
 import { receiver } from '../support/receiver.js';
@@ -50,7 +51,9 @@ test('after kill -9 under load, nothing acknowledged is lost and nothing older f
     // A kill from the receiver finds a request in flight. The others come while LevelDB replays its log.
     onRequest = () => count >= killAt && running.kill();
     const watcher =
-      life % 4 === 3 ? watch(path, (_, file) => file?.endsWith('.ldb') && running.kill()) : undefined;
+      life % 4 === 3
+        ? watch(subfolderOf(path), (_, file) => file?.endsWith('.ldb') && running.kill())
+        : undefined;
     const { signal, output, stderr } = await running.ended.finally(() => watcher?.close());
     expect([signal, stderr], `life ${life}`).toEqual(['SIGKILL', '']);
     acknowledged.push(...output);

@@ -11,7 +11,7 @@ import { run } from '../cli/command.js';
 import { open, tempFolder } from '../support/broker.js';
 import { quiet } from '../support/quiet.js';
 import { DAY, HOUR, openTimed, sendAndSettle, sendNumbers } from '../support/steps.js';
-import { BLOCK, contentsOf, edit, editLog, fileOf, flip, stocked, withLevel } from './files.js';
+import { BLOCK, contentsOf, edit, editLog, fileOf, flip, inStore, stocked, withLevel } from './files.js';
 
 const newFolder = () => join(tempFolder(), 'salvaged');
 const reopen = async (path) => (await open({}, { path })).close();
@@ -66,7 +66,7 @@ describe('damage', () => {
       59,
     ],
     ['a flipped bit in a table', inTable, /message 1-\w+ \(pending, to crm\) has lost its body/, 59],
-    ['a missing CURRENT', (path) => rmSync(join(path, 'CURRENT')), /CURRENT file is missing/, 60],
+    ['a missing CURRENT', (path) => rmSync(inStore(path, 'CURRENT')), /CURRENT file is missing/, 60],
   ])(
     '%s is named, the folder is left as it was, and the rest is salvaged',
     async (_, harm, finding, least) => {
@@ -99,7 +99,7 @@ describe('damage', () => {
   test('a table that the manifest does not know is not written over', async () => {
     const { path } = await stocked(5);
     // A crash in the middle of a compaction leaves such tables, under the numbers that come next.
-    for (const number of [4, 5, 6, 7]) writeFileSync(join(path, `00000${number}.ldb`), 'unfinished');
+    for (const number of [4, 5, 6, 7]) writeFileSync(inStore(path, `00000${number}.ldb`), 'unfinished');
     const before = contentsOf(path);
     expect(await checkStore(path)).toEqual({ messages: 5, problems: [] });
     expect(contentsOf(path)).toEqual(before);
@@ -216,7 +216,7 @@ describe('no damage', () => {
 
   test('a store is not in use because its dead owner had the pid of the check', async () => {
     const { path } = await stocked(1);
-    writeFileSync(join(path, `owner-${process.pid}`), `0\0${realpathSync(path)}`);
+    writeFileSync(inStore(path, `owner-${process.pid}`), `0\0${realpathSync(inStore(path, '.'))}`);
     expect(await checkStore(path)).toEqual({ messages: 1, problems: [] });
   });
 

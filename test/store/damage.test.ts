@@ -1,12 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { handler } from '../../src/index.js';
 import { checkStore } from '../../src/store/check/check.js';
 import { sealText } from '../../src/store/checksum.js';
+import { backUp } from '../../src/store/copy.js';
 import { STORE_FORMAT } from '../../src/store/format.js';
 import { keys } from '../../src/store/keys.js';
+import { LevelStore } from '../../src/store/level-store.js';
+import { readManifest } from '../../src/store/manifest.js';
 import { open, tempFolder } from '../support/broker.js';
 import { range } from '../support/steps.js';
 import {
@@ -16,6 +19,7 @@ import {
   editLog,
   fileOf,
   flip,
+  inStore,
   recordsOfLastBlock,
   stocked,
   withLevel,
@@ -86,16 +90,51 @@ describe('the log', () => {
   });
 });
 
+describe("LevelDB's LOG", () => {
+  /** LevelDB carries on without one when it cannot make it, as on Windows under a path that is not ASCII. */
+  function withoutLog(path) {
+    for (const name of ['LOG', 'LOG.old']) {
+      rmSync(inStore(path, name), { force: true });
+      mkdirSync(inStore(path, join(name, 'in the way')), { recursive: true });
+    }
+    return path;
+  }
+
+  test('a store opens without it', async () => {
+    const path = withoutLog(tempFolder());
+    await stocked(3, await stocked(3, { path }));
+    expect(await checkStore(path)).toEqual({ messages: 6, problems: [] });
+  });
+
+  test('damage to the last commit is found without it, and without COMMITTED', async () => {
+    const { path } = await stocked(10, { path: withoutLog(tempFolder()) });
+    editLog(path, (log) => flip(log, log.length - 20));
+    rmSync(inStore(path, 'COMMITTED'));
+    const before = contentsOf(path);
+    await expectDamaged(path);
+    expect((await checkStore(path)).problems).toEqual([expect.stringContaining('log was unreadable')]);
+    expect(contentsOf(path)).toEqual(before);
+  });
+
+  test('a key that it quotes is not taken for a report of damage', async () => {
+    const { path } = await stocked(1);
+    const key = keys.marks('crm', 'Ignoring error: dropping 7 bytes');
+    await withLevel(path, (db) => db.compactRange('', '~').then(() => db.compactRange(key, key)));
+    expect(readFileSync(inStore(path, 'LOG'), 'utf8')).toContain('Ignoring error');
+    expect((await (await reopen(path)).stats()).crm.pending).toBe(1);
+  });
+});
+
 describe('a missing file', () => {
   /** Five messages in a table, and five in the log. */
   const withTableAndLog = async () => (await stocked(5, await stocked(5))).path;
 
   test('without CURRENT the open is refused, and deletes nothing', async () => {
     const path = await withTableAndLog();
-    const current = readFileSync(join(path, 'CURRENT'));
-    rmSync(join(path, 'CURRENT'));
+    const current = readFileSync(inStore(path, 'CURRENT'));
+    rmSync(inStore(path, 'CURRENT'));
     await expectDamaged(path);
-    writeFileSync(join(path, 'CURRENT'), current);
+    writeFileSync(inStore(path, 'CURRENT'), current);
     expect((await (await reopen(path)).stats()).crm.pending).toBe(10);
   });
 
@@ -107,6 +146,18 @@ describe('a missing file', () => {
   ])('the loss of %s is damage', async (_, pattern) => {
     const path = await withTableAndLog();
     rmSync(fileOf(path, pattern));
+    await expectDamaged(path);
+  });
+
+  test('the loss of the log is damage though COMMITTED is lost with it', async () => {
+    const path = await withTableAndLog();
+    for (const pattern of [/\.log$/, /^COMMITTED$/]) rmSync(fileOf(path, pattern));
+    await expectDamaged(path);
+  });
+
+  test('the loss of the whole subfolder is damage, not a new store', async () => {
+    const path = await withTableAndLog();
+    rmSync(inStore(path, '.'), { recursive: true });
     await expectDamaged(path);
   });
 });
@@ -148,21 +199,41 @@ describe('a table', () => {
     expect(await checkStore(path)).toEqual({ messages: 30, problems: [] });
   });
 
-  test('damage in one that is too old for opening to wait for stops the broker soon after', async () => {
-    const { path, file } = await withTable();
-    // The next opening writes these out as a newer table, which is as much as an opening waits for.
+  /** A store with an old table of one entry, which is damaged, and more in newer tables than an opening waits for. */
+  async function withOldDamage(key) {
+    const { path } = await stocked(1);
+    await withLevel(path, (db) => db.put(key, sealText(key, '[]')));
+    // Each opening writes out the log of the one before as a table.
     await stocked(2, { path, body: randomBytes(9 * 1024 * 1024) });
     await (await reopen(path)).close();
+    const [name] = [...(await readManifest(inStore(path, '.'))).tables].find(
+      ([, { firstKind, lastKind }]) => firstKind === key[0] && lastKind === key[0],
+    );
     // The checksum of its index, which LevelDB itself never reads.
-    edit(file, (table) => flip(table, table.length - 49));
+    edit(inStore(path, name), (table) => flip(table, table.length - 49));
+    return { path, damage: { code: 'store_damaged', message: expect.stringContaining(name) } };
+  }
 
+  test.each([keys.marks('crm', 'a'), keys.idempotency('crm', 'a'), keys.schedule('a')])(
+    'damage that could hide %s refuses the open, however old the table',
+    async (key) => {
+      const { path, damage } = await withOldDamage(key);
+      await expect(reopen(path)).rejects.toMatchObject(damage);
+    },
+  );
+
+  test('damage in history that is too old for opening to wait for stops the broker soon after', async () => {
+    const { path, damage } = await withOldDamage(keys.reply(99));
     const broker = await reopen(path);
-    const reported = new Promise((resolve) => broker.on('error', resolve));
-    expect(await reported).toMatchObject({
-      code: 'store_damaged',
-      message: expect.stringContaining(basename(file)),
-    });
+    expect(await new Promise((resolve) => broker.on('error', resolve))).toMatchObject(damage);
     await expect(broker.send('crm', 'x')).rejects.toMatchObject({ code: 'store_damaged' });
+  });
+
+  test('damage that has not been found yet does not get into a backup', async () => {
+    const { path, damage } = await withOldDamage(keys.reply(99));
+    const [store, target] = [await LevelStore.open(path), tempFolder()];
+    await expect(backUp(store, target).finally(() => store.close())).rejects.toMatchObject(damage);
+    expect(contentsOf(target)).toEqual({});
   });
 
   test('one that is cut short is damage', async () => {
@@ -185,12 +256,13 @@ describe('a table', () => {
     edit(fileOf(path, /^MANIFEST/), (manifest) => manifest.subarray(0, -3));
     await expectDamaged(path);
     expect(tables).toHaveLength(2);
-    for (const [file, bytes] of tables) expect(contentsOf(path)[join('damaged-logs', file)]).toBe(bytes);
+    for (const [file, bytes] of tables)
+      expect(contentsOf(inStore(path, 'damaged-logs'))[basename(file)]).toBe(bytes);
   });
 
   test('one that a crash left unfinished is not damage', async () => {
     const { path, file } = await withTable();
-    writeFileSync(join(path, '000099.ldb'), readFileSync(file).fill(0, 0, 100));
+    writeFileSync(inStore(path, '000099.ldb'), readFileSync(file).fill(0, 0, 100));
     expect((await (await reopen(path)).stats()).crm.pending).toBe(200);
   });
 });
@@ -245,9 +317,10 @@ describe('a folder that is not ours to read', () => {
 
   test("another program's LevelDB is refused, and nothing is written to it", async () => {
     const path = tempFolder();
-    await withLevel(path, (db) => db.put('theirs', 'value'));
+    await withLevel(path, (db) => db.put('theirs', 'value'), path);
+    const before = contentsOf(path);
     await expectDamaged(path);
-    await withLevel(path, async (db) => expect(await db.keys().all()).toEqual(['theirs']));
+    expect(contentsOf(path)).toEqual(before);
   });
 
   test('a path that is a file is refused by name', async () => {

@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { Level } from 'level';
 import { handler } from '../../src/index.js';
+import { subfolderOf } from '../../src/store/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 
 // LevelDB's log is made of 32 KiB blocks. A record is a checksum (4 bytes), a length (2), a type (1) and data.
@@ -18,10 +19,13 @@ export async function stocked(count, { path = tempFolder(), body = 'x' } = {}) {
   return { path, ids };
 }
 
+/** The path of one of LevelDB's files, by its name. */
+export const inStore = (path, name) => join(subfolderOf(path), name);
+
 export const fileOf = (path, pattern) =>
-  join(
+  inStore(
     path,
-    readdirSync(path).find((file) => pattern.test(file)),
+    readdirSync(subfolderOf(path)).find((file) => pattern.test(file)),
   );
 
 export function edit(file, change) {
@@ -43,8 +47,8 @@ export function recordsOfLastBlock(log) {
   return offsets;
 }
 
-export async function withLevel(path, use) {
-  const db = new Level(path);
+export async function withLevel(path, use, folder = subfolderOf(path)) {
+  const db = new Level(folder);
   await db.open();
   await use(db);
   await db.close();
@@ -55,3 +59,35 @@ export function contentsOf(path) {
   const files = readdirSync(path, { recursive: true }).filter((file) => statSync(join(path, file)).isFile());
   return Object.fromEntries(files.map((file) => [file, readFileSync(join(path, file), 'latin1')]));
 }
+
+/** Other people's files, under every kind of name that LevelDB or a store uses. */
+export const STRAYS = {
+  '20270101.log': 'The app has started.\n'.repeat(5000),
+  '20270102.log': '',
+  '20270103.log': '\x1f\x8b\x08\0 compressed',
+  '1.log': 'mine',
+  '000003.log': 'mine',
+  '000004.ldb': 'mine',
+  '000005.sst': 'mine',
+  '000006.dbtmp': 'mine',
+  'MANIFEST-000001': 'mine',
+  LOG: 'Ignoring error in my own job\n',
+  'LOG.old': 'mine',
+  'owner-1': 'mine',
+  [`owner-${process.pid}/notes.txt`]: 'mine',
+  'opening-abcdef/000003.log': 'mine',
+  'damaged-logs/notes.txt': 'mine',
+  'package.json': '{}',
+};
+
+export function writeFiles(path, files) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(path, name)), { recursive: true });
+    writeFileSync(join(path, name), content, 'latin1');
+  }
+  return path;
+}
+
+/** The files of a folder that are outside the store's subfolder. */
+export const besideStore = (path) =>
+  Object.fromEntries(Object.entries(contentsOf(path)).filter(([file]) => !file.startsWith(subfolderOf('.'))));

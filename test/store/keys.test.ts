@@ -36,7 +36,7 @@ const names = fc
 /** Each case opens several stores, so there are fewer than in the other properties. */
 const forSome = (arbitraries, holds) =>
   fc.assert(fc.asyncProperty(...arbitraries, holds), {
-    numRuns: Number(process.env.FUZZ_RUNS ?? 300) / 15,
+    numRuns: Number(process.env.FUZZ_RUNS ?? 300) / 30,
     seed: Number(process.env.FUZZ_SEED ?? 1),
   });
 

@@ -1,7 +1,7 @@
 // Writes the fixtures of store format 1: npx tsc && node test/store/make-fixture.js
 // They stand for stores that users have, so once a format is released its fixtures are never made again.
 import { once } from 'node:events';
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -39,9 +39,8 @@ function advance(ms) {
 /** Copies an open store, as a crash would leave it, without the files that tell of this machine. */
 function keep(folder, target) {
   rmSync(target, { recursive: true, force: true });
-  mkdirSync(target);
-  for (const file of readdirSync(folder))
-    if (/^(\d+\.(log|ldb)|MANIFEST-\d+|CURRENT|COMMITTED)$/.test(file))
+  for (const file of readdirSync(folder, { recursive: true }))
+    if (/\b(\d+\.(log|ldb)|MANIFEST-\d+|CURRENT|COMMITTED)$/.test(file))
       cpSync(join(folder, file), join(target, file));
 }
 

@@ -75,7 +75,7 @@ test('bodies and replies are gone from the files, and those that were stored wit
     { destination: 'crm', body: large, entity: 'secret' },
   ]);
   await broker.settled(receipts[3].id);
-  const files = () => readdirSync(path).filter((file) => /\.(log|ldb)$/.test(file));
+  const files = () => readdirSync(path, { recursive: true }).filter((file) => /\.(log|ldb)$/.test(file));
   const inFiles = (bytes) =>
     files().some((file) => readFileSync(join(path, file)).includes(bytes.subarray(100, 132)));
   expect([small, large, reply].map(inFiles)).toEqual([true, true, true]);

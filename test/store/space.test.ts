@@ -11,7 +11,7 @@ const MIB = 1024 * 1024;
 const destinations = { crm: handler(() => {}, { concurrency: 200 }) };
 
 const sizeOf = (path) =>
-  readdirSync(path).reduce(
+  readdirSync(path, { recursive: true }).reduce(
     (sum, file) => sum + (statSync(join(path, file), { throwIfNoEntry: false })?.size ?? 0),
     0,
   );

@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { http } from '../../src/index.js';
+import { subfolderOf } from '../../src/store/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { inTurn, sendAndSettle } from '../support/steps.js';
@@ -60,8 +61,8 @@ test("neither Set-Cookie nor the destination's credentials reach the store", asy
   expect((await broker.call('crm', 'x')).headers).not.toHaveProperty('set-cookie');
   await broker.close();
   // All is still in LevelDB's log, which is not compressed.
-  const stored = readdirSync(path)
-    .map((file) => readFileSync(join(path, file), 'latin1'))
+  const stored = readdirSync(subfolderOf(path))
+    .map((file) => readFileSync(join(subfolderOf(path), file), 'latin1'))
     .join();
   expect(stored).toContain('kept-value');
   expect(stored).not.toContain('-secret');

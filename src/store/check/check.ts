@@ -147,6 +147,8 @@ class Inspection {
   /** A lost message gives up its key, so that it can be sent again, unless it is known to be over. */
   #idempotency(key: string, value: Buffer, sink: Sink): void {
     const entry: IdempotencyRecord = JSON.parse(value.toString());
+    // A format 1 store can hold such an entry, which its migration drops.
+    if (entry.id === undefined) return;
     const arrival = arrivalOf(entry.id);
     const record = new Sheet(sheetOf(arrival), this.#specimen).get(arrival);
     this.#reserve(entry.id);

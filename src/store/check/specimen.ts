@@ -1,16 +1,18 @@
-import { constants, copyFile, mkdtemp, readdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+import { constants, copyFile, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Level } from 'level';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { unsealBytes } from '../checksum.js';
 import { AS_BYTES, BINARY, type Database } from '../database.js';
-import { droppedFromLog, fileProblem } from '../folder.js';
+import { fileProblem, logProblem } from '../folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer } from '../format.js';
 import { under } from '../keys.js';
-import { liveOwner } from '../owner.js';
-import { condemn, verifiedTables } from '../tables.js';
+import type { Site } from '../layout.js';
+import { type Manifest, readManifest } from '../manifest.js';
+import { condemn, verifyTable } from '../tables.js';
 import { lastWitnessed } from '../witness.js';
+import { findClosedStore } from './find-store.js';
 
 /** A scratch copy of a store that may be damaged. It reads what it can, and never touches the original. */
 export class Specimen {
@@ -25,28 +27,20 @@ export class Specimen {
   }
 
   static async take(path: string): Promise<Specimen> {
-    const files = await readdir(path).catch(() => []);
-    if (!files.some((file) => /^\d+\.(log|ldb)$/.test(file)))
-      throw new LastwordError('invalid_option', `There is no store at ${path}.`);
-    const folder = await realpath(path);
-    const owner = await liveOwner(folder, files);
-    if (owner) {
-      throw new LastwordError(
-        'store_locked',
-        `The store at ${folder} is open in process ${owner}. Stop that broker, or run "lastword backup" and check the copy.`,
-      );
-    }
-
+    const { site, files } = await findClosedStore(path);
+    const { folder } = site;
     const copy = await mkdtemp(join(tmpdir(), 'lastword-check-')).catch(noScratch);
     try {
       for (const file of files.filter((each) => /^(CURRENT|MANIFEST-\d+|\d+\.(log|ldb))$/.test(each))) {
         // No hard links: LevelDB writes over a table that its manifest does not know.
         await copyFile(join(folder, file), join(copy, file), constants.COPYFILE_FICLONE).catch(noScratch);
       }
-      const problems = [await fileProblem(folder, files)].filter((problem) => problem !== undefined);
-      await disarmTables(copy, problems);
+      const manifest = await readManifest(copy);
+      const findings = [await fileProblem(folder, files), await logProblem(folder, files, manifest)];
+      const problems = findings.filter((problem) => problem !== undefined);
+      await disarmTables(copy, manifest, problems);
       const specimen = new Specimen(copy, await openAnyhow(copy, problems), problems);
-      await specimen.#checkCommits(folder).catch(async (error) => {
+      await specimen.#checkCommits(site).catch(async (error) => {
         await specimen.#db.close();
         throw error;
       });
@@ -103,9 +97,9 @@ export class Specimen {
     await rm(this.#copy, { recursive: true, force: true });
   }
 
-  async #checkCommits(folder: string): Promise<void> {
+  async #checkCommits({ root, folder }: Site): Promise<void> {
     const format = this.text(FORMAT_KEY);
-    refuseNewer(folder, format);
+    refuseNewer(root, format);
     const commitKeys: string[] = [];
     for await (const [key] of this.entries(under(COMMITS))) commitKeys.push(key);
     const problem = commitProblem(format, commitKeys, lastWitnessed(folder));
@@ -114,8 +108,11 @@ export class Specimen {
 }
 
 /** Keeps LevelDB from what is damaged in the copy's tables, since it would take that at its word. */
-async function disarmTables(copy: string, problems: string[]): Promise<void> {
-  for await (const { file, bytes, damage } of verifiedTables(copy, await readdir(copy))) {
+async function disarmTables(copy: string, manifest: Manifest | undefined, problems: string[]): Promise<void> {
+  // A table that the manifest lacks is a crash's unfinished work.
+  const tables = manifest?.tables.keys() ?? (await readdir(copy)).filter((file) => file.endsWith('.ldb'));
+  for (const file of tables) {
+    const { bytes, damage } = await verifyTable(join(copy, file));
     if (damage?.length === 0) continue;
     problems.push(`the table ${file} fails its checksums`);
     for (const block of damage ?? []) condemn(bytes, block);
@@ -143,11 +140,5 @@ async function openAnyhow(copy: string, problems: string[]): Promise<Level> {
     // A repair ranks tables by file number, so until they are merged a look-up can find an outdated value.
     await db.compactRange('', '~');
   }
-  // A repair writes the log that says what it skipped, and the open that follows sets that aside.
-  const logs = await Promise.all(
-    ['LOG', 'LOG.old'].map((name) => readFile(join(copy, name), 'utf8').catch(() => '')),
-  );
-  const dropped = droppedFromLog(logs.join('\n'));
-  if (dropped && !problems.includes(dropped)) problems.push(dropped);
   return db;
 }
