@@ -2,9 +2,9 @@ import type { EventEmitter } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Broker, BrokerParts } from '../broker.js';
-import { type ErrorCode, LastwordError, quote } from '../model/errors.js';
+import { LastwordError, quote } from '../model/errors.js';
 import { Access, type Requirement } from './access.js';
-import { type Answer, toProblem, write } from './answer.js';
+import { type Answer, write } from './answer.js';
 import { consoleFile } from './console.js';
 import { Context, type Site } from './context.js';
 import { allowOrigin, preflight } from './cors.js';
@@ -13,7 +13,7 @@ import type { AccessOptions } from './options.js';
 import { Router } from './router.js';
 import { CALLBACKS } from './routes/callbacks.js';
 import { routes } from './routes/index.js';
-import { Sender } from './sender.js';
+import { redactError, Sender } from './sender.js';
 import { refusal } from './soap-in.js';
 import { Stream } from './stream.js';
 import { declineUpgrade, refuseUpgrade } from './upgrade.js';
@@ -133,7 +133,7 @@ export class Api implements Site {
   #refusal(error: unknown, request: IncomingMessage): Answer {
     if (!(error instanceof LastwordError)) this.parts.listeners.report(error);
     const isSender = this.#access.identify(request.headers) instanceof Sender;
-    return refusal(isSender ? withoutCause(error) : error, request.headers);
+    return refusal(isSender ? redactError(error) : error, request.headers);
   }
 
   #unrouted(request: IncomingMessage, response: ServerResponse, path: string): LastwordError {
@@ -145,15 +145,6 @@ export class Api implements Site {
       `This path takes ${methods.join(' and ')}, not ${request.method}.`,
     );
   }
-}
-
-const PLAIN_OUTAGES: ErrorCode[] = ['backlog_full', 'overloaded', 'broker_closed'];
-
-/** A failure of the broker names the store's folder, and may quote the key of any record. */
-function withoutCause(error: unknown): unknown {
-  const { code, status } = toProblem(error);
-  if (status < 500 || PLAIN_OUTAGES.includes(code)) return error;
-  return new LastwordError(code, "The request failed. The broker's log has the cause.");
 }
 
 function notFound({ url = '' }: IncomingMessage, prefix: string): LastwordError {

@@ -4,12 +4,13 @@ import type { Engine } from '../engine/engine.js';
 import { sendOptions } from '../input/submission.js';
 import type { SendOptions } from '../model/api.js';
 import { keyText } from '../model/entity.js';
-import { LastwordError, quote } from '../model/errors.js';
+import { type ErrorCode, LastwordError, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import type { Fault } from '../model/message.js';
 import { parseOptions } from '../model/options.js';
 import { findRecord, unknownMessage } from '../services/find.js';
 import type { StoredMessage } from '../services/views.js';
+import { toProblem } from './answer.js';
 import type { SenderOptions } from './options.js';
 
 /** Any other header would replace the destination's own, and could choose another operation or tenant. */
@@ -99,6 +100,18 @@ export class Sender {
       `This token cannot set the header ${quote(name)}. Leave it out, or add it to the sender's headers.`,
     );
   }
+}
+
+const PLAIN_OUTAGES: ErrorCode[] = ['backlog_full', 'overloaded', 'broker_closed'];
+const EARLIER_VERSION = /(?<=compares with )"(?:[^"\\]|\\.)*"(?= depends on)/g;
+
+/** An error as a sender may see it. A mismatch can quote another's version, and a failure any key or the store's folder. */
+export function redactError(error: unknown): unknown {
+  const { code, status, detail, index } = toProblem(error);
+  if (code === 'version_mismatch')
+    return new LastwordError(code, detail.replace(EARLIER_VERSION, 'an earlier version'), { index });
+  if (status < 500 || PLAIN_OUTAGES.includes(code)) return error;
+  return new LastwordError(code, "The request failed. The broker's log has the cause.");
 }
 
 /** A rejection is the receiver's answer to the sender. Other faults quote errors, which name internal addresses. */

@@ -159,6 +159,16 @@ describe('a sender', () => {
     expect((await broker.get(failed.id)).fault.reason).toContain('db.internal');
   });
 
+  test("is told how to settle a doubtful version, without another's version", async () => {
+    const { erp, shop } = await stage();
+    await shop.send('crm', 'x', { entity: 1, version: '77.9' });
+    const { code, message } = await erp
+      .send('crm', 'x', { entity: 1, version: '77.10' })
+      .catch((error) => error);
+    expect([code, message]).toEqual(['version_mismatch', expect.stringContaining('versionFormat')]);
+    expect(message).not.toContain('77.9');
+  });
+
   test('is not told why the store has failed', async () => {
     let isFull = false;
     const commit = (write) =>
