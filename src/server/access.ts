@@ -9,7 +9,7 @@ import type { AccessOptions } from './options.js';
 import { Sender } from './sender.js';
 
 /** What a route asks of its caller, or what a caller holds. */
-export type Clearance = Permission | 'none';
+type Clearance = Permission | 'none';
 
 /** Whose token a request has. */
 export type Caller = Clearance | Sender;
