@@ -89,6 +89,7 @@ test.each([
   ['a space before a colon', ok('X-Note : one\r\n'), { 'x-note': 'one' }],
   ['lines that are no headers', ok('Bad Name: a\r\n: b\r\nnothing\r\nX-Note: one\r\n'), { 'x-note': 'one' }],
   ['bare line feeds', ok('X-Note: one\r\n').replaceAll('\r', ''), { 'x-note': 'one' }],
+  ['a tab after its length', ok().replace(': 2', ': 2\t'), {}],
   ['a padded status', ok().replace('200', '0200'), {}],
   ['bytes after its end', `${ok()}\r\njunk`, {}],
 ])('a 200 with %s is read', async (_, bytes, headers) => {

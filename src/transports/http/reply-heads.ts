@@ -2,10 +2,11 @@ import type { Socket } from 'node:net';
 import { limits } from '../../model/limits.js';
 
 const NAME = /[\w!#$%&'*+.^`|~-]+/.source;
-const VALUE = /[\t -~\x80-\xff]*/.source;
+/** Without tabs, which undici refuses after a length. */
+const VALUE = /[ -~\x80-\xff]*/.source;
 /** A final reply's status line and headers, just as the standard has them. */
 const TIDY_HEAD = new RegExp(`^HTTP/1\\.[01] [2-9]\\d\\d(?: ${VALUE})?\r\n(?:${NAME}:${VALUE}\r\n)*\r\n`);
-const HEADER = new RegExp(`^(${NAME})[ \t]*:(${VALUE})$`);
+const HEADER = new RegExp(`^(${NAME}) *:(${VALUE})$`);
 const STATUS = /^(HTTP\/\d\.\d) +0*(\d{3})\b/;
 const END_OF_HEAD = /\r?\n\r?\n/;
 
@@ -68,7 +69,10 @@ function tidyStart(received: string): { text: string; isReady: boolean } {
 
 /** Joins folded lines, and leaves out those that are no header. */
 function headersOf(head: string): string[] {
-  const [, ...lines] = head.replace(/\r?\n[ \t]+/g, ' ').split(/\r?\n/);
+  const [, ...lines] = head
+    .replaceAll('\t', ' ')
+    .replace(/\r?\n +/g, ' ')
+    .split(/\r?\n/);
   return lines.flatMap((line) => {
     const [, name, value] = HEADER.exec(line) ?? [];
     return name ? [`${name}:${value}`] : [];
