@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { entityText, keyText } from '../model/entity.js';
+import { keyText, newEntityText } from '../model/entity.js';
 import { invalidOption, LastwordError } from '../model/errors.js';
 import { type Headers, invalidHeader, isCredential, normaliseHeaders } from '../model/headers.js';
 import { limits } from '../model/limits.js';
@@ -72,9 +72,11 @@ export function submit(
   const reader =
     relatesTo === undefined ? destination : { selectors: {}, requiresXml: destination.requiresXml };
   const selected = select(reader, parsed, body, payload);
-  const entity = selected.entity === undefined ? undefined : detached(entityText(selected.entity));
+  const entity = selected.entity === undefined ? undefined : detached(newEntityText(selected.entity));
   const version =
-    selected.version === undefined ? undefined : detached(keyText('version', versionText(selected.version)));
+    selected.version === undefined
+      ? undefined
+      : detached(keyText('version', versionText(selected.version, settings.versionFormat)));
   if (version !== undefined && entity === undefined) {
     throw invalidOption('send()', 'a version orders the messages of one entity, so it needs an entity');
   }

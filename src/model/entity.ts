@@ -1,10 +1,16 @@
 import { LastwordError, quote } from './errors.js';
 import { limits } from './limits.js';
-import { mayBeRounded } from './rounding.js';
+import { looksRounded, mayBeRounded } from './rounding.js';
+
+/** The entity of a new message. One that has lost digits would share its line with others, and replace their messages. */
+export function newEntityText(entity: unknown): string {
+  const text = entityText(entity);
+  if (looksRounded(text)) throw invalidEntity(entity, 'looks rounded. Send all its digits');
+  return text;
+}
 
 export function entityText(entity: unknown): string {
-  const invalid = (problem: string) =>
-    new LastwordError('invalid_entity', `The entity ${quote(entity)} ${problem}.`);
+  const invalid = (problem: string) => invalidEntity(entity, problem);
   if (typeof entity === 'number' && mayBeRounded(entity)) {
     throw invalid('is not a number that is exact. Give it as text or a bigint');
   }
@@ -23,4 +29,8 @@ export function keyText(field: string, text: string): string {
     'limit_exceeded',
     `The ${field} ${quote(text, 40)} is over the limit of ${limits.keyBytes} bytes. Use a shorter one.`,
   );
+}
+
+function invalidEntity(entity: unknown, problem: string): LastwordError {
+  return new LastwordError('invalid_entity', `The entity ${quote(entity)} ${problem}.`);
 }

@@ -1,6 +1,7 @@
+import { looksRounded } from '../rounding.js';
 import { invalidVersion } from './given.js';
 import { flat, TEXT, UNREADABLE, type VersionKey } from './key.js';
-import { integerDigits, numberKey } from './numbers.js';
+import { numberKey } from './numbers.js';
 import { dottedKey, hexKey } from './runs.js';
 import { stampKey, timeKey } from './times.js';
 
@@ -35,16 +36,13 @@ const ORDERED_UUID = /^[\da-f]{8}-[\da-f]{4}-[67][\da-f]{3}-[\da-f]{4}-[\da-f]{1
 /** A mistyped time, a decimal comma, a random UUID: some format would read each, and put it in a wrong order. */
 const MISLEADING = /^\d{4}[-/]\d\d[-/]\d\d|\d:\d\d:\d\d\b|^\d+,\d+$|^[\da-f]{8}(?:-[\da-f]{4}){3}-/i;
 const DOTTED_LOOK = /^(?:W\/)?"?(?:[a-z]+[-. ]?)?\d+(?:[-./:_]\d+)*(?:[-+][\w.]+)?"?$/i;
-/** As a double beyond 2^53 is printed, by a sender that has rounded it already. */
-const SCIENTIFIC = /\.\d+e/i;
-const EXACT_DIGITS = 16;
 
 /** The key of a version that is being sent. Refuses what it cannot read exactly. */
 export function versionKey(text: string, format?: VersionFormat): VersionKey {
   const { read, problem } = format ? readers[format] : byDefault;
   const key = read(text);
   if (key === undefined) throw invalidVersion(text, explain(text, problem));
-  if (!format && integerDigits(key) > EXACT_DIGITS && SCIENTIFIC.test(text)) {
+  if (!format && looksRounded(text)) {
     throw invalidVersion(
       text,
       "looks rounded. Send all its digits, or set versionFormat: 'decimal' if it is exact",

@@ -24,6 +24,10 @@ export function compareVersions(a: VersionKey, b: VersionKey): number {
   return first < second ? -1 : 1;
 }
 
+export function isReadable(key: VersionKey): boolean {
+  return !key.startsWith(UNREADABLE);
+}
+
 export function withSpelling(key: VersionKey, text: string): VersionKey {
   return flat(key, BEFORE_SPELLING, text);
 }

@@ -4,11 +4,11 @@ import {
   compareVersions,
   DOTTED,
   INSTANT,
+  isReadable,
   LOCAL_TIME,
   NUMBER,
   spellingOf,
   TEXT,
-  UNREADABLE,
   type VersionKey,
 } from './key.js';
 import { integerDigits, isPlainInteger, MAX_RELEASE_DIGITS, numberText } from './numbers.js';
@@ -60,10 +60,10 @@ export function mismatch(
   known: VersionKey,
   format?: VersionFormat,
 ): string | undefined {
-  if (known === '' || known === arriving) return undefined;
+  if (known === '') return undefined;
   if (arriving === '') return 'it has no version, but earlier messages had one. Give it a version';
   const [kind, knownKind] = [arriving.charAt(0), known.charAt(0)];
-  if (knownKind === UNREADABLE || isLeftover(known, arriving)) {
+  if (!isReadable(known) || isLeftover(known, arriving)) {
     return 'an earlier version was written for another versionFormat. Go back to that format';
   }
   if (kind !== knownKind) {
@@ -122,7 +122,7 @@ function isLeftover(known: VersionKey, arriving: VersionKey): boolean {
   const kind = known.charAt(0);
   if ((kind !== DOTTED && kind !== TEXT) || compareVersions(arriving, known) >= 0) return false;
   if (kind === DOTTED) return isTime(spellingOf(known)) && !isTime(spellingOf(arriving));
-  const isNumberOrTime = (key: VersionKey) => !storedVersionKey(key.slice(1)).startsWith(UNREADABLE);
+  const isNumberOrTime = (key: VersionKey) => isReadable(storedVersionKey(key.slice(1)));
   return known.length !== arriving.length && isNumberOrTime(known) && !isNumberOrTime(arriving);
 }
 

@@ -5,6 +5,7 @@ import { sequencerStates } from '../../../machines/sequencer.js';
 import { errorCodes } from '../../model/errors.js';
 import type { DestinationStats, Entity, ScheduleStatus } from '../../model/message.js';
 import type { Activity, FaultGroup } from '../../model/overview.js';
+import { versionFormats } from '../../model/version.js';
 import { named, state, time } from './shared.js';
 
 // What responses say of entities, destinations, schedules and the broker, for the OpenAPI document.
@@ -51,7 +52,7 @@ export const destination = named(
   z.object({
     name: z.string(),
     state: z.enum(destinationStates),
-    settings: z.record(z.string(), z.unknown()),
+    settings: z.looseObject({ versionFormat: z.enum(versionFormats).optional() }),
   }),
 );
 

@@ -1,5 +1,12 @@
 import { arrivalOf } from '../../model/id.js';
-import { storedVersionKey, type VersionFormat } from '../../model/version.js';
+import {
+  compareVersions,
+  isReadable,
+  mismatch,
+  storedVersionKey,
+  type VersionFormat,
+  versionFormats,
+} from '../../model/version.js';
 import type { MarkRecord, MarksRecord, MessageRecord } from '../records.js';
 
 /** The marks that a message shows its entity to have reached, or `undefined` if these are that far already. */
@@ -18,11 +25,25 @@ function mayBeApplied({ state, doubt }: MessageRecord): boolean {
   return state === 'sending' || state === 'awaiting' || state === 'delivered' || doubt !== undefined;
 }
 
-/** `versionFormat` is not stored, so it has to be newer however its version is read. */
 function isNewer(mark: MarkRecord, than: MarkRecord | undefined): boolean {
   if (!than || mark.epoch !== than.epoch) return true;
-  return [undefined, 'timestamp' as VersionFormat].every((format) => {
-    const [ours, theirs] = [storedVersionKey(mark.version, format), storedVersionKey(than.version, format)];
-    return ours === theirs ? arrivalOf(mark.id) > arrivalOf(than.id) : ours > theirs;
-  });
+  return (clearOrder(mark.version, than.version) || arrivalOf(mark.id) - arrivalOf(than.id)) > 0;
+}
+
+/**
+ * `versionFormat` is not stored. So versions decide only if the default takes them without doubt, or if all the
+ * formats that read them agree. Otherwise this is zero: of two messages that were sent, the later is nearly
+ * always the newer.
+ */
+function clearOrder(a: string | undefined, b: string | undefined): number {
+  const keysUnder = (format?: VersionFormat) =>
+    [storedVersionKey(a, format), storedVersionKey(b, format)] as const;
+  const plain = keysUnder();
+  if (plain.includes('') || (plain.every(isReadable) && !mismatch(...plain)))
+    return compareVersions(...plain);
+  const [order = 0, ...others] = versionFormats
+    .map(keysUnder)
+    .filter((keys) => keys.every(isReadable))
+    .map((keys) => compareVersions(...keys));
+  return others.every((other) => other === order) ? order : 0;
 }
