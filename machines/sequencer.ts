@@ -10,6 +10,7 @@ export const sequencerStates = [
   'backingOff',
   'settling',
   'overrunning',
+  'superseding',
   'blocked',
 ] as const;
 
@@ -22,6 +23,8 @@ export const sequencerFacts = [
   'overtaken',
   /** The arrival holds the entity's whole state. */
   'complete',
+  /** A complete message has replaced more than one commit can take, and some of them are left. */
+  'superseding',
   /** No message is in line. */
   'empty',
   /** The first in line is a dead letter. */
@@ -93,6 +96,7 @@ export const sequencerMachine = setup({
     choosing: {
       description: 'Looks at the first in line. Never rested in.',
       always: [
+        { guard: 'superseding', target: 'superseding' },
         { guard: 'empty', target: 'idle' },
         { guard: 'headFaulted', target: 'blocked' },
         { guard: 'headBackingOff', target: 'backingOff' },
@@ -128,6 +132,10 @@ export const sequencerMachine = setup({
     overrunning: {
       description: 'A handler outlived its timeout. It holds the entity until it ends or is cancelled.',
       on: { release: 'choosing' },
+    },
+    superseding: {
+      description: 'A complete message replaces a long line, a part in each commit, and then goes.',
+      on: { review: 'choosing' },
     },
     settling: {
       description: 'Waits for a slow old request to end at the receiver, or for its Retry-After.',

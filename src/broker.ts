@@ -49,14 +49,14 @@ import { subscribe } from './model/subscription.js';
 import type { Listening } from './server/listen.js';
 import type { Mount } from './server/mount.js';
 import type { ListenOptions, MountOptions } from './server/options.js';
-import { forEachMatch } from './services/bulk.js';
+import { BulkCommand } from './services/bulk.js';
 import { callBack } from './services/callbacks.js';
 import type { Census } from './services/census.js';
 import { type DestinationControl, destinationControl } from './services/destination-control.js';
 import type { Feed } from './services/feed.js';
 import { find } from './services/find.js';
 import type { BrokerEvents, Listener, Listeners } from './services/listeners.js';
-import { cancel, redrive } from './services/operator.js';
+import { cancel, decideOn, redrive } from './services/operator.js';
 import { purge } from './services/purge.js';
 import { search } from './services/search.js';
 import type { Timetable } from './services/timetable.js';
@@ -145,14 +145,14 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** `undefined` for an id that is unknown or past retention. */
   async get(id: string): Promise<Message | undefined> {
     parseOptions(messageId, id, 'get()');
-    const stored = await this.#engine.read(() => loadMessage(this.#engine.ledger.archive, id));
+    const stored = await this.#engine.read(() => loadMessage(this.#engine.runtime, id));
     return stored && toMessage(stored);
   }
 
   list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {
     return this.#engine.read(async () => {
       const { items, cursor } = await search(this.#engine, parseOptions(listFilter, filter, 'list()'));
-      return { items: items.map((record) => summarise(this.#engine.ledger.archive, record)), cursor };
+      return { items: items.map((record) => summarise(this.#engine.runtime, record)), cursor };
     });
   }
 
@@ -185,7 +185,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   cancel(filter: MessageFilter<Name<D>>): Promise<Tally>;
   async cancel(target: string | MessageFilter): Promise<Tally> {
     refuseUnset('cancel()', target);
-    return this.#command(target, 'cancel()', (id) => cancel(this.#engine, id));
+    if (typeof target !== 'string') return this.#bulk(target, 'cancel()').cancel();
+    return this.#single(target, (id) => cancel(this.#engine, id));
   }
 
   /** Gives faulted messages a fresh set of attempts. They keep their place, so cannot overwrite anything newer. */
@@ -194,7 +195,10 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     options: RedriveOptions = {},
   ): Promise<Tally> {
     const { newKey } = parseOptions(redriveOptions, options, 'redrive()');
-    return this.#command(target, 'redrive()', (id) => redrive(this.#engine, id, newKey));
+    const command = (id: string): void => redrive(this.#engine, id, newKey);
+    return typeof target === 'string'
+      ? this.#single(target, command)
+      : this.#bulk(target, 'redrive()').run(command);
   }
 
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
@@ -300,12 +304,13 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return this.#engine.destination(destination).peek(entityText(key));
   }
 
-  async #command(target: unknown, where: string, command: (id: string) => void): Promise<Tally> {
-    if (typeof target !== 'string') {
-      const { state = ['faulted' as const], ...criteria } = parseOptions(messageFilter, target, where);
-      return forEachMatch(this.#engine, { ...criteria, state }, command);
-    }
-    await this.#engine.decide(() => command(target));
+  #bulk(filter: unknown, where: string): BulkCommand {
+    const { state = ['faulted' as const], ...criteria } = parseOptions(messageFilter, filter, where);
+    return new BulkCommand(this.#engine, { ...criteria, state });
+  }
+
+  async #single(id: string, command: (id: string) => void): Promise<Tally> {
+    await decideOn(this.#engine, [id], () => command(id));
     return { count: 1, refused: 0 };
   }
 }

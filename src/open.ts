@@ -26,6 +26,7 @@ export interface Surroundings {
   clock: Clock;
   openStore(path: string): Promise<Store>;
   observer?: Observer;
+  stepsPerRound?: number;
 }
 
 /** Opens the store at `path`, and carries on with whatever it holds. */
@@ -34,7 +35,7 @@ export function openBroker<D extends Destinations>(given: BrokerOptions<D>): Pro
 }
 
 export async function openIn<D extends Destinations>(
-  { clock, openStore, observer }: Surroundings,
+  { clock, openStore, ...rest }: Surroundings,
   given: BrokerOptions<D>,
 ): Promise<Broker<D>> {
   const { path, destinations, retentionMs, maxBacklog, callbackUrl, schedules } = checkBrokerOptions(given);
@@ -44,7 +45,7 @@ export async function openIn<D extends Destinations>(
   const home = resolve(path);
   const store = await openStore(home);
   try {
-    const engine = new Engine(store, { clock, definitions: destinations, maxBacklog, callbackUrl, observer });
+    const engine = new Engine(store, { clock, definitions: destinations, maxBacklog, callbackUrl, ...rest });
     const [feed, waits, listeners] = [new Feed(engine), new Waits(engine), new Listeners()];
     await engine.start();
     const timetable = engine.decideNow(() => new Timetable(engine, listeners, plans));

@@ -9,7 +9,17 @@ type Shelf = MessageState | 'delayed';
 /** One destination's messages that are not final, by state and arrival. */
 export class Backlog {
   readonly #shelves = new Map<Shelf, SortedMap<number, MessageActor>>();
-  readonly sending = this.#shelf('sending');
+
+  get sending(): SortedMap<number, MessageActor> {
+    return this.#shelf('sending');
+  }
+
+  /** The messages as they are now. It costs nothing to make: the trees share their nodes until one changes. */
+  snapshot(): Backlog {
+    const copy = new Backlog();
+    for (const [name, shelf] of this.#shelves) copy.#shelves.set(name, shelf.clone());
+    return copy;
+  }
 
   add(message: MessageActor): void {
     this.#shelf(message.isDelayed ? 'delayed' : message.state).set(message.arrival, message);
@@ -25,6 +35,13 @@ export class Backlog {
       const message = shelf.get(arrival);
       if (message) return message;
     }
+    return undefined;
+  }
+
+  /** In a snapshot, the state that the message had then. */
+  stateOf(arrival: number): MessageState | undefined {
+    for (const [name, shelf] of this.#shelves)
+      if (shelf.has(arrival)) return name === 'delayed' ? 'pending' : name;
     return undefined;
   }
 

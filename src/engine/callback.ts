@@ -62,11 +62,10 @@ export function missDeadline(message: MessageActor): void {
   const { sequencer } = message;
   const { destination } = sequencer;
   const record = message.record();
-  const now = message.runtime.clock.now();
   const stale = sequencer.isObsolete(message);
   const resend =
-    destination.settings.callback?.onTimeout === 'resend' && !retryFacts(record, destination, now).exhausted;
-  message.send('timeOut', { stale, resend }, { record, retryAt: now });
+    destination.settings.callback?.onTimeout === 'resend' && !retryFacts(record, destination).exhausted;
+  message.send('timeOut', { stale, resend }, { record, retryAt: sequencer.now });
   sequencer.finish(message, { kind: 'unknown', mayBeRunning: true });
 }
 

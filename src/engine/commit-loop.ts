@@ -1,3 +1,4 @@
+import { withoutContext } from '../model/context.js';
 import type { Clock } from './clock.js';
 
 interface Deferred {
@@ -31,7 +32,7 @@ export class CommitLoop {
 
   request(): void {
     this.#wanted = true;
-    if (!this.#running) void this.#run();
+    if (!this.#running) void withoutContext(() => this.#run());
   }
 
   /** Resolves after a round that starts later than this call. All who wait for one round share one promise. */

@@ -6,11 +6,13 @@ import type {
 } from '../../machines/destination.js';
 import type { MessageState } from '../../machines/message.js';
 import type { Facts } from '../../machines/vocabulary.js';
+import { limits } from '../model/limits.js';
 import { defaultSettings, type Settings, type Tuning, tune } from '../model/settings.js';
 import type { DestinationRecord } from '../store/records.js';
 import type { Destination } from '../transports/destination.js';
 import type { Transport } from '../transports/transport.js';
 import { Backlog } from './backlog.js';
+import type { Budget } from './budget.js';
 import { destinationChart } from './chart.js';
 import type { Flight } from './flight.js';
 import { RateLimiter } from './rate-limiter.js';
@@ -21,14 +23,17 @@ import type { Sleeper } from './scheduler.js';
 import { Sequencer } from './sequencer.js';
 import { Tallies } from './tallies.js';
 
-/** Whether a message has attempts left is for its destination to say, once that is configured again. */
-const unconfigured = tune(defaultSettings, { retry: { attempts: Number.POSITIVE_INFINITY } });
+/** The bodies of one destination's attempts, together. Only a raised `concurrency` can reach it. */
+const SENDING_BYTES = defaultSettings.concurrency * limits.bodyBytes;
 
 /** Decides when one destination's messages may leave: concurrency, rate limit, breaker and pause. */
 export class DestinationActor {
   readonly name: string;
   readonly runtime: Runtime;
-  /** Absent for a destination that is in the store but not in the options. */
+  /**
+   * Absent for a destination that is in the store but not in the options. Its messages then stay as they are, since
+   * their order, their timers and their attempts all depend on its settings.
+   */
   readonly definition: Destination<never> | undefined;
   readonly transport: Transport | undefined;
   readonly backlog = new Backlog();
@@ -36,6 +41,8 @@ export class DestinationActor {
   readonly ready = new ReadyQueue<Sequencer>();
   settings: Settings;
   state: DestinationState = destinationChart.initial;
+  /** The size of the bodies of the messages that are `sending`. */
+  sendingBytes = 0;
   #record: DestinationRecord;
   #admits: 'all' | 'probe' | 'none' = 'all';
   #probe: Flight | undefined;
@@ -53,10 +60,10 @@ export class DestinationActor {
     this.runtime = runtime;
     this.definition = definition;
     this.transport = definition?.connect();
-    this.settings = definition?.settings ?? unconfigured;
+    this.settings = definition?.settings ?? defaultSettings;
     this.#record = { name, paused: false, retryAfter: 0, counts: {} };
-    this.#coolDown = runtime.scheduler.alarm(() => this.send('cool'));
-    this.#reopening = runtime.scheduler.alarm(() => {});
+    this.#coolDown = runtime.scheduler.waits.alarm(() => this.send('cool'));
+    this.#reopening = runtime.scheduler.waits.alarm(() => {});
   }
 
   get record(): Readonly<DestinationRecord> {
@@ -76,8 +83,13 @@ export class DestinationActor {
 
   /** The entity's sequencer, which stays in memory until it retires. */
   sequencer(entity: string | undefined): Sequencer {
-    const sequencer = this.peek(entity);
-    if (entity !== undefined) this.#sequencers.set(entity, sequencer);
+    if (entity === undefined) return new Sequencer(this, entity);
+    let sequencer = this.#sequencers.get(entity);
+    if (!sequencer) {
+      sequencer = new Sequencer(this, entity);
+      this.#sequencers.set(entity, sequencer);
+      this.runtime.occupancy.countEntity(entity, 1);
+    }
     return sequencer;
   }
 
@@ -87,11 +99,13 @@ export class DestinationActor {
   }
 
   retire({ entity }: Sequencer): void {
-    if (entity !== undefined) this.#sequencers.delete(entity);
+    if (entity !== undefined && this.#sequencers.delete(entity))
+      this.runtime.occupancy.countEntity(entity, -1);
   }
 
   /** The attempts that take up a slot. */
   flights(): Flight[] {
+    if (!this.definition) return [];
     return this.backlog.sending.valuesArray().flatMap(({ sequencer }) => sequencer.flight ?? []);
   }
 
@@ -103,9 +117,9 @@ export class DestinationActor {
   }
 
   /** Grants free slots to waiting entities. Returns true if it stopped only because it had used up `budget`. */
-  dispatch(budget: number): boolean {
-    const now = this.runtime.clock.now();
-    for (let grants = 0; grants < budget; grants++) {
+  dispatch(budget: Budget): boolean {
+    const now = this.runtime.steady.now();
+    while (!budget.isSpent) {
       if (!this.#hasSlot() || !this.#mayStart(now)) return false;
       const probing = this.#admits === 'probe';
       const sequencer = this.ready.take({
@@ -113,7 +127,7 @@ export class DestinationActor {
         suspects: this.#suspect?.hasEnded !== false,
       });
       if (!sequencer) return false;
-      sequencer.grant();
+      budget.spend(() => sequencer.grant());
       if (sequencer.flight) this.#occupy(sequencer.flight, probing, now);
     }
     return true;
@@ -147,7 +161,7 @@ export class DestinationActor {
     if (!step) return;
     for (const observe of this.runtime.host.observers) observe(this, step);
     this.state = step.to;
-    this.runtime.scheduler.set(this.#coolDown, undefined);
+    this.runtime.scheduler.waits.set(this.#coolDown, undefined);
     for (const { type } of step.actions) this.#actions[type]();
   }
 
@@ -167,13 +181,13 @@ export class DestinationActor {
       this.#probe = undefined;
     },
     scheduleProbe: () => {
-      const { clock, scheduler } = this.runtime;
+      const { clock, steady, scheduler } = this.runtime;
       const { retry, breaker } = this.settings;
       const waitMs = Math.min(
         backoffMs(retry, ++this.#probes, clock.random()),
         breaker ? breaker.maxDelayMs : 0,
       );
-      scheduler.set(this.#coolDown, clock.now() + waitMs);
+      scheduler.waits.set(this.#coolDown, steady.now() + waitMs);
     },
     savePaused: () => {
       this.#save().paused = true;
@@ -185,7 +199,8 @@ export class DestinationActor {
 
   #hasSlot(): boolean {
     if (!this.transport || this.needsEndpoint) return false;
-    if (this.backlog.sending.size >= this.settings.concurrency) return false;
+    if (this.backlog.sending.size >= this.settings.concurrency || this.sendingBytes >= SENDING_BYTES)
+      return false;
     if (this.#admits === 'probe') return this.#probe?.hasEnded !== false;
     return this.#admits === 'all';
   }
@@ -193,7 +208,10 @@ export class DestinationActor {
   #mayStart(now: number): boolean {
     const { rateLimit } = this.settings;
     const opensAt = Math.max(this.#record.retryAfter, rateLimit ? this.#rate.opensAt(rateLimit, now) : 0);
-    this.runtime.scheduler.set(this.#reopening, opensAt > now && !this.ready.isEmpty ? opensAt : undefined);
+    this.runtime.scheduler.waits.set(
+      this.#reopening,
+      opensAt > now && !this.ready.isEmpty ? opensAt : undefined,
+    );
     return opensAt <= now;
   }
 

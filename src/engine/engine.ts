@@ -1,15 +1,19 @@
-import { codeOf, isRefusal, LastwordError, reasonOf } from '../model/errors.js';
+import { codeOf, isRecoverable, isRefusal, LastwordError, reasonOf } from '../model/errors.js';
 import type { Transition } from '../model/message.js';
+import { Archive } from '../store/archive.js';
 import type { Ledger } from '../store/ledger.js';
 import type { Store } from '../store/store.js';
+import { STEPS_PER_ROUND } from './budget.js';
 import type { Clock } from './clock.js';
 import type { DestinationActor } from './destination-actor.js';
 import type { Flight } from './flight.js';
 import { type CallbackEndpoint, type Host, type Meter, type Observer, Runtime } from './runtime.js';
+import { SteadyClock } from './steady-clock.js';
 
 export interface EngineOptions extends Pick<Host, 'clock' | 'definitions' | 'maxBacklog'> {
   callbackUrl?: () => string;
   observer?: Observer;
+  stepsPerRound?: number;
 }
 
 /** Hears what the engine has done, once it is on disk. */
@@ -28,8 +32,10 @@ export interface Audience {
  */
 export class Engine implements Host {
   readonly clock: Clock;
+  readonly steady: SteadyClock;
   readonly definitions: Host['definitions'];
   readonly maxBacklog: number;
+  readonly stepsPerRound: number;
   readonly observers: Observer[];
   readonly callbacks: CallbackEndpoint;
   readonly audience: Audience[] = [];
@@ -44,10 +50,15 @@ export class Engine implements Host {
   /** The last transition that the audience has heard. */
   #heard: number;
 
-  constructor(store: Store, { clock, definitions, maxBacklog, callbackUrl, observer }: EngineOptions) {
+  constructor(
+    store: Store,
+    { clock, definitions, maxBacklog, callbackUrl, observer, stepsPerRound }: EngineOptions,
+  ) {
     this.clock = clock;
+    this.steady = new SteadyClock(clock, new Archive(store).counters().clock);
     this.definitions = definitions;
     this.maxBacklog = maxBacklog;
+    this.stepsPerRound = stepsPerRound ?? STEPS_PER_ROUND;
     this.observers = observer ? [observer] : [];
     this.callbacks = { baseUrl: callbackUrl, servers: new Set() };
     this.runtime = new Runtime(this, store);
@@ -137,7 +148,7 @@ export class Engine implements Host {
   fail(error: unknown): LastwordError {
     if (this.#stopped) return this.#stopped;
     this.#survivors = this.destinations.flatMap((each) => each.runningHandlers());
-    return this.#stop(error instanceof LastwordError ? error : reopening(error));
+    return this.#stop(failureOf(error));
   }
 
   restart(openStore: () => Promise<Store>): Promise<void> {
@@ -166,7 +177,7 @@ export class Engine implements Host {
       await this.runtime.recover();
       if (this.#closing) throw closed();
     } catch (error) {
-      this.runtime.halt(reopening(error));
+      this.runtime.halt(failureOf(error));
       await store.close();
       throw error;
     }
@@ -183,7 +194,8 @@ export class Engine implements Host {
     if (this.#closing) return closed();
     const code = codeOf(error);
     if (code === 'store_damaged' || code === 'store_too_new') return this.#stop(error as LastwordError);
-    this.#stopped = code === 'store_failed' ? (error as LastwordError) : reopening(error);
+    this.#stopped =
+      error instanceof LastwordError && !isRecoverable(error) ? reopening(error) : failureOf(error);
     return this.#stopped;
   }
 
@@ -202,6 +214,17 @@ export class Engine implements Host {
     for (const listener of this.audience) listener.stopped?.(reason);
     return reason;
   }
+}
+
+/** The store explains its own failures. Whatever else breaks off a decision is a bug. */
+function failureOf(cause: unknown): LastwordError {
+  if (cause instanceof LastwordError && !isRefusal(cause)) return cause;
+  return new LastwordError(
+    'broker_failed',
+    `The broker has met a bug of its own, and is starting again from what is on disk: ${reasonOf(cause).replace(/\.$/, '')}. ` +
+      'Nothing that it had accepted is lost. Please report this, with the stack of the cause.',
+    { cause },
+  );
 }
 
 function reopening(cause: unknown): LastwordError {

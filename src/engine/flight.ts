@@ -1,3 +1,4 @@
+import { withoutContext } from '../model/context.js';
 import { reasonOf } from '../model/errors.js';
 import type { Reply } from '../model/reply.js';
 import type { MarksRecord, MessageRecord } from '../store/records.js';
@@ -18,9 +19,13 @@ export class Flight implements AttemptControl {
   /** What the entity's marks return to if the attempt is certainly not applied. */
   readonly marksBefore: MarksRecord;
   readonly #destination: DestinationActor;
+  /** In steady time. */
+  readonly #startedAt: number;
   #timeoutMs = 0;
   #deadline: Sleeper | undefined;
   #left = false;
+  /** The status is in. An abort then makes the transport end with what it has, and that outcome counts. */
+  #isAnswered = false;
   #ended = false;
   #landed = false;
   /** The entity's sequencer after a restart, whose recovery has already accounted for this attempt. */
@@ -34,6 +39,7 @@ export class Flight implements AttemptControl {
     this.record = record;
     this.marksBefore = marksBefore;
     this.#destination = message.sequencer.destination;
+    this.#startedAt = message.sequencer.now;
   }
 
   get signal(): AbortSignal {
@@ -62,8 +68,12 @@ export class Flight implements AttemptControl {
     this.#left = true;
   }
 
+  answered(): void {
+    this.#isAnswered = true;
+  }
+
   mayRepeat(): boolean {
-    return !retryFacts(this.record, this.#destination, this.#destination.runtime.clock.now()).unrepeatable;
+    return !retryFacts(this.record, this.#destination).unrepeatable;
   }
 
   /** To be called only once `sending` is on disk. */
@@ -71,32 +81,33 @@ export class Flight implements AttemptControl {
     if (this.aborted) return;
     const { runtime, settings, transport } = this.#destination;
     this.#timeoutMs = settings.timeoutMs;
-    this.message.sleep(runtime.clock.now() + settings.timeoutMs);
+    this.message.sleep(runtime.steady.now() + settings.timeoutMs);
     const land = (outcome: Outcome): void => {
       this.#landed = true;
       runtime.input(() => this.#land(outcome));
       const heir = this.#heir;
       if (heir?.flight === this) heir.destination.runtime.input(() => heir.release());
     };
-    this.#attempt(transport as Transport, bytes).then(land, (error) =>
+    withoutContext(() => this.#attempt(transport as Transport, bytes)).then(land, (error) =>
       land({ kind: this.#left ? 'unknown' : 'transient', code: 'transport_error', reason: reasonOf(error) }),
     );
   }
 
   timeOut(): void {
     const outcome = this.#cutOff('timeout', `The attempt did not end within ${this.#timeoutMs} ms.`);
+    if (this.#isAnswered) return;
     const overran = this.#destination.definition?.isLocal === true && this.record.entity !== undefined;
     this.#destination.observe(this, this.#end({ ...outcome, basis: 'error' }, overran));
   }
 
   /** The broker is closing, and the grace period is over. */
   interrupt(): void {
-    this.#end(this.#cutOff('closed', 'The broker closed during the attempt.'));
+    const outcome = this.#cutOff('closed', 'The broker closed during the attempt.');
+    if (!this.#isAnswered) this.#end(outcome);
   }
 
   /** The attempt was under way when the last process died. */
   recover(): void {
-    this.leaving();
     this.#end(this.#cutOff('crash', 'The process ended during the attempt.'));
   }
 
@@ -117,10 +128,12 @@ export class Flight implements AttemptControl {
   abort(reason: Error): void {
     this.#abortReason = reason;
     // Listeners are users' code, which must not run in the middle of a decision.
-    queueMicrotask(() => {
-      this.#abortListener?.();
-      this.#controller?.abort(reason);
-    });
+    queueMicrotask(() =>
+      withoutContext(() => {
+        this.#abortListener?.();
+        this.#controller?.abort(reason);
+      }),
+    );
   }
 
   /** A callback has come before the answer. A request that has left may end by itself, or at its deadline. */
@@ -129,7 +142,7 @@ export class Flight implements AttemptControl {
       this.#trace(this.#cutOff('called_back', 'A callback came before the request left.'));
       return;
     }
-    const { scheduler } = this.#destination.runtime;
+    const { waits } = this.#destination.runtime.scheduler;
     // The callback may be about an earlier request, and then says nothing of this one.
     const repeat = {
       kind: 'unknown',
@@ -137,8 +150,8 @@ export class Flight implements AttemptControl {
       reason: 'A callback came during a repeat.',
     } as const;
     this.#trace(this.record.correlation?.open ? repeat : { kind: 'success' });
-    this.#deadline = scheduler.alarm(() => this.#cutOff('timeout', 'The attempt outlived its callback.'));
-    scheduler.set(this.#deadline, this.message.wakeAt);
+    this.#deadline = waits.alarm(() => this.#cutOff('timeout', 'The attempt outlived its callback.'));
+    waits.set(this.#deadline, this.message.wakeAt);
   }
 
   #attempt(transport: Transport, bytes: Uint8Array): Promise<Outcome> {
@@ -157,7 +170,7 @@ export class Flight implements AttemptControl {
   #land(outcome: Outcome): void {
     const { sequencer } = this.message;
     if (this.#ended) {
-      if (this.#deadline) this.#destination.runtime.scheduler.set(this.#deadline, undefined);
+      if (this.#deadline) this.#destination.runtime.scheduler.waits.set(this.#deadline, undefined);
       if (sequencer.flight === this) sequencer.release();
       return;
     }
@@ -184,8 +197,9 @@ export class Flight implements AttemptControl {
     } else {
       const stale = sequencer.isObsolete(message);
       if (verdict.retry || verdict.kind === 'unknown') {
-        const retryAt = this.#retryAt(outcome, verdict);
-        const { unrepeatable, exhausted } = retryFacts(record, this.#destination, retryAt);
+        const inMs = this.#retryInMs(outcome, verdict);
+        const retryAt = sequencer.now + inMs;
+        const { unrepeatable, exhausted } = retryFacts(record, this.#destination, inMs);
         const facts = { stale, unrepeatable: unrepeatable || !verdict.retry, exhausted };
         message.send('fail', facts, { record, retryAt, outcome });
       } else {
@@ -199,18 +213,19 @@ export class Flight implements AttemptControl {
 
   #trace(outcome: Outcome): Verdict {
     const { runtime, settings, name } = this.#destination;
-    const now = runtime.clock.now();
+    const now = runtime.steady.read();
     const verdict = judge(outcome, this.record, settings.retry, now);
-    const { durationMs } = traceEnd(this.record, outcome, verdict.kind, now);
+    const timing = { steadyAt: this.#startedAt, durationMs: now.steady - this.#startedAt };
+    const { durationMs } = traceEnd(this.record, outcome, verdict.kind, timing);
     if (durationMs !== undefined) runtime.host.meter?.attempt(name, verdict.kind, durationMs);
     this.#ended = true;
     return verdict;
   }
 
-  #retryAt({ retryInMs }: Outcome, { retryAfter = 0 }: Verdict): number {
+  #retryInMs({ retryInMs }: Outcome, { retryAfter = 0 }: Verdict): number {
     const { runtime, settings } = this.#destination;
     const waitMs = retryInMs ?? backoffMs(settings.retry, attemptsSpent(this.record), runtime.clock.random());
-    return Math.max(runtime.clock.now() + waitMs, retryAfter);
+    return Math.max(waitMs, retryAfter - runtime.steady.now());
   }
 
   #keep(reply: Reply | undefined): void {

@@ -3,6 +3,7 @@ import { footprintOf, type Submission } from '../input/submission.js';
 import { LastwordError, mapBatch, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { including, type Line, neighbours, sizeOf } from './line.js';
+import { BACKLOG_HEAP_BYTES, messageBytes } from './occupancy.js';
 import { mismatchAmong, type Rank } from './order.js';
 import type { Runtime } from './runtime.js';
 
@@ -11,6 +12,11 @@ export class Gatekeeper {
   readonly #runtime: Runtime;
   // Made once: an error's stack would keep each refused body alive for as long as its producer does not yield.
   readonly #backlogFull: LastwordError;
+  readonly #heapFull = new LastwordError(
+    'backlog_full',
+    `The backlog would take more than ${Math.floor(BACKLOG_HEAP_BYTES / 2 ** 20)} MiB, a third of this process's heap. ` +
+      'Wait for deliveries, cancel what is faulted or no longer wanted, or raise --max-old-space-size.',
+  );
   readonly #overloaded = new LastwordError(
     'overloaded',
     `More than ${limits.uncommittedBytes} bytes would be waiting for the disk. ` +
@@ -45,6 +51,7 @@ export class Gatekeeper {
         ? { digests: new Map<string, string>(), lines: new Map<string, Line<Rank>>() }
         : undefined;
     let count = 0;
+    let heapBytes = 0;
     let bytes = 0;
 
     const digests = mapBatch(submissions, (submission) => {
@@ -53,10 +60,11 @@ export class Gatekeeper {
       if (digest !== undefined && this.#isRepeat(submission, digest, batch?.digests)) return digest;
       this.#checkVersion(submission, batch?.lines);
       if (submission.relatesTo === undefined) count++;
+      heapBytes += messageBytes(submission.versionKey, submission.entity);
       bytes += footprintOf(submission);
       return digest;
     });
-    this.#checkRoom(count, bytes);
+    this.#checkRoom(count, heapBytes, bytes);
     return digests;
   }
 
@@ -103,10 +111,11 @@ export class Gatekeeper {
     return problem;
   }
 
-  #checkRoom(count: number, bytes: number): void {
-    if (count > 0 && this.#runtime.backlog + count > this.#runtime.host.maxBacklog) {
-      throw this.#backlogFull;
-    }
+  /** The entities are counted already, since checking their versions has woken their sequencers. */
+  #checkRoom(count: number, heapBytes: number, bytes: number): void {
+    const { occupancy, host } = this.#runtime;
+    if (count > 0 && occupancy.messages + count > host.maxBacklog) throw this.#backlogFull;
+    if (count > 0 && occupancy.bytes + heapBytes > BACKLOG_HEAP_BYTES) throw this.#heapFull;
     if (this.#runtime.ledger.uncommittedBytes + bytes > limits.uncommittedBytes) {
       throw this.#overloaded;
     }

@@ -41,10 +41,10 @@ export class Intake {
 
   /** Makes a message, with no questions asked. */
   admit(submission: Submission): MessageRecord {
-    const { ledger, clock } = this.#runtime;
+    const { ledger, steady } = this.#runtime;
     const sequencer = this.#runtime.destination(submission.destination).sequencer(submission.entity);
     const arrival = ++ledger.counters.arrival;
-    const record = newRecord(newId(arrival), submission, sequencer.marks.epoch, clock.now());
+    const record = newRecord(newId(arrival), submission, sequencer.marks.epoch, steady.read());
     ledger.addMessage(arrival, record, submission.payload.bytes, footprintOf(submission));
     journal(this.#runtime, record, null, 'accept');
     sequencer.arrive(new MessageActor(sequencer, record, submission.versionKey));

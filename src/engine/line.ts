@@ -28,6 +28,10 @@ export function sizeOf<Item extends Rank>(line: Line<Item>): number {
   return isTree(line) ? line.size : Number(line !== undefined);
 }
 
+export function has<Item extends Rank>(line: Line<Item>, item: Item): boolean {
+  return isTree(line) ? line.has(item) : line === item;
+}
+
 export function including<Item extends Rank>(line: Line<Item>, item: Item): Line<Item> {
   if (line === undefined) return item;
   const tree = isTree(line) ? line : sortedSet<Item>(compareRanks);

@@ -25,7 +25,7 @@ export const actions: Record<MessageAction, Action> = {
 
   scheduleRetry(message, record, { retryAt }) {
     record.dueAt = message.dueAt = retryAt;
-    (record.attempt as Attempt).nextAt = retryAt;
+    (record.attempt as Attempt).nextAt = message.runtime.steady.toWall(retryAt as number);
     message.standing = standingOf(record, message.sequencer);
   },
 
@@ -35,7 +35,7 @@ export const actions: Record<MessageAction, Action> = {
 
   setDeadline(message, record) {
     const { flight, destination } = message.sequencer;
-    record.dueAt = record.updatedAt + (destination.settings.callback?.timeoutMs ?? 0);
+    record.dueAt = message.runtime.steady.now() + (destination.settings.callback?.timeoutMs ?? 0);
     record.correlation = {
       ...(record.correlation as Correlation),
       open: true,
@@ -83,12 +83,14 @@ export const actions: Record<MessageAction, Action> = {
     // Under the old key the receiver would replay its rejection. But if an attempt may have been applied,
     // that key is all that keeps it from being applied twice.
     const open = newKey ? undefined : record.correlation?.open;
-    if (newKey || !(record.doubt || open)) {
+    // Servers also redirect to the result of a request that they have applied.
+    const wasRedirected = record.attempt?.status === 302 || record.attempt?.status === 303;
+    if (newKey || !(record.doubt || open || wasRedirected)) {
       record.key = randomUUID();
       record.doubt = undefined;
     }
     message.runtime.ledger.setReply(message.arrival, record, undefined);
-    if (message.isExpired(record.updatedAt)) record.expiresAt = message.expiresAt = undefined;
+    if (message.dates && message.isExpired) record.expiresAt = message.dates.expiresAt = undefined;
     record.forgiven = record.attempt?.number;
     record.fault = record.crashes = undefined;
     record.correlation = open && { secret: newSecret(), open };
@@ -103,7 +105,7 @@ export const actions: Record<MessageAction, Action> = {
 
   leaveLine(message, record) {
     message.runtime.ledger.retireMessage(message.arrival, record);
-    message.runtime.backlog--;
+    message.runtime.occupancy.countMessage(message.versionKey, record.entity, -1);
     message.sequencer.remove(message);
     message.sequencer.destination.countFinal(message.state, 1);
   },

@@ -10,6 +10,7 @@ import { extendTrail } from '../store/trail.js';
 import type { Outcome } from '../transports/transport.js';
 import { missDeadline } from './callback.js';
 import { messageChart } from './chart.js';
+import { DateAlarm } from './date-alarm.js';
 import { journal, reasonFor } from './journal.js';
 import { actions, standingOf } from './message-actions.js';
 import type { Rank } from './order.js';
@@ -24,6 +25,7 @@ export interface Cause {
   record?: MessageRecord;
   /** The id of the message that supersedes it, if that does not hold the complete mark yet. */
   successor?: string;
+  /** In steady time. */
   retryAt?: number;
   /** The outcome that may fault it. */
   outcome?: Outcome;
@@ -44,8 +46,9 @@ export class MessageActor implements Rank, Sleeper {
   readonly partial: boolean;
   state: MessageState;
   standing: Standing;
+  /** The end of its delay or its backoff, as in its record. */
   dueAt: number | undefined;
-  expiresAt: number | undefined;
+  readonly dates: DateAlarm | undefined;
   wakeAt: number | undefined = undefined;
 
   constructor(sequencer: Sequencer, record: MessageRecord, versionKey: VersionKey) {
@@ -57,11 +60,15 @@ export class MessageActor implements Rank, Sleeper {
     this.state = record.state;
     this.standing = standingOf(record, sequencer);
     this.dueAt = record.state === 'awaiting' ? undefined : record.dueAt;
-    this.expiresAt = record.expiresAt;
+    const waitsForDate = this.isDelayed && record.dated;
+    this.dates =
+      waitsForDate || record.expiresAt !== undefined ? new DateAlarm(this, record.expiresAt) : undefined;
     sequencer.destination.backlog.add(this);
-    this.runtime.backlog++;
-    this.countFault(record, 1);
-    this.sleep(this.isDelayed || this.state === 'awaiting' ? record.dueAt : undefined);
+    this.runtime.occupancy.countMessage(versionKey, sequencer.entity, 1);
+    this.count(record, 1);
+    if (!sequencer.destination.definition) return;
+    if (waitsForDate) this.dates?.set(record.dueAt);
+    else this.sleep(this.isDelayed || this.state === 'awaiting' ? record.dueAt : undefined);
   }
 
   get runtime(): Runtime {
@@ -70,6 +77,11 @@ export class MessageActor implements Rank, Sleeper {
 
   get isDelayed(): boolean {
     return this.state === 'pending' && this.dueAt !== undefined;
+  }
+
+  get isExpired(): boolean {
+    const expiresAt = this.dates?.expiresAt;
+    return expiresAt !== undefined && expiresAt <= this.runtime.clock.now();
   }
 
   record(): MessageRecord {
@@ -88,7 +100,7 @@ export class MessageActor implements Rank, Sleeper {
     for (const observe of runtime.host.observers) observe(this, step);
 
     backlog.remove(this);
-    this.countFault(record, -1);
+    this.count(record, -1);
     record.state = this.state = step.to;
     record.trail = extendTrail(record.trail, step.to);
     record.dueAt = this.dueAt = undefined;
@@ -99,21 +111,20 @@ export class MessageActor implements Rank, Sleeper {
     // The transition takes its number before any that its actions cause.
     const transition = journal(runtime, record, step.from, event, step.facts);
     for (const { type, params } of step.actions) actions[type](this, record, cause, params);
-    if (step.to === 'faulted') this.countFault(record, 1);
+    if (this.state === step.to) this.count(record, 1);
     transition.attempt = record.attempt?.number ?? 0;
     transition.reason = reasonFor(record);
     runtime.ledger.putMessage(this.arrival, record);
     return true;
   }
 
-  /** Sleeps until `at`, or until it expires if that can happen sooner. */
+  /** Sleeps until the steady time `at`, or until it expires if that comes sooner. */
   sleep(at?: number): void {
-    const expiresAt = this.state === 'pending' || this.state === 'retrying' ? this.expiresAt : undefined;
-    const wakeAt = at === undefined || (expiresAt !== undefined && expiresAt < at) ? expiresAt : at;
-    this.runtime.scheduler.set(this, wakeAt);
+    this.runtime.scheduler.waits.set(this, at);
+    this.dates?.set();
   }
 
-  wake(now: number): void {
+  wake(): void {
     if (this.state === 'sending') {
       this.sequencer.flight?.timeOut();
       return;
@@ -123,17 +134,15 @@ export class MessageActor implements Rank, Sleeper {
       return;
     }
     if (this.isDelayed) this.fallDue();
-    if (this.isExpired(now)) this.send('expire');
+    if (this.isExpired) this.send('expire');
     this.sleep();
     this.sequencer.review();
   }
 
-  isExpired(now: number): boolean {
-    return this.expiresAt !== undefined && this.expiresAt <= now;
-  }
-
-  private countFault({ state, fault }: MessageRecord, change: 1 | -1): void {
-    if (state === 'faulted' && fault) this.sequencer.destination.tallies.countFault(fault, change);
+  private count({ state, fault, size }: MessageRecord, change: 1 | -1): void {
+    const { destination } = this.sequencer;
+    if (state === 'faulted' && fault) destination.tallies.countFault(fault, change);
+    if (state === 'sending') destination.sendingBytes += change * size;
   }
 
   private fallDue(): void {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Submission } from '../input/submission.js';
-import type { MessageRecord } from '../store/records.js';
+import type { ClockReading, MessageRecord } from '../store/records.js';
 import { extendTrail } from '../store/trail.js';
 import { messageChart } from './chart.js';
 
@@ -9,9 +9,9 @@ export function newRecord(
   id: string,
   submission: Submission,
   epoch: number | undefined,
-  now: number,
+  now: ClockReading,
 ): MessageRecord {
-  const { destination, entity, version, payload, headers, idempotencyKey, dueAt, expiresAt, report } =
+  const { destination, entity, version, payload, headers, idempotencyKey, at, delayMs, expiresAt, report } =
     submission;
   const key = randomUUID();
   return {
@@ -23,6 +23,7 @@ export function newRecord(
     partial: submission.partial || undefined,
     report,
     relatesTo: submission.relatesTo,
+    dated: at !== undefined || undefined,
     format: payload.format,
     contentType: payload.contentType,
     size: payload.bytes.length,
@@ -30,12 +31,12 @@ export function newRecord(
     offset: 0,
     headers,
     idempotencyKey,
-    acceptedAt: now,
+    acceptedAt: now.wall,
     firstKey: key,
     state: messageChart.initial,
     trail: extendTrail('', messageChart.initial),
-    updatedAt: now,
-    dueAt,
+    updatedAt: now.wall,
+    dueAt: delayMs === undefined ? at : now.steady + delayMs,
     expiresAt,
     key,
     attempt: undefined,

@@ -7,8 +7,7 @@ export class RateLimiter {
   /** When the next attempt may start. */
   opensAt({ max, perMs }: RateLimit, now: number): number {
     const start = this.#starts.at(-max);
-    // A start that lies ahead was noted before the clock was set back.
-    return start === undefined || start > now ? now : start + perMs;
+    return start === undefined ? now : start + perMs;
   }
 
   note({ max }: RateLimit, now: number): void {

@@ -2,7 +2,6 @@ import { storedVersionKey } from '../model/version.js';
 import { DestinationActor } from './destination-actor.js';
 import { MessageActor } from './message-actor.js';
 import type { Runtime } from './runtime.js';
-import type { Sequencer } from './sequencer.js';
 
 /** Rebuilds the actors from the store. It reads nothing of final messages, so history does not slow it. */
 export async function recover(runtime: Runtime): Promise<void> {
@@ -13,14 +12,11 @@ export async function recover(runtime: Runtime): Promise<void> {
     destinations.set(name, actor);
     return actor;
   };
-  const isRestored = ledger.takeRestoredMark();
-  const restored: MessageActor[] = [];
-
   for await (const page of archive.destinations()) {
     for (const record of page) destination(record.name).restore(record);
   }
 
-  const sequencers: Sequencer[] = [];
+  const messages: MessageActor[] = [];
   for await (const page of archive.liveMessages()) {
     for (const record of page) {
       const owner = destination(record.destination);
@@ -28,25 +24,17 @@ export async function recover(runtime: Runtime): Promise<void> {
       const versionKey = storedVersionKey(record.version, owner.settings.versionFormat);
       const message = new MessageActor(sequencer, record, versionKey);
       sequencer.restore(message, record);
-      if (isRestored) restored.push(message);
-      sequencers.push(sequencer);
+      if (owner.definition) messages.push(message);
     }
   }
 
+  for (const message of messages) message.sequencer.resumeSuperseding(message);
   // Only now is it known whether something newer waits behind an attempt that was cut off.
-  for (const sequencer of sequencers) {
+  for (const { sequencer } of messages) {
     if (sequencer.flight) sequencer.flight.recover();
     else if (sequencer.state === 'idle') sequencer.review();
   }
 
-  if (!isRestored) return;
   // A copy may hold versions that were replaced after it was taken.
-  for (const each of destinations.values()) each.send('pause');
-  // And in one that was salvaged, a message's record may be older than its entity's marks.
-  for (const message of restored) {
-    if (message.state !== 'pending' && message.state !== 'retrying') continue;
-    if (message.sequencer.isObsolete(message) || message.sequencer.isOvertaken(message))
-      message.sequencer.arrive(message);
-    message.sequencer.review();
-  }
+  if (ledger.takeRestoredMark()) for (const each of destinations.values()) each.send('pause');
 }

@@ -1,22 +1,28 @@
 import type { OutcomeKind } from '../model/message.js';
 import type { RetryPolicy, Settings } from '../model/settings.js';
-import type { MessageRecord } from '../store/records.js';
+import type { ClockReading, Doubt, MessageRecord } from '../store/records.js';
 import type { Outcome, Transport } from '../transports/transport.js';
 import { localOf } from '../xml/namespaces.js';
 import { retryAfterMs } from './retry-after.js';
+import type { SteadyClock } from './steady-clock.js';
 
 /** An outcome as the retry policy sees it. */
 export interface Verdict {
   kind: OutcomeKind;
   retry: boolean;
   mayBeRunning: boolean;
-  /** Until when the receiver asked not to be sent this entity again. */
+  /** The steady time until which the receiver asked not to be sent this entity again. */
   retryAfter?: number;
   /** It asked that of the whole destination. */
   throttled?: boolean;
 }
 
-export function judge(outcome: Outcome, record: MessageRecord, policy: RetryPolicy, now: number): Verdict {
+export function judge(
+  outcome: Outcome,
+  record: MessageRecord,
+  policy: RetryPolicy,
+  now: ClockReading,
+): Verdict {
   const { kind, basis, reply, code = '', mayBeRunning = false } = outcome;
   if (kind === 'success') return { kind, retry: false, mayBeRunning };
 
@@ -28,9 +34,13 @@ export function judge(outcome: Outcome, record: MessageRecord, policy: RetryPoli
   if (basis === 'status') verdict = judgeStatus(outcome, record, policy);
 
   const asker = outcome.sideReply ?? reply;
-  const waitMs = verdict.retry ? retryAfterMs(asker?.headers['retry-after'], now) : undefined;
+  const waitMs = verdict.retry ? retryAfterMs(asker?.headers['retry-after'], now.wall) : undefined;
   if (waitMs === undefined) return verdict;
-  return { ...verdict, retryAfter: now + waitMs, throttled: asker?.status === 429 || asker?.status === 503 };
+  return {
+    ...verdict,
+    retryAfter: now.steady + waitMs,
+    throttled: asker?.status === 429 || asker?.status === 503,
+  };
 }
 
 function isListed(codes: string[], list: readonly string[] = []): boolean {
@@ -72,27 +82,34 @@ export function attemptsSpent({ attempt, forgiven = 0 }: MessageRecord): number 
 }
 
 /** The unknown outcome that a repeat has to reckon with. A redrive is the operator's word that it need not. */
-export function openDoubt({ doubt, forgiven = 0 }: MessageRecord): MessageRecord['doubt'] {
+export function openDoubt({ doubt, forgiven = 0 }: MessageRecord): Doubt | undefined {
   return doubt && doubt.number > forgiven ? doubt : undefined;
 }
 
-/** What stands in the way of another attempt at the time `at`. */
+/** What stands in the way of another attempt, `inMs` from now. */
 export function retryFacts(
   record: MessageRecord,
   destination: Rules,
-  at: number,
+  inMs = 0,
 ): { unrepeatable: boolean; exhausted: boolean } {
   const doubt = openDoubt(record);
   return {
     unrepeatable:
-      doubt !== undefined && Math.max(0, at - doubt.startedAt) >= repeatWindowMs(record, destination),
+      doubt !== undefined &&
+      ageMs(doubt, destination.runtime.steady.read()) + inMs >= repeatWindowMs(record, destination),
     exhausted: attemptsSpent(record) >= destination.settings.retry.attempts,
   };
 }
 
 interface Rules {
+  runtime: { steady: SteadyClock };
   settings: Settings;
   transport: Transport | undefined;
+}
+
+/** The longer of two readings: the wall clock can be set back, and steady time misses a machine's sleep. */
+function ageMs({ startedAt, steadyAt = startedAt }: Doubt, now: ClockReading): number {
+  return Math.max(0, now.wall - startedAt, now.steady - steadyAt);
 }
 
 function repeatWindowMs({ entity, partial }: MessageRecord, { settings, transport }: Rules): number {

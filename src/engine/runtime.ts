@@ -4,14 +4,19 @@ import { missing } from '../store/failures.js';
 import { Ledger } from '../store/ledger.js';
 import type { Store } from '../store/store.js';
 import type { Destination } from '../transports/destination.js';
+import { Budget } from './budget.js';
 import type { Step } from './chart.js';
 import type { Clock } from './clock.js';
 import { CommitLoop } from './commit-loop.js';
 import { DestinationActor } from './destination-actor.js';
 import type { Flight } from './flight.js';
 import { Intake } from './intake.js';
+import type { MessageActor } from './message-actor.js';
+import { Occupancy } from './occupancy.js';
 import { recover } from './recovery.js';
 import { Scheduler } from './scheduler.js';
+import type { SteadyClock } from './steady-clock.js';
+import { Supersessions } from './supersessions.js';
 
 /** Told of every step of every machine, as it is decided. */
 export type Observer = (actor: object, step: Step) => void;
@@ -39,8 +44,10 @@ export interface Served {
 /** What outlasts a runtime. */
 export interface Host {
   readonly clock: Clock;
+  readonly steady: SteadyClock;
   readonly definitions: Readonly<Record<string, Destination<never>>>;
   readonly maxBacklog: number;
+  readonly stepsPerRound: number;
   readonly observers: readonly Observer[];
   readonly meter: Meter | undefined;
   readonly callbacks: CallbackEndpoint;
@@ -50,8 +57,8 @@ export interface Host {
   fail(error: unknown): LastwordError;
 }
 
-/** How many timers, or grants of one destination, a round handles. The host's event loop runs in between. */
-const ROUND_BUDGET = 1024;
+/** Is shown each message that is about to leave, and returns true if it has cancelled it instead. */
+export type Interceptor = (message: MessageActor) => boolean;
 
 /**
  * Decide, commit, act, on one open store. Actors decide synchronously, and all that they have decided goes to disk
@@ -60,13 +67,16 @@ const ROUND_BUDGET = 1024;
 export class Runtime {
   readonly host: Host;
   readonly clock: Clock;
+  readonly steady: SteadyClock;
   readonly ledger: Ledger;
   readonly scheduler: Scheduler;
   readonly intake: Intake;
+  readonly supersessions: Supersessions;
+  /** One for each bulk cancel that is under way. */
+  readonly interceptors = new Set<Interceptor>();
   /** Those that are configured, or have messages in the store. */
   readonly destinations = new Map<string, DestinationActor>();
-  /** How many messages are not final. */
-  backlog = 0;
+  readonly occupancy = new Occupancy();
   readonly #loop: CommitLoop;
   #departures: Flight[] = [];
   #isWindingDown = false;
@@ -76,14 +86,16 @@ export class Runtime {
   constructor(host: Host, store: Store) {
     this.host = host;
     this.clock = host.clock;
+    this.steady = host.steady;
     this.ledger = new Ledger(store);
     this.#loop = new CommitLoop(
       host.clock,
       () => this.#round(),
       (error) => host.fail(error),
     );
-    this.scheduler = new Scheduler(host.clock, () => this.requestRound());
+    this.scheduler = new Scheduler(host.clock, host.steady, () => this.requestRound());
     this.intake = new Intake(this);
+    this.supersessions = new Supersessions(() => this.#budget());
     for (const [name, definition] of Object.entries(host.definitions)) {
       this.destinations.set(name, new DestinationActor(this, name, definition));
     }
@@ -131,17 +143,11 @@ export class Runtime {
   /** Starts no more attempts, gives those under way `graceMs` to end, and cuts off the rest. */
   async windDown(graceMs: number): Promise<void> {
     this.#isWindingDown = true;
-    if (graceMs > 0 && this.#flights().length > 0) {
-      let cancelTimer: (() => void) | undefined;
-      await new Promise<void>((resolve) => {
-        this.#onGrounded = resolve;
-        cancelTimer = this.clock.setTimer(graceMs, resolve);
-      });
-      cancelTimer?.();
-    }
+    if (graceMs > 0) await this.#grounded(graceMs);
     this.input(() => {
       for (const flight of this.#flights()) flight.interrupt();
     });
+    await this.#grounded();
     await this.committed();
   }
 
@@ -160,10 +166,23 @@ export class Runtime {
     await this.ledger.store.close();
   }
 
+  /** Resolves once no attempt is under way, or after `limitMs`. */
+  async #grounded(limitMs?: number): Promise<void> {
+    if (this.#halted || this.#flights().length === 0) return;
+    let cancelTimer: (() => void) | undefined;
+    await new Promise<void>((resolve) => {
+      this.#onGrounded = resolve;
+      if (limitMs !== undefined) cancelTimer = this.clock.setTimer(limitMs, resolve);
+    });
+    cancelTimer?.();
+  }
+
   async #round(): Promise<void> {
     if (this.#halted) throw this.#halted;
-    this.scheduler.wakeDue(ROUND_BUDGET);
+    this.supersessions.nextRound();
+    this.scheduler.wakeDue(this.#budget());
     if (!this.#isWindingDown) this.#dispatch();
+    if (this.supersessions.isBehind) this.requestRound();
     this.intake.stampReceipts();
 
     const departures = this.#departures;
@@ -171,7 +190,7 @@ export class Runtime {
     const startedAt = performance.now();
     const [bodies, transitions] = await Promise.all([
       this.ledger.bodies(departures.map(({ record }) => record)),
-      this.ledger.commit(),
+      this.ledger.commit(this.steady.record()),
     ]);
 
     if (this.#halted) return;
@@ -187,10 +206,14 @@ export class Runtime {
   #dispatch(): void {
     const { arrival } = this.ledger.counters;
     for (const destination of this.destinations.values()) {
-      if (destination.dispatch(ROUND_BUDGET)) this.requestRound();
+      if (destination.dispatch(this.#budget())) this.requestRound();
     }
     // A message that faulted instead of leaving may have made a report for a destination that had its turn.
     if (this.ledger.counters.arrival !== arrival) this.requestRound();
+  }
+
+  #budget(): Budget {
+    return new Budget(this.ledger, this.host.stepsPerRound);
   }
 
   #flights(): Flight[] {

@@ -1,34 +1,33 @@
+import type { Budget } from './budget.js';
 import type { Clock } from './clock.js';
 import { sortedSet } from './sorted.js';
+import type { SteadyClock } from './steady-clock.js';
 
 export interface Sleeper {
-  /** The scheduler's to write. */
+  /** When it is due. Only its timeline sets this. */
   wakeAt: number | undefined;
-  /** Unique among sleepers; it orders those that wake together. */
+  /** Unique among the sleepers of a timeline. It orders those that wake together. */
   readonly arrival: number;
-  wake(now: number): void;
+  wake(): void;
 }
 
-/** Timers count elapsed time and due times are on the wall clock, so a jump of it is noticed within this. */
+/** The timer counts elapsed time, so this bounds how late a jump of the wall clock is noticed. */
 const MAX_SLEEP_MS = 60_000;
 
-/** Every due time in the broker, on one timer. */
-export class Scheduler {
+/** Sleepers in the order of their due times on one clock. */
+export class Timeline {
   readonly #sleepers = sortedSet<Sleeper>(
     (a, b) => (a.wakeAt as number) - (b.wakeAt as number) || a.arrival - b.arrival,
   );
-  readonly #clock: Clock;
-  readonly #onDue: () => void;
-  #timer: { at: number; cancel: () => void } | undefined;
+  readonly #clock: Pick<Clock, 'now'>;
   #alarms = 0;
 
-  constructor(clock: Clock, onDue: () => void) {
+  constructor(clock: Pick<Clock, 'now'>) {
     this.#clock = clock;
-    this.#onDue = onDue;
   }
 
-  /** A sleeper that is no message. */
-  alarm(wake: (now: number) => void): Sleeper {
+  /** A timer for something other than a message, such as the breaker's cool-down. */
+  alarm(wake: () => void): Sleeper {
     return { wakeAt: undefined, arrival: --this.#alarms, wake };
   }
 
@@ -40,33 +39,72 @@ export class Scheduler {
     if (at !== undefined) this.#sleepers.set(sleeper, undefined);
   }
 
-  /** Whether a sleeper is due that has not been woken yet. */
-  get isBehind(): boolean {
-    return (this.#sleepers.minKey()?.wakeAt ?? Number.POSITIVE_INFINITY) <= this.#clock.now();
+  /** How long it is until the first sleeper is due. Infinity if there is none. */
+  get dueInMs(): number {
+    const at = this.#sleepers.minKey()?.wakeAt;
+    return at === undefined ? Number.POSITIVE_INFINITY : at - this.#clock.now();
   }
 
-  wakeDue(limit: number): void {
-    const now = this.#clock.now();
-    for (let woken = 0; woken < limit; woken++) {
-      const sleeper = this.#sleepers.minKey();
-      if (!sleeper || (sleeper.wakeAt as number) > now) return;
-      this.set(sleeper, undefined);
-      sleeper.wake(now);
+  wakeFirst(): void {
+    const sleeper = this.#sleepers.minKey() as Sleeper;
+    this.set(sleeper, undefined);
+    sleeper.wake();
+  }
+}
+
+/** Every due time in the broker, on one timer. */
+export class Scheduler {
+  /** Timeouts, backoffs, holds and delays, in steady time. */
+  readonly waits: Timeline;
+  /** What a user has tied to the wall clock: `at`, `expiresAt` and schedules. */
+  readonly dates: Timeline;
+  readonly #clock: Clock;
+  readonly #steady: SteadyClock;
+  readonly #onDue: () => void;
+  readonly #afterwards: (() => void)[] = [];
+  #timer: { at: number; cancel: () => void } | undefined;
+
+  constructor(clock: Clock, steady: SteadyClock, onDue: () => void) {
+    this.waits = new Timeline(steady);
+    this.dates = new Timeline(clock);
+    this.#clock = clock;
+    this.#steady = steady;
+    this.#onDue = onDue;
+  }
+
+  /** Whether a sleeper is due that has not been woken yet. */
+  get isBehind(): boolean {
+    return this.#earliest().dueInMs <= 0;
+  }
+
+  /** Runs `step` in a later round, once no sleeper is due. */
+  whenCaughtUp(step: () => void): void {
+    this.#afterwards.push(step);
+  }
+
+  /** Wakes the sleepers that are due, starting with the one that has been due the longest. */
+  wakeDue(budget: Budget): void {
+    while (!budget.isSpent) {
+      const timeline = this.#earliest();
+      const step = timeline.dueInMs <= 0 ? () => timeline.wakeFirst() : this.#afterwards.pop();
+      if (!step) return;
+      budget.spend(step);
     }
   }
 
   /** Sees to it that `onDue` is called by the earliest due time. With none, no timer keeps the process alive. */
   arm(): void {
-    const at = this.#sleepers.minKey()?.wakeAt;
-    if (at !== undefined && this.#timer && this.#timer.at <= at) return;
+    const dueInMs = this.#afterwards.length > 0 ? 0 : this.#earliest().dueInMs;
+    const delayMs = Math.min(dueInMs, MAX_SLEEP_MS);
+    const at = this.#steady.now() + delayMs;
+    if (Number.isFinite(dueInMs) && this.#timer && this.#timer.at <= at) return;
     this.disarm();
-    if (at === undefined) return;
-    const delayMs = at - this.#clock.now();
+    if (!Number.isFinite(dueInMs)) return;
     if (delayMs <= 0) {
       this.#onDue();
       return;
     }
-    const cancel = this.#clock.setTimer(Math.min(delayMs, MAX_SLEEP_MS), () => {
+    const cancel = this.#clock.setTimer(delayMs, () => {
       this.#timer = undefined;
       this.#onDue();
     });
@@ -76,5 +114,9 @@ export class Scheduler {
   disarm(): void {
     this.#timer?.cancel();
     this.#timer = undefined;
+  }
+
+  #earliest(): Timeline {
+    return this.dates.dueInMs < this.waits.dueInMs ? this.dates : this.waits;
   }
 }

@@ -26,10 +26,8 @@ export const actions: Record<SequencerAction, Action> = {
     sequencer.joinLine(arrival);
   },
 
-  supersedeEarlier(sequencer, arrival) {
-    for (let earlier = sequencer.oldestBefore(arrival); earlier; earlier = sequencer.oldestBefore(arrival)) {
-      earlier.send('supersede', undefined, { successor: arrival.record().id });
-    }
+  supersedeEarlier(_sequencer, arrival) {
+    arrival.runtime.supersessions.begin(arrival);
   },
 
   offerHead(sequencer, head) {
@@ -45,13 +43,15 @@ export const actions: Record<SequencerAction, Action> = {
   },
 
   wakeAfterHold(sequencer, head) {
-    head.sleep(Math.max(heldUntil(sequencer.marks, head.arrival), sequencer.now));
+    const until = heldUntil(sequencer.marks, head.arrival);
+    if (until > sequencer.now) head.sleep(until);
+    else head.runtime.scheduler.whenCaughtUp(() => sequencer.state === 'settling' && sequencer.review());
   },
 
-  dispatchHead({ destination, now }, head) {
+  dispatchHead({ destination }, head) {
     const record = head.record();
-    const { unrepeatable, exhausted } = retryFacts(record, destination, now);
-    head.send('dispatch', { expired: head.isExpired(now), unrepeatable, exhausted }, { record });
+    const { unrepeatable, exhausted } = retryFacts(record, destination);
+    head.send('dispatch', { expired: head.isExpired, unrepeatable, exhausted }, { record });
   },
 
   restoreMarks(sequencer) {

@@ -6,7 +6,7 @@ import type { MarkRecord, MarksRecord, MessageRecord } from '../store/records.js
 import { sequencerChart } from './chart.js';
 import type { DestinationActor } from './destination-actor.js';
 import { Flight } from './flight.js';
-import { excluding, first, including, type Line, neighbours, sizeOf } from './line.js';
+import { excluding, first, has, including, type Line, neighbours, sizeOf } from './line.js';
 import { forgotten, heldUntil, NO_MARKS, withNextFence, withSent } from './marks.js';
 import type { MessageActor } from './message-actor.js';
 import { isOlder, mismatchAmong, type Rank, rankOf } from './order.js';
@@ -18,7 +18,7 @@ import { actions } from './sequencer-actions.js';
  * Keeps one entity's messages in order. A message without an entity has a sequencer to itself, with no marks.
  *
  * A complete message supersedes all before it, and whatever older arrives after it. So if one is waiting,
- * it is the first in line.
+ * it is the first in line, or will be once the sequencer has finished `superseding`.
  *
  * Its methods are `private`, since `#` ones cost each instance a word.
  */
@@ -48,14 +48,21 @@ export class Sequencer implements Candidate {
     return first(this.#line);
   }
 
+  /** The newest complete message that is in line. */
+  get successor(): MessageActor | undefined {
+    const newest = this.destination.runtime.supersessions.successorIn(this) ?? this.head;
+    return newest?.partial === false ? newest : undefined;
+  }
+
   /** How many of the entity's messages are not final. */
   get backlog(): number {
     const holding = this.state === 'sending' || this.state === 'awaiting' ? 1 : 0;
     return holding + sizeOf(this.#line) + sizeOf(this.#aside);
   }
 
+  /** In steady time. */
   get now(): number {
-    return this.destination.runtime.clock.now();
+    return this.destination.runtime.steady.now();
   }
 
   get marks(): MarksRecord {
@@ -102,6 +109,7 @@ export class Sequencer implements Candidate {
     if (message.state === 'sending') {
       this.enter('sending');
       this.#holder = new Flight(message, record, this.marks);
+      this.#holder.leaving();
     } else if (message.state === 'awaiting') {
       this.enter('awaiting');
       this.#holder = message;
@@ -110,6 +118,12 @@ export class Sequencer implements Candidate {
     } else {
       this.joinLine(message);
     }
+  }
+
+  /** Carries on with what a stored message had not finished superseding when the last process ended. */
+  resumeSuperseding(message: MessageActor): void {
+    if (message.partial || !has(this.#line, message) || !this.oldestBefore(message)) return;
+    if (!isOlder(message, this.successor)) message.runtime.supersessions.postpone(message);
   }
 
   /** Puts back the hold of a handler that has been running since before the engine restarted. */
@@ -141,6 +155,7 @@ export class Sequencer implements Candidate {
   /** The destination has a slot for the first in line. */
   grant(): void {
     const head = this.head as MessageActor;
+    if (this.divert(head)) return;
     // An older message that is delayed may be due already, and only waiting for the scheduler to reach it.
     const mayOvertake = this.oldestBefore(head) !== undefined && this.destination.runtime.scheduler.isBehind;
     this.send('grant', { held: mayOvertake || heldUntil(this.marks, head.arrival) > this.now }, head);
@@ -199,10 +214,7 @@ export class Sequencer implements Candidate {
   }
 
   isObsolete(message: Rank): boolean {
-    const { head } = this;
-    return (
-      (head?.partial === false && isOlder(message, head)) || isOlder(message, this.rank(this.marks.complete))
-    );
+    return isOlder(message, this.successor) || isOlder(message, this.rank(this.marks.complete));
   }
 
   isOvertaken(message: Rank): boolean {
@@ -211,8 +223,7 @@ export class Sequencer implements Candidate {
 
   /** The newest complete message accepted. */
   completeMark(): Mark | undefined {
-    const { head } = this;
-    const mark = head?.partial === false ? head.record() : this.marks.complete;
+    const mark = this.successor?.record() ?? this.marks.complete;
     return mark && { id: mark.id, version: mark.version };
   }
 
@@ -227,9 +238,20 @@ export class Sequencer implements Candidate {
     return this.#holder instanceof Flight ? this.#holder.record : this.#holder?.record();
   }
 
+  /** The last look at a message before it leaves. Returns true if it is not to leave after all. */
+  private divert(head: MessageActor): boolean {
+    for (const intercept of this.destination.runtime.interceptors) if (intercept(head)) return true;
+    // A salvaged store, or another `versionFormat`, can leave a message in line that is older than the marks.
+    if (!this.isOvertaken(head)) return false;
+    this.arrive(head);
+    this.review();
+    return true;
+  }
+
   private choose(event: SequencerEvent['type'], ending?: Facts<SequencerFact>): void {
     const { head } = this;
     const facts = {
+      superseding: this.destination.runtime.supersessions.successorIn(this) !== undefined,
       empty: head === undefined,
       headFaulted: head?.state === 'faulted',
       headBackingOff: head?.dueAt !== undefined && head.dueAt > this.now,

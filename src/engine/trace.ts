@@ -11,17 +11,17 @@ export function traceEnd(
   record: MessageRecord,
   { reply, code, reason }: Outcome,
   kind: OutcomeKind,
-  now: number,
+  { steadyAt, durationMs }: { steadyAt: number; durationMs: number },
 ): Attempt {
   const { number, startedAt } = record.attempt as Attempt;
   const hasCrashed = code === 'crash';
   record.crashes = hasCrashed ? (record.crashes ?? 0) + 1 : undefined;
-  if (kind === 'unknown' && !openDoubt(record)) record.doubt = { number, startedAt };
+  if (kind === 'unknown' && !openDoubt(record)) record.doubt = { number, startedAt, steadyAt };
   if (kind === 'unknown' && record.correlation) record.correlation.open = true;
   record.attempt = {
     number,
     startedAt,
-    durationMs: hasCrashed ? undefined : Math.max(0, now - startedAt),
+    durationMs: hasCrashed ? undefined : durationMs,
     outcome: kind,
     status: reply?.status,
     code: code && excerpt(code, limits.codeLength),

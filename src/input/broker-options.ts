@@ -33,6 +33,13 @@ const destinationName = z
     'expected a name that can stand in a URL, as "." and ".." cannot',
   );
 
+/** `z.record` would drop the name `__proto__` without a word. */
+const byName = <Value extends z.ZodType>(value: Value) =>
+  z
+    .unknown()
+    .refine((given) => !Object.hasOwn(Object(given), '__proto__'), 'expected names other than "__proto__"')
+    .pipe(z.record(destinationName, value));
+
 const baseUrl = plainUrl
   .refine((url) => !/[?#]/.test(url), 'expected a URL with no query')
   .transform((url) => new URL(url).href.replace(/\/+$/, ''));
@@ -40,8 +47,7 @@ const baseUrl = plainUrl
 const brokerOptions = options(
   {
     path: folder,
-    destinations: z.record(
-      destinationName,
+    destinations: byName(
       z.instanceof(Destination<never>, { error: 'expected what http(), soap() or handler() returns' }),
     ),
     retentionMs: duration.or(z.literal(Number.POSITIVE_INFINITY)).default(7 * 24 * 60 * 60 * 1000),
@@ -56,7 +62,7 @@ const brokerOptions = options(
         typeof url === 'string' ? () => url : () => parseOptions(baseUrl, url(), 'callbackUrl'),
       )
       .optional(),
-    schedules: z.record(destinationName, scheduleOptions).default({}),
+    schedules: byName(scheduleOptions).default({}),
   },
   '{ path, destinations }',
 );

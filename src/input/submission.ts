@@ -18,7 +18,9 @@ export interface Submission {
   versionKey: VersionKey;
   partial?: boolean;
   idempotencyKey?: string;
-  dueAt?: number;
+  /** A message that is not due yet has one of these two. */
+  at?: number;
+  delayMs?: number;
   expiresAt?: number;
   headers?: Headers;
   relatesTo?: string;
@@ -57,7 +59,7 @@ export function submit(
 ): Submission {
   const parsed = parseOptions(sendOptions, given, 'send()');
   const { partial, idempotencyKey, relatesTo, expiresAt } = parsed;
-  const dueAt = delayedUntil(parsed, now);
+  const isDelayed = checkDelay(parsed, now);
   const headers = parsed.headers && messageHeaders(parsed.headers);
   const payload = boundedPayload(body, headers?.['content-type']);
   if (headers?.['content-type']) headers['content-type'] = payload.contentType;
@@ -89,25 +91,23 @@ export function submit(
     versionKey: version === undefined ? '' : versionKey(version, settings.versionFormat),
     partial: partial || settings.ordering === 'fifo',
     idempotencyKey: idempotencyKey && keyText('idempotencyKey', idempotencyKey),
-    dueAt,
+    at: isDelayed ? parsed.at : undefined,
+    delayMs: isDelayed ? parsed.delayMs : undefined,
     expiresAt,
     headers,
     relatesTo,
   };
 }
 
-/** `undefined` for a message that is due now. */
-function delayedUntil(
-  { at, delayMs, expiresAt }: z.output<typeof sendOptions>,
-  now: number,
-): number | undefined {
+/** Returns false for a message that is due now. */
+function checkDelay({ at, delayMs, expiresAt }: z.output<typeof sendOptions>, now: number): boolean {
   if (at !== undefined && delayMs !== undefined)
     throw invalidOption('send()', 'give at or delayMs, not both');
   const dueAt = at ?? now + (delayMs ?? 0);
-  if (dueAt <= now) return undefined;
+  if (dueAt <= now) return false;
   if (expiresAt !== undefined && expiresAt <= dueAt)
     throw invalidOption('send()', 'expiresAt is not after the time at which the message falls due');
-  return dueAt;
+  return true;
 }
 
 function boundedPayload(body: unknown, contentType: string | undefined): Payload {

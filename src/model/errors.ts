@@ -23,6 +23,7 @@ export const errorCodes = [
   'stale_request',
   'outcome_unknown',
   'broker_closed',
+  'broker_failed',
   'store_locked',
   'store_damaged',
   'store_too_new',
@@ -75,7 +76,12 @@ export function inBatch(index: number, error: unknown): unknown {
 
 /** A refusal leaves the broker as it was. Any other error stops it. */
 export function isRefusal(error: unknown): error is LastwordError {
-  return error instanceof LastwordError && !error.code.startsWith('store_');
+  return error instanceof LastwordError && !error.code.startsWith('store_') && error.code !== 'broker_failed';
+}
+
+/** Whether the broker tries to recover from this by itself. */
+export function isRecoverable(error: unknown): boolean {
+  return codeOf(error) === 'store_failed' || codeOf(error) === 'broker_failed';
 }
 
 /** Thrown by `call` when the message settles without being delivered. */

@@ -56,6 +56,7 @@ const STATUSES: Record<ErrorCode, number> = {
   store_locked: 503,
   store_damaged: 503,
   store_too_new: 503,
+  broker_failed: 503,
   store_failed: 503,
 };
 

@@ -18,11 +18,10 @@ export async function callBack(
   const receipt = engine.decideEvenIfClosing(() => {
     const [record, message] = find(engine, id);
     const { correlation, state } = record;
+    // Only the destination's own settings can say what a callback means, and which versions it overtakes.
+    const { settings } = engine.runtime.definition(record.destination);
     if (!correlation || state === 'pending') {
-      const cause =
-        engine.destination(record.destination).settings.callback && !isFinal(state)
-          ? 'it has not been sent'
-          : 'none was asked for';
+      const cause = settings.callback && !isFinal(state) ? 'it has not been sent' : 'none was asked for';
       throw new LastwordError('invalid_state', `Message ${id} expects no callback: ${cause}.`);
     }
     const applied = hearCallback(

@@ -1,4 +1,5 @@
 import type { Audience } from '../engine/engine.js';
+import { withoutContext } from '../model/context.js';
 import { type LastwordError, reasonOf } from '../model/errors.js';
 import type { Skip, Transition } from '../model/message.js';
 import { warn } from '../model/warn.js';
@@ -57,7 +58,7 @@ function shield<Value>(
   onError: (error: unknown) => void,
 ): void {
   try {
-    const result = listener(value);
+    const result = withoutContext(() => listener(value));
     if (result instanceof Promise) result.catch(onError);
   } catch (error) {
     onError(error);

@@ -4,9 +4,20 @@ import { type Submission, submit } from '../input/submission.js';
 import { LastwordError, reasonOf } from '../model/errors.js';
 import { bodyOf } from '../model/payload.js';
 import type { MessageRecord } from '../store/records.js';
-import { find } from './find.js';
+import { find, findRecord } from './find.js';
 
-// The operator's commands on one message. They are decisions, to be run by `engine.decide`.
+// The operator's commands on one message. They are decisions, to be run by `decideOn`.
+
+/** A command sees a message only once all that was to supersede it, or to be superseded by it, has been. */
+export async function decideOn(engine: Engine, ids: string[], command: () => void): Promise<void> {
+  const isSuperseding = (id: string): boolean => {
+    const message = findRecord(engine.ledger, id) && find(engine, id)[1];
+    return message !== undefined && engine.runtime.supersessions.successorIn(message.sequencer) !== undefined;
+  };
+  while (engine.runtime.supersessions.isBehind && engine.decideNow(() => ids.some(isSuperseding)))
+    await engine.committed();
+  await engine.decide(command);
+}
 
 export function cancel(engine: Engine, id: string): void {
   const [record, message] = find(engine, id);
@@ -54,6 +65,8 @@ function cancellation(engine: Engine, record: MessageRecord): Submission | undef
 
 export function redrive(engine: Engine, id: string, newKey: boolean | undefined): void {
   const [record, message] = find(engine, id);
+  // It takes its place by version again, which only its own destination's settings can read.
+  engine.runtime.definition(record.destination);
   if (record.state === 'superseded') throw stale(record, `${record.supersededBy} has superseded it`);
   if (message?.state === 'faulted' && message.sequencer.isOvertaken(message)) {
     throw stale(record, 'a newer message for its entity has been sent');
@@ -62,7 +75,7 @@ export function redrive(engine: Engine, id: string, newKey: boolean | undefined)
   message.sequencer.review();
 }
 
-function invalidState({ id, state }: MessageRecord, verb: string): LastwordError {
+export function invalidState({ id, state }: MessageRecord, verb: string): LastwordError {
   return new LastwordError('invalid_state', `Message ${id} cannot be ${verb}: it is ${state}.`);
 }
 

@@ -47,11 +47,15 @@ export class Retention implements Audience {
 
   async #sweep(): Promise<void> {
     const engine = this.#engine;
-    const cutoff = engine.clock.now() - this.#retentionMs;
+    const cutoff = engine.steady.now() - this.#retentionMs;
     for (;;) {
-      const entries = await engine.read(() => engine.ledger.archive.journal(engine.ledger.counters.trimmed));
-      const firstKept = entries.findIndex((entry) => (entry.at(-1) as Transition).at > cutoff);
-      const expired = firstKept < 0 ? entries : entries.slice(0, firstKept);
+      const entries = await engine.read(() =>
+        engine.ledger.archive.datedJournal(engine.ledger.counters.trimmed),
+      );
+      const firstKept = entries.findIndex(({ steadyAt }) => steadyAt > cutoff);
+      const expired = (firstKept < 0 ? entries : entries.slice(0, firstKept)).map(
+        ({ transitions }) => transitions,
+      );
       if (expired.length === 0) break;
       while (expired.length > 0) await engine.decide(() => this.#removeSome(expired));
     }

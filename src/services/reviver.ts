@@ -1,5 +1,5 @@
 import type { Audience, Engine } from '../engine/engine.js';
-import { codeOf, type LastwordError } from '../model/errors.js';
+import { isRecoverable, type LastwordError } from '../model/errors.js';
 import type { Store } from '../store/store.js';
 
 const FIRST_WAIT_MS = 1000;
@@ -21,19 +21,17 @@ export class Reviver implements Audience {
   stopped(reason: LastwordError): void {
     this.#cancelTimer?.();
     // Damage does not heal, and must be looked at before anything else is written.
-    if (reason.code === 'store_failed') this.#tryLater();
+    if (isRecoverable(reason)) this.#tryLater();
   }
 
   #tryLater(): void {
     const { clock } = this.#engine;
     // Each revival may cost the messages in flight an attempt, so a disk that keeps filling is tried less often.
-    const isRepeat = clock.now() - this.#failedAt <= 2 * LONGEST_WAIT_MS;
+    const isRepeat = clock.monotonic() - this.#failedAt <= 2 * LONGEST_WAIT_MS;
     this.#waitMs = isRepeat ? Math.min(2 * this.#waitMs, LONGEST_WAIT_MS) : FIRST_WAIT_MS;
-    this.#failedAt = clock.now();
+    this.#failedAt = clock.monotonic();
     const revive = () =>
-      this.#engine
-        .restart(this.#openStore)
-        .catch((error) => codeOf(error) === 'store_failed' && this.#tryLater());
+      this.#engine.restart(this.#openStore).catch((error) => isRecoverable(error) && this.#tryLater());
     // Not in the background: this may be all that keeps a process with a backlog alive.
     this.#cancelTimer = clock.setTimer(this.#waitMs, revive);
   }

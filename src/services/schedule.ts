@@ -3,6 +3,7 @@ import type { Runtime } from '../engine/runtime.js';
 import type { Sleeper } from '../engine/scheduler.js';
 import type { Plan } from '../input/schedules.js';
 import { type Submission, submit } from '../input/submission.js';
+import { withoutContext } from '../model/context.js';
 import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/errors.js';
 import { isSettled, type Receipt, type ScheduleStatus, type Skip } from '../model/message.js';
 import type { ScheduleRecord } from '../store/records.js';
@@ -37,7 +38,9 @@ export class Schedule {
     this.#plan = plan;
     this.#openedAt = engine.clock.now();
     // It fails only when the engine has stopped, which the engine reports itself.
-    this.#alarm = engine.runtime.scheduler.alarm(() => queueMicrotask(() => this.#tick().catch(() => {})));
+    this.#alarm = engine.runtime.scheduler.dates.alarm(() =>
+      queueMicrotask(() => this.#tick().catch(() => {})),
+    );
     const timetable = `${plan.cron} ${plan.timeZone}`;
     const stored = engine.ledger.schedule(plan.name);
     const floor = stored?.timetable === timetable ? 0 : this.#openedAt;
@@ -131,7 +134,7 @@ export class Schedule {
         () => reject(new Error('its body function took over ten minutes')),
         true,
       );
-      Promise.resolve(body({ schedule: name, at: new Date(at) })).then(resolve, reject);
+      Promise.resolve(withoutContext(() => body({ schedule: name, at: new Date(at) }))).then(resolve, reject);
     }).finally(() => cancelTimer?.());
   }
 
@@ -155,7 +158,7 @@ export class Schedule {
   #advance(change: Partial<ScheduleRecord>): void {
     this.#record = { ...this.#record, ...change };
     this.#runtime.ledger.putSchedule(this.#plan.name, this.#record);
-    this.#runtime.scheduler.set(this.#alarm, this.#plan.next(this.#record.through));
+    this.#runtime.scheduler.dates.set(this.#alarm, this.#plan.next(this.#record.through));
   }
 
   /** The ticks from `first` up to, and without, `end`. */

@@ -6,19 +6,26 @@ import { isFinal, type Page } from '../model/message.js';
 import type { Span } from '../store/archive.js';
 import { indexes } from '../store/keys.js';
 import type { MessageRecord } from '../store/records.js';
+import type { Snapshot } from './snapshot.js';
 
 /** Few enough that reading their records does not hold up the host. */
 const STRIDE = 256;
 
-/** One page of the messages that match, as they are on disk. */
-export async function search(engine: Engine, listing: Listing): Promise<Page<MessageRecord>> {
+/** One page of the messages that match, as they are on disk. With `asOf`, of those that matched then. */
+export async function search(
+  engine: Engine,
+  listing: Listing,
+  asOf?: Snapshot,
+): Promise<Page<MessageRecord>> {
   const { since, until, limit, cursor } = listing;
   const newestFirst = listing.order === 'newest';
   const { setBackMs } = engine.ledger.counters;
-  const end = engine.ledger.counters.arrival + 1;
+  const end = (asOf?.lastArrival ?? engine.ledger.counters.arrival) + 1;
+  const candidatesIn = (span: Span): Promise<number[]> => candidates(engine, listing, span, asOf);
   const span: Span = {
-    after: since === undefined ? 0 : (await firstAcceptedFrom(engine, listing, since - setBackMs, end)) - 1,
-    before: until === undefined ? end : await firstAcceptedFrom(engine, listing, until + setBackMs, end),
+    after:
+      since === undefined ? 0 : (await firstAcceptedFrom(engine, candidatesIn, since - setBackMs, end)) - 1,
+    before: until === undefined ? end : await firstAcceptedFrom(engine, candidatesIn, until + setBackMs, end),
     newestFirst,
     limit: Math.min(limit + 1, STRIDE),
   };
@@ -31,12 +38,12 @@ export async function search(engine: Engine, listing: Listing): Promise<Page<Mes
   const items: MessageRecord[] = [];
   let last = 0;
   for (;;) {
-    const arrivals = await candidates(engine, listing, span);
+    const arrivals = await candidatesIn(span);
     const records = engine.ledger.archive.messages(arrivals);
     for (const [index, arrival] of arrivals.entries()) {
       const record = records[index];
       pass(arrival);
-      if (!record || !matches(record, listing)) continue;
+      if (!record || !matches(record, listing, asOf)) continue;
       if (items.length === limit) return { items, cursor: last.toString(36) };
       items.push(record);
       last = arrival;
@@ -51,14 +58,15 @@ async function candidates(
   engine: Engine,
   { destination, entity, state }: Criteria,
   span: Span,
+  asOf: Snapshot | undefined,
 ): Promise<number[]> {
   const { archive } = engine.ledger;
   const destinations = destination === undefined ? engine.destinations : [engine.destination(destination)];
   const states = entity === undefined ? (state ?? messageStates) : [];
 
   // Memory first: a message that becomes final meanwhile is then found twice, rather than never.
-  const live = destinations.flatMap(({ backlog }) =>
-    states.flatMap((each) => (isFinal(each) ? [] : backlog.arrivals(each, span))),
+  const live = destinations.flatMap(({ name, backlog }) =>
+    states.flatMap((each) => (isFinal(each) ? [] : (asOf?.backlogOf(name) ?? backlog).arrivals(each, span))),
   );
   await engine.committed();
   const prefixes = destinations.flatMap((each) =>
@@ -77,14 +85,14 @@ function stateIndexes({ name, record }: DestinationActor, states: readonly Messa
 /** Arrival numbers rise with time, give or take `setBackMs`, so a time is found among them by bisection. */
 async function firstAcceptedFrom(
   engine: Engine,
-  criteria: Criteria,
+  candidatesIn: (span: Span) => Promise<number[]>,
   time: number,
   end: number,
 ): Promise<number> {
   let [low, high] = [1, end];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
-    const [arrival] = await candidates(engine, criteria, {
+    const [arrival] = await candidatesIn({
       after: middle - 1,
       before: high,
       newestFirst: false,
@@ -98,9 +106,14 @@ async function firstAcceptedFrom(
   return low;
 }
 
-export function matches(record: MessageRecord, { state, kind, code, since, until }: Criteria): boolean {
+export function matches(record: MessageRecord, criteria: Criteria, asOf?: Snapshot): boolean {
+  const { destination, entity, state: states, kind, code, since, until } = criteria;
+  const state = asOf ? asOf.stateOf(record) : record.state;
   return (
-    (state === undefined || state.includes(record.state)) &&
+    state !== undefined &&
+    (states === undefined || states.includes(state)) &&
+    (destination === undefined || record.destination === destination) &&
+    (entity === undefined || record.entity === entity) &&
     (kind === undefined || record.fault?.kind === kind) &&
     (code === undefined || (record.fault && (record.fault.code ?? '')) === code) &&
     (since === undefined || record.acceptedAt >= since) &&

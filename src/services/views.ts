@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type MessageState, messageStates } from '../../machines/message.js';
 import type { DestinationActor } from '../engine/destination-actor.js';
 import { heldUntil, NO_MARKS } from '../engine/marks.js';
+import type { Runtime } from '../engine/runtime.js';
 import type { Sequencer } from '../engine/sequencer.js';
 import { limits } from '../model/limits.js';
 import {
@@ -14,7 +15,6 @@ import {
 import type { FaultGroup } from '../model/overview.js';
 import { bodyOf, type Payload } from '../model/payload.js';
 import type { Reply } from '../model/reply.js';
-import type { Archive } from '../store/archive.js';
 import { missing } from '../store/failures.js';
 import type { MessageRecord } from '../store/records.js';
 import { unpackReply } from '../store/replies.js';
@@ -23,9 +23,10 @@ import { findRecord } from './find.js';
 
 // What users are shown of records and actors.
 
-export function summarise(archive: Archive, record: MessageRecord): MessageSummary {
+export function summarise({ ledger, steady }: Runtime, record: MessageRecord): MessageSummary {
   const { id, destination, entity, version, state, key, idempotencyKey, size } = record;
   const { acceptedAt, updatedAt, dueAt, expiresAt, fault, supersededBy } = record;
+  const isDate = state === 'pending' && record.dated;
   return {
     id,
     destination,
@@ -40,9 +41,9 @@ export function summarise(archive: Archive, record: MessageRecord): MessageSumma
     size,
     acceptedAt,
     updatedAt,
-    dueAt,
+    dueAt: dueAt === undefined || isDate ? dueAt : steady.toWall(dueAt),
     expiresAt,
-    attempts: archive.attempts(record),
+    attempts: ledger.archive.attempts(record),
     callbacks: record.callbacks,
     relatesTo: record.relatesTo,
     fault,
@@ -61,14 +62,15 @@ export function toMessage({ summary, payload, reply }: StoredMessage): Message {
   return { ...summary, body: bodyOf(payload), reply };
 }
 
-export async function loadMessage(archive: Archive, id: string): Promise<StoredMessage | undefined> {
+export async function loadMessage(runtime: Runtime, id: string): Promise<StoredMessage | undefined> {
+  const { archive } = runtime.ledger;
   const record = findRecord(archive, id);
   if (!record) return undefined;
-  const summary = summarise(archive, record);
+  const summary = summarise(runtime, record);
   const [bytes, replyBytes] = await Promise.all([archive.bodies.read(record), archive.replyBody(record)]);
   const { reply, format, contentType } = record;
   // A redrive or retention may have been committed between the reads.
-  if (!isDeepStrictEqual(findRecord(archive, id), record)) return loadMessage(archive, id);
+  if (!isDeepStrictEqual(findRecord(archive, id), record)) return loadMessage(runtime, id);
   return {
     summary,
     payload: { bytes: bytes ?? missing('the body', id), format, contentType },
@@ -101,7 +103,7 @@ export function describeEntity(sequencer: Sequencer): Entity | undefined {
     sent: marks.sent && { id: marks.sent.id, version: marks.sent.version },
     head: (sequencer.holderRecord() ?? head?.record())?.id,
     backlog,
-    heldUntil: until > now ? until : undefined,
+    heldUntil: until > now ? destination.runtime.steady.toWall(until) : undefined,
   };
 }
 
@@ -128,6 +130,7 @@ export function statsOf(destination: DestinationActor): DestinationStats {
     blockedEntities: tallies.blocked.size,
     configured: definition !== undefined,
     needsEndpoint: needsEndpoint || undefined,
-    heldUntil: record.retryAfter > now ? record.retryAfter : undefined,
+    heldUntil:
+      record.retryAfter > runtime.steady.now() ? runtime.steady.toWall(record.retryAfter) : undefined,
   };
 }

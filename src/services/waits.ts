@@ -52,13 +52,13 @@ export class Waits implements Audience {
   }
 
   async #settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
-    const { ledger } = this.#engine;
+    const { runtime } = this.#engine;
     for (;;) {
       signal?.throwIfAborted();
-      const record = this.#engine.decideNow(() => findRecord(ledger, id));
+      const record = this.#engine.decideNow(() => findRecord(runtime.ledger, id));
       if (!record) throw unknownMessage(id);
       await (isSettled(record.state) ? this.#engine.committed() : this.#wait(id, signal));
-      const message = await this.#engine.finishRead(() => loadMessage(ledger.archive, id));
+      const message = await this.#engine.finishRead(() => loadMessage(runtime, id));
       // It may have been redriven in the meantime.
       if (message && isSettled(message.summary.state)) return message;
     }

@@ -5,7 +5,7 @@ import { missing, shrunk } from './failures.js';
 import { indexes, keys, kinds, numberIn, sortable, under } from './keys.js';
 import { type Counters, type DestinationRecord, type MessageRecord, newCounters } from './records.js';
 import { inlineBytes } from './replies.js';
-import { decodeRun } from './runs.js';
+import { type DatedRun, decodeDatedRun } from './runs.js';
 import { arrivalsIn, Sheet, sheetOf } from './sheet.js';
 import { type Store, scan } from './store.js';
 
@@ -68,7 +68,7 @@ export class Archive {
   }
 
   async *liveMessages(): AsyncGenerator<MessageRecord[]> {
-    for await (const page of scan(this.#store, { ...under(indexes.live), limit: 64 })) {
+    for await (const page of scan(this.#store, { ...under(indexes.live), limit: 16 })) {
       const arrivals = page.flatMap(arrivalsOfEntry);
       yield this.messages(arrivals).map(
         (record, index) => record ?? missing('the record', `number ${arrivals[index]}`),
@@ -92,8 +92,12 @@ export class Archive {
 
   /** A bounded page of journal entries, from the one that holds the transition after `seq`. */
   async journal(seq: number): Promise<Transition[][]> {
+    return (await this.datedJournal(seq)).map(({ transitions }) => transitions);
+  }
+
+  async datedJournal(seq: number): Promise<DatedRun[]> {
     const page = await this.#store.page({ ...under(kinds.journal), gt: keys.journalEntry(seq) });
-    return page.map(([, entry]) => decodeRun(entry));
+    return page.map(([, entry]) => decodeDatedRun(entry));
   }
 
   /** What a commit that failed has put on the disk all the same, for a reader that had got to `seq`. */

@@ -29,6 +29,7 @@ function packFixed(record: MessageRecord): unknown[] {
     record.epoch,
     record.report,
     record.relatesTo,
+    record.dated,
   ]);
 }
 
@@ -78,6 +79,7 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
     epoch,
     report,
     relatesTo,
+    dated,
   ] = revived(JSON.parse(fixed));
   const [
     state,
@@ -105,6 +107,7 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
     partial,
     report,
     relatesTo,
+    dated,
     format,
     contentType: contentType ?? JSON_TYPE,
     size,

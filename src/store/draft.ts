@@ -45,7 +45,7 @@ export class Draft {
     this.#erasedByBundle.set(bundle, [...(this.#erasedByBundle.get(bundle) ?? []), record]);
   }
 
-  write(store: Store, batch: Batch): void {
+  write(store: Store, batch: Batch, steadyAt: number): void {
     const write = (key: string, entry: Entry): void => {
       if (entry === undefined) batch.delete(key);
       else batch.put(key, typeof entry === 'string' ? entry : [entry]);
@@ -56,7 +56,7 @@ export class Draft {
     for (const record of this.destinations) write(keys.destination(record.name), JSON.stringify(record));
     for (let start = 0; start < this.transitions.length; start += TRANSITIONS_PER_ENTRY) {
       const run = this.transitions.slice(start, start + TRANSITIONS_PER_ENTRY);
-      write(keys.journalEntry((run.at(-1) as Transition).seq), encodeRun(run));
+      write(keys.journalEntry((run.at(-1) as Transition).seq), encodeRun(run, steadyAt));
     }
     this.#eraseBodies(store, batch);
   }

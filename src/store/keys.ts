@@ -16,7 +16,7 @@ export const numberIn = (key: string): number => Number(key.slice(-WIDTH));
 
 export const under = (prefix: string): Range => ({ gt: prefix, lt: `${prefix}~` });
 
-/** The first letter of each kind of key in store format 1. Keys that start with `!` belong to the store itself. */
+/** The first letter of each kind of key. Keys that start with `!` belong to the store itself. */
 export const kinds = {
   attempt: 'a',
   destination: 'd',

@@ -8,6 +8,7 @@ import { Draft, type Entry } from './draft.js';
 import { missing } from './failures.js';
 import { indexes, indexesOf, keys } from './keys.js';
 import type {
+  ClockRecord,
   Counters,
   DestinationRecord,
   IdempotencyRecord,
@@ -27,6 +28,15 @@ export class Ledger {
   readonly archive: Archive;
   readonly counters: Counters;
   readonly store: Store;
+  /** How much of the messages' records has been read from the disk so far. */
+  readBytes = 0;
+  readonly #sheetSource = {
+    text: (key: string): string | undefined => {
+      const text = this.store.text(key);
+      this.readBytes += text?.length ?? 0;
+      return text;
+    },
+  };
   #open: Draft;
   /** The commit in flight, or what is kept of the last. */
   #sealed: Pick<Draft, 'sheets' | 'entries' | 'bytes'> = new Draft(0);
@@ -175,15 +185,16 @@ export class Ledger {
   }
 
   /** Writes all that has been decided as one batch. Resolves, with its transitions, once that is on disk. */
-  async commit(): Promise<Transition[]> {
+  async commit(clock: ClockRecord): Promise<Transition[]> {
     const draft = this.#open;
     this.#open = new Draft(this.counters.arrival);
     if (draft.isEmpty) return [];
     this.#sealed = draft;
 
+    this.counters.clock = clock;
     const batch = this.store.batch();
     batch.put(keys.counters, JSON.stringify(this.counters));
-    draft.write(this.store, batch);
+    draft.write(this.store, batch, clock.last.steady);
     await batch.commit();
 
     this.#sealed = {
@@ -200,7 +211,7 @@ export class Ledger {
     if (!sheet) {
       sheet =
         this.#sealed.sheets.get(number) ??
-        new Sheet(number, this.#open.isNew(number) ? undefined : this.store);
+        new Sheet(number, this.#open.isNew(number) ? undefined : this.#sheetSource);
       this.#open.sheets.set(number, sheet);
     }
     return sheet;

@@ -3,7 +3,8 @@ import type { Attempt, Callback, Fault, Mark, Skip } from '../model/message.js';
 import type { BodyFormat } from '../model/payload.js';
 import type { ReplyHeaders } from '../model/reply.js';
 
-// The values of store format 1, as they are in memory. A change here needs a migration.
+// The stored values, as they are in memory. A change here needs a migration.
+// What has happened is stamped by the wall clock. The end of a wait is in steady time: see `SteadyClock`.
 
 export interface MessageRecord {
   id: string;
@@ -16,6 +17,8 @@ export interface MessageRecord {
   /** The message is itself a fault report, and so never produces one. */
   report: true | undefined;
   relatesTo: string | undefined;
+  /** It was sent with `at`, so the `dueAt` of its delay is a time of the wall clock. */
+  dated: true | undefined;
   format: BodyFormat;
   contentType: string;
   size: number;
@@ -30,7 +33,7 @@ export interface MessageRecord {
   state: MessageState;
   trail: string;
   updatedAt: number;
-  /** While pending, the end of a delay. While retrying, the end of the backoff. */
+  /** The end of its delay, its backoff or its wait for a callback. */
   dueAt: number | undefined;
   expiresAt: number | undefined;
   /** The wire key: `firstKey`, until a redrive renews it. */
@@ -39,8 +42,7 @@ export interface MessageRecord {
   attempt: Attempt | undefined;
   /** The attempts that came before the last redrive, which no longer count against the limit. */
   forgiven: number | undefined;
-  /** The first attempt under the present key that ended unknown. */
-  doubt: { number: number; startedAt: number } | undefined;
+  doubt: Doubt | undefined;
   /** How many attempts in a row the process did not survive. */
   crashes: number | undefined;
   reply: ReplyRecord | undefined;
@@ -49,6 +51,14 @@ export interface MessageRecord {
   /** From the first attempt to a destination that calls back, until a redrive. */
   correlation: Correlation | undefined;
   callbacks: Callback[] | undefined;
+}
+
+/** The first attempt under the present key that ended unknown. */
+export interface Doubt {
+  number: number;
+  startedAt: number;
+  /** Its start in steady time. */
+  steadyAt?: number;
 }
 
 export interface Correlation {
@@ -121,6 +131,19 @@ export interface DestinationRecord {
   counts: Partial<Record<MessageState, number>>;
 }
 
+/** One moment on both clocks. */
+export interface ClockReading {
+  wall: number;
+  steady: number;
+}
+
+export interface ClockRecord {
+  /** The time of the last commit. */
+  last: ClockReading;
+  /** That of the commit with the latest wall time, while the wall clock is behind it. */
+  peak?: ClockReading;
+}
+
 export interface Counters {
   /** The last arrival number given out. */
   arrival: number;
@@ -132,6 +155,7 @@ export interface Counters {
   latestAt: number;
   /** The furthest that the clock has been seen behind that. */
   setBackMs: number;
+  clock?: ClockRecord;
 }
 
 export const newCounters = (): Counters => ({ arrival: 0, seq: 0, trimmed: 0, latestAt: 0, setBackMs: 0 });

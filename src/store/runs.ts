@@ -1,11 +1,12 @@
 import type { Transition } from '../model/message.js';
 import { type Row, revived, trimmed } from './rows.js';
 
-// A run of transitions is the `seq` and time of its first, the few moves that it has, and a row for each.
+// A run of transitions is the `seq` and time of its first, the few moves that it has, a row for each, and
+// the steady time of its commit, by which retention tells its age.
 
 type Move = Pick<Transition, 'destination' | 'from' | 'to' | 'event' | 'facts'>;
 
-export function encodeRun(run: readonly Transition[]): string {
+export function encodeRun(run: readonly Transition[], steadyAt: number): string {
   const [{ seq, at: start }] = run as [Transition];
   const moves: Move[] = [];
   const rows = run.map((transition) => {
@@ -14,17 +15,27 @@ export function encodeRun(run: readonly Transition[]): string {
     const move = known < 0 ? moves.push(transition) - 1 : known;
     return trimmed([move, at - start, id, attempt, entity, version, reason]);
   });
-  return JSON.stringify([seq, start, moves.map(packMove), rows]);
+  return JSON.stringify([seq, start, moves.map(packMove), rows, steadyAt]);
+}
+
+export interface DatedRun {
+  transitions: Transition[];
+  steadyAt: number;
 }
 
 export function decodeRun(text: string): Transition[] {
-  const [firstSeq, start, moves, rows] = JSON.parse(text);
-  return rows.map((row: Row, index: number): Transition => {
+  return decodeDatedRun(text).transitions;
+}
+
+export function decodeDatedRun(text: string): DatedRun {
+  const [firstSeq, start, moves, rows, steadyAt] = JSON.parse(text);
+  const transitions = rows.map((row: Row, index: number): Transition => {
     const [move, delay, id, attempt, entity, version, reason] = revived(row);
     const [destination, from, to, event, facts] = moves[move];
     const [seq, at] = [firstSeq + index, start + delay];
     return { seq, at, id, destination, entity, version, from, to, event, facts, attempt, reason };
   });
+  return { transitions, steadyAt: steadyAt ?? transitions.at(-1).at };
 }
 
 /** The machines' steps are memoised, so equal facts are one object. */

@@ -100,7 +100,7 @@ describe('a destination that is no longer configured', () => {
     const { broker, clock, advance, path, ids } = await orphaned();
     await advance(30 * DAY);
     expect((await sendAndSettle(broker, 'erp')).state).toBe('delivered');
-    expect((await broker.stats()).crm).toMatchObject({ configured: false, retrying: 1, pending: 1 });
+    expect((await broker.stats()).crm).toMatchObject({ configured: false, sending: 1, pending: 1 });
     await broker.close();
 
     const restored = await open({ crm: ok }, { path, clock });
@@ -124,7 +124,7 @@ describe('a destination that is no longer configured', () => {
     await broker.cancel(ids[1]);
     expect((await broker.list({ destination: 'crm' })).items).toMatchObject([
       { state: 'cancelled' },
-      { state: 'retrying' },
+      { state: 'sending' },
     ]);
   });
 });

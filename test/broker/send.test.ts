@@ -85,8 +85,8 @@ describe('sendMany', () => {
       2000,
     );
     await first.close({ graceMs: 0 });
-    const { pending, retrying } = (await (await open({}, { path })).stats()).crm;
-    expect(pending + retrying).toBe(2000);
+    const { pending, sending } = (await (await open({}, { path })).stats()).crm;
+    expect(pending + sending).toBe(2000);
   });
 });
 

@@ -11,7 +11,7 @@ test('the sequence rises with every request, through a retry, a restart, forget 
   await s.answer(2, 200);
   await s.complete(2);
   await s.answer(3, 200);
-  s.clock.advance(-3_600_000);
+  s.clock.jump(-3_600_000);
   await s.restart();
   await s.forget();
   await s.complete(0);

@@ -67,14 +67,15 @@ test('a reply that is not HTTP is recorded as unknown, and retried', async () =>
   ]);
 });
 
-test('a reply that trickles for ever is cut off at timeoutMs, and retried', async () => {
+test('a reply whose head trickles for ever is cut off at timeoutMs, and retried', async () => {
   const crm = await receiver(inTurn(hang, 200));
   const { broker, advance } = await openTimed({ crm: http({ url: crm.url, timeoutMs: 5 * SECOND, retry }) });
   const { id } = await broker.send('crm', 'x');
   const { response } = await crm.request();
   const hungUp = once(response, 'close');
+  response.socket.write('HTTP/1.1 200 OK\r\nX-Slow: ');
   for (let second = 0; second < 5; second++) {
-    await new Promise((resolve) => response.write('.', resolve));
+    await new Promise((resolve) => response.socket.write('.', resolve));
     await advance(SECOND);
   }
   await hungUp;

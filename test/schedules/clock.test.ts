@@ -23,7 +23,7 @@ describe.each([
   test.each(['once', 'skip'])(
     'far ahead and then right lets ticks resume, with missed: %s',
     async (missed) => {
-      const s = await stage({ missed });
+      const s = await stage({ missed }, { retentionMs: Number.POSITIVE_INFINITY });
       await s.reach('01:00');
       await set(s, FAR_AHEAD);
       await set(s, '01:20');
@@ -98,7 +98,7 @@ test('a clock that is set back while the store is being reopened starts no secon
   isFull = true;
   await expect(broker.send('job', 'x')).rejects.toMatchObject({ code: 'store_failed' });
   isFull = false;
-  clock.time -= DAY;
+  clock.jump(-DAY);
   for (const { fire } of [...clock.timers]) fire();
   await recovered;
   expect((await broker.schedules())[0].nextAt).toBeLessThanOrEqual(clock.time + HOUR);

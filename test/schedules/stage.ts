@@ -53,8 +53,7 @@ export async function stage(given = {}, { start = '00:00', job = handler(() => {
     },
     /** Sets the clock without any time passing, so each timer still has as long to run. */
     setClock(at) {
-      for (const timer of clock.timers) timer.at += time(at) - clock.time;
-      clock.time = time(at);
+      clock.jump(time(at) - clock.time);
     },
     /** Closes the broker, and opens it again at this time with these changes to the schedule. */
     async restart(at, changes = {}) {

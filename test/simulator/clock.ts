@@ -2,16 +2,22 @@ import { FakeClock } from '../support/clock.js';
 
 /** A wall clock that can be set, with timers that count elapsed time as Node's do. */
 export class SimulatedClock extends FakeClock {
-  /** All forward movement. A wait on the wall clock lasts at least as long on this one, whatever the jumps. */
-  forwardMs = 0;
-  /** The latest time that it has shown. */
+  /** The time that has passed, as far as any broker can tell. */
+  elapsedMs = 0;
+  /** The latest time that the wall clock has shown. */
   peak = this.time;
+  /** How much of `elapsedMs` a broker may have missed, because the clock was set before it opened. */
+  doubtMs = 0;
   #ticks = 0;
+  #jumps = [];
+  /** Each time that it has shown, from the tick at which it began to. */
+  #readings = [];
 
   constructor(random, loop) {
     super();
     this.random = random.next;
     this.nextTurn = () => loop.turn('engine');
+    this.#note();
   }
 
   /** Orders events, of which many happen at one time of the clock. */
@@ -20,17 +26,39 @@ export class SimulatedClock extends FakeClock {
   }
 
   advance(ms) {
-    this.#noteMove(ms);
+    this.elapsedMs += ms;
+    this.#note(ms);
     super.advance(ms);
   }
 
   jump(ms) {
-    this.#noteMove(ms);
+    this.#jumps.push(ms);
+    this.#note(ms);
     super.jump(ms);
   }
 
-  #noteMove(ms) {
-    this.forwardMs += Math.max(0, ms);
-    this.peak = Math.max(this.peak, this.time + ms);
+  /** A new process has only the wall clock to go by, so it may take a jump for time that has passed, or has not. */
+  restart() {
+    for (const ms of this.#jumps.splice(0)) {
+      this.elapsedMs += Math.max(0, ms);
+      this.doubtMs += Math.abs(ms);
+    }
+    this.#note();
+  }
+
+  /** The least and the most that had elapsed when the wall clock showed `at`, between two ticks. */
+  elapsedAt(at, from, to) {
+    const fits = this.#readings.filter(
+      ({ tick, time }, index) => time === at && tick < to && (this.#readings[index + 1]?.tick ?? to) > from,
+    );
+    const [first, last] = [fits[0], fits.at(-1)];
+    return { earliest: first.elapsedMs, latest: last.elapsedMs, surely: first.elapsedMs - last.doubtMs };
+  }
+
+  #note(moveMs = 0) {
+    const { elapsedMs, doubtMs } = this;
+    const time = this.time + moveMs;
+    this.peak = Math.max(this.peak, time);
+    this.#readings.push({ tick: this.tick(), time, elapsedMs, doubtMs });
   }
 }

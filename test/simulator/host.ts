@@ -29,6 +29,7 @@ export class Host {
   async start() {
     const { clock, loop, disk, observer, settings } = this;
     this.starts.push(clock.tick());
+    clock.restart();
     this.#excuses = [];
     this.isClosed = false;
     const options = {
@@ -37,7 +38,9 @@ export class Host {
       retentionMs: settings.retentionMs,
       callbackUrl: 'http://broker.invalid',
     };
-    this.broker = await loop.finish(openIn({ clock, openStore: disk.open, observer }, options));
+    this.broker = await loop.finish(
+      openIn({ clock, openStore: disk.open, observer, stepsPerRound: settings.stepsPerRound }, options),
+    );
     this.broker.on('transition', (transition) => this.heard.push({ ...transition, tick: clock.tick() }));
     this.broker.on('error', (error) => this.#onError(error));
     this.broker.on('recovered', () => {
@@ -93,7 +96,15 @@ export class Host {
   }
 
   #destinations() {
-    const { attempts, isLocal, onTimeout, deadLetter, retentionMs: _retentionMs, ...tuning } = this.settings;
+    const {
+      attempts,
+      isLocal,
+      onTimeout,
+      deadLetter,
+      retentionMs: _kept,
+      stepsPerRound: _steps,
+      ...tuning
+    } = this.settings;
     const common = {
       ...tuning,
       retry: { attempts, delayMs: 100 },

@@ -19,7 +19,7 @@ const sameEntity = (a, b) =>
 
 /** The network and the service behind it. It honours keys and the fence, and never compares versions. */
 export class Receiver {
-  /** What it saw. `began` and `ended` are ticks, and the times are the clock's `forwardMs`. */
+  /** What it saw. `began` and `ended` are ticks, and the times are the clock's `elapsedMs`. */
   requests = [];
   /** The requests that it applied, in that order. */
   effects = [];
@@ -40,13 +40,13 @@ export class Receiver {
   attempt = ({ id, destination, entity, attempt, key, sequence, payload, callbackUrl: address }, control) => {
     control.leaving();
     const body = JSON.parse(Buffer.from(payload.bytes).toString());
-    const times = { began: this.clock.tick(), beganAt: this.clock.forwardMs };
+    const times = { began: this.clock.tick(), beganAt: this.clock.elapsedMs };
     const request = { id, destination, entity, attempt, key, sequence, body, address, ...times };
     this.requests.push(request);
     // An abort closes a socket, but it does not stop a handler.
     control.onAbort(() => {
       if (request.ended) return;
-      request.abandonedAt ??= this.clock.forwardMs;
+      request.abandonedAt ??= this.clock.elapsedMs;
       if (this.settings.isLocal) return;
       this.#end(request, 'lost');
       this.#answers.delete(request);
@@ -93,8 +93,8 @@ export class Receiver {
   }
 
   /** A redrive changes the address, so what is running can no longer call back. */
-  loseAddress(id) {
-    for (const request of this.requests) if (request.id === id) request.redriven = true;
+  loseAddresses(matches) {
+    for (const request of this.requests) if (matches(request)) request.redriven = true;
   }
 
   /** The broker no longer waits for these requests, even if they are handlers that still run. */
@@ -129,11 +129,11 @@ export class Receiver {
   }
 
   #end(request, outcome, { mayApply = true } = {}) {
-    if (outcome === 'lost') request.abandonedAt ??= this.clock.forwardMs;
+    if (outcome === 'lost') request.abandonedAt ??= this.clock.elapsedMs;
     // The broker cannot hear what a handler says after its timeout.
     request.outcome = request.abandonedAt === undefined ? outcome : 'lost';
     request.ended = this.clock.tick();
-    request.endedAt = request.abandonedAt ?? this.clock.forwardMs;
+    request.endedAt = request.abandonedAt ?? this.clock.elapsedMs;
     if (!mayApply || request.refused) return;
     request.isRunning = outcome === 'lost' || outcome === 'accepted';
     const isInDoubt = request.isRunning || outcome === 'unknown';
@@ -142,7 +142,7 @@ export class Receiver {
 
   /** Without a fence the broker promises order only for `settleMs`, so a request that could do harm ends by then. */
   #isInTime(request) {
-    if (this.settings.fence || this.clock.forwardMs < request.endedAt + SETTLE_MS) return true;
+    if (this.settings.fence || this.clock.elapsedMs < request.endedAt + SETTLE_MS) return true;
     return !this.requests.some(
       (other) => other.began > request.began && other.id !== request.id && sameEntity(other, request),
     );

@@ -7,6 +7,7 @@ export class Recorder {
   stream = [];
   /** Each message as it was accepted, by id and in order of arrival. */
   arrivals = new Map();
+  #lastSealed = 0;
   #clock;
   #onTransition;
 
@@ -19,7 +20,8 @@ export class Recorder {
     const archive = new Archive(store);
     const landed = this.#clock.tick();
     for (const transition of (await archive.journal(this.stream.at(-1)?.seq ?? 0)).flat()) {
-      this.stream.push({ ...transition, sealed, landed, peak: this.#clock.peak });
+      const elapsed = this.#clock.elapsedAt(transition.at, this.#lastSealed, sealed);
+      this.stream.push({ ...transition, sealed, landed, peak: this.#clock.peak, ...elapsed });
       this.#onTransition(transition);
       if (transition.from !== null) continue;
       const arrival = arrivalOf(transition.id);
@@ -29,5 +31,6 @@ export class Recorder {
       const n = headers?.send && Number(headers.send);
       this.arrivals.set(id, { id, arrival, destination, key, relatesTo, epoch, body, n, landed });
     }
+    this.#lastSealed = sealed;
   }
 }

@@ -4,7 +4,9 @@ export const SETTLE_MS = 700;
 export const TIMEOUT_MS = 1000;
 export const DEADLINE_MS = 2000;
 export const RETRY_AFTER_MS = 2000;
-export const HOUR_MS = 3_600_000;
+export const MINUTE_MS = 60_000;
+const HOUR_MS = 60 * MINUTE_MS;
+const YEAR_MS = 365 * 24 * HOUR_MS;
 
 const MOST_COMMANDS = 150;
 
@@ -25,6 +27,16 @@ function subject(random) {
   );
 }
 
+const message = (random) => ({
+  ...aim(random),
+  subject: subject(random),
+  partial: random.oneIn(2),
+  delayMs: sometimes(random, spanMs(random)),
+  isDated: random.oneIn(3),
+  lifeMs: sometimes(random, spanMs(random)),
+  keyed: random.oneIn(3),
+});
+
 const tuning = (random) => ({
   concurrency: random.of(4, 1),
   attempts: random.of(5, 3, 1),
@@ -37,17 +49,8 @@ const boundary = (random) => ({ skip: random.below(3), lands: random.oneIn(2) })
 
 // Each command's weight, and how its fields are drawn.
 const work = {
-  send: [
-    14,
-    (random) => ({
-      ...aim(random),
-      subject: subject(random),
-      partial: random.oneIn(2),
-      delayMs: sometimes(random, spanMs(random)),
-      lifeMs: sometimes(random, spanMs(random)),
-      keyed: random.oneIn(3),
-    }),
-  ],
+  send: [14, message],
+  sendMany: [2, (random) => ({ items: Array.from({ length: 2 + random.below(5) }, () => message(random)) })],
   answer: [
     12,
     (random) => ({
@@ -68,11 +71,25 @@ const disturbances = {
   sendAgain: [2, pick],
   cancel: [3, pick],
   redrive: [4, pick],
+  cancelAll: [
+    1,
+    (random) => ({
+      ...aim(random),
+      entity: sometimes(random, 'versioned'),
+      state: random.of(
+        ['faulted'],
+        ['pending', 'retrying'],
+        ['faulted', 'pending'],
+        ['sending', 'awaiting', 'pending'],
+      ),
+    }),
+  ],
+  redriveAll: [1, aim],
   pause: [1, aim],
   configure: [1, (random) => ({ ...aim(random), ...tuning(random) })],
   purge: [1, (random) => ({ ...aim(random), state: random.of(undefined, 'faulted') })],
   forget: [1, (random) => ({ ...aim(random), entity: random.of('versioned', 'unversioned', 'mixed') })],
-  jump: [2, (random) => ({ ms: random.of(1, -1) * random.of(1, 300, 2500, HOUR_MS) })],
+  jump: [2, (random) => ({ ms: random.of(1, -1) * random.of(1, 300, 2500, HOUR_MS, YEAR_MS) })],
   stall: [2, (random) => ({ commands: 1 + random.below(8) })],
 };
 
@@ -94,6 +111,8 @@ export function scenarioOf(seed, { restarts = true } = {}) {
     deadLetter: random.oneIn(5) ? 'reports' : undefined,
     // Without it, the destinations expect no callbacks.
     onTimeout: random.of(undefined, 'fault', 'resend'),
+    // So small that superseding, timers and bulk commands each take several commits.
+    stepsPerRound: random.of(undefined, 1, 2),
     retentionMs: random.weighted([3, Number.POSITIVE_INFINITY], [1, 200], [1, 3000]),
   };
 

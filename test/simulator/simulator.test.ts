@@ -17,6 +17,16 @@ function* casesIn({ stream, arrivals, requests, effects, callbacks, sends, order
   for (const { kind, lands } of rest.faults) yield `${kind} that ${lands ? 'lands' : 'is lost'}`;
   for (const { type, acknowledged } of orders) if (acknowledged) yield type;
   for (const { destination } of arrivals.values()) yield destination;
+  if (rest.batches.some(([{ acknowledged }]) => acknowledged)) yield 'batch';
+  const successors = stream.filter(({ event }) => event === 'supersede');
+  if (
+    successors.some((a) =>
+      successors.some(
+        (b) => a.reason === b.reason && a.sealed < b.sealed && arrivals.get(b.id).landed < a.sealed,
+      ),
+    )
+  )
+    yield 'supersession over several commits';
   if (rest.revivals > 0) yield 'revival';
   if (rest.followed.some(({ gapFrom }) => gapFrom)) yield 'gap';
   if (callbacks.some(({ receipt }) => receipt?.applied === false)) yield 'ignored callback';
@@ -35,6 +45,7 @@ test('every promise holds in runs that reach the hard cases', { timeout: 120_000
     ...['supersede', 'overtake', 'timeout', 'crash', 'closed', 'throttled'],
     ...['rejected', 'exhausted', 'outcome_unknown', 'expired'],
     ...['cancel', 'redrive', 'pause', 'resume', 'configure', 'purge', 'forget'],
+    ...['cancelAll', 'redriveAll', 'batch', 'supersession over several commits'],
     ...['crash that lands', 'crash that is lost', 'failure that lands', 'failure that is lost', 'revival'],
     ...[
       'late request',

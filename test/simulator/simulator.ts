@@ -6,7 +6,7 @@ import { MemoryStore } from './memory-store.js';
 import { Random } from './random.js';
 import { Receiver } from './receiver.js';
 import { Recorder } from './recorder.js';
-import { HOUR_MS } from './scenario.js';
+import { MINUTE_MS } from './scenario.js';
 import { Users } from './users.js';
 
 const MOST_ROUNDS = 2000;
@@ -36,6 +36,8 @@ class Simulator {
   audits = [];
   /** The messages that are in the store at the end. */
   stored = [];
+  /** The tick by which every wait had had time to end. Only dates may still lie ahead. */
+  calmed;
   /** The tick by which the broker had come to rest by itself. */
   rested;
   #stalledFor = 0;
@@ -129,7 +131,7 @@ class Simulator {
     if (loop.isHalted) return;
     host.call(async () => {
       const [{ items }, stats] = await Promise.all([host.broker.list({ limit: 1000 }), host.broker.stats()]);
-      this.audits.push({ items, stats, tick: clock.tick(), peak: clock.peak });
+      this.audits.push({ items, stats, tick: clock.tick(), elapsedMs: clock.elapsedMs });
     });
     await loop.run();
   }
@@ -143,6 +145,10 @@ class Simulator {
     for (const destination of ['latest', 'fifo']) await this.run({ type: 'resume', destination });
     await this.run({ type: 'follow' });
     await this.#drain();
+    this.calmed = this.clock.tick();
+    await this.audit();
+    this.clock.jump(this.clock.peak + MINUTE_MS - this.clock.now());
+    await this.#drain();
     this.receiver.applyAllLate();
     this.rested = this.clock.tick();
     await loop.finish(host.broker.idle());
@@ -155,15 +161,15 @@ class Simulator {
   }
 
   history() {
-    const { settings, played, audits, stored, rested } = this;
+    const { settings, played, audits, stored, calmed, rested } = this;
     const { stream, arrivals } = this.recorder;
     const { requests, effects, callbacks } = this.receiver;
     const { heard, followed, errors, starts, revivals } = this.host;
-    const { sends, orders } = this.users;
+    const { sends, batches, orders } = this.users;
     return {
-      ...{ settings, played, audits, stored, rested, faults: this.disk.faults },
+      ...{ settings, played, audits, stored, calmed, rested, faults: this.disk.faults },
       ...{ stream, arrivals, requests, effects, callbacks },
-      ...{ heard, followed, errors, starts, revivals, sends, orders },
+      ...{ heard, followed, errors, starts, revivals, sends, batches, orders },
     };
   }
 
@@ -193,8 +199,7 @@ class Simulator {
     const { receiver, clock, loop, host } = this;
     for (let rounds = 0; !isDone(); rounds++) {
       if (rounds > MOST_ROUNDS) throw new Error('The broker does not come to rest.');
-      // Longer than the clock can have been set back.
-      if (!receiver.owesAnswers) clock.advance(24 * HOUR_MS);
+      if (!receiver.owesAnswers) clock.advance(MINUTE_MS);
       while (receiver.owesAnswers) receiver.answer(0, 'success');
       await loop.run();
       if (host.isClosed) await this.#restart();

@@ -2,6 +2,8 @@
 export class Users {
   /** Each send, by its number `n`, which travels in a header. It has an `id` once it is acknowledged. */
   sends = [];
+  /** The sends of each `sendMany`. */
+  batches = [];
   /** The operator's commands. */
   orders = [];
 
@@ -9,24 +11,24 @@ export class Users {
     Object.assign(this, { clock, host, receiver, recorder });
   }
 
-  send({ destination, subject, partial, delayMs, lifeMs, keyed }, body = this.sends.length) {
-    const n = this.sends.length;
-    const now = this.clock.now();
-    const expiresAt = lifeMs && now + (delayMs ?? 0) + lifeMs;
-    const idempotencyKey = keyed ? `key-${body}` : undefined;
-    const complete = !partial && destination !== 'fifo';
-    const dueAt = delayMs ? now + delayMs : Number.NEGATIVE_INFINITY;
-    const send = { n, body, destination, ...subject, complete, dueAt, expiresAt, idempotencyKey };
-    this.sends.push(Object.assign(send, { asked: this.clock.tick() }));
+  send(item) {
+    const { send, options, refusals } = this.#prepare(item);
+    this.host.call(async () => {
+      this.#acknowledge(send, await this.host.broker.send(send.destination, send.body, options));
+    }, refusals);
+  }
 
-    const options = { ...subject, partial, delayMs, expiresAt, idempotencyKey, headers: { send: String(n) } };
-    const mayMismatch = subject.entity === 'mixed' && subject.version === undefined;
+  sendMany({ items }) {
+    const batch = items.map((item) => this.#prepare(item));
+    this.batches.push(batch.map(({ send }) => send));
     this.host.call(
       async () => {
-        const { id, duplicate } = await this.host.broker.send(destination, body, options);
-        Object.assign(send, { id, duplicate, acknowledged: this.clock.tick() });
+        const receipts = await this.host.broker.sendMany(
+          batch.map(({ send: { destination, body }, options }) => ({ destination, body, ...options })),
+        );
+        for (const [index, { send }] of batch.entries()) this.#acknowledge(send, receipts[index]);
       },
-      mayMismatch ? ['version_mismatch'] : [],
+      batch.flatMap(({ refusals }) => refusals),
     );
   }
 
@@ -36,7 +38,7 @@ export class Users {
     const earlier = keyed.at(-1 - (pick % Math.min(keyed.length, 5)));
     if (!earlier) return;
     const { destination, entity, version, complete, body } = earlier;
-    this.send({ destination, subject: { entity, version }, partial: !complete, keyed: true }, body);
+    this.send({ destination, subject: { entity, version }, partial: !complete, keyed: true, body });
   }
 
   cancel({ pick }) {
@@ -53,9 +55,19 @@ export class Users {
   redrive({ pick }) {
     const id = this.#pick(pick, ['faulted']);
     if (!id) return;
-    this.receiver.loseAddress(id);
+    this.receiver.loseAddresses((request) => request.id === id);
     const refusals = ['invalid_state', 'stale_message', 'unknown_message'];
     this.#order({ type: 'redrive', id }, refusals, (broker) => broker.redrive(id));
+  }
+
+  cancelAll({ destination, entity, state }) {
+    const filter = { destination, state, ...(entity && { entity }) };
+    this.#order({ type: 'cancelAll', ...filter }, [], (broker) => broker.cancel(filter));
+  }
+
+  redriveAll({ destination }) {
+    this.receiver.loseAddresses((request) => request.destination === destination);
+    this.#order({ type: 'redriveAll', destination }, [], (broker) => broker.redrive({ destination }));
   }
 
   pause({ destination }) {
@@ -81,10 +93,40 @@ export class Users {
     this.#order({ type: 'forget', destination, entity }, [], (broker) => broker.forget(destination, entity));
   }
 
+  #prepare({ destination, subject, partial, delayMs, isDated, lifeMs, keyed, body = this.sends.length }) {
+    const { clock } = this;
+    const n = this.sends.length;
+    const dueAt = clock.now() + (delayMs ?? 0);
+    const expiresAt = lifeMs && dueAt + lifeMs;
+    const idempotencyKey = keyed ? `key-${body}` : undefined;
+    const complete = !partial && destination !== 'fifo';
+    const date = delayMs && isDated ? dueAt : undefined;
+    const latest = clock.elapsedMs + delayMs;
+    const delay = delayMs && !isDated ? { latest, surely: latest - clock.doubtMs } : undefined;
+    const send = { n, body, destination, ...subject, complete, date, delay, expiresAt, idempotencyKey };
+    this.sends.push(Object.assign(send, { asked: clock.tick() }));
+
+    const timing = isDated ? { at: date } : { delayMs };
+    const options = {
+      ...subject,
+      ...timing,
+      partial,
+      expiresAt,
+      idempotencyKey,
+      headers: { send: String(n) },
+    };
+    const mayMismatch = subject.entity === 'mixed' && subject.version === undefined;
+    return { send, options, refusals: mayMismatch ? ['version_mismatch'] : [] };
+  }
+
+  #acknowledge(send, { id, duplicate }) {
+    Object.assign(send, { id, duplicate, acknowledged: this.clock.tick() });
+  }
+
   #order(order, refusals, give) {
     this.orders.push(Object.assign(order, { asked: this.clock.tick() }));
     this.host.call(async () => {
-      await give(this.host.broker);
+      order.result = await give(this.host.broker);
       order.acknowledged = this.clock.tick();
     }, refusals);
   }

@@ -1,12 +1,23 @@
+import { explain } from '../../src/store/failures.js';
 import { LevelStore } from '../../src/store/level-store.js';
 
 /**
  * An `openStore` for the real store, with hooks that can count, delay or fail its operations. `read()` runs
  * before each read, and `commit(write)` instead of each write.
  */
-export function hookedStore({ read = () => {}, commit = (write) => write() }) {
+export function hookedStore({ read: onRead = () => {}, commit = (write) => write() }) {
   return async (path) => {
     const store = await LevelStore.open(path);
+    const failing = (doing) => (error) => {
+      throw explain(path, doing, error);
+    };
+    const read = () => {
+      try {
+        onRead();
+      } catch (error) {
+        failing('read')(error);
+      }
+    };
     return {
       text(key) {
         read();
@@ -26,7 +37,7 @@ export function hookedStore({ read = () => {}, commit = (write) => write() }) {
       },
       batch() {
         const batch = store.batch();
-        return { ...batch, commit: async () => commit(batch.commit) };
+        return { ...batch, commit: () => (async () => commit(batch.commit))().catch(failing('written')) };
       },
       snapshot: () => store.snapshot(),
       compact: (range) => store.compact(range),

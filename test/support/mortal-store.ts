@@ -1,3 +1,4 @@
+import { explain } from '../../src/store/failures.js';
 import { LevelStore } from '../../src/store/level-store.js';
 
 /** Real LevelDB, in a process that can be made to die: from then on no commit lands or is acknowledged. */
@@ -20,7 +21,7 @@ export async function mortalStore(path) {
         ...batch,
         async commit() {
           if (commitsLeft-- > 0) await batch.commit();
-          if (dead) throw new Error('the process died');
+          if (dead) throw explain(path, 'written', new Error('the process died'));
         },
       };
     },

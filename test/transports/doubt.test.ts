@@ -52,6 +52,14 @@ describe.each(protocols)('%s', (_, protocol) => {
     expect(await aftermath(protocol, answer)).toEqual(['transient', false]);
   });
 
+  test('a 302 keeps its wire key on a redrive', async () => {
+    const erp = await receiver(inTurn(302, OK));
+    const { broker, send } = await sender(protocol, { url: erp.url });
+    const { id, key } = await send();
+    await broker.redrive(id);
+    expect(await broker.settled(id)).toMatchObject({ state: 'delivered', key });
+  });
+
   test('a 303 is not repeated, and keeps its wire key through redrives', async () => {
     const erp = await receiver(inTurn(303, 400, OK));
     const { broker, send } = await sender(protocol, { url: erp.url });

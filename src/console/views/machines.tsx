@@ -9,6 +9,7 @@ import { link } from '../place.js';
 /** The broker lists no entities by state, so a sequencer state leads to the states that its first message has. */
 const SEQUENCER_MESSAGES: Record<string, string | undefined> = {
   ready: 'pending,retrying',
+  superseding: 'pending',
   settling: 'pending,retrying',
   sending: 'sending',
   awaiting: 'awaiting',

@@ -31,7 +31,7 @@ export const messageRoutes = [
       if (sender) await engine.read(() => sender.checkOwns(id));
       const stored =
         (wait ? await waitUpTo(wait, (signal) => waits.settled(id, signal)) : undefined) ??
-        (await engine.read(() => loadMessage(engine.ledger.archive, id)));
+        (await engine.read(() => loadMessage(engine.runtime, id)));
       if (!stored) throw unknownMessage(id);
       const { summary, payload, reply } = sender?.redact(stored) ?? stored;
       return json(toWireMessage(summary, payload, reply));

@@ -10,10 +10,10 @@ export const callbacks = {
   }) {
     const since = new Map();
     for (const transition of stream) {
-      const { id, to, event, at } = transition;
-      if (to === 'awaiting') since.set(id, at);
+      const { id, to, event, earliest, latest } = transition;
+      if (to === 'awaiting') since.set(id, earliest);
       if (event !== 'timeOut') continue;
-      must(at - since.get(id) >= DEADLINE_MS, transition);
+      must(latest - since.get(id) >= DEADLINE_MS, transition);
       must(to !== 'retrying' || settings.onTimeout === 'resend', transition);
     }
   },

@@ -1,7 +1,4 @@
-import { isFinal, must } from './history.js';
-
-/** The last of a message's transitions that was on disk by a tick. */
-const standingAt = (message, tick) => message?.path.findLast(({ landed }) => landed < tick);
+import { isFinal, must, standingAt } from './history.js';
 
 export const durability = {
   'a send is acknowledged only once it is on disk'({ sends, messages }) {
@@ -10,6 +7,11 @@ export const durability = {
       must(message?.landed < send.acknowledged, send);
       must(message.body === send.body && message.destination === send.destination, { send, message });
     }
+  },
+
+  'a batch reaches the disk in one commit, or not at all'({ batches, messages }) {
+    const bySend = new Map([...messages.values()].map((message) => [message.n, message]));
+    for (const batch of batches) must(new Set(batch.map(({ n }) => bySend.get(n)?.landed)).size === 1, batch);
   },
 
   'a command is acknowledged only once it is on disk'({ settings, orders, messages }) {
@@ -40,7 +42,7 @@ export const durability = {
 
   'a message stays until it has ended and is purged or past retention'(history) {
     const { settings, audits, messages, orders } = history;
-    for (const { items, tick, peak } of audits) {
+    for (const { items, tick, elapsedMs } of audits) {
       const listed = new Map(items.map(({ id, state }) => [id, state]));
       for (const message of messages.values()) {
         const last = standingAt(message, tick);
@@ -53,18 +55,20 @@ export const durability = {
             asked < tick &&
             acknowledged > last.landed,
         );
-        must(isPurged || peak >= last.at + settings.retentionMs, { tick, last });
+        must(isPurged || elapsedMs >= last.earliest + settings.retentionMs, { tick, last });
       }
     }
   },
 
-  'purge and retention remove what they should'({ settings, audits, messages, orders, stored }) {
+  'purge and retention remove what they should'({ settings, audits, messages, orders, stored, calmed }) {
     for (const order of orders.filter(({ type, state }) => type === 'purge' && !state)) {
       const items = audits.find(({ tick }) => tick > order.acknowledged)?.items ?? [];
       for (const { id } of items.filter(({ destination }) => destination === order.destination))
         must(!isFinal(standingAt(messages.get(id), order.asked)?.to), { order, id });
     }
-    if (Number.isFinite(settings.retentionMs)) for (const { id, state } of stored) must(!isFinal(state), id);
+    if (!Number.isFinite(settings.retentionMs)) return;
+    const { items } = audits.find(({ tick }) => tick > calmed);
+    for (const { id, state } of [...items, ...stored]) must(!isFinal(state), id);
   },
 
   'a stored message has its body and all its attempts'({ stored, messages }) {
@@ -81,7 +85,8 @@ export const durability = {
       if (!message.idempotencyKey) continue;
       const last = holders.get(message.idempotencyKey)?.last;
       const [accepted] = message.path;
-      if (last) must(isFinal(last.to) && accepted.peak >= last.at + settings.retentionMs, { last, message });
+      if (last)
+        must(isFinal(last.to) && accepted.latest >= last.earliest + settings.retentionMs, { last, message });
       holders.set(message.idempotencyKey, message);
     }
     for (const send of sends.filter(({ acknowledged }) => acknowledged))

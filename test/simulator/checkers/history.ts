@@ -8,6 +8,9 @@ export const sameEntity = (a, b) =>
 export const isOlder = (a, b) =>
   sameEntity(a, b) && (a.epoch - b.epoch || (a.version ?? 0) - (b.version ?? 0) || a.arrival - b.arrival) < 0;
 
+/** The last of a message's transitions that was on disk by a tick. */
+export const standingAt = (message, tick) => message?.path.findLast(({ landed }) => landed < tick);
+
 /** Whether the later attempt went back in order. A forget between the two clears the marks that forbid it. */
 export function goesBack({ messages, orders }, earlier, later) {
   if (!isOlder(messages.get(later.id), messages.get(earlier.id))) return false;
@@ -29,9 +32,10 @@ export function indexed(history) {
 function messagesOf({ arrivals, sends, stream }) {
   const messages = new Map();
   for (const [id, arrival] of arrivals) {
-    const { entity, version, complete, dueAt = 0, expiresAt, idempotencyKey, asked } = sends[arrival.n] ?? {};
+    const { entity, version, complete, date, delay, expiresAt, idempotencyKey, asked } =
+      sends[arrival.n] ?? {};
     const path = stream.filter((transition) => transition.id === id);
-    const sent = { entity, version, complete, dueAt, expiresAt, idempotencyKey, asked };
+    const sent = { entity, version, complete, date, delay, expiresAt, idempotencyKey, asked };
     messages.set(id, { ...arrival, ...sent, path, last: path.at(-1), state: path.at(-1).to });
   }
   return messages;

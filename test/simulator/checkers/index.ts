@@ -1,4 +1,5 @@
 import { callbacks } from './callbacks.js';
+import { commands } from './commands.js';
 import { durability } from './durability.js';
 import { effects } from './effects.js';
 import { indexed, must } from './history.js';
@@ -15,6 +16,7 @@ const checkers = {
   ...effects,
   ...retries,
   ...callbacks,
+  ...commands,
   ...stream,
   ...liveness,
 };

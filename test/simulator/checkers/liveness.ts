@@ -1,4 +1,4 @@
-import { isFinal, isOlder, must } from './history.js';
+import { isFinal, isOlder, must, standingAt } from './history.js';
 
 /** What holds once the faults have stopped. */
 export const liveness = {
@@ -7,12 +7,26 @@ export const liveness = {
   },
 
   'every message has ended or is visibly faulted, unless it is a patch behind a fault'({ messages, stored }) {
-    const all = [...messages.values()];
-    const holders = all.filter(({ state, last }) => state === 'faulted' && last.event !== 'overtake');
-    for (const message of all.filter(({ state }) => !isFinal(state) && state !== 'faulted')) {
-      const isHeld = !message.complete && holders.some((holder) => isOlder(holder, message));
-      must(isHeld && ['pending', 'retrying'].includes(message.state), message);
-    }
+    mustHaveEnded(messages, Number.POSITIVE_INFINITY, () => false);
     for (const { id, state, fault } of stored) must(state !== 'faulted' || fault.reason, id);
   },
+
+  'however the clock was set, only a date keeps a message waiting'({ messages, calmed }) {
+    mustHaveEnded(messages, calmed, ({ date }, { from }) => date !== undefined && from === null);
+  },
 };
+
+function mustHaveEnded(messages, tick, isExcused) {
+  const all = [...messages.values()].flatMap((message) => {
+    const last = standingAt(message, tick);
+    return last ? [{ message, last }] : [];
+  });
+  const holders = all.filter(({ last }) => last.to === 'faulted' && last.event !== 'overtake');
+  for (const { message, last } of all.filter(({ last }) => !isFinal(last.to) && last.to !== 'faulted')) {
+    const isHeld = !message.complete && holders.some((holder) => isOlder(holder.message, message));
+    must((isHeld && ['pending', 'retrying'].includes(last.to)) || isExcused(message, last), {
+      message,
+      last,
+    });
+  }
+}

@@ -1,6 +1,11 @@
 import { SETTLE_MS } from '../scenario.js';
 import { goesBack, isFinal, isOlder, isOut, must, sameEntity } from './history.js';
 
+// A delay counts elapsed time, and a date goes by the wall clock.
+const mayBeDue = ({ date = 0, delay }, { peak, latest }) =>
+  peak >= date && (!delay || latest >= delay.latest);
+const isSurelyDue = ({ date = 0, delay }, { at, surely }) => at >= date && (!delay || surely >= delay.surely);
+
 export const ordering = {
   'one request is in flight for each entity'({ requestPairs }) {
     for (const [earlier, later] of requestPairs) must(earlier.ended < later.began, { earlier, later });
@@ -29,11 +34,11 @@ export const ordering = {
   'the next message waits settleMs after a wait that ends without its callback'({ stream }) {
     const givenUp = [];
     for (const transition of stream) {
-      const { id, from, to, event, peak } = transition;
+      const { id, from, to, event, latest } = transition;
       if (from === 'awaiting' && (event === 'timeOut' || event === 'cancel')) givenUp.push(transition);
       if (to !== 'sending') continue;
       for (const earlier of givenUp.filter((other) => other.id !== id && sameEntity(other, transition)))
-        must(peak - earlier.at >= SETTLE_MS, { earlier, transition });
+        must(latest - earlier.earliest >= SETTLE_MS, { earlier, transition });
     }
   },
 
@@ -42,18 +47,23 @@ export const ordering = {
     for (const [earlier, later] of requestPairs) must(earlier.sequence < later.sequence, { earlier, later });
   },
 
-  'a message leaves only in its turn and in its time'({ moments }) {
+  'a message leaves only in its turn and in its time'({ settings, moments }) {
     const redriven = new Set();
     for (const { transition, message, others } of moments) {
       if (transition.event === 'redrive') redriven.add(message);
       if (transition.to !== 'sending') continue;
-      must(transition.peak >= message.dueAt, { transition, message });
+      must(mayBeDue(message, transition), { transition, message });
       if (message.expiresAt && !redriven.has(message))
         must(transition.at < message.expiresAt, { transition, message });
       for (const other of others) {
         const { to, event } = other.transition;
-        if (isFinal(to) || event === 'overtake' || other.message.dueAt > transition.at) continue;
-        must(!isOlder(other.message, message) && !other.message.complete, { transition, other });
+        if (isFinal(to) || event === 'overtake' || !isSurelyDue(other.message, transition)) continue;
+        // A newer message replaces this one once it is woken, which a round with few steps may not have got to.
+        const mayBeAsleep = settings.stepsPerRound && (other.message.date || other.message.delay);
+        must(!isOlder(other.message, message) && (!other.message.complete || mayBeAsleep), {
+          transition,
+          other,
+        });
       }
     }
   },

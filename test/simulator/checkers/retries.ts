@@ -74,10 +74,10 @@ export const retries = {
   'Retry-After on a 429 holds the whole destination'({ stream }) {
     const holds = new Map();
     for (const transition of stream) {
-      const { destination, from, to, reason, peak } = transition;
+      const { destination, from, to, reason, latest } = transition;
       if (from === 'sending' && reason?.endsWith('throttled')) holds.set(destination, transition);
       const hold = holds.get(destination);
-      if (hold && to === 'sending') must(peak >= hold.at + RETRY_AFTER_MS, { hold, transition });
+      if (hold && to === 'sending') must(latest >= hold.earliest + RETRY_AFTER_MS, { hold, transition });
     }
   },
 

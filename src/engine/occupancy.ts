@@ -1,0 +1,28 @@
+import { getHeapStatistics } from 'node:v8';
+
+// Measured on V8, with the entries in the trees and maps that hold them.
+const MESSAGE_BYTES = 200;
+const SEQUENCER_BYTES = 220;
+
+/** The rest of the heap is for the host, for the garbage collector, and for a commit's records. */
+export const BACKLOG_HEAP_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 3);
+
+/** A message without an entity has a sequencer to itself. */
+export function messageBytes(versionKey: string, entity: string | undefined): number {
+  return MESSAGE_BYTES + 2 * versionKey.length + (entity === undefined ? SEQUENCER_BYTES : 0);
+}
+
+/** How many messages are not final, and about how much of the heap they take. */
+export class Occupancy {
+  messages = 0;
+  bytes = 0;
+
+  countMessage(versionKey: string, entity: string | undefined, change: 1 | -1): void {
+    this.messages += change;
+    this.bytes += change * messageBytes(versionKey, entity);
+  }
+
+  countEntity(entity: string, change: 1 | -1): void {
+    this.bytes += change * (SEQUENCER_BYTES + 2 * entity.length);
+  }
+}
