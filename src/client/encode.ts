@@ -2,7 +2,7 @@ import { toBase64 } from '@exodus/bytes/base64.js';
 import type { SendOptions } from '../model/api.js';
 import { entityText } from '../model/entity.js';
 import { bytesOf, checkWellFormed, RawBody, syntaxOf, textType, toJson } from '../model/payload.js';
-import { versionText } from '../model/version.js';
+import { type Version, versionText } from '../model/version.js';
 import { checkTimes } from './arguments.js';
 import type { Call } from './connection.js';
 
@@ -17,7 +17,8 @@ export function encodeItem({
   const fields = {
     ...rest,
     entity: entity === undefined ? undefined : entityText(entity),
-    version: version === undefined ? undefined : versionText(version),
+    version: version === undefined ? undefined : encodeVersion(version),
+    doubles: true,
   };
   if (body instanceof RawBody)
     return JSON.stringify({ ...fields, base64: toBase64(body.bytes), contentType: body.contentType ?? '' });
@@ -27,8 +28,19 @@ export function encodeItem({
   const json = toJson(body);
   // A value that JSON writes as a string, such as a Date, would be taken for text and lose its quotes.
   if (json.startsWith('"'))
-    return encodeItem({ ...fields, body: new RawBody(new TextEncoder().encode(json), 'application/json') });
+    return encodeItem({
+      ...rest,
+      entity,
+      version,
+      body: new RawBody(new TextEncoder().encode(json), 'application/json'),
+    });
   return `{"body":${json},${JSON.stringify(fields).slice(1)}`;
+}
+
+/** A number stays one, since whether it can be read depends on the destination's `versionFormat`. */
+function encodeVersion(version: Version): string | number {
+  const text = versionText(version);
+  return typeof version === 'number' ? version : text;
 }
 
 /** A reply as a request's body, under the type that the embedded broker would give it. */

@@ -29,7 +29,7 @@ function hasToJson(value: unknown): value is { toJSON(): unknown } {
 }
 
 /** The matches of each path in JSON text, in one pass. Numbers keep their digits, which `JSON.parse` would round. */
-export function selectInJson(source: string, paths: Path[]): unknown[][] {
+export function selectInJson(source: string, paths: Path[], wereDoubles = false): unknown[][] {
   const text = source.startsWith('\uFEFF') ? ` ${source.slice(1)}` : source;
   const matches = paths.map((): unknown[] => []);
   const names: string[] = [];
@@ -56,7 +56,8 @@ export function selectInJson(source: string, paths: Path[]): unknown[][] {
       names[names.length - 1] = stringAt(text, start, end);
     },
     literal(start, end) {
-      offer(() => (isNumberAt(text, start) ? text.slice(start, end) : JSON.parse(text.slice(start, end))));
+      const keepsDigits = !wereDoubles && isNumberAt(text, start);
+      offer(() => (keepsDigits ? text.slice(start, end) : JSON.parse(text.slice(start, end))));
     },
   };
   scanJson(text, visitor, invalidBody);

@@ -1,5 +1,13 @@
 import { LastwordError, quote, reasonOf } from '../model/errors.js';
-import { bodyOf, invalidBody, JsonText, type Payload, RawBody, syntaxOf } from '../model/payload.js';
+import {
+  bodyOf,
+  invalidBody,
+  JsonText,
+  type Payload,
+  RawBody,
+  StringifiedValue,
+  syntaxOf,
+} from '../model/payload.js';
 import { decodeText } from '../model/text.js';
 import { checkJson, selectInJson, selectInValue } from './json.js';
 import { isOpened, OpenedEnvelope } from './opened-envelope.js';
@@ -51,7 +59,7 @@ export function select(
 function read(body: unknown, payload: Payload, paths: Path[], mustBeXml: boolean): unknown[][] {
   if (payload.format === 'json') {
     if (!(body instanceof RawBody)) return paths.map((path) => selectInValue(body, path));
-    if (paths.length > 0) return selectInJson(textOf(body, payload), paths);
+    if (paths.length > 0) return selectInJson(textOf(body, payload), paths, body instanceof StringifiedValue);
     // Broken JSON is refused now, rather than failing in a handler.
     if (!(body instanceof JsonText)) checkJson(textOf(body, payload));
     return [];

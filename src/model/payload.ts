@@ -31,6 +31,9 @@ export class RawBody {
 /** A JSON value as its UTF-8 text, known to be valid, so that no digit is lost. It stays a value under any content type. */
 export class JsonText extends RawBody {}
 
+/** JSON that was written from a JavaScript value, whose numbers may have been rounded before they became text. */
+export class StringifiedValue extends JsonText {}
+
 /** The bytes are always a copy, so the caller may reuse its buffer at once. */
 export function toPayload(body: unknown, contentType?: string): Payload {
   if (typeof body === 'string') {

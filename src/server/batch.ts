@@ -4,7 +4,7 @@ import type { BatchItem } from '../model/api.js';
 import { inBatch, invalidOption, LastwordError, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { parseOptions } from '../model/options.js';
-import { JsonText, RawBody } from '../model/payload.js';
+import { JsonText, RawBody, StringifiedValue } from '../model/payload.js';
 import type { Destination } from '../transports/destination.js';
 import { batchItem } from './requests.js';
 
@@ -71,8 +71,11 @@ function eachMessage(text: string, each: (fields: Map<string, string>, end: numb
 }
 
 function toItem(fields: Map<string, string>): Item {
-  const given = Object.fromEntries([...fields].map(([name, source]) => [name, readField(name, source)]));
-  const { body, base64, contentType, ...rest } = parseOptions(batchItem, given, 'The message');
+  const wereDoubles = fields.get('doubles') === 'true';
+  const given = Object.fromEntries(
+    [...fields].map(([name, source]) => [name, readField(name, source, wereDoubles)]),
+  );
+  const { body, base64, contentType, doubles: _, ...rest } = parseOptions(batchItem, given, 'The message');
   if ((body === undefined) === (base64 === undefined))
     throw invalidOption('The message', 'give either body or base64');
   if (base64 === undefined) return { ...rest, body };
@@ -80,15 +83,16 @@ function toItem(fields: Map<string, string>): Item {
   return { ...rest, body: contentType === undefined ? bytes : new RawBody(bytes, contentType) };
 }
 
-function readField(name: string, source: string): unknown {
-  if (name === 'body' && !source.startsWith('"')) return new JsonText(Buffer.from(source));
+function readField(name: string, source: string, wereDoubles: boolean): unknown {
+  if (name === 'body' && !source.startsWith('"'))
+    return new (wereDoubles ? StringifiedValue : JsonText)(Buffer.from(source));
   if (name !== 'body' && name !== 'base64' && source.length > MAX_FIELD_LENGTH)
     throw new LastwordError(
       'limit_exceeded',
       `The field ${quote(name)} is over the limit of ${MAX_FIELD_LENGTH} characters.`,
     );
   const value = JSON.parse(source);
-  if (typeof value === 'number' && (name === 'entity' || name === 'version')) return source;
+  if (typeof value === 'number' && !wereDoubles && (name === 'entity' || name === 'version')) return source;
   // Serialisers in many languages write null for a field that was not set.
   return value ?? undefined;
 }

@@ -111,6 +111,10 @@ export const batchItem = options({
     .describe('With `base64`: the bytes are read as a request of this type would be.'),
   entity: z.union([z.string(), z.number()]).optional(),
   version: z.union([z.string(), z.number()]).optional(),
+  doubles: z
+    .boolean()
+    .optional()
+    .describe('The numbers were doubles, so an entity or a version that may have been rounded is refused.'),
   partial: z.boolean().optional(),
   idempotencyKey: z.string().optional(),
   relatesTo: z.string().optional(),

@@ -47,6 +47,8 @@ const results = {
   'a JSON value under a content type of its own': (api) =>
     settle(api, 'echo', { a: 'ü' }, { headers: { 'Content-Type': 'text/plain; charset=iso-8859-1' } }),
   selectors: (api) => settle(api, 'orders', { id: '007', at: 3 }),
+  'selectors in text, whose digits are exact': (api) =>
+    settle(api, 'orders', '{"id":12345678901234567890,"at":1}'),
   'every option of send': async (api) => {
     const { id } = await api.send('echo', 'x', {
       entity: 12345678901234567n,
@@ -145,6 +147,10 @@ const refusals = {
   'no body': (api) => api.send('echo'),
   'half of a surrogate pair': (api) => api.send('echo', '\uD800'),
   'a version that has lost digits': (api) => api.send('echo', 'x', { entity: 1, version: 2 ** 60 }),
+  'an entity in the body that has lost digits': (api) => api.send('orders', { id: 2 ** 60, at: 1 }),
+  'a version in the body that has lost digits': (api) =>
+    api.send('orders', { id: 1, at: 20260304101500.125 }),
+  'a number as a release': (api) => api.send('releases', 'x', { entity: 1, version: 1.1 }),
   'a delay that is not a number': (api) => api.send('echo', 'x', { delayMs: Number.NaN }),
   'an expiry that is not a date': (api) => api.send('echo', 'x', { expiresAt: new Date('soon') }),
   'a credential header': (api) => api.send('echo', 'x', { headers: { authorization: 'a' } }),
@@ -181,6 +187,7 @@ async function onBoth(scenario) {
   const destinations = () => ({
     echo: http({ url }),
     orders: handler(({ body }) => body, { entity: 'id', version: 'at' }),
+    releases: handler(() => {}, { versionFormat: 'dotted' }),
     job: handler(() => {}, { callback: { timeoutMs: 60_000 } }),
     refuses: handler(() => {
       throw reject('no');
