@@ -1,5 +1,6 @@
 import { arrivalOf } from '../model/id.js';
 import {
+  areComparable,
   compareVersions,
   mismatch,
   storedVersionKey,
@@ -21,8 +22,18 @@ export function compareRanks(a: Rank, b: Rank): number {
   return compareVersions(a.versionKey, b.versionKey) || a.arrival - b.arrival;
 }
 
+/** Whether it is certainly older, so that it can be dropped. */
 export function isOlder(rank: Rank, than: Rank | undefined): boolean {
-  return than !== undefined && compareRanks(rank, than) < 0;
+  return than !== undefined && compareRanks(rank, than) < 0 && isOrderKnown(rank, than);
+}
+
+/** Whether it is older for all that is known, so that it must not be sent afterwards. */
+export function mayBeOlder(rank: Rank, than: Rank | undefined): boolean {
+  return than !== undefined && (compareRanks(rank, than) < 0 || !isOrderKnown(rank, than));
+}
+
+function isOrderKnown(a: Rank, b: Rank): boolean {
+  return a.epoch !== b.epoch || a.arrival === b.arrival || areComparable(a.versionKey, b.versionKey);
 }
 
 /** Why a newcomer cannot be ordered against one of these, if it cannot. What came before a `forget` is no obstacle. */

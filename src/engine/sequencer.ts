@@ -9,7 +9,7 @@ import { Flight } from './flight.js';
 import { excluding, first, has, including, type Line, neighbours, sizeOf } from './line.js';
 import { forgotten, heldUntil, NO_MARKS, withNextFence, withSent } from './marks.js';
 import type { MessageActor } from './message-actor.js';
-import { isOlder, mismatchAmong, type Rank, rankOf } from './order.js';
+import { isOlder, mayBeOlder, mismatchAmong, type Rank, rankOf } from './order.js';
 import type { Candidate } from './ready-queue.js';
 import type { Verdict } from './retry.js';
 import { actions } from './sequencer-actions.js';
@@ -218,7 +218,7 @@ export class Sequencer implements Candidate {
   }
 
   isOvertaken(message: Rank): boolean {
-    return isOlder(message, this.rank(this.marks.sent));
+    return mayBeOlder(message, this.rank(this.marks.sent));
   }
 
   /** The newest complete message accepted. */

@@ -88,3 +88,33 @@ test('pairs that were accepted before they were in doubt keep their order', asyn
   await s.send('2.0');
   expect(s.seen).toEqual(['1.25', '1.50', '1.5', '1.9', '2.0']);
 });
+
+test('a waiting message that the new format makes older than the mark is not sent', async () => {
+  const s = store();
+  await s.under('decimal');
+  await s.send('1.10');
+  await s.pause();
+  const { id } = await s.send('1.9');
+  await s.under('dotted');
+  await s.resume();
+  expect([s.seen, (await s.broker.get(id)).state]).toEqual([['1.10'], 'superseded']);
+});
+
+test.each([
+  ['1.9.1', '2.0'],
+  ['1.9', '1.9.1'],
+  ['1.9.1', '1.9.2'],
+])('where %s was sent and %s can no longer be compared with it, that faults', async (sent, waiting) => {
+  const s = store();
+  await s.under('dotted');
+  await s.send(sent);
+  await s.pause();
+  const { id } = await s.send(waiting);
+  await s.under(undefined);
+  await s.resume();
+  expect([s.seen, (await s.broker.get(id)).fault?.kind]).toEqual([[sent], 'out_of_order']);
+
+  await s.under('dotted');
+  await s.step(s.broker.redrive(id));
+  expect(s.seen).toEqual([sent, waiting]);
+});

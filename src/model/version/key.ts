@@ -24,6 +24,13 @@ export function compareVersions(a: VersionKey, b: VersionKey): number {
   return first < second ? -1 : 1;
 }
 
+/** Stored versions can be of different kinds, or have no known order, once `versionFormat` has changed. */
+export function areComparable(a: VersionKey, b: VersionKey): boolean {
+  if (a === '' || b === '') return true;
+  const kindAt = isReadable(a) ? 0 : UNREADABLE.length;
+  return a[0] === b[0] && a[kindAt] !== undefined && a[kindAt] === b[kindAt];
+}
+
 export function isReadable(key: VersionKey): boolean {
   return !key.startsWith(UNREADABLE);
 }
