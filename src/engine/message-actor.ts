@@ -66,8 +66,7 @@ export class MessageActor implements Rank, Sleeper {
     sequencer.destination.backlog.add(this);
     this.runtime.occupancy.countMessage(versionKey, sequencer.entity, 1);
     this.count(record, 1);
-    if (!sequencer.destination.definition) return;
-    if (waitsForDate) this.dates?.set(record.dueAt);
+    if (waitsForDate) this.sleep(undefined, record.dueAt);
     else this.sleep(this.isDelayed || this.state === 'awaiting' ? record.dueAt : undefined);
   }
 
@@ -118,10 +117,11 @@ export class MessageActor implements Rank, Sleeper {
     return true;
   }
 
-  /** Sleeps until the steady time `at`, or until it expires if that comes sooner. */
-  sleep(at?: number): void {
+  /** Sleeps until the steady time `at` or the wall time `date`, or until it expires if that comes sooner. */
+  sleep(at?: number, date?: number): void {
+    if (!this.sequencer.destination.definition) return;
     this.runtime.scheduler.waits.set(this, at);
-    this.dates?.set();
+    this.dates?.set(date);
   }
 
   wake(): void {

@@ -24,14 +24,16 @@ export async function recover(runtime: Runtime): Promise<void> {
       const versionKey = storedVersionKey(record.version, owner.settings.versionFormat);
       const message = new MessageActor(sequencer, record, versionKey);
       sequencer.restore(message, record);
-      if (owner.definition) messages.push(message);
+      messages.push(message);
     }
   }
 
-  for (const message of messages) message.sequencer.resumeSuperseding(message);
+  for (const message of messages) {
+    if (message.sequencer.destination.definition) message.sequencer.resumeSuperseding(message);
+  }
   // Only now is it known whether something newer waits behind an attempt that was cut off.
   for (const { sequencer } of messages) {
-    if (sequencer.flight) sequencer.flight.recover();
+    if (sequencer.flight && sequencer.destination.definition) sequencer.flight.recover();
     else if (sequencer.state === 'idle') sequencer.review();
   }
 

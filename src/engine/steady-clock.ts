@@ -36,7 +36,8 @@ export class SteadyClock {
 
   /** What a commit stores, for the next run to go on from. */
   record(): ClockRecord {
-    const last = this.read();
+    const steady = this.now();
+    const last = { wall: this.toWall(steady), steady };
     if (this.#peak && this.#peak.wall > last.wall) return { last, peak: this.#peak };
     this.#peak = last;
     return { last };

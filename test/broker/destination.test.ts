@@ -104,6 +104,7 @@ describe('a destination that is no longer configured', () => {
     await broker.close();
 
     const restored = await open({ crm: ok }, { path, clock });
+    clock.advance(SECOND);
     expect(await Promise.all(ids.map((id) => restored.settled(id)))).toMatchObject([
       { state: 'delivered', attempts: { length: 2 } },
       { state: 'delivered', attempts: { length: 1 } },

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { handler, http } from '../../src/index.js';
+import { explain } from '../../src/store/failures.js';
 import { caller, refusal, subscriber, TOKEN } from '../server/serve.js';
 import { open, tempFolder, transition } from '../support/broker.js';
 import { hookedStore } from '../support/hooked-store.js';
@@ -156,7 +157,7 @@ describe('while the disk is full', () => {
   test('a reopen that fails for another reason gives that reason, and is tried again', async () => {
     const { broker, disk, age, fill, makeRoom } = await onDisk();
     await fill();
-    disk.onOpen = () => Promise.reject(new Error('Permission denied'));
+    disk.onOpen = () => Promise.reject(explain('here', 'opened', new Error('Permission denied')));
     await age(SECOND);
     await expect(broker.stats()).rejects.toMatchObject({
       code: 'store_failed',
