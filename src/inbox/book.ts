@@ -1,7 +1,8 @@
 import type { Clock } from '../engine/clock.js';
 import { CommitLoop } from '../engine/commit-loop.js';
+import { SteadyClock } from '../engine/steady-clock.js';
 import { LastwordError } from '../model/errors.js';
-import { sortable } from '../store/keys.js';
+import { sortable, under } from '../store/keys.js';
 import type { Store } from '../store/store.js';
 
 /** What is known of one key. It is written before the effect, and again with the result. */
@@ -9,6 +10,7 @@ export interface Entry {
   /** Of the payload, if one was given. */
   digest?: string;
   startedAt: number;
+  /** In steady time. It counts only once the call is done: an interrupted one is kept until it is decided. */
   expiresAt: number;
   /** Absent from the start of the effect until its end is on disk. */
   done?: { result?: unknown };
@@ -18,6 +20,8 @@ export interface Entry {
 const ENTRY = 'K';
 const FENCE = 'F';
 const EXPIRY = 'X';
+const TIME = 'T';
+const COMPACTED = 'C';
 
 export const inboxClosed = (): LastwordError => new LastwordError('broker_closed', 'The inbox is closed.');
 
@@ -25,17 +29,30 @@ export const inboxClosed = (): LastwordError => new LastwordError('broker_closed
 export class Book {
   readonly #store: Store;
   readonly #loop: CommitLoop;
+  readonly #steady: SteadyClock;
   #open = new Map<string, unknown>();
   #sealed = new Map<string, unknown>();
   #closed = false;
 
   constructor(store: Store, clock: Clock) {
     this.#store = store;
+    this.#steady = new SteadyClock(clock, this.#read(TIME));
     this.#loop = new CommitLoop(
       clock,
       () => this.#commit(),
       (error) => error as Error,
     );
+  }
+
+  /** The time in which records expire. Setting the wall clock does not move it. */
+  now(): number {
+    return this.#steady.now();
+  }
+
+  /** Every commit holds the time. Without this, a jump since the last would count as time spent closed. */
+  saveTime(): Promise<void> {
+    this.#open.set(TIME, this.#steady.record());
+    return this.committed();
   }
 
   entry(key: string): Entry | undefined {
@@ -45,7 +62,7 @@ export class Book {
   setEntry(key: string, entry: Entry | undefined): void {
     const earlier = this.entry(key);
     if (earlier) this.#open.set(EXPIRY + sortable(earlier.expiresAt) + key, undefined);
-    if (entry) this.#open.set(EXPIRY + sortable(entry.expiresAt) + key, key);
+    if (entry?.done) this.#open.set(EXPIRY + sortable(entry.expiresAt) + key, key);
     this.#open.set(ENTRY + key, entry);
   }
 
@@ -63,6 +80,17 @@ export class Book {
   async expired(now: number): Promise<string[]> {
     const page = await this.#store.page({ gt: EXPIRY, lt: EXPIRY + sortable(now) });
     return page.map(([, key]) => JSON.parse(key));
+  }
+
+  compactedAt(): number {
+    return this.#read(COMPACTED) ?? 0;
+  }
+
+  /** LevelDB's own compactions run in the background, and a process that ends soon cuts them off. */
+  async compact(): Promise<void> {
+    await this.#store.compact(under(ENTRY));
+    await this.#store.compact(under(EXPIRY));
+    this.#open.set(COMPACTED, this.now());
   }
 
   committed(): Promise<void> {
@@ -85,6 +113,7 @@ export class Book {
   async #commit(): Promise<void> {
     if (this.#closed) throw inboxClosed();
     if (this.#open.size === 0) return;
+    this.#open.set(TIME, this.#steady.record());
     [this.#sealed, this.#open] = [this.#open, new Map()];
     const batch = this.#store.batch();
     for (const [key, value] of this.#sealed) {

@@ -10,6 +10,7 @@ import { Book, inboxClosed } from './book.js';
 import { guardFetch } from './fetch.js';
 import type { Guard, WrapOptions } from './identify.js';
 import { guardNode } from './node-http.js';
+import { Retention } from './retention.js';
 import { type OnceOptions, type Rules, Runner } from './runner.js';
 
 export interface InboxOptions {
@@ -45,26 +46,31 @@ const onceOptions = options({
 
 const effectArgument = callable();
 const wrapOptions = options({ keyHeader: z.string(), requireKey: z.boolean(), scope: callable() }).partial();
-const SWEEP_MS = 60_000;
 
 /** Opens the receiver's half: a record of which requests have run, and what they answered. */
 export async function openInbox(given: InboxOptions): Promise<Inbox> {
   const { path, ...rules } = parseOptions(inboxOptions, given, 'openInbox()');
-  return new Inbox(await LevelStore.open(path), systemClock, rules);
+  const store = await LevelStore.open(path);
+  try {
+    return new Inbox(store, systemClock, rules);
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
 }
 
 export class Inbox implements AsyncDisposable {
   readonly #book: Book;
   readonly #clock: Clock;
   readonly #runner: Runner;
-  #cancelSweep: () => void;
+  readonly #retention: Retention;
   #closing: Promise<void> | undefined;
 
   constructor(store: Store, clock: Clock, rules: Rules) {
     this.#book = new Book(store, clock);
     this.#clock = clock;
     this.#runner = new Runner(this.#book, clock, rules);
-    this.#cancelSweep = clock.setTimer(0, () => this.#sweep(), true);
+    this.#retention = new Retention(this.#book, this.#runner, clock, rules.retentionMs);
   }
 
   /**
@@ -133,20 +139,13 @@ export class Inbox implements AsyncDisposable {
     );
   }
 
-  #sweep(): Promise<void> {
-    const again = (): void => {
-      if (!this.#closing) this.#cancelSweep = this.#clock.setTimer(SWEEP_MS, () => this.#sweep(), true);
-    };
-    // A store that has failed says so to every caller.
-    return this.#runner.removeExpired().then(again, again);
-  }
-
   async #close(graceMs: number): Promise<void> {
-    this.#cancelSweep();
     await new Promise<void>((resolve) => {
       const cancel = this.#clock.setTimer(graceMs, resolve);
-      void this.#runner.drained().then(cancel).then(resolve);
+      void Promise.all([this.#runner.drained(), this.#retention.stop()]).then(cancel).then(resolve);
     });
+    // A store that has failed must be released all the same.
+    await this.#book.saveTime().catch(() => {});
     await this.#book.close();
   }
 }

@@ -69,10 +69,9 @@ export class Runner {
 
   async removeExpired(): Promise<void> {
     for (;;) {
-      const now = this.#clock.now();
-      const keys = (await this.#book.expired(now)).filter((key) => !this.#keys.has(key));
+      const keys = (await this.#book.expired(this.#book.now())).filter((key) => !this.#keys.has(key));
       if (keys.length === 0) return;
-      for (const key of keys) if (!this.#entry(key)) this.#book.setEntry(key, undefined);
+      for (const key of keys) this.#book.setEntry(key, this.#entry(key));
       await this.#book.committed();
     }
   }
@@ -156,11 +155,11 @@ export class Runner {
 
   #entry(key: string): Entry | undefined {
     const entry = this.#book.entry(key);
-    return entry && entry.expiresAt > this.#clock.now() ? entry : undefined;
+    return entry?.done && entry.expiresAt <= this.#book.now() ? undefined : entry;
   }
 
   #expiry(): number {
-    return Math.ceil(this.#clock.now() + this.#rules.retentionMs);
+    return Math.ceil(this.#book.now() + this.#rules.retentionMs);
   }
 }
 

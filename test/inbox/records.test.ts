@@ -1,3 +1,6 @@
+import { randomBytes } from 'node:crypto';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Inbox } from '../../src/inbox/inbox.js';
 import { LastwordError } from '../../src/index.js';
@@ -6,10 +9,10 @@ import { tempFolder } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
 import { hookedStore } from '../support/hooked-store.js';
 import { slowEffect } from '../support/inbox.js';
-import { HOUR, range } from '../support/steps.js';
+import { DAY, HOUR, range } from '../support/steps.js';
 
-async function timedInbox(hooks = {}) {
-  const [store, clock] = [await hookedStore(hooks)(tempFolder()), new FakeClock()];
+async function timedInbox({ path = tempFolder(), clock = new FakeClock(), ...hooks } = {}) {
+  const store = await hookedStore(hooks)(path);
   const inbox = new Inbox(store, clock, { retentionMs: HOUR, onInterrupted: () => 'refuse' });
   onTestFinished(() => inbox.close());
   return {
@@ -17,6 +20,7 @@ async function timedInbox(hooks = {}) {
     clock,
     /** Also waits for the sweep, whose timer returns its promise. */
     async age(ms) {
+      await vi.waitUntil(() => clock.timers.size > 0, { timeout: 10_000, interval: 5 });
       clock.time += ms;
       const due = [...clock.timers].filter((timer) => timer.at <= clock.time && clock.timers.delete(timer));
       await Promise.all(due.map((timer) => timer.fire()));
@@ -24,7 +28,7 @@ async function timedInbox(hooks = {}) {
     async storedKeys() {
       const keys = [];
       for await (const page of scan(store, { gt: '"', lt: '~' })) keys.push(...page.map(([key]) => key));
-      return keys;
+      return keys.filter((key) => /^[KX]/.test(key));
     },
   };
 }
@@ -56,6 +60,7 @@ test('the sweep removes every expired record from the disk, and no other', async
 
 test('the sweep spares a key that was used again, and an effect that is still running', async () => {
   const { inbox, clock, age } = await timedInbox();
+  await age(0);
   const slow = slowEffect();
   const running = inbox.once('slow', slow.run);
   await inbox.once('reused', () => 'first');
@@ -86,4 +91,63 @@ test('after a failed write no effect runs, and no unsaved result is handed out',
   for (const key of ['k', 'k', 'other'])
     await expect(inbox.once(key, effect)).rejects.toMatchObject({ code: 'store_failed' });
   expect(effect).toHaveBeenCalledOnce();
+});
+
+test.each([365 * DAY, -365 * DAY])(
+  'a result lasts retentionMs though the wall clock jumps by %i ms',
+  async (ms) => {
+    const { inbox, clock, age, storedKeys } = await timedInbox();
+    await inbox.once('before', () => 'first');
+    clock.jump(ms);
+    await inbox.once('during', () => 'first');
+    const repeats = () => Promise.all(['before', 'during'].map((key) => inbox.once(key, () => 'again')));
+    await age(HOUR / 2);
+    expect(await repeats()).toEqual(['first', 'first']);
+    clock.jump(-ms);
+    await age(HOUR / 4);
+    expect(await repeats()).toEqual(['first', 'first']);
+    await age(HOUR / 2);
+    expect(await storedKeys()).toEqual([]);
+  },
+);
+
+test.each([365 * DAY, -365 * DAY])(
+  'a jump by %i ms before closing does not count as time spent closed',
+  async (ms) => {
+    const place = { path: tempFolder(), clock: new FakeClock() };
+    const first = await timedInbox(place);
+    await first.inbox.once('k', () => 'first');
+    await first.age(0);
+    place.clock.jump(ms);
+    await first.inbox.close();
+    const { inbox, age } = await timedInbox(place);
+    expect(await inbox.once('k', () => 'again')).toBe('first');
+    await age(HOUR);
+    expect(await inbox.once('k', () => 'again')).toBe('again');
+  },
+);
+
+test('a process that only opens and closes removes what has expired, and gives its space back', async () => {
+  const place = { path: tempFolder(), clock: new FakeClock() };
+  const bytesOnDisk = () =>
+    readdirSync(place.path, { recursive: true }).reduce(
+      (sum, name) => sum + statSync(join(place.path, name)).size,
+      0,
+    );
+  const { inbox } = await timedInbox(place);
+  await Promise.all(
+    range(1, 2500).map((key) => inbox.once(String(key), () => randomBytes(1000).toString('hex'))),
+  );
+  await inbox.close();
+  expect(bytesOnDisk()).toBeGreaterThan(4_000_000);
+  place.clock.advance(DAY);
+  await (await timedInbox(place)).inbox.close();
+  expect(bytesOnDisk()).toBeLessThan(200_000);
+});
+
+test('an interrupted call outlives retentionMs, so its key never runs again unasked', async () => {
+  const { inbox, age } = await timedInbox();
+  await expect(inbox.once('k', () => 1n)).rejects.toMatchObject({ code: 'invalid_body' });
+  await age(DAY);
+  await expect(inbox.once('k', () => 'again')).rejects.toMatchObject({ code: 'outcome_unknown' });
 });
