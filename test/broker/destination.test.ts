@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { handler } from '../../src/index.js';
+import { handler, reject } from '../../src/index.js';
 import { open, tempFolder } from '../support/broker.js';
 import { crashImage } from '../support/crash-image.js';
 import { DAY, failed, manual, openTimed, SECOND, sendAndSettle, sendNumbers } from '../support/steps.js';
@@ -117,6 +117,32 @@ describe('a destination that is no longer configured', () => {
     clock.advance(DAY);
     const restored = await open({ crm: handler(() => {}, { idempotent: false }) }, { path, clock });
     expect((await restored.settled(ids[0])).fault.kind).toBe('outcome_unknown');
+  });
+
+  test('its messages are not ordered, expired or redriven by settings that are not its own', async () => {
+    const [path, seen] = [tempFolder(), []];
+    const crm = handler(({ body }) => (body === 'bad' ? reject('No.') : void seen.push(body)), {
+      versionFormat: 'timestamp',
+      deadLetter: 'erp',
+    });
+    const { broker, clock } = await openTimed({ crm, erp: ok }, { path });
+    await broker.call('crm', 'old', { entity: 1, version: '20260403090000123' });
+    await broker.send('crm', 'new', { entity: 1, version: '20260404090000', delayMs: SECOND });
+    await broker.send('crm', 'late', { delayMs: SECOND, expiresAt: clock.now() + 2 * SECOND });
+    const bad = await sendAndSettle(broker, 'crm', 'bad');
+    await broker.close();
+
+    const without = await openTimed({}, { path, clock });
+    await without.advance(DAY);
+    await expect(without.broker.redrive(bad.id)).rejects.toMatchObject({ code: 'unknown_destination' });
+    await without.broker.close();
+
+    const back = await open({ crm, erp: ok }, { path, clock });
+    await back.send('erp', 'wakes it');
+    clock.advance(SECOND);
+    await back.idle();
+    expect(seen).toEqual(['old', 'new']);
+    expect((await back.list({ destination: 'erp' })).items).toHaveLength(3);
   });
 
   test('its messages can be listed and cancelled, but no more sent', async () => {

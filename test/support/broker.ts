@@ -19,9 +19,13 @@ export async function open(destinations, settings = {}) {
     clock = systemClock,
     openStore = LevelStore.open,
     observer,
+    stepsPerRound,
     ...options
   } = settings;
-  const broker = await openIn({ clock, openStore, observer }, { path, destinations, ...options });
+  const broker = await openIn(
+    { clock, openStore, observer, stepsPerRound },
+    { path, destinations, ...options },
+  );
   onTestFinished(() => broker.close({ graceMs: 0 }));
   return broker;
 }
