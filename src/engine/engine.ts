@@ -20,6 +20,8 @@ export interface EngineOptions extends Pick<Host, 'clock' | 'definitions' | 'max
 export interface Audience {
   /** After every round, also one that changed nothing. */
   committed?(transitions: readonly Transition[]): void;
+  /** The engine is about to close, and waits for this. It must be brief, and must not reject. */
+  closing?(): Promise<void>;
   /** The engine has closed or failed, and `reason` is what it now answers. */
   stopped?(reason: LastwordError): void;
   /** After a failure, the engine has started afresh from what is on disk. */
@@ -201,7 +203,10 @@ export class Engine implements Host {
 
   async #close(graceMs: number): Promise<void> {
     // A failure is reported to the audience, and the store must be released all the same.
-    if (!this.#stopped) await this.runtime.windDown(graceMs).catch(() => {});
+    if (!this.#stopped) {
+      const windDown = this.runtime.windDown(graceMs).catch(() => {});
+      await Promise.all([windDown, ...this.audience.map((listener) => listener.closing?.())]);
+    }
     // Closing takes the place of a failure, so that nobody waits for a recovery.
     this.#stop(closed());
     await this.#restarting?.catch(() => {});
