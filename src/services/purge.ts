@@ -4,9 +4,9 @@ import type { Tally } from '../model/api.js';
 import { invalidOption } from '../model/errors.js';
 import { arrivalOf } from '../model/id.js';
 import { isFinal, isSettled } from '../model/message.js';
-import { Vacancy } from '../store/vacancy.js';
 import { BulkCommand } from './bulk.js';
-import { find } from './find.js';
+import { erase, reclaim } from './erase.js';
+import { find, findRecord } from './find.js';
 import { cancel, invalidState } from './operator.js';
 
 /** Removes settled messages now, from the store's files too. Their idempotency keys and marks stay. */
@@ -16,21 +16,27 @@ export async function purge(engine: Engine, criteria: Criteria): Promise<Tally> 
   if (unsettled) throw invalidOption('purge()', `${unsettled} messages are not settled. Cancel them first`);
 
   const bulk = new BulkCommand(engine, { ...criteria, state });
-  // LevelDB rewrites a file only when a deletion sinks onto it, so what is to go must be in a file of its own first.
-  await engine.read(() => Vacancy.flush(engine.ledger.store));
-  const vacancy = new Vacancy();
-  const tally = await bulk.run((id) => {
-    const [present] = find(engine, id);
-    if (!isSettled(present.state)) throw invalidState(present, 'purged');
-    if (!isFinal(present.state)) cancel(engine, id);
-    const [record] = find(engine, id);
-    const { destination, idempotencyKey } = record;
-    if (idempotencyKey !== undefined)
-      engine.ledger.orphanIdempotency(arrivalOf(id), destination, idempotencyKey, record.state);
-    engine.ledger.erase(record);
-    engine.destination(destination).countFinal(record.state, -1);
-    vacancy.add(record);
+  // A damaged table could hide a message that matches.
+  while (await engine.read(() => engine.ledger.store.verifyMore?.()));
+  let takenByOthers = 0;
+  const { count, refused } = await bulk.run((id) => {
+    if (findRecord(engine.ledger, id)) purgeMessage(engine, id);
+    else takenByOthers++;
   });
-  await engine.read(() => vacancy.reclaim(engine.ledger.store));
-  return tally;
+  // Also if nothing matched: retention, or a purge that was cut short, may have erased what would have.
+  await reclaim(engine);
+  return { count: count - takenByOthers, refused };
+}
+
+function purgeMessage(engine: Engine, id: string): void {
+  const [present] = find(engine, id);
+  if (!isSettled(present.state)) throw invalidState(present, 'purged');
+  if (!isFinal(present.state)) cancel(engine, id);
+  const [record] = find(engine, id);
+  const { destination, idempotencyKey } = record;
+  if (idempotencyKey !== undefined)
+    engine.ledger.orphanIdempotency(arrivalOf(id), destination, idempotencyKey, record.state);
+  erase(engine, record);
+  // If this purge is cut short, the next sweep finishes it.
+  engine.ledger.garbage.reclaimBy(0);
 }

@@ -2,9 +2,11 @@ import { arrivalOf } from '../model/id.js';
 import type { Attempt, Transition } from '../model/message.js';
 import { BodyReader, SMALL_BYTES } from './bundles.js';
 import { missing, shrunk } from './failures.js';
+import type { GarbageRecord } from './garbage.js';
 import { indexes, keys, kinds, numberIn, sortable, under } from './keys.js';
 import { type Counters, type DestinationRecord, type MessageRecord, newCounters } from './records.js';
 import { inlineBytes } from './replies.js';
+import type { RunDatesRecord } from './run-dates.js';
 import { type DatedRun, decodeDatedRun } from './runs.js';
 import { arrivalsIn, Sheet, sheetOf } from './sheet.js';
 import { type Store, scan } from './store.js';
@@ -29,6 +31,14 @@ export class Archive {
 
   counters(): Counters {
     return this.#read(keys.counters) ?? newCounters();
+  }
+
+  garbage(): GarbageRecord | undefined {
+    return this.#read(keys.garbage);
+  }
+
+  runDates(): RunDatesRecord {
+    return this.#read(keys.runDates) ?? {};
   }
 
   message(arrival: number): MessageRecord | undefined {

@@ -69,6 +69,11 @@ export class BodyReader {
     const { bytes } = this.#last;
     return bytes && Buffer.from(bytes.subarray(record.offset, record.offset + record.size));
   }
+
+  /** The bundle that is kept may hold a body that has been erased since. */
+  forget(): void {
+    this.#last = undefined;
+  }
 }
 
 /** Blanks the bodies of erased messages in a bundle that others still need. */

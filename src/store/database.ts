@@ -3,6 +3,7 @@ import type { Level } from 'level';
 /** In Node, `Level` is classic-level, which can do more than the type that it shares with browsers. */
 export type Database = Level & {
   compactRange(start: string, end: string): Promise<void>;
+  approximateSize(start: string, end: string): Promise<number>;
   constructor: { repair(path: string): Promise<void> };
 };
 

@@ -38,6 +38,10 @@ export const keys = {
   counters: 'counters',
   /** In a backup or a salvaged copy, until it is first opened. */
   restored: 'copy',
+  /** Where erased messages may still be in the files. */
+  garbage: 'garbage',
+  /** What retention has worked out about the dates of format 1's runs. */
+  runDates: 'journal-dates',
   /** The idempotency key of a purged message. */
   orphan: (arrival: number): string => kinds.orphan + sortable(arrival),
   destination: (destination: string): string => kinds.destination + name(destination),

@@ -6,6 +6,7 @@ import { Archive } from './archive.js';
 import { decodeMarks, encodeMarks } from './codec.js';
 import { Draft, type Entry } from './draft.js';
 import { missing } from './failures.js';
+import { Garbage } from './garbage.js';
 import { indexes, indexesOf, keys } from './keys.js';
 import type {
   ClockRecord,
@@ -17,6 +18,7 @@ import type {
   ScheduleRecord,
 } from './records.js';
 import { inlineBytes, packReply, unpackReply } from './replies.js';
+import type { RunDatesRecord } from './run-dates.js';
 import { Sheet, sheetOf } from './sheet.js';
 import type { Store } from './store.js';
 
@@ -27,6 +29,7 @@ const WARM_SHEETS = 64;
 export class Ledger {
   readonly archive: Archive;
   readonly counters: Counters;
+  readonly garbage: Garbage;
   readonly store: Store;
   /** How much of the messages' records has been read from the disk so far. */
   readBytes = 0;
@@ -45,6 +48,7 @@ export class Ledger {
     this.store = store;
     this.archive = new Archive(store);
     this.counters = this.archive.counters();
+    this.garbage = new Garbage(this.archive.garbage());
     this.#open = new Draft(this.counters.arrival);
   }
 
@@ -176,16 +180,24 @@ export class Ledger {
     for (let number = 1; number < (attempt?.number ?? 0); number++)
       this.#open.entries.set(keys.attempt(arrival, number), undefined);
     this.#open.eraseBody(record);
+    this.garbage.addMessage(record);
   }
 
   /** Removes the oldest entry of the journal. */
-  trim(lastSeq: number): void {
+  trim(firstSeq: number, lastSeq: number): void {
     this.#open.entries.set(keys.journalEntry(lastSeq), undefined);
     this.counters.trimmed = lastSeq;
+    this.garbage.addTransitions(firstSeq, lastSeq);
+  }
+
+  putRunDates(record: RunDatesRecord): void {
+    this.#put(keys.runDates, record);
   }
 
   /** Writes all that has been decided as one batch. Resolves, with its transitions, once that is on disk. */
   async commit(clock: ClockRecord): Promise<Transition[]> {
+    const garbage = this.garbage.takeChange();
+    if (garbage) this.#put(keys.garbage, garbage);
     const draft = this.#open;
     this.#open = new Draft(this.counters.arrival);
     if (draft.isEmpty) return [];
@@ -196,6 +208,7 @@ export class Ledger {
     batch.put(keys.counters, JSON.stringify(this.counters));
     draft.write(this.store, batch, clock.last.steady);
     await batch.commit();
+    if (garbage) this.archive.bodies.forget();
 
     this.#sealed = {
       sheets: draft.sheets.size <= WARM_SHEETS ? draft.sheets : new Map(),

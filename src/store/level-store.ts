@@ -3,6 +3,7 @@ import { mkdir, realpath } from 'node:fs/promises';
 import { Level } from 'level';
 import type { LastwordError } from '../model/errors.js';
 import { sealBytes, sealText, unsealBytes, unsealText } from './checksum.js';
+import { Compactor } from './compactor.js';
 import { AS_BYTES, AS_TEXT, BINARY, type Database } from './database.js';
 import { damaged, explain } from './failures.js';
 import { openGuarded } from './folder.js';
@@ -27,6 +28,10 @@ export class LevelStore implements Store {
   readonly #db: Database;
   readonly #audit: TableAudit;
   readonly #witness: Witness;
+  readonly #compactor: Compactor;
+  /** Each resolves when a read ends. Until then LevelDB keeps all that the read can see. */
+  readonly #openReads = new Set<Promise<void>>();
+  #lastWrite: Promise<unknown> = Promise.resolve();
   #commitNumber = 0;
   #closing: Promise<void> | undefined;
   #failure: LastwordError | undefined;
@@ -36,6 +41,10 @@ export class LevelStore implements Store {
     this.#db = db;
     this.#audit = audit;
     this.#witness = new Witness(site.folder);
+    this.#compactor = new Compactor(site, db, {
+      readsEnded: () => Promise.all(this.#openReads),
+      rewrite: (keys) => this.#rewrite(keys),
+    });
   }
 
   /** Makes the store if there is none, and migrates one of format 1. */
@@ -94,7 +103,8 @@ export class LevelStore implements Store {
   }
 
   async largeBytes(key: string): Promise<Uint8Array | undefined> {
-    return this.#checked(key, await this.#db.get<string, Buffer>(key, BINARY).catch(this.#readFailed));
+    const read = this.#db.get<string, Buffer>(key, BINARY).finally(this.#beginRead());
+    return this.#checked(key, await read.catch(this.#readFailed));
   }
 
   async page(range: Range): Promise<[string, string][]> {
@@ -103,13 +113,15 @@ export class LevelStore implements Store {
     const entries = await iterator
       .nextv(options.limit)
       .catch(this.#readFailed)
-      .finally(() => iterator.close());
+      .finally(() => iterator.close())
+      .finally(this.#beginRead());
     return entries.map(([key, sealed]) => [key, unsealText(key, sealed) ?? this.#mismatch(key)]);
   }
 
   async *snapshot(): AsyncGenerator<[string, Uint8Array][]> {
     const options = { gt: '!~', ...BINARY, highWaterMarkBytes: PAGE.highWaterMarkBytes };
     const iterator = this.#db.iterator<string, Buffer>(options);
+    const endRead = this.#beginRead();
     const next = () => iterator.nextv(PAGE.limit).catch(this.#readFailed);
     try {
       // A copy has checksums of its own, so it would pass for sound with entries that damage had hidden.
@@ -118,7 +130,7 @@ export class LevelStore implements Store {
         yield page.map(([key, sealed]) => [key, this.#checked(key, sealed) as Uint8Array]);
       }
     } finally {
-      await iterator.close();
+      await iterator.close().finally(endRead);
     }
   }
 
@@ -130,25 +142,23 @@ export class LevelStore implements Store {
         else writes.put(key, sealBytes(key, value), BINARY);
       },
       delete: (key) => void writes.del(key),
-      commit: async () => {
-        // After a failed append LevelDB acknowledges later writes and then loses them.
-        if (this.#failure) throw this.#failure;
-        batch.delete(COMMITS + sortable(this.#commitNumber));
-        batch.put(COMMITS + sortable(++this.#commitNumber), '');
-        try {
+      commit: () =>
+        this.#write(async () => {
+          batch.delete(COMMITS + sortable(this.#commitNumber));
+          batch.put(COMMITS + sortable(++this.#commitNumber), '');
           await writes.write({ sync: true });
           this.#witness.note(this.#commitNumber);
-        } catch (error) {
-          this.#failure = explain(this.#site.root, 'written', error);
-          throw this.#failure;
-        }
-      },
+        }),
     };
     return batch;
   }
 
-  compact({ gt, lt }: Range): Promise<void> {
-    return this.#db.compactRange(gt, lt).catch(this.#readFailed);
+  compact(...ranges: Range[]): Promise<void> {
+    return this.#compactor.compact(ranges).catch(this.#readFailed);
+  }
+
+  size({ gt, lt }: Range): Promise<number> {
+    return this.#db.approximateSize(gt, lt).catch(this.#readFailed);
   }
 
   verifyMore(): Promise<boolean> {
@@ -161,6 +171,49 @@ export class LevelStore implements Store {
       return releaseFolder(this.#site.folder);
     });
     return this.#closing;
+  }
+
+  /** Writes take turns. */
+  #write(write: () => Promise<void>): Promise<void> {
+    const result = this.#lastWrite.then(async () => {
+      // After a failed append LevelDB acknowledges later writes and then loses them.
+      if (this.#failure) throw this.#failure;
+      try {
+        await write();
+      } catch (error) {
+        this.#failure = explain(this.#site.root, 'written', error);
+        throw this.#failure;
+      }
+    });
+    this.#lastWrite = result.catch(() => {});
+    return result;
+  }
+
+  /** It changes no value, so it is no commit and has no number. */
+  #rewrite(keys: Buffer[]): Promise<void> {
+    return this.#write(async () => {
+      const values = await this.#db.getMany<Buffer, Buffer | undefined>(keys, AS_BYTES);
+      const writes = this.#db.batch();
+      for (const [index, key] of keys.entries()) {
+        const value = values[index];
+        if (value) writes.put(key, value, AS_BYTES);
+        else writes.del(key, AS_BYTES);
+      }
+      await writes.write({ sync: true });
+    });
+  }
+
+  /** Returns the function that ends it. */
+  #beginRead(): () => void {
+    let end = (): void => {};
+    const ended = new Promise<void>((resolve) => {
+      end = resolve;
+    });
+    this.#openReads.add(ended);
+    return () => {
+      this.#openReads.delete(ended);
+      end();
+    };
   }
 
   async #verify(): Promise<this> {

@@ -15,14 +15,17 @@ export interface Manifest {
 }
 
 export interface TableEntry {
+  level: number;
   size: number;
-  /** The first byte of its first key, and that of its last. */
-  firstKind: string;
-  lastKind: string;
+  /** With a character for each byte, so that they compare as LevelDB compares them. */
+  firstKey: string;
+  lastKey: string;
 }
 
 /** The tags of the fields in a manifest's entries, from LevelDB's `version_edit.cc`. */
 const TAG = { comparator: 1, logNumber: 2, nextNumber: 3, compactPointer: 5, deleted: 6, added: 7 };
+/** LevelDB's own sequence number and type follow each key. */
+const KEY_TRAILER_BYTES = 8;
 
 export const numberedFile = (number: number, extension: 'log' | 'ldb'): string =>
   `${String(number).padStart(6, '0')}.${extension}`;
@@ -41,11 +44,8 @@ export async function readManifest(folder: string): Promise<Manifest | undefined
 }
 
 function apply(entry: ByteReader, manifest: Manifest): void {
-  const table = (): string => {
-    const [_level, number] = [entry.varint(), entry.varint()];
-    return numberedFile(number, 'ldb');
-  };
-  const kind = (): string => entry.slice().toString('latin1', 0, 1);
+  const table = () => ({ level: entry.varint(), file: numberedFile(entry.varint(), 'ldb') });
+  const key = (): string => entry.slice().subarray(0, -KEY_TRAILER_BYTES).toString('latin1');
   while (!entry.isDone) {
     switch (entry.varint()) {
       case TAG.logNumber:
@@ -55,11 +55,13 @@ function apply(entry: ByteReader, manifest: Manifest): void {
         manifest.nextNumber = entry.varint();
         break;
       case TAG.deleted:
-        manifest.tables.delete(table());
+        manifest.tables.delete(table().file);
         break;
-      case TAG.added:
-        manifest.tables.set(table(), { size: entry.varint(), firstKind: kind(), lastKind: kind() });
+      case TAG.added: {
+        const { level, file } = table();
+        manifest.tables.set(file, { level, size: entry.varint(), firstKey: key(), lastKey: key() });
         break;
+      }
       case TAG.comparator:
         entry.slice();
         break;

@@ -19,8 +19,10 @@ export function encodeRun(run: readonly Transition[], steadyAt: number): string 
 }
 
 export interface DatedRun {
+  firstSeq: number;
   transitions: Transition[];
-  steadyAt: number;
+  /** Absent in a run of format 1. */
+  steadyAt: number | undefined;
 }
 
 export function decodeRun(text: string): Transition[] {
@@ -35,7 +37,7 @@ export function decodeDatedRun(text: string): DatedRun {
     const [seq, at] = [firstSeq + index, start + delay];
     return { seq, at, id, destination, entity, version, from, to, event, facts, attempt, reason };
   });
-  return { transitions, steadyAt: steadyAt ?? transitions.at(-1).at };
+  return { firstSeq, transitions, steadyAt };
 }
 
 /** The machines' steps are memoised, so equal facts are one object. */

@@ -30,8 +30,13 @@ export interface Store {
   /** Every entry as it is at one moment, page by page. */
   snapshot(): AsyncIterable<[key: string, value: Uint8Array][]>;
   batch(): Batch;
-  /** Gives back the space of deleted entries. */
-  compact(range: Range): Promise<void>;
+  /**
+   * Resolves once no file holds a value of these ranges that was deleted or overwritten before the call. It waits for
+   * the reads that are open, a `snapshot` included.
+   */
+  compact(...ranges: Range[]): Promise<void>;
+  /** Roughly how much of the files `compact` would rewrite. */
+  size?(range: Range): Promise<number>;
   /** Verifies a little of what opening left unread. Resolves with false once nothing is left. */
   verifyMore?(): Promise<boolean>;
   close(): Promise<void>;

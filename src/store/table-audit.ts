@@ -14,8 +14,8 @@ const HISTORY_BYTES = 16 * 1024 * 1024;
  * Damage can hide an entry. If that is a mark, an idempotency key, a schedule, an unsettled message or anything of an
  * inbox's, the wrong thing is sent or run. All of these but schedules sort before the records of messages.
  */
-const decidesWhatIsSent = ({ firstKind, lastKind }: TableEntry): boolean =>
-  firstKind < kinds.sheet || (firstKind <= kinds.schedule && kinds.schedule <= lastKind);
+const decidesWhatIsSent = ({ firstKey, lastKey }: TableEntry): boolean =>
+  firstKey < kinds.sheet || (firstKey.charAt(0) <= kinds.schedule && kinds.schedule <= lastKey);
 
 /** Works through the tables that a store had before it was opened. */
 export class TableAudit {

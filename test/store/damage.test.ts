@@ -207,7 +207,7 @@ describe('a table', () => {
     await stocked(2, { path, body: randomBytes(9 * 1024 * 1024) });
     await (await reopen(path)).close();
     const [name] = [...(await readManifest(inStore(path, '.'))).tables].find(
-      ([, { firstKind, lastKind }]) => firstKind === key[0] && lastKind === key[0],
+      ([, { firstKey, lastKey }]) => firstKey[0] === key[0] && lastKey[0] === key[0],
     );
     // The checksum of its index, which LevelDB itself never reads.
     edit(inStore(path, name), (table) => flip(table, table.length - 49));
@@ -249,9 +249,9 @@ describe('a table', () => {
     const { path } = await stocked(10);
     const broker = await reopen(path);
     await broker.destination('crm').resume();
-    // A purge writes the log out as a table, which is then the manifest's last entry.
-    await broker.purge({});
     await broker.close();
+    // Opening writes the log out as a table, which is then the manifest's last entry.
+    await withLevel(path, () => {});
     const tables = Object.entries(contentsOf(path)).filter(([file]) => file.endsWith('.ldb'));
     edit(fileOf(path, /^MANIFEST/), (manifest) => manifest.subarray(0, -3));
     await expectDamaged(path);

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Level } from 'level';
@@ -13,7 +14,7 @@ import { claimFolder } from '../../src/store/owner.js';
 import { open, tempFolder } from '../support/broker.js';
 import { child } from '../support/child.js';
 import { inboxIn } from '../support/inbox.js';
-import { range } from '../support/steps.js';
+import { HOUR, openTimed, range } from '../support/steps.js';
 import { besideStore, contentsOf, edit, flip, STRAYS, stocked, withLevel, writeFiles } from './files.js';
 import { CONTENTS, INBOX, STORE } from './fixture.js';
 
@@ -44,7 +45,7 @@ async function entriesOf(path) {
     entries.push(...page.map(([key, value]) => [key, value.toString('latin1')]));
   expect(store.text('!format')).toBe('2');
   await store.close();
-  return entries;
+  return entries.filter(([key]) => key !== 'garbage');
 }
 
 /** What LevelDB itself finds in a flat store, without the checksums and the store's own keys. */
@@ -56,6 +57,21 @@ async function flatEntriesOf(path) {
 }
 
 describe('a format 1 store', () => {
+  test('a body that the older release erased and left in its files goes with the next purge', async () => {
+    const [nested, body] = [tempFolder(), randomBytes(150).toString('base64')];
+    const crm = handler(() => {});
+    const { broker, age } = await openTimed({ crm }, { path: nested, retentionMs: HOUR });
+    await broker.call('crm', body);
+    await age(2 * HOUR);
+    await broker.close();
+    const path = await flattened(nested, (db) => db.del('garbage'));
+    const isInFiles = () => Object.values(contentsOf(path)).some((file) => file.includes(body.slice(50, 80)));
+    const moved = await openTimed({ crm }, { path });
+    expect(isInFiles()).toBe(true);
+    await moved.broker.purge({});
+    expect(isInFiles()).toBe(false);
+  });
+
   test.each([
     ["a broker's", STORE],
     ["an inbox's", INBOX],

@@ -3,9 +3,13 @@ import { LevelStore } from '../../src/store/level-store.js';
 
 /**
  * An `openStore` for the real store, with hooks that can count, delay or fail its operations. `read()` runs
- * before each read, and `commit(write)` instead of each write.
+ * before each read, `commit(write)` instead of each write, and `compact(run, ranges)` instead of each compaction.
  */
-export function hookedStore({ read: onRead = () => {}, commit = (write) => write() }) {
+export function hookedStore({
+  read: onRead = () => {},
+  commit = (write) => write(),
+  compact = (run, _ranges) => run(),
+}) {
   return async (path) => {
     const store = await LevelStore.open(path);
     const failing = (doing) => (error) => {
@@ -40,7 +44,8 @@ export function hookedStore({ read: onRead = () => {}, commit = (write) => write
         return { ...batch, commit: () => (async () => commit(batch.commit))().catch(failing('written')) };
       },
       snapshot: () => store.snapshot(),
-      compact: (range) => store.compact(range),
+      compact: (...ranges) => compact(() => store.compact(...ranges), ranges),
+      size: (range) => store.size(range),
       close: () => store.close(),
     };
   };

@@ -13,7 +13,7 @@ export async function mortalStore(path) {
     largeBytes: (key) => store.largeBytes(key),
     page: (range) => store.page(range),
     snapshot: () => store.snapshot(),
-    compact: (range) => store.compact(range),
+    compact: (...ranges) => store.compact(...ranges),
     close: () => store.close(),
     batch() {
       const batch = store.batch();

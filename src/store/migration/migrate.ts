@@ -10,6 +10,7 @@ import type { Store } from '../store.js';
 import { findFlatFiles, ownFiles } from './flat-files.js';
 import { withFlatLock } from './flat-lock.js';
 import { repairMisreadKeys } from './misread-keys.js';
+import { noteOldGarbage } from './old-garbage.js';
 
 // Moves a format 1 store into its subfolder. Each step is on disk before the next begins.
 //
@@ -65,7 +66,9 @@ async function makeDraft(root: string, open: OpenStore): Promise<void> {
   await mkdir(draft, { mode: 0o700 });
   for (const file of files) await bring(file, manifest, root, draft);
   const store = await open({ root, folder: draft });
-  await repairMisreadKeys(store).finally(() => store.close());
+  await repairMisreadKeys(store)
+    .then(() => noteOldGarbage(store))
+    .finally(() => store.close());
 
   const old = files.filter((file) => file !== 'CURRENT').map((file) => [file, sizeOf(join(root, file))]);
   await writeSynced(listOf(root), JSON.stringify(old));
