@@ -247,13 +247,15 @@ describe('a table', () => {
 
   test('one that the manifest has lost is damage, and is kept', async () => {
     const { path } = await stocked(10);
-    const broker = await reopen(path);
-    await broker.destination('crm').resume();
-    await broker.close();
-    // Opening writes the log out as a table, which is then the manifest's last entry.
-    await withLevel(path, () => {});
+    const store = await LevelStore.open(path);
+    await store.batch().commit();
+    // It writes the log out as a table, which is then the manifest's last entry but one.
+    await store.compact();
+    await store.close();
     const tables = Object.entries(contentsOf(path)).filter(([file]) => file.endsWith('.ldb'));
-    edit(fileOf(path, /^MANIFEST/), (manifest) => manifest.subarray(0, -3));
+    edit(fileOf(path, /^MANIFEST/), (manifest) =>
+      manifest.subarray(0, recordsOfLastBlock(manifest).at(-1) - 3),
+    );
     await expectDamaged(path);
     expect(tables).toHaveLength(2);
     for (const [file, bytes] of tables)
