@@ -18,6 +18,7 @@ import { Timetable } from './services/timetable.js';
 import { TroubleReminder } from './services/trouble-reminder.js';
 import { Waits } from './services/waits.js';
 import { LevelStore } from './store/level-store.js';
+import { skipLostTransitions } from './store/restores.js';
 import type { Store } from './store/store.js';
 import type { Destinations } from './transports/destination.js';
 
@@ -45,6 +46,7 @@ export async function openIn<D extends Destinations>(
   const home = resolve(path);
   const store = await openStore(home);
   try {
+    await skipLostTransitions(store);
     const engine = new Engine(store, { clock, definitions: destinations, maxBacklog, callbackUrl, ...rest });
     const [feed, waits, listeners] = [new Feed(engine), new Waits(engine), new Listeners()];
     await engine.start();

@@ -117,8 +117,9 @@ export class Follower {
     } else if (frame.type === 'machines') {
       this.#filter.onSummary?.({ counts: frame.counts, edges: frame.edges });
     } else if (frame.type === 'gap') {
-      this.#after = frame.to;
-      this.#runs.push({ from: frame.from, to: frame.to });
+      const { type: _, ...gap } = frame;
+      this.#after = gap.to;
+      this.#runs.push(gap);
     } else if (frame.type === 'transitions') {
       this.#after = (frame.items.at(-1) as Transition).seq;
       this.#buffered += frame.items.length;

@@ -52,9 +52,16 @@ export function subscribe(
   return iterator;
 }
 
-function refuseGap({ from, to }: Gap): never {
+/** What a reader has missed, as a sentence. */
+function describeGap(gap: Gap): string {
+  return 'restored' in gap
+    ? `The store was restored from a copy, and has lost the transitions that followed ${gap.from - 1}.`
+    : `Transitions ${gap.from} to ${gap.to} are past retention.`;
+}
+
+function refuseGap(gap: Gap): never {
   throw new LastwordError(
     'stream_gap',
-    `Transitions ${from} to ${to} are past retention. Subscribe with after: ${to}, or give onGap to carry on.`,
+    `${describeGap(gap)} Subscribe with after: ${gap.to}, or give onGap to carry on.`,
   );
 }

@@ -1,6 +1,7 @@
 import type { Audience, Engine } from '../engine/engine.js';
 import { invalidOption, type LastwordError } from '../model/errors.js';
 import type { Gap, Transition } from '../model/message.js';
+import type { Restore } from '../store/restores.js';
 
 /** Readers that are this close to the present are served from memory, and share its arrays. */
 const RECENT_TRANSITIONS = 4096;
@@ -10,6 +11,7 @@ export class Feed implements Audience {
   /** The last transition that is on disk. */
   seq: number;
   readonly #engine: Engine;
+  readonly #restores: Restore[];
   readonly #recent: (readonly Transition[])[] = [];
   readonly #waiting = new Set<() => void>();
   #recentCount = 0;
@@ -20,6 +22,7 @@ export class Feed implements Audience {
   constructor(engine: Engine) {
     this.#engine = engine;
     this.seq = engine.ledger.counters.seq;
+    this.#restores = engine.ledger.archive.restores();
   }
 
   get hasReaders(): boolean {
@@ -54,9 +57,12 @@ export class Feed implements Audience {
     this.#engine.assertOpen();
     if (destination !== undefined) this.#engine.destination(destination);
     if (after === undefined || after <= this.seq) return after ?? this.seq;
+    // Another restore of the same backup may have given it out.
+    const restore = this.#restores.at(-1);
+    if (restore) return restore.from - 1;
     throw invalidOption(
       'transitions()',
-      `after is ${after}, but this store's last transition is ${this.seq}`,
+      `after is ${after}, but this store's last transition is ${this.seq}. Its folder may have been replaced by an older copy`,
     );
   }
 
@@ -96,8 +102,10 @@ export class Feed implements Audience {
   }
 
   async #fromDisk(cursor: number): Promise<Transition[] | Gap | undefined> {
-    const { seq } = this;
-    if (cursor >= seq || this.#stopped) return undefined;
+    if (cursor >= this.seq || this.#stopped) return undefined;
+    const restore = this.#restores.find(({ to }) => cursor < to);
+    if (restore && cursor >= restore.from - 1) return Object.assign({ restored: true }, restore);
+    const seq = restore ? restore.from - 1 : this.seq;
     const entries = await this.#engine.ledger.archive.journal(cursor).catch((error) => {
       if (!this.#stopped) throw error;
     });

@@ -6,6 +6,7 @@ import type { GarbageRecord } from './garbage.js';
 import { indexes, keys, kinds, numberIn, sortable, under } from './keys.js';
 import { type Counters, type DestinationRecord, type MessageRecord, newCounters } from './records.js';
 import { inlineBytes } from './replies.js';
+import type { Restore } from './restores.js';
 import type { RunDatesRecord } from './run-dates.js';
 import { type DatedRun, decodeDatedRun } from './runs.js';
 import { arrivalsIn, Sheet, sheetOf } from './sheet.js';
@@ -35,6 +36,11 @@ export class Archive {
 
   garbage(): GarbageRecord | undefined {
     return this.#read(keys.garbage);
+  }
+
+  /** The earliest is first. */
+  restores(): Restore[] {
+    return this.#read(keys.restores) ?? [];
   }
 
   runDates(): RunDatesRecord {

@@ -38,6 +38,8 @@ export const keys = {
   counters: 'counters',
   /** In a backup or a salvaged copy, until it is first opened. */
   restored: 'copy',
+  /** The numbers of transitions that each restore has left out. */
+  restores: 'journal-restores',
   /** Where erased messages may still be in the files. */
   garbage: 'garbage',
   /** What retention has worked out about the dates of format 1's runs. */

@@ -12,6 +12,7 @@ import {
   type MessageRecord,
   newCounters,
 } from '../records.js';
+import type { Restore } from '../restores.js';
 import { decodeRun } from '../runs.js';
 import { arrivalsIn, Sheet, sheetOf } from '../sheet.js';
 import { raisedBy } from './raise-marks.js';
@@ -47,11 +48,13 @@ class Inspection {
   readonly #held = new Set<string>();
   /** The marks that had fallen behind their messages, as they should be. */
   readonly #raised = new Map<string, MarksRecord>();
+  readonly #restores: Restore[];
   #lastSeq: number;
 
   constructor(specimen: Specimen) {
     this.#specimen = specimen;
     Object.assign(this.#counters, JSON.parse(specimen.text(keys.counters) ?? '{}'));
+    this.#restores = JSON.parse(specimen.text(keys.restores) ?? '[]');
     this.#lastSeq = this.#counters.trimmed;
   }
 
@@ -62,8 +65,7 @@ class Inspection {
       else this.#report(`${describeKey(key)} fails its checksum`);
       await sink.drain();
     }
-    if (this.#lastSeq < this.#counters.seq)
-      this.#report(`transitions ${this.#lastSeq + 1} to ${this.#counters.seq} are missing`);
+    this.#expectTransition(this.#counters.seq + 1);
     sink.put(
       keys.counters,
       JSON.stringify({ ...this.#counters, seq: Math.max(this.#counters.seq, this.#lastSeq) }),
@@ -93,6 +95,12 @@ class Inspection {
         break;
       case kinds.journal:
         this.#journal(key, value, sink);
+        break;
+      case kinds.attempt:
+      case kinds.reply:
+      case kinds.bundle:
+        // Without its record, nothing would ever remove it.
+        if (this.#hasOwner(key)) sink.put(key, value);
         break;
       case kinds.byEntity:
       case kinds.destination:
@@ -209,6 +217,18 @@ class Inspection {
     this.#held.add(key);
   }
 
+  #hasOwner(key: string): boolean {
+    const arrival = numberIn(key.slice(0, keys.bundle(0).length));
+    const sheet = new Sheet(sheetOf(arrival), this.#specimen);
+    if (key.startsWith(kinds.bundle))
+      return arrivalsIn(sheetOf(arrival)).some((each) => {
+        const record = each >= arrival && sheet.get(each);
+        return record && bundleOf(record) === arrival;
+      });
+    const record = sheet.get(arrival);
+    return record !== undefined && this.#hasBundle(bundleOf(record));
+  }
+
   #lastBundle = { first: 0, isIntact: false };
 
   #hasBundle(first: number): boolean {
@@ -228,11 +248,16 @@ class Inspection {
   }
 
   #journal(key: string, value: Buffer, sink: Sink): void {
-    const first = decodeRun(value.toString())[0]?.seq ?? 0;
-    if (first > this.#lastSeq + 1)
-      this.#report(`transitions ${this.#lastSeq + 1} to ${first - 1} are missing`);
+    this.#expectTransition(decodeRun(value.toString())[0]?.seq ?? 0);
     this.#lastSeq = numberIn(key);
     sink.put(key, value);
+  }
+
+  /** Only what a restore has left out may lie between the last transition and `seq`. */
+  #expectTransition(seq: number): void {
+    let next = this.#lastSeq + 1;
+    for (const { from, to } of this.#restores) if (from === next) next = to + 1;
+    if (seq > next) this.#report(`transitions ${next} to ${seq - 1} are missing`);
   }
 
   #report(problem: string): void {
