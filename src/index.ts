@@ -44,7 +44,7 @@ export type { Version } from './model/version.js';
 export { openBroker } from './open.js';
 export type { Listening } from './server/listen.js';
 export type { Mount } from './server/mount.js';
-export type { ListenOptions, MountOptions } from './server/options.js';
+export type { ListenOptions, MountOptions, SenderOptions } from './server/options.js';
 export type { DestinationControl } from './services/destination-control.js';
 export type { CallbackOptions, CancelledMessage } from './transports/callback-options.js';
 export type { Destination, DestinationOptions, Destinations } from './transports/destination.js';

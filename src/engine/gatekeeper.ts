@@ -115,7 +115,7 @@ export class Gatekeeper {
   #checkRoom(count: number, heapBytes: number, bytes: number): void {
     const { occupancy, host } = this.#runtime;
     if (count > 0 && occupancy.messages + count > host.maxBacklog) throw this.#backlogFull;
-    if (count > 0 && occupancy.bytes + heapBytes > BACKLOG_HEAP_BYTES) throw this.#heapFull;
+    if (heapBytes > 0 && occupancy.bytes + heapBytes > BACKLOG_HEAP_BYTES) throw this.#heapFull;
     if (this.#runtime.ledger.uncommittedBytes + bytes > limits.uncommittedBytes) {
       throw this.#overloaded;
     }

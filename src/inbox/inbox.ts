@@ -14,7 +14,7 @@ import { Retention } from './retention.js';
 import { type OnceOptions, type Rules, Runner } from './runner.js';
 
 export interface InboxOptions {
-  /** A folder of its own, not a broker's. */
+  /** The store's folder, which must not be a broker's. */
   path: string | URL;
   /** How long a result is kept. It should outlast the senders' retries. Default 7 days. */
   retentionMs?: number;
@@ -28,13 +28,11 @@ const inboxOptions = options({
   onInterrupted: callable<Rules['onInterrupted']>().default(() => () => 'refuse' as const),
 });
 
-const name = z
-  .string()
-  .min(1)
-  .refine((text) => text.isWellFormed(), 'holds half of a surrogate pair');
+const text = z.string().refine((given) => given.isWellFormed(), 'holds half of a surrogate pair');
+const name = text.min(1);
 
 const onceOptions = options({
-  scope: z.string().optional(),
+  scope: text.optional(),
   payload: z.unknown().optional(),
   fence: options({
     entity: name,

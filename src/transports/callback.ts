@@ -30,13 +30,9 @@ export interface IncomingCallback {
 type Rules = Pick<Destination<never>, 'callback' | 'requiresXml'>;
 
 /** Reads a callback for the message with this wire key. Refuses one that is unreadable, or about another. */
-export function readCallback(
-  incoming: IncomingCallback,
-  key: string,
-  destination: Rules | undefined,
-): Outcome {
+export function readCallback(incoming: IncomingCallback, key: string, destination: Rules): Outcome {
   const outcome = readSoap(incoming, key, destination) ?? readPlain(incoming);
-  const verdict = overrule(outcome, outcome.reply as Reply, destination?.callback?.classify);
+  const verdict = overrule(outcome, outcome.reply as Reply, destination.callback?.classify);
   if ((verdict.kind === 'success' && !verdict.provisional) || verdict.kind === 'rejected') return verdict;
   // The sender may try again, and otherwise the deadline will tell.
   throw new LastwordError(
@@ -48,9 +44,9 @@ export function readCallback(
 function readSoap(
   { reply: received, rejected }: IncomingCallback,
   key: string,
-  destination: Rules | undefined,
+  destination: Rules,
 ): Outcome | undefined {
-  const isExpected = destination?.requiresXml === true;
+  const isExpected = destination.requiresXml === true;
   if (!isExpected && syntaxOf(received.text()) !== 'xml') return undefined;
   const reading = read(received);
   if (reading.kind === 'unreadable' && isExpected) {
@@ -63,7 +59,7 @@ function readSoap(
   if (reading.kind === 'fault') return faultOutcome(reply);
   const action = addressingHeader(reading.outline, 'Action') ?? '';
   const isFault =
-    [...FAULT_ACTIONS, ...(destination?.callback?.faultActions ?? [])].includes(action) ||
+    [...FAULT_ACTIONS, ...(destination.callback?.faultActions ?? [])].includes(action) ||
     action.endsWith(ORACLE_FAULT_ACTION);
   if (!isFault) return readPlain({ reply, rejected });
   return {

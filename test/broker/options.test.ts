@@ -16,6 +16,11 @@ async function errorOf(use) {
   return error;
 }
 
+test('a destination named __proto__ is refused, not dropped', async () => {
+  const destinations = { ['__proto__']: handler(run) };
+  await expect(openBroker({ path: tempFolder(), destinations })).rejects.toThrow('__proto__');
+});
+
 const typo = { typo: 1 };
 
 test.each([

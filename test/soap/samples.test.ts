@@ -119,7 +119,7 @@ describe.skipIf(!isPresent)('the public file', () => {
       list('public')
         .filter((file) => !known.includes(file))
         .sort(),
-    ).toEqual(['SOURCES.tsv', 'nodesoap-mtom-headers.json']);
+    ).toEqual(['SOURCES.tsv', 'nodesoap-mtom-headers.json', 'wsdl']);
   });
 
   test.each(Object.entries(REPLIES))(

@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { codeOf } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { RawBody } from '../../model/payload.js';
 import { Reply } from '../../model/reply.js';
 import { callBack, checkSecret } from '../../services/callbacks.js';
 import { readCallback } from '../../transports/callback.js';
-import { json } from '../answer.js';
+import { json, problem } from '../answer.js';
 import { readBody } from '../request-body.js';
 import { faultBody } from '../requests.js';
 import * as responses from '../responses/messages.js';
@@ -19,6 +20,14 @@ const callbackQuery = z.object({
     .enum(['success', 'rejected'])
     .optional()
     .describe('`rejected` reports a failure, as a problem+json body does.'),
+});
+
+/** A 503 and not a 404, so that the service calls again. */
+const NOT_CONFIGURED = problem({
+  title: 'Service Unavailable',
+  status: 503,
+  code: 'unknown_destination',
+  detail: "The message's destination is not configured at present.",
 });
 
 const callbackRoute = (method: 'POST' | 'PUT'): Route =>
@@ -44,10 +53,15 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
         reply: new Reply(200, contentType ? { 'content-type': contentType } : {}, bytes),
         rejected: query.outcome === 'rejected',
       };
-      const receipt = await callBack(engine, id, ({ key, destination }) =>
-        readCallback(incoming, key, engine.destination(destination).definition),
-      );
-      return soapVersionIn(request.headers) ? acknowledgement() : json(receipt, 202);
+      try {
+        const receipt = await callBack(engine, id, ({ key, destination }) =>
+          readCallback(incoming, key, engine.runtime.definition(destination)),
+        );
+        return soapVersionIn(request.headers) ? acknowledgement() : json(receipt, 202);
+      } catch (error) {
+        if (codeOf(error) === 'unknown_destination') return NOT_CONFIGURED;
+        throw error;
+      }
     },
   });
 
