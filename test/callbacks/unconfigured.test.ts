@@ -4,8 +4,9 @@ import { open, tempFolder, transition } from '../support/broker.js';
 import { HOUR } from '../support/steps.js';
 
 test('a callback for a destination that is missing for one run is put off, and counts when it is back', async () => {
-  let [server, address] = [];
-  const jobs = handler(({ callbackUrl }) => void (address = new URL(callbackUrl).pathname), {
+  let server = { url: '' };
+  const paths = [];
+  const jobs = handler(({ callbackUrl }) => void paths.push(new URL(callbackUrl).pathname), {
     callback: { timeoutMs: HOUR },
   });
   const path = tempFolder();
@@ -14,7 +15,7 @@ test('a callback for a destination that is missing for one run is put off, and c
     server = await broker.listen({ port: 0, only: 'callbacks' });
     return broker;
   };
-  const callBack = async () => (await fetch(server.url + address, { method: 'POST' })).status;
+  const callBack = async () => (await fetch(server.url + paths[0], { method: 'POST' })).status;
 
   const first = await serve({ jobs });
   const { id } = await first.send('jobs', 'x');
