@@ -4,18 +4,19 @@ import { actionsNamed, type FactEvent, guardsFor } from './vocabulary.js';
 export const destinationStates = ['healthy', 'open', 'probing', 'paused'] as const;
 
 export const destinationFacts = [
-  /** Enough different messages have failed in a row to open the breaker. */
+  /** Enough different entities have failed in a row to open the breaker. */
   'tripped',
-  /** The attempt that failed was the probe, not one that left before the breaker opened. */
+  /** The attempt that failed was the probe, not a trial or one that left before the breaker opened. */
   'probe',
 ] as const;
 
 const actions = [
-  'admitAll',
-  'admitProbe',
-  'admitNone',
-  'forgetFailures',
+  'closeBreaker',
+  'openBreaker',
   'scheduleProbe',
+  'cancelProbe',
+  'startTrials',
+  'stopTrials',
   'savePaused',
   'saveResumed',
 ] as const;
@@ -23,7 +24,18 @@ const actions = [
 export type DestinationState = (typeof destinationStates)[number];
 export type DestinationFact = (typeof destinationFacts)[number];
 export type DestinationAction = (typeof actions)[number];
-export type DestinationEvent = FactEvent<'answer' | 'fail' | 'cool' | 'pause' | 'resume', DestinationFact>;
+
+/**
+ * An attempt ends in one of three events. `answer`: the receiver works, whether it took the message or not. `err`: it
+ * answered with an error, which may be about that message alone. `fail`: it is unreachable, throttling or refusing
+ * the credentials, which is the same for every message.
+ */
+export type DestinationEvent = FactEvent<
+  'answer' | 'err' | 'fail' | 'cool' | 'pause' | 'resume',
+  DestinationFact
+>;
+
+const untilItWorks = { answer: 'healthy', resume: 'healthy', pause: 'paused' } as const;
 
 export const destinationMachine = setup({
   types: { events: {} as DestinationEvent },
@@ -36,26 +48,37 @@ export const destinationMachine = setup({
   states: {
     healthy: {
       description: 'Messages leave as fast as concurrency and the rate limit allow.',
-      entry: ['forgetFailures', 'admitAll'],
+      entry: ['closeBreaker', 'stopTrials'],
       on: {
-        answer: { actions: 'forgetFailures' },
+        answer: { actions: 'closeBreaker' },
+        err: { guard: 'tripped', target: 'open', actions: 'startTrials' },
         fail: { guard: 'tripped', target: 'open' },
         pause: 'paused',
       },
     },
     open: {
-      description: 'The receiver looks down. Nothing leaves, so the backlog keeps its attempts.',
-      entry: ['admitNone', 'scheduleProbe'],
-      on: { cool: 'probing', answer: 'healthy', resume: 'healthy', pause: 'paused' },
+      description:
+        'The receiver looks down. While it answers at all, five messages a second are still tried.',
+      entry: ['openBreaker', 'scheduleProbe'],
+      exit: 'cancelProbe',
+      on: {
+        cool: 'probing',
+        err: { actions: 'startTrials' },
+        fail: { actions: 'stopTrials' },
+        ...untilItWorks,
+      },
     },
     probing: {
-      description: 'One message, untried if there is one, finds out whether the receiver is back.',
-      entry: 'admitProbe',
-      on: { answer: 'healthy', fail: { guard: 'probe', target: 'open' }, resume: 'healthy', pause: 'paused' },
+      description: 'The same, and one message finds out whether the receiver is back.',
+      on: {
+        err: [{ guard: 'probe', target: 'open', actions: 'startTrials' }, { actions: 'startTrials' }],
+        fail: [{ guard: 'probe', target: 'open', actions: 'stopTrials' }, { actions: 'stopTrials' }],
+        ...untilItWorks,
+      },
     },
     paused: {
       description: 'An operator stopped delivery. Messages are still accepted.',
-      entry: ['admitNone', 'savePaused'],
+      entry: ['stopTrials', 'savePaused'],
       exit: 'saveResumed',
       on: { resume: 'healthy' },
     },

@@ -1,3 +1,4 @@
+import type { MessageState } from '../machines/message.js';
 import type { Engine } from './engine/engine.js';
 import type { Sequencer } from './engine/sequencer.js';
 import {
@@ -31,6 +32,7 @@ import type {
   WaitOptions,
 } from './model/filters.js';
 import { refuseUnset } from './model/filters.js';
+import type { Alert } from './model/health.js';
 import type {
   DestinationStats,
   Entity,
@@ -56,7 +58,7 @@ import { type DestinationControl, destinationControl } from './services/destinat
 import type { Feed } from './services/feed.js';
 import { find } from './services/find.js';
 import type { BrokerEvents, Listener, Listeners } from './services/listeners.js';
-import { cancel, decideOn, redrive } from './services/operator.js';
+import { cancel, decideOn, redrive, retryNow } from './services/operator.js';
 import { purge } from './services/purge.js';
 import { search } from './services/search.js';
 import type { Timetable } from './services/timetable.js';
@@ -65,6 +67,7 @@ import {
   describeEntity,
   faultGroups,
   loadMessage,
+  standingAlerts,
   statsOf,
   summarise,
   toMessage,
@@ -179,6 +182,12 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return this.#engine.decide(() => blockedEntities(this.#engine.destinations, limit));
   }
 
+  /** The alerts that stand: up to `limit` (20) of each destination. */
+  async stuck(options: { limit?: number } = {}): Promise<Alert[]> {
+    const { limit } = parseOptions(blockedOptions, options, 'stuck()');
+    return this.#engine.decide(() => standingAlerts(this.#engine.destinations, limit));
+  }
+
   /** Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. */
   cancel(id: string): Promise<Tally>;
   /** Cancels every message that matches. Without a `state`, those that are faulted. */
@@ -199,6 +208,13 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return typeof target === 'string'
       ? this.#single(target, command)
       : this.#bulk(target, 'redrive()').run(command);
+  }
+
+  /** Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. */
+  async retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
+    const command = (id: string): void => retryNow(this.#engine, id);
+    if (typeof target === 'string') return this.#single(target, command);
+    return this.#bulk(target, 'retryNow()', ['pending', 'retrying']).run(command);
   }
 
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
@@ -304,8 +320,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return this.#engine.destination(destination).peek(entityText(key));
   }
 
-  #bulk(filter: unknown, where: string): BulkCommand {
-    const { state = ['faulted' as const], ...criteria } = parseOptions(messageFilter, filter, where);
+  #bulk(filter: unknown, where: string, byDefault: MessageState[] = ['faulted']): BulkCommand {
+    const { state = byDefault, ...criteria } = parseOptions(messageFilter, filter, where);
     return new BulkCommand(this.#engine, { ...criteria, state });
   }
 

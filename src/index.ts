@@ -12,6 +12,7 @@ export type { Selector } from './input/selectors.js';
 export type { BatchItem, CallbackFault, CallbackReceipt, SendOptions, Tally } from './model/api.js';
 export { DeliveryError, type ErrorCode, LastwordError } from './model/errors.js';
 export type * from './model/filters.js';
+export type { Alert, Failure, Health, Warning } from './model/health.js';
 export type {
   Attempt,
   Callback,

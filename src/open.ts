@@ -5,18 +5,15 @@ import { Engine } from './engine/engine.js';
 import type { Observer } from './engine/runtime.js';
 import { type BrokerOptions, checkBrokerOptions } from './input/broker-options.js';
 import { planSchedules } from './input/schedules.js';
-import type { Transition } from './model/message.js';
-import { AddressReminder } from './services/address-reminder.js';
 import { Auditor } from './services/auditor.js';
 import { Census } from './services/census.js';
-import { EndpointReminder } from './services/endpoint-reminder.js';
 import { Feed } from './services/feed.js';
 import { Listeners } from './services/listeners.js';
 import { Retention } from './services/retention.js';
 import { Reviver } from './services/reviver.js';
 import { Timetable } from './services/timetable.js';
-import { TroubleReminder } from './services/trouble-reminder.js';
 import { Waits } from './services/waits.js';
+import { Warnings } from './services/warnings.js';
 import { LevelStore } from './store/level-store.js';
 import { skipLostTransitions } from './store/restores.js';
 import type { Store } from './store/store.js';
@@ -61,15 +58,13 @@ export async function openIn<D extends Destinations>(
       servers: new Set(),
     };
     engine.audience.push(
-      new TroubleReminder((transition) => isHeard(transition, parts)),
       feed,
       waits,
       listeners,
       timetable,
       new Retention(engine, retentionMs),
       new Auditor(engine),
-      new EndpointReminder(engine),
-      new AddressReminder(engine.callbacks),
+      new Warnings(engine, (warning) => listeners.warn(warning)),
       new Reviver(engine, () => openStore(home)),
     );
     return new Broker(parts);
@@ -77,9 +72,4 @@ export async function openIn<D extends Destinations>(
     await store.close();
     throw error;
   }
-}
-
-function isHeard({ id, to }: Transition, { listeners, feed, waits }: BrokerParts): boolean {
-  const isFollowed = listeners.of.transition.size > 0 || feed.hasReaders;
-  return isFollowed || (to === 'faulted' && waits.isAwaited(id));
 }

@@ -10,6 +10,10 @@ type Shelf = MessageState | 'delayed';
 export class Backlog {
   readonly #shelves = new Map<Shelf, SortedMap<number, MessageActor>>();
 
+  get size(): number {
+    return [...this.#shelves.values()].reduce((sum, shelf) => sum + shelf.size, 0);
+  }
+
   get sending(): SortedMap<number, MessageActor> {
     return this.#shelf('sending');
   }
@@ -47,11 +51,6 @@ export class Backlog {
 
   count(state: MessageState): number {
     return this.#shelvesOf(state).reduce((sum, shelf) => sum + shelf.size, 0);
-  }
-
-  oldestWaiting(): number | undefined {
-    const oldest = [this.#shelf('pending').minKey(), this.#shelf('retrying').minKey()];
-    return oldest.filter((arrival) => arrival !== undefined).sort((a, b) => a - b)[0];
   }
 
   /** The first `span.limit` arrival numbers of the span at least, in no particular order. */

@@ -4,7 +4,7 @@ import { excerpt } from '../model/text.js';
 import type { MessageRecord } from '../store/records.js';
 import type { Outcome } from '../transports/transport.js';
 import type { MessageActor } from './message-actor.js';
-import { attemptsSpent, retryFacts } from './retry.js';
+import { attemptsSpent, noteStrike, retryFacts } from './retry.js';
 import type { Runtime } from './runtime.js';
 
 const CALLBACKS_KEPT = 10;
@@ -63,6 +63,13 @@ export function missDeadline(message: MessageActor): void {
   const { destination } = sequencer;
   const record = message.record();
   const stale = sequencer.isObsolete(message);
+  const failure = {
+    at: message.runtime.clock.now(),
+    code: 'callback_timeout',
+    reason: 'No callback came in time.',
+  };
+  noteStrike(record, destination);
+  destination.watchdog.troubles.noteFailure(message, failure, true);
   const resend =
     destination.settings.callback?.onTimeout === 'resend' && !retryFacts(record, destination).exhausted;
   message.send('timeOut', { stale, resend }, { record, retryAt: sequencer.now });

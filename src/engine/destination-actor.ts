@@ -1,30 +1,28 @@
-import type {
-  DestinationAction,
-  DestinationEvent,
-  DestinationFact,
-  DestinationState,
-} from '../../machines/destination.js';
+import type { DestinationState } from '../../machines/destination.js';
 import type { MessageState } from '../../machines/message.js';
-import type { Facts } from '../../machines/vocabulary.js';
+import type { Failure } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import { defaultSettings, type Settings, type Tuning, tune } from '../model/settings.js';
 import type { DestinationRecord } from '../store/records.js';
 import type { Destination } from '../transports/destination.js';
 import type { Transport } from '../transports/transport.js';
 import { Backlog } from './backlog.js';
+import { Breaker, type Pass } from './breaker.js';
 import type { Budget } from './budget.js';
-import { destinationChart } from './chart.js';
+import type { Diagnosis } from './diagnosis.js';
 import type { Flight } from './flight.js';
 import { RateLimiter } from './rate-limiter.js';
 import { ReadyQueue } from './ready-queue.js';
-import { backoffMs, type Verdict } from './retry.js';
 import type { Runtime } from './runtime.js';
 import type { Sleeper } from './scheduler.js';
 import { Sequencer } from './sequencer.js';
 import { Tallies } from './tallies.js';
+import { Watchdog } from './watchdog.js';
 
 /** The bodies of one destination's attempts, together. Only a raised `concurrency` can reach it. */
 const SENDING_BYTES = defaultSettings.concurrency * limits.bodyBytes;
+/** What waited while no broker ran gets this long to go, before it counts as stuck. */
+const START_UP_MS = 60_000;
 
 /** Decides when one destination's messages may leave: concurrency, rate limit, breaker and pause. */
 export class DestinationActor {
@@ -39,19 +37,17 @@ export class DestinationActor {
   readonly backlog = new Backlog();
   readonly tallies = new Tallies();
   readonly ready = new ReadyQueue<Sequencer>();
+  readonly breaker: Breaker;
+  readonly watchdog: Watchdog;
   settings: Settings;
-  state: DestinationState = destinationChart.initial;
   /** The size of the bodies of the messages that are `sending`. */
   sendingBytes = 0;
+  /** No alert is raised before this steady time. The first failure ends the wait. */
+  quietUntil: number;
   #record: DestinationRecord;
-  #admits: 'all' | 'probe' | 'none' = 'all';
-  #probe: Flight | undefined;
   #suspect: Flight | undefined;
-  #probes = 0;
-  readonly #failing = new Set<number>();
   readonly #sequencers = new Map<string, Sequencer>();
   readonly #rate = new RateLimiter();
-  readonly #coolDown: Sleeper;
   /** Only brings on the next round of dispatching. */
   readonly #reopening: Sleeper;
 
@@ -61,9 +57,15 @@ export class DestinationActor {
     this.definition = definition;
     this.transport = definition?.connect();
     this.settings = definition?.settings ?? defaultSettings;
+    this.breaker = new Breaker(this);
+    this.watchdog = new Watchdog(this);
+    this.quietUntil = runtime.steady.now() + Math.min(START_UP_MS, this.settings.stuckAfterMs);
     this.#record = { name, paused: false, retryAfter: 0, counts: {} };
-    this.#coolDown = runtime.scheduler.waits.alarm(() => this.send('cool'));
     this.#reopening = runtime.scheduler.waits.alarm(() => {});
+  }
+
+  get state(): DestinationState {
+    return this.breaker.state;
   }
 
   get record(): Readonly<DestinationRecord> {
@@ -76,9 +78,15 @@ export class DestinationActor {
     return this.settings.callback !== undefined && baseUrl !== undefined && servers.size === 0;
   }
 
+  /** The record, for a change that goes into the next commit. */
+  update(): DestinationRecord {
+    this.runtime.ledger.putDestination(this.#record);
+    return this.#record;
+  }
+
   restore(record: DestinationRecord): void {
     this.#record = record;
-    if (record.paused) this.send('pause');
+    this.breaker.restore(record);
   }
 
   /** The entity's sequencer, which stays in memory until it retires. */
@@ -121,109 +129,93 @@ export class DestinationActor {
     const now = this.runtime.steady.now();
     while (!budget.isSpent) {
       if (!this.#hasSlot() || !this.#mayStart(now)) return false;
-      const probing = this.#admits === 'probe';
+      const { pass } = this.breaker;
       const sequencer = this.ready.take({
-        untriedFirst: probing,
+        untried: this.#claimOfUntried(pass),
         suspects: this.#suspect?.hasEnded !== false,
       });
       if (!sequencer) return false;
       budget.spend(() => sequencer.grant());
-      if (sequencer.flight) this.#occupy(sequencer.flight, probing, now);
+      if (sequencer.flight) this.#occupy(sequencer.flight, pass, now);
     }
     return true;
   }
 
-  /** Learns what an attempt has shown of the receiver's health. */
-  observe(flight: Flight, { kind, throttled, retryAfter = 0 }: Verdict): void {
-    if (throttled && retryAfter > this.#record.retryAfter) this.#save().retryAfter = retryAfter;
-    const { breaker } = this.settings;
-    if (kind === 'success' || kind === 'rejected') {
-      this.send('answer');
-    } else if (breaker) {
-      if (this.#failing.size < breaker.failures) this.#failing.add(flight.message.arrival);
-      this.send('fail', { tripped: this.#failing.size >= breaker.failures, probe: flight === this.#probe });
-    }
+  /** Whether the receiver has taken a message that left after the transition `seq`. */
+  hasTakenSince(seq: number): boolean {
+    return (this.#record.takenSeq ?? 0) > seq;
+  }
+
+  noteSuccess(flight: Flight, at: number): void {
+    const record = this.update();
+    record.takenSeq = Math.max(record.takenSeq ?? 0, flight.seq);
+    record.lastSuccessAt = at;
+    record.failing = undefined;
+    this.breaker.send('answer');
+  }
+
+  noteFailure(flight: Flight, diagnosis: Diagnosis | undefined, failure: Failure): void {
+    const isAnswering = diagnosis !== 'unreachable' && diagnosis !== 'unwilling';
+    Object.assign(this.update(), { lastFailure: failure, failing: isAnswering ? 'answering' : 'down' });
+    this.quietUntil = 0;
+    this.watchdog.troubles.noteFailure(flight.message, failure, diagnosis !== 'unwilling');
+    if (diagnosis === 'declined') this.breaker.send('answer');
+    else if (diagnosis) this.breaker.countFailure(isAnswering ? 'err' : 'fail', flight);
+  }
+
+  /** The receiver has asked to be sent nothing until this steady time. */
+  hold(until: number): void {
+    if (until > this.#record.retryAfter) this.update().retryAfter = until;
+  }
+
+  /** Ends the waits that all of its messages share: a `Retry-After`, and the breaker's cool-down. */
+  hurry(): void {
+    if (this.#record.retryAfter > 0) this.update().retryAfter = 0;
+    this.breaker.hurry();
+  }
+
+  /** Ends every entity's `Retry-After`. Those of idle entities are only on disk, and now count no more. */
+  liftEntityHolds(): void {
+    this.update().lifts = (this.#record.lifts ?? 0) + 1;
+    for (const sequencer of this.#sequencers.values()) if (sequencer.state === 'settling') sequencer.review();
   }
 
   configure(tuning: Tuning): void {
     this.settings = tune(this.settings, tuning);
     // With no breaker there is no failure on record, and so nothing to keep it open.
-    if (!this.settings.breaker) this.send('answer');
+    if (!this.settings.breaker) this.breaker.send('answer');
   }
 
   countFinal(state: MessageState, change: number): void {
-    const { counts } = this.#save();
+    const { counts } = this.update();
     counts[state] = (counts[state] ?? 0) + change;
   }
 
-  send(event: DestinationEvent['type'], facts?: Facts<DestinationFact>): void {
-    const step = destinationChart.step(this.state, event, facts);
-    if (!step) return;
-    for (const observe of this.runtime.host.observers) observe(this, step);
-    this.state = step.to;
-    this.runtime.scheduler.waits.set(this.#coolDown, undefined);
-    for (const { type } of step.actions) this.#actions[type]();
+  /** A message that has failed may be bad, so an untried one is the better test of the receiver. */
+  #claimOfUntried(pass: Pass): 'equal' | 'first' | 'only' {
+    if (pass === 'free') return 'equal';
+    // Trials would use up a number of attempts that the user has fixed, which is what the breaker is there to prevent.
+    if (pass === 'trial') return this.settings.fixedAttempts ? 'only' : 'first';
+    return this.breaker.hasTrials ? 'equal' : 'first';
   }
-
-  readonly #actions: Record<DestinationAction, () => void> = {
-    admitAll: () => {
-      this.#admits = 'all';
-    },
-    admitProbe: () => {
-      this.#admits = 'probe';
-    },
-    admitNone: () => {
-      this.#admits = 'none';
-    },
-    forgetFailures: () => {
-      if (this.#failing.size > 0) this.#failing.clear();
-      this.#probes = 0;
-      this.#probe = undefined;
-    },
-    scheduleProbe: () => {
-      const { clock, steady, scheduler } = this.runtime;
-      const { retry, breaker } = this.settings;
-      const waitMs = Math.min(
-        backoffMs(retry, ++this.#probes, clock.random()),
-        breaker ? breaker.maxDelayMs : 0,
-      );
-      scheduler.waits.set(this.#coolDown, steady.now() + waitMs);
-    },
-    savePaused: () => {
-      this.#save().paused = true;
-    },
-    saveResumed: () => {
-      this.#save().paused = false;
-    },
-  };
 
   #hasSlot(): boolean {
     if (!this.transport || this.needsEndpoint) return false;
-    if (this.backlog.sending.size >= this.settings.concurrency || this.sendingBytes >= SENDING_BYTES)
-      return false;
-    if (this.#admits === 'probe') return this.#probe?.hasEnded !== false;
-    return this.#admits === 'all';
+    return this.backlog.sending.size < this.settings.concurrency && this.sendingBytes < SENDING_BYTES;
   }
 
   #mayStart(now: number): boolean {
     const { rateLimit } = this.settings;
-    const opensAt = Math.max(this.#record.retryAfter, rateLimit ? this.#rate.opensAt(rateLimit, now) : 0);
-    this.runtime.scheduler.waits.set(
-      this.#reopening,
-      opensAt > now && !this.ready.isEmpty ? opensAt : undefined,
-    );
+    const rateAt = rateLimit ? this.#rate.opensAt(rateLimit, now) : 0;
+    const opensAt = Math.max(this.#record.retryAfter, rateAt, this.breaker.opensAt);
+    const needsTimer = opensAt > now && Number.isFinite(opensAt) && !this.ready.isEmpty;
+    this.runtime.scheduler.waits.set(this.#reopening, needsTimer ? opensAt : undefined);
     return opensAt <= now;
   }
 
-  #occupy(flight: Flight, probing: boolean, now: number): void {
-    if (probing) this.#probe = flight;
+  #occupy(flight: Flight, pass: Pass, now: number): void {
+    this.breaker.use(pass, flight, now);
     if (flight.message.standing === 'suspect') this.#suspect = flight;
     if (this.settings.rateLimit) this.#rate.note(this.settings.rateLimit, now);
-  }
-
-  /** The record, for a change that goes into the next commit. */
-  #save(): DestinationRecord {
-    this.runtime.ledger.putDestination(this.#record);
-    return this.#record;
   }
 }

@@ -1,4 +1,5 @@
 import { codeOf, isRecoverable, isRefusal, LastwordError, reasonOf } from '../model/errors.js';
+import type { Alert } from '../model/health.js';
 import type { Transition } from '../model/message.js';
 import { Archive } from '../store/archive.js';
 import type { Ledger } from '../store/ledger.js';
@@ -19,7 +20,7 @@ export interface EngineOptions extends Pick<Host, 'clock' | 'definitions' | 'max
 /** Hears what the engine has done, once it is on disk. */
 export interface Audience {
   /** After every round, also one that changed nothing. */
-  committed?(transitions: readonly Transition[]): void;
+  committed?(transitions: readonly Transition[], alerts: readonly Alert[]): void;
   /** The engine is about to close, and waits for this. It must be brief, and must not reject. */
   closing?(): Promise<void>;
   /** The engine has closed or failed, and `reason` is what it now answers. */
@@ -140,11 +141,11 @@ export class Engine implements Host {
     }
   }
 
-  announce(transitions: Transition[]): void {
+  announce(transitions: Transition[], alerts: Alert[] = []): void {
     this.#heard += transitions.length;
     // Every listener and reader is handed the same objects.
     for (const transition of transitions) Object.freeze(transition);
-    for (const listener of this.audience) listener.committed?.(transitions);
+    for (const listener of this.audience) listener.committed?.(transitions, alerts);
   }
 
   fail(error: unknown): LastwordError {

@@ -6,11 +6,12 @@ import { redactOutcome } from '../transports/redact.js';
 import type { AttemptControl, Outcome, Transport } from '../transports/transport.js';
 import { deliveryOf } from './delivery.js';
 import type { DestinationActor } from './destination-actor.js';
+import { diagnose } from './diagnosis.js';
 import type { MessageActor } from './message-actor.js';
-import { attemptsSpent, backoffMs, judge, retryFacts, type Verdict } from './retry.js';
+import { attemptsSpent, backoffMs, judge, noteStrike, retryFacts, type Verdict } from './retry.js';
 import type { Sleeper } from './scheduler.js';
 import type { Sequencer } from './sequencer.js';
-import { traceEnd } from './trace.js';
+import { failureOf, traceEnd } from './trace.js';
 
 /** One attempt, from the decision to make it until its outcome is decided on. */
 export class Flight implements AttemptControl {
@@ -18,6 +19,8 @@ export class Flight implements AttemptControl {
   readonly record: MessageRecord;
   /** What the entity's marks return to if the attempt is certainly not applied. */
   readonly marksBefore: MarksRecord;
+  /** The last transition before it left, by which attempts are put in order. */
+  readonly seq: number;
   readonly #destination: DestinationActor;
   /** In steady time. */
   readonly #startedAt: number;
@@ -39,6 +42,7 @@ export class Flight implements AttemptControl {
     this.record = record;
     this.marksBefore = marksBefore;
     this.#destination = message.sequencer.destination;
+    this.seq = message.runtime.ledger.counters.seq;
     this.#startedAt = message.sequencer.now;
   }
 
@@ -94,10 +98,11 @@ export class Flight implements AttemptControl {
   }
 
   timeOut(): void {
-    const outcome = this.#cutOff('timeout', `The attempt did not end within ${this.#timeoutMs} ms.`);
+    const cutOff = this.#cutOff('timeout', `The attempt did not end within ${this.#timeoutMs} ms.`);
     if (this.#isAnswered) return;
     const overran = this.#destination.definition?.isLocal === true && this.record.entity !== undefined;
-    this.#destination.observe(this, this.#end({ ...outcome, basis: 'error' }, overran));
+    const outcome: Outcome = { ...cutOff, basis: 'error' };
+    this.#end(outcome, this.#learnFrom(outcome), overran);
   }
 
   /** The broker is closing, and the grace period is over. */
@@ -120,7 +125,9 @@ export class Flight implements AttemptControl {
 
   /** The message has been cancelled, so the outcome matters only to the trace and the entity. */
   cancel(): void {
-    const verdict = this.#trace(this.#cutOff('cancelled', 'The message was cancelled during the attempt.'));
+    const outcome = this.#cutOff('cancelled', 'The message was cancelled during the attempt.');
+    const verdict = this.#judge(outcome);
+    this.#trace(outcome, verdict);
     this.message.sequencer.finish(this.message, verdict);
   }
 
@@ -150,6 +157,7 @@ export class Flight implements AttemptControl {
       reason: 'A callback came during a repeat.',
     } as const;
     this.#trace(this.record.correlation?.open ? repeat : { kind: 'success' });
+    this.#destination.noteSuccess(this, this.#destination.runtime.clock.now());
     this.#deadline = waits.alarm(() => this.#cutOff('timeout', 'The attempt outlived its callback.'));
     waits.set(this.#deadline, this.message.wakeAt);
   }
@@ -175,20 +183,43 @@ export class Flight implements AttemptControl {
       return;
     }
     const secret = this.record.correlation?.secret;
-    const verdict = this.#end(secret ? redactOutcome(outcome, [secret]) : outcome);
-    // A request that could not even be made says nothing of the receiver.
-    if (!this.#left && verdict.kind === 'rejected') return;
-    // A handler that names its own time is alive and well.
-    this.#destination.observe(
-      this,
-      outcome.retryInMs === undefined ? verdict : { ...verdict, kind: 'success' },
-    );
+    const redacted = secret ? redactOutcome(outcome, [secret]) : outcome;
+    this.#end(redacted, this.#learnFrom(redacted));
   }
 
-  #end(outcome: Outcome, overran = false): Verdict {
+  /** Judges an outcome that says something of the receiver, and tells the destination what that is. */
+  #learnFrom(outcome: Outcome): Verdict {
+    const { record } = this;
+    const destination = this.#destination;
+    const verdict = this.#judge(outcome);
+    const isHandler = destination.definition?.isLocal === true;
+    const diagnosis = diagnose(outcome, { kind: verdict.kind, hasLeft: this.#left, isHandler });
+    const at = destination.runtime.clock.now();
+    if (verdict.throttled) destination.hold(verdict.retryAfter as number);
+
+    if (diagnosis === 'took') {
+      destination.noteSuccess(this, at);
+    } else if (diagnosis === 'deferred') {
+      record.deferrals = (record.deferrals ?? 0) + 1;
+      destination.breaker.send('answer');
+    } else {
+      if (diagnosis !== 'unwilling') noteStrike(record, destination);
+      destination.noteFailure(this, diagnosis, failureOf(outcome, at));
+    }
+    // When every message gets a 403 or a 404, it is the address or the account that is wrong.
+    const isSpared = diagnosis === 'denied' && destination.record.tripped;
+    return isSpared ? { ...verdict, kind: 'transient', retry: true } : verdict;
+  }
+
+  #judge(outcome: Outcome): Verdict {
+    const { runtime, settings } = this.#destination;
+    return judge(outcome, this.record, settings.retry, runtime.steady.read());
+  }
+
+  #end(outcome: Outcome, verdict = this.#judge(outcome), overran = false): void {
     const { message, record } = this;
     const { sequencer } = message;
-    const verdict = this.#trace(outcome);
+    this.#trace(outcome, verdict);
 
     if (verdict.kind === 'success') {
       this.#keep(outcome.reply);
@@ -208,18 +239,14 @@ export class Flight implements AttemptControl {
       }
     }
     sequencer.finish(message, verdict, overran);
-    return verdict;
   }
 
-  #trace(outcome: Outcome): Verdict {
-    const { runtime, settings, name } = this.#destination;
-    const now = runtime.steady.read();
-    const verdict = judge(outcome, this.record, settings.retry, now);
-    const timing = { steadyAt: this.#startedAt, durationMs: now.steady - this.#startedAt };
-    const { durationMs } = traceEnd(this.record, outcome, verdict.kind, timing);
-    if (durationMs !== undefined) runtime.host.meter?.attempt(name, verdict.kind, durationMs);
+  #trace(outcome: Outcome, { kind }: Verdict = this.#judge(outcome)): void {
+    const { runtime, name } = this.#destination;
+    const timing = { steadyAt: this.#startedAt, durationMs: runtime.steady.now() - this.#startedAt };
+    const { durationMs } = traceEnd(this.record, outcome, kind, timing);
+    if (durationMs !== undefined) runtime.host.meter?.attempt(name, kind, durationMs);
     this.#ended = true;
-    return verdict;
   }
 
   #retryInMs({ retryInMs }: Outcome, { retryAfter = 0 }: Verdict): number {

@@ -44,7 +44,7 @@ export class Intake {
     const { ledger, steady } = this.#runtime;
     const sequencer = this.#runtime.destination(submission.destination).sequencer(submission.entity);
     const arrival = ++ledger.counters.arrival;
-    const record = newRecord(newId(arrival), submission, sequencer.marks.epoch, steady.read());
+    const record = newRecord(newId(arrival), submission, sequencer.marks.epoch, steady);
     ledger.addMessage(arrival, record, submission.payload.bytes, footprintOf(submission));
     journal(this.#runtime, record, null, 'accept');
     sequencer.arrive(new MessageActor(sequencer, record, submission.versionKey));

@@ -30,6 +30,14 @@ export function forgotten(marks: MarksRecord): MarksRecord {
 }
 
 /** Until when a message may not leave. A slow request does not hold its own retry, which says the same. */
-export function heldUntil({ settling, retryAfter = 0 }: MarksRecord, arrival: number | undefined): number {
-  return Math.max(retryAfter, settling && arrivalOf(settling.id) !== arrival ? settling.until : 0);
+export function heldUntil(
+  marks: MarksRecord,
+  arrival: number | undefined,
+  lifts: number | undefined,
+): number {
+  const { settling, retryAfter = 0 } = marks;
+  return Math.max(
+    marks.lifts === lifts ? retryAfter : 0,
+    settling && arrivalOf(settling.id) !== arrival ? settling.until : 0,
+  );
 }

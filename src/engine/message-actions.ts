@@ -9,6 +9,7 @@ import type { Cause, MessageActor } from './message-actor.js';
 import type { Standing } from './ready-queue.js';
 import { attemptsSpent } from './retry.js';
 import type { Sequencer } from './sequencer.js';
+import { failureOf } from './trace.js';
 
 type Action = (message: MessageActor, record: MessageRecord, cause: Cause, params: unknown) => void;
 
@@ -52,8 +53,13 @@ export const actions: Record<MessageAction, Action> = {
     if (followOn) message.runtime.intake.admit(followOn);
   },
 
-  recordFault(_message, record, { outcome }, params) {
-    record.fault = describeFault((params as { kind: FaultKind }).kind, record, outcome);
+  recordFault(message, record, { outcome }, params) {
+    const fault = describeFault((params as { kind: FaultKind }).kind, record, outcome);
+    record.fault = fault;
+    // One that is out of order holds nothing. One that an attempt has just faulted is in trouble already.
+    const { troubles } = message.sequencer.destination.watchdog;
+    if (fault.kind !== 'out_of_order' && !troubles.of(message.sequencer))
+      troubles.noteFailure(message, failureOf(fault, record.updatedAt), true);
   },
 
   reportFault(message, record) {
@@ -92,24 +98,35 @@ export const actions: Record<MessageAction, Action> = {
     message.runtime.ledger.setReply(message.arrival, record, undefined);
     if (message.dates && message.isExpired) record.expiresAt = message.dates.expiresAt = undefined;
     record.forgiven = record.attempt?.number;
-    record.fault = record.crashes = undefined;
+    if (!isWatched(message, record)) message.waitSince(message.runtime.steady.now());
+    record.fault = record.crashes = record.deferrals = record.strikes = undefined;
     record.correlation = open && { secret: newSecret(), open };
     message.standing = standingOf(record, message.sequencer);
     message.sleep();
     message.sequencer.arrive(message);
   },
 
-  noteSuccessor({ sequencer }, record, { successor }) {
-    record.supersededBy = successor ?? sequencer.completeMark()?.id;
+  noteSuccessor(message, record, { successor }) {
+    const { sequencer } = message;
+    record.supersededBy = (successor?.record() ?? sequencer.completeMark())?.id;
+    if (isWatched(message, record)) (successor ?? sequencer.successor)?.takeOverWait(message);
   },
 
   leaveLine(message, record) {
     message.runtime.ledger.retireMessage(message.arrival, record);
     message.runtime.occupancy.countMessage(message.versionKey, record.entity, -1);
     message.sequencer.remove(message);
-    message.sequencer.destination.countFinal(message.state, 1);
+    const { destination } = message.sequencer;
+    destination.countFinal(message.state, 1);
+    if (message.state !== 'superseded') destination.watchdog.troubles.noteProgress(message.sequencer);
   },
 };
+
+/** The wait of a dead letter that nobody was to be alerted of must not make the entity's next message overdue. */
+function isWatched({ sequencer }: MessageActor, { fault }: MessageRecord): boolean {
+  if (!fault) return true;
+  return fault.kind !== 'out_of_order' && sequencer.destination.watchdog.troubles.of(sequencer) !== undefined;
+}
 
 /**
  * One crash is most likely a deploy. After two, or before its last attempt, a message is tried apart from
@@ -117,7 +134,8 @@ export const actions: Record<MessageAction, Action> = {
  */
 export function standingOf(record: MessageRecord, { destination }: Sequencer): Standing {
   const { crashes = 0 } = record;
+  const { retry, fixedAttempts } = destination.settings;
   const spent = attemptsSpent(record);
-  if (crashes >= 2 || (crashes === 1 && spent + 1 >= destination.settings.retry.attempts)) return 'suspect';
+  if (crashes >= 2 || (crashes === 1 && fixedAttempts && spent + 1 >= retry.attempts)) return 'suspect';
   return spent > 0 ? 'tried' : 'untried';
 }

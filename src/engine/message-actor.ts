@@ -23,8 +23,8 @@ import type { Sequencer } from './sequencer.js';
 export interface Cause {
   /** The message's record, if the sender has it at hand. */
   record?: MessageRecord;
-  /** The id of the message that supersedes it, if that does not hold the complete mark yet. */
-  successor?: string;
+  /** The message that supersedes it, if that is not first in line yet. */
+  successor?: MessageActor;
   /** In steady time. */
   retryAt?: number;
   /** The outcome that may fault it. */
@@ -49,6 +49,8 @@ export class MessageActor implements Rank, Sleeper {
   /** The end of its delay or its backoff, as in its record. */
   dueAt: number | undefined;
   readonly dates: DateAlarm | undefined;
+  /** The steady time since which its change has waited. */
+  since: number;
   wakeAt: number | undefined = undefined;
 
   constructor(sequencer: Sequencer, record: MessageRecord, versionKey: VersionKey) {
@@ -60,6 +62,7 @@ export class MessageActor implements Rank, Sleeper {
     this.state = record.state;
     this.standing = standingOf(record, sequencer);
     this.dueAt = record.state === 'awaiting' ? undefined : record.dueAt;
+    this.since = this.isDelayed ? Number.POSITIVE_INFINITY : record.since;
     const waitsForDate = this.isDelayed && record.dated;
     this.dates =
       waitsForDate || record.expiresAt !== undefined ? new DateAlarm(this, record.expiresAt) : undefined;
@@ -124,6 +127,28 @@ export class MessageActor implements Rank, Sleeper {
     this.dates?.set(date);
   }
 
+  waitSince(since: number): void {
+    const { sequencer } = this;
+    const record = this.record();
+    if (sequencer.tracked === this) sequencer.destination.watchdog.untrack(sequencer);
+    record.since = this.since = since;
+    this.runtime.ledger.putMessage(this.arrival, record);
+  }
+
+  /** It takes the place of `other`, so the entity has waited since the earlier of the two. */
+  takeOverWait(other: MessageActor): void {
+    if (other.since < this.since) this.waitSince(other.since);
+  }
+
+  /** Ends its backoff. */
+  hurry(): void {
+    if (this.state !== 'retrying') return;
+    const record = this.record();
+    record.dueAt = this.dueAt = Math.min(this.dueAt as number, this.runtime.steady.now());
+    this.runtime.ledger.putMessage(this.arrival, record);
+    this.sleep();
+  }
+
   wake(): void {
     if (this.state === 'sending') {
       this.sequencer.flight?.timeOut();
@@ -151,7 +176,7 @@ export class MessageActor implements Rank, Sleeper {
     backlog.remove(this);
     record.dueAt = this.dueAt = undefined;
     backlog.add(this);
-    this.runtime.ledger.putMessage(this.arrival, record);
+    this.waitSince(this.runtime.steady.now());
     this.sequencer.arrive(this);
   }
 }

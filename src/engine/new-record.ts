@@ -1,19 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import type { Submission } from '../input/submission.js';
-import type { ClockReading, MessageRecord } from '../store/records.js';
+import type { MessageRecord } from '../store/records.js';
 import { extendTrail } from '../store/trail.js';
 import { messageChart } from './chart.js';
+import type { SteadyClock } from './steady-clock.js';
 
 /** Names every field, so that all records have one shape. */
 export function newRecord(
   id: string,
   submission: Submission,
   epoch: number | undefined,
-  now: ClockReading,
+  steady: SteadyClock,
 ): MessageRecord {
   const { destination, entity, version, payload, headers, idempotencyKey, at, delayMs, expiresAt, report } =
     submission;
   const key = randomUUID();
+  const now = steady.read();
   return {
     id,
     destination,
@@ -48,5 +50,8 @@ export function newRecord(
     supersededBy: undefined,
     correlation: undefined,
     callbacks: undefined,
+    since: steady.fromWall(now.wall),
+    deferrals: undefined,
+    strikes: undefined,
   };
 }

@@ -1,8 +1,8 @@
 import { getHeapStatistics } from 'node:v8';
 
 // Measured on V8, with the entries in the trees and maps that hold them.
-const MESSAGE_BYTES = 200;
-const SEQUENCER_BYTES = 220;
+const MESSAGE_BYTES = 220;
+const SEQUENCER_BYTES = 240;
 
 /** The rest of the heap is for the host, for the garbage collector, and for a commit's records. */
 export const BACKLOG_HEAP_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 3);

@@ -17,6 +17,7 @@ export class ReadyQueue<Item extends Candidate> {
   readonly #untried = numberMap<Item>();
   readonly #tried = numberMap<Item>();
   readonly #suspect = numberMap<Item>();
+  #favourite: Item | undefined;
   #turns = 0;
   #swept = 0;
   #isRetrysTurn = true;
@@ -36,16 +37,27 @@ export class ReadyQueue<Item extends Candidate> {
     }
   }
 
-  withdraw({ turn }: Item): void {
-    if (turn === undefined) return;
-    if (turn > 0) this.#untried.delete(turn);
-    else if (!this.#tried.delete(-turn)) this.#suspect.delete(-turn);
+  /** Returns false if it was not in the queue. */
+  withdraw({ turn }: Item): boolean {
+    if (turn === undefined) return false;
+    return turn > 0 ? this.#untried.delete(turn) : this.#tried.delete(-turn) || this.#suspect.delete(-turn);
   }
 
-  take(wanted: { untriedFirst: boolean; suspects: boolean }): Item | undefined {
+  /** This one goes next, if it is in the queue by then. */
+  favour(item: Item): void {
+    this.#favourite = item;
+  }
+
+  /** `untried` says whether untried messages take turns with retries, go before them, or are all that may go. */
+  take(wanted: { untried: 'equal' | 'first' | 'only'; suspects: boolean }): Item | undefined {
+    const favourite = this.#favourite;
+    this.#favourite = undefined;
+    if (favourite && this.withdraw(favourite)) return Object.assign(favourite, { turn: undefined });
+
     const retries = wanted.suspects && !this.#suspect.isEmpty ? this.#suspect : this.#tried;
+    const mayRetry = !retries.isEmpty && wanted.untried !== 'only';
     const takesRetry =
-      !retries.isEmpty && (this.#untried.isEmpty || (this.#isRetrysTurn && !wanted.untriedFirst));
+      mayRetry && (this.#untried.isEmpty || (this.#isRetrysTurn && wanted.untried === 'equal'));
     this.#isRetrysTurn = !takesRetry;
     if (!takesRetry) return remove(this.#untried, this.#untried.minKey());
     this.#swept = retries.nextHigherKey(this.#swept) ?? (retries.minKey() as number);

@@ -1,3 +1,4 @@
+import { arrivalOf } from '../model/id.js';
 import { storedVersionKey } from '../model/version.js';
 import { DestinationActor } from './destination-actor.js';
 import { MessageActor } from './message-actor.js';
@@ -28,6 +29,17 @@ export async function recover(runtime: Runtime): Promise<void> {
     }
   }
 
+  for await (const page of archive.troubles()) {
+    for (const record of page) {
+      const owner = destination(record.destination);
+      const message = record.id === undefined ? undefined : owner.backlog.find(arrivalOf(record.id));
+      const sequencer = message?.sequencer ?? owner.peek(record.entity);
+      owner.watchdog.troubles.restore(sequencer, record);
+      // Only in a salvaged store does a trouble outlast its messages.
+      if (sequencer.backlog === 0) owner.watchdog.troubles.end(sequencer);
+    }
+  }
+
   for (const message of messages) {
     if (message.sequencer.destination.definition) message.sequencer.resumeSuperseding(message);
   }
@@ -35,8 +47,9 @@ export async function recover(runtime: Runtime): Promise<void> {
   for (const { sequencer } of messages) {
     if (sequencer.flight && sequencer.destination.definition) sequencer.flight.recover();
     else if (sequencer.state === 'idle') sequencer.review();
+    else sequencer.destination.watchdog.track(sequencer);
   }
 
   // A copy may hold versions that were replaced after it was taken.
-  if (ledger.takeRestoredMark()) for (const each of destinations.values()) each.send('pause');
+  if (ledger.takeRestoredMark()) for (const each of destinations.values()) each.breaker.send('pause');
 }

@@ -1,10 +1,14 @@
 import type { OutcomeKind } from '../model/message.js';
 import type { RetryPolicy, Settings } from '../model/settings.js';
-import type { ClockReading, Doubt, MessageRecord } from '../store/records.js';
+import type { ClockReading, Counters, Doubt, MessageRecord } from '../store/records.js';
 import type { Outcome, Transport } from '../transports/transport.js';
 import { localOf } from '../xml/namespaces.js';
+import { refusesCredentials } from './diagnosis.js';
 import { retryAfterMs } from './retry-after.js';
 import type { SteadyClock } from './steady-clock.js';
+
+/** More than one, since a receiver that is coming back takes some messages and fails others. */
+const STRIKES = 3;
 
 /** An outcome as the retry policy sees it. */
 export interface Verdict {
@@ -28,7 +32,7 @@ export function judge(
 
   let verdict: Verdict = { kind, retry: kind !== 'rejected', mayBeRunning };
   if (basis === 'error') verdict.retry = policy.errors?.includes(code) ?? true;
-  if (basis === 'fault' && isListed([code, ...(outcome.subcodes ?? [])], policy.faults)) {
+  if (basis === 'fault' && isRetriedFault(outcome, policy)) {
     verdict = { kind: 'transient', retry: true, mayBeRunning };
   }
   if (basis === 'status') verdict = judgeStatus(outcome, record, policy);
@@ -41,6 +45,11 @@ export function judge(
     retryAfter: now.steady + waitMs,
     throttled: asker?.status === 429 || asker?.status === 503,
   };
+}
+
+function isRetriedFault(outcome: Outcome, { faults, statuses }: RetryPolicy): boolean {
+  const { code = '', subcodes = [] } = outcome;
+  return isListed([code, ...subcodes], faults) || (refusesCredentials(outcome) && statuses.includes(401));
 }
 
 function isListed(codes: string[], list: readonly string[] = []): boolean {
@@ -76,9 +85,28 @@ export function backoffMs(
   return Math.ceil(fullMs * (1 - jitter * random));
 }
 
-/** The attempts that count against the limit: those since the last redrive. */
-export function attemptsSpent({ attempt, forgiven = 0 }: MessageRecord): number {
-  return (attempt?.number ?? 0) - forgiven;
+/** The attempts that count against the limit: those since the last redrive, but for a handler's `retryAfter()`. */
+export function attemptsSpent({ attempt, forgiven = 0, deferrals = 0 }: MessageRecord): number {
+  return (attempt?.number ?? 0) - forgiven - deferrals;
+}
+
+/** A failure is a strike against the message if the receiver has taken another since the one before. */
+export function noteStrike(record: MessageRecord, destination: Rules): void {
+  const { strikes } = record;
+  const { seq } = destination.runtime.ledger.counters;
+  record.strikes =
+    strikes && destination.hasTakenSince(strikes.seq)
+      ? { seq, count: strikes.count + 1, attempt: record.attempt?.number }
+      : { seq, count: strikes?.count ?? 0 };
+}
+
+/** Under the default policy an outage exhausts nothing: the message itself has to be to blame. */
+function isExhausted(record: MessageRecord, { retry, fixedAttempts }: Settings): boolean {
+  if (attemptsSpent(record) < retry.attempts) return false;
+  const { strikes, attempt, crashes = 0 } = record;
+  const hasStruckOut =
+    strikes !== undefined && strikes.count >= STRIKES && strikes.attempt === attempt?.number;
+  return fixedAttempts || hasStruckOut || crashes >= retry.attempts;
 }
 
 /** The unknown outcome that a repeat has to reckon with. A redrive is the operator's word that it need not. */
@@ -97,12 +125,13 @@ export function retryFacts(
     unrepeatable:
       doubt !== undefined &&
       ageMs(doubt, destination.runtime.steady.read()) + inMs >= repeatWindowMs(record, destination),
-    exhausted: attemptsSpent(record) >= destination.settings.retry.attempts,
+    exhausted: isExhausted(record, destination.settings),
   };
 }
 
 interface Rules {
-  runtime: { steady: SteadyClock };
+  runtime: { steady: SteadyClock; ledger: { counters: Counters } };
+  hasTakenSince(seq: number): boolean;
   settings: Settings;
   transport: Transport | undefined;
 }

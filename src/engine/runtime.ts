@@ -1,9 +1,11 @@
 import { LastwordError, quote } from '../model/errors.js';
+import type { Alert } from '../model/health.js';
 import type { OutcomeKind, Transition } from '../model/message.js';
 import { missing } from '../store/failures.js';
 import { Ledger } from '../store/ledger.js';
 import type { Store } from '../store/store.js';
 import type { Destination } from '../transports/destination.js';
+import { Alerts } from './alerts.js';
 import { Budget } from './budget.js';
 import type { Step } from './chart.js';
 import type { Clock } from './clock.js';
@@ -51,8 +53,8 @@ export interface Host {
   readonly observers: readonly Observer[];
   readonly meter: Meter | undefined;
   readonly callbacks: CallbackEndpoint;
-  /** Called after each round, with the transitions that it put on disk. */
-  announce(transitions: Transition[]): void;
+  /** Called after each round, with what it put on disk. */
+  announce(transitions: Transition[], alerts: Alert[]): void;
   /** Halts the runtime, and returns the error that those who wait are given. */
   fail(error: unknown): LastwordError;
 }
@@ -71,6 +73,7 @@ export class Runtime {
   readonly ledger: Ledger;
   readonly scheduler: Scheduler;
   readonly intake: Intake;
+  readonly alerts = new Alerts(this);
   readonly supersessions: Supersessions;
   /** One for each bulk cancel that is under way. */
   readonly interceptors = new Set<Interceptor>();
@@ -143,6 +146,7 @@ export class Runtime {
   /** Starts no more attempts, gives those under way `graceMs` to end, and cuts off the rest. */
   async windDown(graceMs: number): Promise<void> {
     this.#isWindingDown = true;
+    this.scheduler.checks.clear();
     if (graceMs > 0) await this.#grounded(graceMs);
     this.input(() => {
       for (const flight of this.#flights()) flight.interrupt();
@@ -181,8 +185,11 @@ export class Runtime {
     if (this.#halted) throw this.#halted;
     this.supersessions.nextRound();
     this.scheduler.wakeDue(this.#budget());
+    const { arrival } = this.ledger.counters;
     if (!this.#isWindingDown) this.#dispatch();
-    if (this.supersessions.isBehind) this.requestRound();
+    const alerts = this.alerts.flush();
+    // A fault's report or an alert may be for a destination that has had its turn.
+    if (this.supersessions.isBehind || this.ledger.counters.arrival !== arrival) this.requestRound();
     this.intake.stampReceipts();
 
     const departures = this.#departures;
@@ -195,7 +202,7 @@ export class Runtime {
 
     if (this.#halted) return;
     if (transitions.length > 0) this.host.meter?.commit(performance.now() - startedAt);
-    this.host.announce(transitions);
+    this.host.announce(transitions, alerts);
     for (const [index, flight] of departures.entries()) {
       flight.launch(bodies[index] ?? missing('the body', flight.record.id));
     }
@@ -204,12 +211,11 @@ export class Runtime {
   }
 
   #dispatch(): void {
-    const { arrival } = this.ledger.counters;
     for (const destination of this.destinations.values()) {
+      if (!destination.definition) continue;
       if (destination.dispatch(this.#budget())) this.requestRound();
+      if (destination.watchdog.review(this.#budget())) this.requestRound();
     }
-    // A message that faulted instead of leaving may have made a report for a destination that had its turn.
-    if (this.ledger.counters.arrival !== arrival) this.requestRound();
   }
 
   #budget(): Budget {

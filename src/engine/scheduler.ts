@@ -45,6 +45,10 @@ export class Timeline {
     return at === undefined ? Number.POSITIVE_INFINITY : at - this.#clock.now();
   }
 
+  clear(): void {
+    for (const sleeper of this.#sleepers.keysArray()) this.set(sleeper, undefined);
+  }
+
   wakeFirst(): void {
     const sleeper = this.#sleepers.minKey() as Sleeper;
     this.set(sleeper, undefined);
@@ -58,14 +62,17 @@ export class Scheduler {
   readonly waits: Timeline;
   /** What a user has tied to the wall clock: `at`, `expiresAt` and schedules. */
   readonly dates: Timeline;
+  /** When to look whether something is stuck, in steady time. These alone do not keep the process alive. */
+  readonly checks: Timeline;
   readonly #clock: Clock;
   readonly #steady: SteadyClock;
   readonly #onDue: () => void;
   readonly #afterwards: (() => void)[] = [];
-  #timer: { at: number; cancel: () => void } | undefined;
+  #timer: { at: number; isBackground: boolean; cancel: () => void } | undefined;
 
   constructor(clock: Clock, steady: SteadyClock, onDue: () => void) {
     this.waits = new Timeline(steady);
+    this.checks = new Timeline(steady);
     this.dates = new Timeline(clock);
     this.#clock = clock;
     this.#steady = steady;
@@ -94,21 +101,24 @@ export class Scheduler {
 
   /** Sees to it that `onDue` is called by the earliest due time. With none, no timer keeps the process alive. */
   arm(): void {
-    const dueInMs = this.#afterwards.length > 0 ? 0 : this.#earliest().dueInMs;
+    const workInMs = this.#afterwards.length > 0 ? 0 : this.#earliest().dueInMs;
+    const dueInMs = Math.min(workInMs, this.checks.dueInMs);
+    const isBackground = !Number.isFinite(workInMs);
     const delayMs = Math.min(dueInMs, MAX_SLEEP_MS);
     const at = this.#steady.now() + delayMs;
-    if (Number.isFinite(dueInMs) && this.#timer && this.#timer.at <= at) return;
+    if (Number.isFinite(dueInMs) && this.#timer?.isBackground === isBackground && this.#timer.at <= at)
+      return;
     this.disarm();
     if (!Number.isFinite(dueInMs)) return;
     if (delayMs <= 0) {
       this.#onDue();
       return;
     }
-    const cancel = this.#clock.setTimer(delayMs, () => {
+    const fire = (): void => {
       this.#timer = undefined;
       this.#onDue();
-    });
-    this.#timer = { at, cancel };
+    };
+    this.#timer = { at, isBackground, cancel: this.#clock.setTimer(delayMs, fire, isBackground) };
   }
 
   disarm(): void {

@@ -1,6 +1,6 @@
 import type { SequencerAction } from '../../machines/sequencer.js';
 import type { MessageRecord } from '../store/records.js';
-import { heldUntil, withoutSent, withSettling } from './marks.js';
+import { withoutSent, withSettling } from './marks.js';
 import type { MessageActor } from './message-actor.js';
 import { retryFacts } from './retry.js';
 import type { Sequencer } from './sequencer.js';
@@ -23,7 +23,9 @@ export const actions: Record<SequencerAction, Action> = {
   },
 
   joinLine(sequencer, arrival) {
+    const { head } = sequencer;
     sequencer.joinLine(arrival);
+    if (head && sequencer.head === arrival) arrival.takeOverWait(head);
   },
 
   supersedeEarlier(_sequencer, arrival) {
@@ -43,7 +45,7 @@ export const actions: Record<SequencerAction, Action> = {
   },
 
   wakeAfterHold(sequencer, head) {
-    const until = heldUntil(sequencer.marks, head.arrival);
+    const until = sequencer.heldUntil;
     if (until > sequencer.now) head.sleep(until);
     else head.runtime.scheduler.whenCaughtUp(() => sequencer.state === 'settling' && sequencer.review());
   },

@@ -1,6 +1,6 @@
 import type { SequencerEvent, SequencerFact, SequencerState } from '../../machines/sequencer.js';
 import type { Facts } from '../../machines/vocabulary.js';
-import type { Mark } from '../model/message.js';
+import { isFinal, type Mark } from '../model/message.js';
 import type { VersionKey } from '../model/version.js';
 import type { MarkRecord, MarksRecord, MessageRecord } from '../store/records.js';
 import { sequencerChart } from './chart.js';
@@ -27,6 +27,8 @@ export class Sequencer implements Candidate {
   readonly entity: string | undefined;
   state: SequencerState = sequencerChart.initial;
   turn: number | undefined = undefined;
+  /** What stands for it in the watchdog's queues. Only the watchdog sets this. */
+  tracked: MessageActor | undefined = undefined;
   /** What holds the entity: an attempt, or a message that awaits its callback. That message is out of the line. */
   #holder: Flight | MessageActor | undefined = undefined;
   #line: Line<MessageActor> = undefined;
@@ -52,6 +54,23 @@ export class Sequencer implements Candidate {
   get successor(): MessageActor | undefined {
     const newest = this.destination.runtime.supersessions.successorIn(this) ?? this.head;
     return newest?.partial === false ? newest : undefined;
+  }
+
+  /** Of the message in flight and the first in line, the one that has waited longer. */
+  get oldest(): MessageActor | undefined {
+    const { head } = this;
+    const sending = this.state === 'sending' ? this.flight?.message : undefined;
+    return sending && (!head || sending.since <= head.since) ? sending : head;
+  }
+
+  /** Whether any message waits behind the first in line. */
+  get hasFollowers(): boolean {
+    return sizeOf(this.#line) > 1;
+  }
+
+  /** The steady time until which `settleMs` or a `Retry-After` holds the first in line. */
+  get heldUntil(): number {
+    return heldUntil(this.marks, this.head?.arrival, this.destination.record.lifts);
   }
 
   /** How many of the entity's messages are not final. */
@@ -158,7 +177,7 @@ export class Sequencer implements Candidate {
     if (this.divert(head)) return;
     // An older message that is delayed may be due already, and only waiting for the scheduler to reach it.
     const mayOvertake = this.oldestBefore(head) !== undefined && this.destination.runtime.scheduler.isBehind;
-    this.send('grant', { held: mayOvertake || heldUntil(this.marks, head.arrival) > this.now }, head);
+    this.send('grant', { held: mayOvertake || this.heldUntil > this.now }, head);
     // The message may have faulted instead of leaving.
     if (this.state === 'sending' && !this.flight) this.choose('finish');
     this.dropMarks();
@@ -182,7 +201,11 @@ export class Sequencer implements Candidate {
   ): void {
     const acknowledged = message.state === 'awaiting';
     if (message.state === 'retrying' || message.state === 'faulted') this.joinLine(message);
-    if (retryAfter !== undefined) this.marks = { ...this.marks, retryAfter };
+    if (retryAfter !== undefined)
+      this.marks = { ...this.marks, retryAfter, lifts: this.destination.record.lifts };
+    // To wait for a callback was asked for, so the next message's wait begins now.
+    if (this.state === 'awaiting' && isFinal(message.state) && message.state !== 'superseded')
+      this.head?.waitSince(this.now);
     this.choose('finish', {
       acknowledged,
       overran,
@@ -207,6 +230,10 @@ export class Sequencer implements Candidate {
   /** Leaves memory, if it has nothing to look after. */
   retire(): void {
     if (this.state === 'idle' && this.#aside === undefined) this.destination.retire(this);
+  }
+
+  liftRetryAfter(): void {
+    if (this.marks.retryAfter !== undefined) this.marks = { ...this.marks, retryAfter: undefined };
   }
 
   forget(): void {
@@ -261,6 +288,7 @@ export class Sequencer implements Candidate {
       unapplied: ending?.unapplied,
     };
     this.send(event, facts, head as MessageActor);
+    this.destination.watchdog.track(this);
     this.dropMarks();
   }
 

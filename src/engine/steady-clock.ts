@@ -45,9 +45,17 @@ export class SteadyClock {
 
   /** What the wall clock will show at a steady time, unless it is set before then. */
   toWall(steady: number): number {
+    return steady + this.#skew();
+  }
+
+  fromWall(wall: number): number {
+    return wall - this.#skew();
+  }
+
+  #skew(): number {
     const skewMs = this.#clock.now() - this.now();
     if (Math.abs(skewMs - this.#skewMs) > JITTER_MS) this.#skewMs = skewMs;
-    return steady + this.#skewMs;
+    return this.#skewMs;
   }
 }
 

@@ -58,8 +58,6 @@ export class Supersessions {
   }
 
   #supersedeOldest(successor: MessageActor): void {
-    successor.sequencer
-      .oldestBefore(successor)
-      ?.send('supersede', undefined, { successor: successor.record().id });
+    successor.sequencer.oldestBefore(successor)?.send('supersede', undefined, { successor });
   }
 }

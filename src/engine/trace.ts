@@ -1,3 +1,4 @@
+import type { Failure } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import type { Attempt, OutcomeKind } from '../model/message.js';
 import type { Reply } from '../model/reply.js';
@@ -30,6 +31,13 @@ export function traceEnd(
     nextAt: undefined,
   };
   return record.attempt;
+}
+
+export function failureOf(
+  { kind, code = kind, reason = '' }: Pick<Outcome, 'code' | 'reason'> & { kind: string },
+  at: number,
+): Failure {
+  return { at, code: excerpt(code, limits.codeLength), reason: excerpt(reason, limits.excerptLength) };
 }
 
 function excerptOf({ bytes, headers }: Reply): string | undefined {

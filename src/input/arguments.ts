@@ -24,7 +24,7 @@ export const callbackFault = z.object({
   detail: z.unknown().optional(),
 });
 
-export const eventName = z.enum(['transition', 'skip', 'error', 'recovered'], {
+export const eventName = z.enum(['transition', 'stuck', 'unstuck', 'warning', 'skip', 'error', 'recovered'], {
   error: ({ input }) =>
     messageStates.some((state) => state === input)
       ? `"${input}" is a state, not an event. Use on('transition'), and look at each transition's "to"`

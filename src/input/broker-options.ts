@@ -86,6 +86,8 @@ function checkLinks(name: string, destinations: Destinations, hasCallbackUrl: bo
   };
 
   other('deadLetter', settings.deadLetter);
+  if (other('alerts', settings.alerts)?.requiresXml)
+    throw refusal('alerts', 'an alert is JSON, which a SOAP operation cannot take');
   if (
     other('callback.cancel.destination', callback?.cancel?.destination)?.requiresXml &&
     callback?.cancel?.body === undefined

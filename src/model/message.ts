@@ -2,6 +2,7 @@ import type { DestinationState } from '../../machines/destination.js';
 import type { FaultKind, MessageEvent, MessageFact, MessageState } from '../../machines/message.js';
 import type { SequencerState } from '../../machines/sequencer.js';
 import type { Facts } from '../../machines/vocabulary.js';
+import type { Failure, Health } from './health.js';
 import type { Reply } from './reply.js';
 
 // What users see of the broker. Times are milliseconds since the epoch.
@@ -152,8 +153,15 @@ export interface Entity {
 
 /** Settled messages are counted for as long as they are retained. */
 export interface DestinationStats extends Record<MessageState, number> {
-  /** The age of the oldest pending or retrying message, or 0. One that is delayed counts once it is due. */
+  health: Health;
+  lastFailure?: Failure;
+  lastSuccessAt?: number;
+  /** The age of the oldest change that has not arrived, through newer versions and attempts, or 0. */
   oldestWaitingMs: number;
+  /** While the whole destination is alerted as stuck, the `since` of that alert. */
+  stuckSince?: number;
+  /** How many entities, and messages without one, are alerted as stuck by themselves. */
+  stuckEntities: number;
   state: DestinationState;
   /** Entities whose first message in line is faulted. */
   blockedEntities: number;

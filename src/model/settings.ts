@@ -3,7 +3,7 @@ import { count, duration, options } from './options.js';
 import type { VersionFormat } from './version.js';
 
 export interface RetryPolicy {
-  /** Counts all requests, the first included. */
+  /** Counts all requests, the first included. Unless it is given, an outage does not use them up. */
   attempts: number;
   /** The wait after the first failure. */
   delayMs: number;
@@ -21,7 +21,7 @@ export interface RetryPolicy {
 }
 
 export interface BreakerPolicy {
-  /** How many different messages must fail in a row to open it. */
+  /** How many different entities must fail in a row to open it. */
   failures: number;
   /** The longest wait between two probes. */
   maxDelayMs: number;
@@ -49,6 +49,8 @@ export interface Tuning {
   idempotent?: boolean;
   /** How long the receiver remembers a key. Later, an attempt that may have been applied is not repeated. */
   dedupeWindowMs?: number;
+  /** How long a change may wait to arrive before it is alerted as stuck. Default 15 minutes. */
+  stuckAfterMs?: number;
 }
 
 export interface Settings {
@@ -57,14 +59,18 @@ export interface Settings {
   readonly timeoutMs: number;
   readonly settleMs: number;
   readonly retry: Readonly<RetryPolicy>;
+  /** `retry.attempts` was given, and so is kept to in an outage too. */
+  readonly fixedAttempts: boolean;
   readonly breaker: Readonly<BreakerPolicy> | false;
   /** `'auto'`, the default for SOAP, decides for each message. */
   readonly idempotent: boolean | 'auto';
   readonly dedupeWindowMs?: number;
+  readonly stuckAfterMs: number;
   readonly ordering: 'latest' | 'fifo';
   readonly versionFormat?: VersionFormat;
   readonly fence: boolean;
   readonly deadLetter?: string;
+  readonly alerts?: string;
   readonly callback?: { readonly timeoutMs: number; readonly onTimeout: 'fault' | 'resend' };
 }
 
@@ -75,7 +81,7 @@ export const defaultSettings: Settings = Object.freeze({
   rateLimit: false,
   timeoutMs: 30_000,
   settleMs: 30_000,
-  // About five hours in all, inside the six for which SAP keeps responses.
+  // About five hours in all, for a message that fails while the receiver takes others.
   retry: Object.freeze({
     attempts: 40,
     delayMs: 1000,
@@ -84,11 +90,14 @@ export const defaultSettings: Settings = Object.freeze({
     jitter: 0.2,
     // 499 and those from 520 are not standard. Cloudflare and other gateways send them.
     statuses: Object.freeze([
-      408, 425, 429, 499, 500, 502, 503, 504, 520, 521, 522, 523, 524, 525, 526, 527, 529, 530, 598, 599,
+      401, 407, 408, 425, 429, 499, 500, 502, 503, 504, 520, 521, 522, 523, 524, 525, 526, 527, 529, 530, 598,
+      599,
     ]),
   }),
+  fixedAttempts: false,
   breaker: defaultBreaker,
   idempotent: true,
+  stuckAfterMs: 15 * 60_000,
   ordering: 'latest',
   fence: false,
 });
@@ -129,15 +138,27 @@ export const tuningOptions = options({
   ),
   idempotent: z.boolean(),
   dedupeWindowMs: duration,
+  stuckAfterMs: duration.min(1),
 }).partial();
 
 /** Takes nothing but tuning from `tuning`, which may be a destination's options with their secrets. */
 export function tune(settings: Settings, tuning: Tuning): Settings {
-  const { retry, breaker, rateLimit, concurrency, timeoutMs, settleMs, idempotent, dedupeWindowMs } = tuning;
+  const {
+    retry,
+    breaker,
+    rateLimit,
+    concurrency,
+    timeoutMs,
+    settleMs,
+    idempotent,
+    dedupeWindowMs,
+    stuckAfterMs,
+  } = tuning;
   return Object.freeze({
     ...settings,
-    ...given({ concurrency, timeoutMs, settleMs, idempotent, dedupeWindowMs }),
+    ...given({ concurrency, timeoutMs, settleMs, idempotent, dedupeWindowMs, stuckAfterMs }),
     retry: tuneRetry(settings.retry, retry === false ? { attempts: 1 } : given(retry ?? {})),
+    fixedAttempts: settings.fixedAttempts || retry === false || retry?.attempts !== undefined,
     breaker: tuneBreaker(settings.breaker, breaker),
     rateLimit:
       rateLimit === undefined

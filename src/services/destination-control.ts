@@ -2,6 +2,8 @@ import type { DestinationState } from '../../machines/destination.js';
 import type { Engine } from '../engine/engine.js';
 import { parseOptions } from '../model/options.js';
 import { type Settings, type Tuning, tuningOptions } from '../model/settings.js';
+import { BulkCommand } from './bulk.js';
+import { endWaits } from './operator.js';
 
 export interface DestinationControl {
   readonly name: string;
@@ -11,6 +13,8 @@ export interface DestinationControl {
   pause(): Promise<void>;
   /** Also closes an open breaker. */
   resume(): Promise<void>;
+  /** Ends every backoff, every `Retry-After` and the breaker's wait. A `settleMs` wait and a pause stand. */
+  retryNow(): Promise<void>;
   /** Applies from the next attempt, until the broker closes. Returns the new settings. */
   configure(tuning: Tuning): Settings;
 }
@@ -26,8 +30,18 @@ export function destinationControl(engine: Engine, name: string): DestinationCon
     get settings() {
       return actor().settings;
     },
-    pause: () => engine.decide(() => actor().send('pause')),
-    resume: () => engine.decide(() => actor().send('resume')),
+    pause: () => engine.decide(() => actor().breaker.send('pause')),
+    resume: () => engine.decide(() => actor().breaker.send('resume')),
+    async retryNow() {
+      engine.decideNow(() => {
+        engine.runtime.definition(name);
+        actor().hurry();
+        actor().liftEntityHolds();
+      });
+      await new BulkCommand(engine, { destination: name, state: ['retrying'] }).run((id) =>
+        endWaits(engine, id),
+      );
+    },
     configure(tuning) {
       engine.decideNow(() => actor().configure(parseOptions(tuningOptions, tuning, 'configure()')));
       return actor().settings;

@@ -25,17 +25,13 @@ export class Feed implements Audience {
     this.#restores = engine.ledger.archive.restores();
   }
 
-  get hasReaders(): boolean {
-    return this.#readers > 0;
-  }
-
   committed(transitions: readonly Transition[]): void {
     if (transitions.length === 0) return;
     this.seq += transitions.length;
     this.#recent.push(transitions);
     this.#recentCount += transitions.length;
     // The newest run stays whatever its size, or live readers would each load and serialise it.
-    const keep = this.hasReaders ? Math.max(RECENT_TRANSITIONS, transitions.length) : 0;
+    const keep = this.#readers > 0 ? Math.max(RECENT_TRANSITIONS, transitions.length) : 0;
     while (this.#recentCount > keep) this.#recentCount -= this.#recent.shift()?.length ?? 0;
     this.#wakeReaders();
   }

@@ -1,11 +1,17 @@
 import type { Audience } from '../engine/engine.js';
 import { withoutContext } from '../model/context.js';
 import { type LastwordError, reasonOf } from '../model/errors.js';
+import type { Alert, Warning } from '../model/health.js';
 import type { Skip, Transition } from '../model/message.js';
 import { warn } from '../model/warn.js';
 
 export interface BrokerEvents {
   transition: Transition;
+  /** A change has not arrived within its destination's `stuckAfterMs`. */
+  stuck: Alert;
+  unstuck: Alert;
+  /** Something that a person should know of. With no listener, it is a process warning. */
+  warning: Warning;
   /** A schedule has let ticks pass. */
   skip: Skip;
   /** The broker has stopped on a failure of its store, a listener threw, or a schedule's tick failed. */
@@ -20,12 +26,18 @@ export type Listener<Event extends keyof BrokerEvents> = (value: BrokerEvents[Ev
 export class Listeners implements Audience {
   readonly of: { [Event in keyof BrokerEvents]: Set<Listener<Event>> } = {
     transition: new Set(),
+    stuck: new Set(),
+    unstuck: new Set(),
+    warning: new Set(),
     skip: new Set(),
     error: new Set(),
     recovered: new Set(),
   };
 
-  committed(transitions: readonly Transition[]): void {
+  committed(transitions: readonly Transition[], alerts: readonly Alert[]): void {
+    for (const alert of alerts) {
+      for (const listener of this.of[alert.type]) shield(listener, alert, this.report);
+    }
     if (this.of.transition.size === 0) return;
     for (const transition of transitions) {
       for (const listener of this.of.transition) shield(listener, transition, this.report);
@@ -34,6 +46,12 @@ export class Listeners implements Audience {
 
   restarted(): void {
     for (const listener of this.of.recovered) queueMicrotask(() => shield(listener, undefined, this.report));
+  }
+
+  warn(warning: Warning): void {
+    if (this.of.warning.size === 0) warn(warning.message);
+    // Not to `report`, which would warn again.
+    for (const listener of this.of.warning) shield(listener, Object.freeze(warning), warn);
   }
 
   skipped(skip: Skip): void {
@@ -47,7 +65,7 @@ export class Listeners implements Audience {
 
   readonly report = (thrown: unknown): void => {
     const error = thrown instanceof Error ? thrown : new Error(reasonOf(thrown));
-    if (this.of.error.size === 0) warn(error);
+    if (this.of.error.size === 0) this.warn({ code: 'unheard_error', message: error.message });
     for (const listener of this.of.error) shield(listener, error, warn);
   };
 }

@@ -1,5 +1,6 @@
 import { isUnderWay } from '../engine/callback.js';
 import type { Engine } from '../engine/engine.js';
+import type { Sequencer } from '../engine/sequencer.js';
 import { type Submission, submit } from '../input/submission.js';
 import { LastwordError, reasonOf } from '../model/errors.js';
 import { bodyOf } from '../model/payload.js';
@@ -75,8 +76,29 @@ export function redrive(engine: Engine, id: string, newKey: boolean | undefined)
   message.sequencer.review();
 }
 
+/** Ends what the message itself waits for: its backoff, and its entity's `Retry-After`. */
+export function endWaits(engine: Engine, id: string): Sequencer {
+  const [record, message] = find(engine, id);
+  engine.runtime.definition(record.destination);
+  // One that has left meanwhile has got what was asked for.
+  if (!message || !['pending', 'retrying', 'sending'].includes(message.state))
+    throw invalidState(record, 'retried now');
+  message.hurry();
+  message.sequencer.liftRetryAfter();
+  message.sequencer.review();
+  return message.sequencer;
+}
+
+/** The same, and what it waits for along with the destination's other messages. It is then the next to go. */
+export function retryNow(engine: Engine, id: string): void {
+  const sequencer = endWaits(engine, id);
+  sequencer.destination.hurry();
+  sequencer.destination.ready.favour(sequencer);
+}
+
 export function invalidState({ id, state }: MessageRecord, verb: string): LastwordError {
-  return new LastwordError('invalid_state', `Message ${id} cannot be ${verb}: it is ${state}.`);
+  const hint = state === 'faulted' ? ' Redrive it instead.' : '';
+  return new LastwordError('invalid_state', `Message ${id} cannot be ${verb}: it is ${state}.${hint}`);
 }
 
 function stale({ id }: MessageRecord, cause: string): LastwordError {

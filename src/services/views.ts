@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type MessageState, messageStates } from '../../machines/message.js';
 import type { DestinationActor } from '../engine/destination-actor.js';
-import { heldUntil, NO_MARKS } from '../engine/marks.js';
+import { NO_MARKS } from '../engine/marks.js';
 import type { Runtime } from '../engine/runtime.js';
 import type { Sequencer } from '../engine/sequencer.js';
+import type { Alert, Health } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import {
   type DestinationStats,
@@ -94,7 +95,7 @@ export function faultGroups(destinations: DestinationActor[]): FaultGroup[] {
 export function describeEntity(sequencer: Sequencer): Entity | undefined {
   const { destination, entity, state, marks, head, backlog, now } = sequencer;
   if (marks === NO_MARKS && backlog === 0) return undefined;
-  const until = heldUntil(marks, head?.arrival);
+  const until = sequencer.heldUntil;
   return {
     destination: destination.name,
     key: entity as string,
@@ -117,20 +118,36 @@ export function blockedEntities(destinations: DestinationActor[], limit: number)
   });
 }
 
+export function standingAlerts(destinations: DestinationActor[], limit: number): Alert[] {
+  return destinations.flatMap(({ watchdog }) => {
+    const found: Alert[] = [];
+    for (const alert of watchdog.standing()) if (found.push(alert) === limit) break;
+    return found;
+  });
+}
+
 export function statsOf(destination: DestinationActor): DestinationStats {
-  const { backlog, record, runtime, state, definition, needsEndpoint, tallies } = destination;
-  const now = runtime.clock.now();
+  const { record, runtime, state, definition, needsEndpoint, tallies, watchdog } = destination;
+  const now = runtime.steady.now();
   const counts = messageStates.map((each) => [each, countIn(destination, each)]);
-  const oldest = backlog.oldestWaiting();
-  const acceptedAt = oldest === undefined ? now : (runtime.ledger.message(oldest)?.acceptedAt ?? now);
   return {
     ...(Object.fromEntries(counts) as Record<MessageState, number>),
-    oldestWaitingMs: Math.max(0, now - acceptedAt),
+    health: healthOf(destination, now),
+    lastFailure: record.lastFailure && { ...record.lastFailure },
+    lastSuccessAt: record.lastSuccessAt,
+    oldestWaitingMs: Math.max(0, now - watchdog.waitingSince),
+    stuckSince: record.stuckSince,
+    stuckEntities: watchdog.troubles.stuck,
     state,
     blockedEntities: tallies.blocked.size,
     configured: definition !== undefined,
     needsEndpoint: needsEndpoint || undefined,
-    heldUntil:
-      record.retryAfter > runtime.steady.now() ? runtime.steady.toWall(record.retryAfter) : undefined,
+    heldUntil: record.retryAfter > now ? runtime.steady.toWall(record.retryAfter) : undefined,
   };
+}
+
+function healthOf({ record, definition, needsEndpoint, watchdog }: DestinationActor, now: number): Health {
+  if (record.paused) return 'paused';
+  if (record.retryAfter > now || needsEndpoint || !definition) return 'held';
+  return record.failing && Number.isFinite(watchdog.waitingSince) ? 'failing' : 'ok';
 }

@@ -16,15 +16,9 @@ export class Waits implements Audience {
   readonly #engine: Engine;
   /** By the id of the message that they wait for. */
   readonly #waiters = new Map<string | typeof IDLE, Set<Waiter>>();
-  readonly #awaited = new Set<string>();
 
   constructor(engine: Engine) {
     this.#engine = engine;
-  }
-
-  settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
-    this.#awaited.add(id);
-    return this.#settled(id, signal).finally(() => this.#awaited.delete(id));
   }
 
   async idle(signal: AbortSignal | undefined): Promise<void> {
@@ -43,15 +37,11 @@ export class Waits implements Audience {
     for (const waiters of this.#waiters.values()) for (const waiter of waiters) waiter.reject(reason);
   }
 
-  isAwaited(id: string): boolean {
-    return this.#awaited.has(id);
-  }
-
   isIdle(): boolean {
     return this.#engine.destinations.every(({ backlog }) => backlog.isIdle());
   }
 
-  async #settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
+  async settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
     const { runtime } = this.#engine;
     for (;;) {
       signal?.throwIfAborted();

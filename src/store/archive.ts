@@ -4,7 +4,13 @@ import { BodyReader, SMALL_BYTES } from './bundles.js';
 import { missing, shrunk } from './failures.js';
 import type { GarbageRecord } from './garbage.js';
 import { indexes, keys, kinds, numberIn, sortable, under } from './keys.js';
-import { type Counters, type DestinationRecord, type MessageRecord, newCounters } from './records.js';
+import {
+  type Counters,
+  type DestinationRecord,
+  type MessageRecord,
+  newCounters,
+  type TroubleRecord,
+} from './records.js';
 import { inlineBytes } from './replies.js';
 import type { Restore } from './restores.js';
 import type { RunDatesRecord } from './run-dates.js';
@@ -79,6 +85,12 @@ export class Archive {
 
   async *destinations(): AsyncGenerator<DestinationRecord[]> {
     for await (const page of scan(this.#store, under(kinds.destination))) {
+      yield page.map(([, text]) => JSON.parse(text));
+    }
+  }
+
+  async *troubles(): AsyncGenerator<TroubleRecord[]> {
+    for await (const page of scan(this.#store, under(kinds.trouble))) {
       yield page.map(([, text]) => JSON.parse(text));
     }
   }

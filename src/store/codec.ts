@@ -52,6 +52,9 @@ function packProgress(record: MessageRecord): unknown[] {
     record.crashes,
     record.correlation,
     record.callbacks,
+    record.since === acceptedAt ? undefined : record.since,
+    record.deferrals,
+    record.strikes,
   ]);
 }
 
@@ -97,6 +100,9 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
     crashes,
     correlation,
     callbacks,
+    since,
+    deferrals,
+    strikes,
   ] = revived(JSON.parse(progress));
   return {
     id,
@@ -132,6 +138,9 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
     supersededBy,
     correlation,
     callbacks,
+    since: since ?? acceptedAt,
+    deferrals,
+    strikes,
   };
 }
 
@@ -146,14 +155,32 @@ function unpackReply(row: Row): ReplyRecord {
 }
 
 /** Marks outlive their messages, and LevelDB rewrites them most. The two are mostly the same, and then stand once. */
-export function encodeMarks({ sent, complete, epoch, fence, settling, retryAfter }: MarksRecord): string {
+export function encodeMarks({
+  sent,
+  complete,
+  epoch,
+  fence,
+  settling,
+  retryAfter,
+  lifts,
+}: MarksRecord): string {
   const differing = complete?.id === sent?.id ? undefined : (packMark(complete) ?? []);
-  return JSON.stringify(trimmed([packMark(sent), differing, epoch, fence, settling, retryAfter]));
+  return JSON.stringify(trimmed([packMark(sent), differing, epoch, fence, settling, retryAfter, lifts]));
 }
 
 export function decodeMarks(text: string): MarksRecord {
-  const [sentRow, completeRow = sentRow, epoch, fence, settling, retryAfter] = revived(JSON.parse(text));
-  return { sent: unpackMark(sentRow), complete: unpackMark(completeRow), epoch, fence, settling, retryAfter };
+  const [sentRow, completeRow = sentRow, epoch, fence, settling, retryAfter, lifts] = revived(
+    JSON.parse(text),
+  );
+  return {
+    sent: unpackMark(sentRow),
+    complete: unpackMark(completeRow),
+    epoch,
+    fence,
+    settling,
+    retryAfter,
+    lifts,
+  };
 }
 
 function packMark(mark: MarkRecord | undefined): unknown[] | undefined {

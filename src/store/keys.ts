@@ -1,5 +1,5 @@
 import { isFinal } from '../model/message.js';
-import type { MessageRecord } from './records.js';
+import type { MessageRecord, Subject } from './records.js';
 import type { Range } from './store.js';
 
 // Numbers have a fixed width, so that keys sort in their order. Names follow their length, so that
@@ -30,6 +30,7 @@ export const kinds = {
   reply: 'r',
   byFinalState: 's',
   journal: 't',
+  trouble: 'w',
   /** Last, so that new bodies lie beyond every table, and LevelDB moves them down its levels without rewriting. */
   bundle: 'z',
 } as const;
@@ -61,6 +62,9 @@ export const keys = {
   idempotency: (destination: string, key: string): string =>
     kinds.idempotency + name(destination) + name(key),
   schedule: (schedule: string): string => kinds.schedule + name(schedule),
+  /** An entity that is failing, or a message without one. */
+  trouble: ({ destination, entity, id }: Subject): string =>
+    kinds.trouble + name(destination) + (entity === undefined ? `#${id}` : name(entity)),
   /** A run of transitions, under the `seq` of its last. */
   journalEntry: (lastSeq: number): string => kinds.journal + sortable(lastSeq),
 } as const;

@@ -16,6 +16,8 @@ import type {
   MarksRecord,
   MessageRecord,
   ScheduleRecord,
+  Subject,
+  TroubleRecord,
 } from './records.js';
 import { inlineBytes, packReply, unpackReply } from './replies.js';
 import type { RunDatesRecord } from './run-dates.js';
@@ -77,6 +79,10 @@ export class Ledger {
 
   idempotency(destination: string, key: string): IdempotencyRecord | undefined {
     return this.#read(keys.idempotency(destination, key));
+  }
+
+  trouble(subject: Subject): TroubleRecord | undefined {
+    return this.#read(keys.trouble(subject));
   }
 
   schedule(name: string): ScheduleRecord | undefined {
@@ -154,6 +160,10 @@ export class Ledger {
   /** Whether this is the first time that a backup or a salvaged copy is opened. */
   takeRestoredMark(): boolean {
     return this.#take(keys.restored) === true;
+  }
+
+  putTrouble(subject: Subject, record: TroubleRecord | undefined): void {
+    this.#put(keys.trouble(subject), record);
   }
 
   putSchedule(name: string, record: ScheduleRecord): void {

@@ -1,4 +1,5 @@
 import type { MessageState } from '../../machines/message.js';
+import type { Failure } from '../model/health.js';
 import type { Attempt, Callback, Fault, Mark, Skip } from '../model/message.js';
 import type { BodyFormat } from '../model/payload.js';
 import type { ReplyHeaders } from '../model/reply.js';
@@ -51,6 +52,38 @@ export interface MessageRecord {
   /** From the first attempt to a destination that calls back, until a redrive. */
   correlation: Correlation | undefined;
   callbacks: Callback[] | undefined;
+  /** The steady time since which its change has waited: its acceptance, its due time, or that of one it replaced. */
+  since: number;
+  /** The attempts since the last redrive that a handler ended with `retryAfter()`. */
+  deferrals: number | undefined;
+  strikes: Strikes | undefined;
+}
+
+/** The failures of a message between which the receiver took others. */
+export interface Strikes {
+  count: number;
+  /** The number of the latest attempt that failed, if that was a strike. */
+  attempt?: number;
+  /** The last transition before that failure. */
+  seq: number;
+}
+
+/** An entity, or a message that has none. */
+export interface Subject {
+  destination: string;
+  entity?: string;
+  id?: string;
+}
+
+/** A subject that has failed, and has got nothing through since. */
+export interface TroubleRecord extends Subject {
+  /** The last transition before its first failure. */
+  failedSeq: number;
+  /** It has failed again after the receiver took others. */
+  isOwn?: true;
+  lastFailure?: Failure;
+  /** The `since` of its alert, while that stands. */
+  stuckSince?: number;
 }
 
 /** The first attempt under the present key that ended unknown. */
@@ -109,6 +142,8 @@ export interface MarksRecord {
   /** The last `Lastword-Sequence` issued. */
   readonly fence?: number;
   readonly epoch?: number;
+  /** The destination's `lifts` when `retryAfter` was set. It counts only while that is unchanged. */
+  readonly lifts?: number;
 }
 
 export interface MarkRecord extends Readonly<Mark> {
@@ -129,6 +164,20 @@ export interface DestinationRecord {
   retryAfter: number;
   /** Retained messages in each final state. Live ones are counted on opening. */
   counts: Partial<Record<MessageState, number>>;
+  /** The steady time at which its last pause ended. */
+  resumedAt?: number;
+  /** The breaker is open. */
+  tripped?: boolean;
+  /** How often `retryNow` has ended all of its entities' holds. */
+  lifts?: number;
+  /** The last transition before the latest attempt that succeeded left. */
+  takenSeq?: number;
+  lastSuccessAt?: number;
+  lastFailure?: Failure;
+  /** No attempt has succeeded since the last failure, and whether the receiver answered that one. */
+  failing?: 'answering' | 'down';
+  /** The `since` of the alert for the whole destination, while that stands. */
+  stuckSince?: number;
 }
 
 /** One moment on both clocks. */

@@ -44,7 +44,10 @@ export class World<D extends Destinations> {
       await close({ ...given, graceMs: 0 });
     };
     // A test makes its failures on purpose, and needs no warning of them.
-    broker.on('transition', () => {});
+    broker.on(
+      'warning',
+      ({ code, message }) => code !== 'delivery_failed' && code !== 'stuck' && warn(message),
+    );
     broker.idle = this.#reminding('idle', broker.idle.bind(broker));
     broker.settled = this.#reminding('settled', broker.settled.bind(broker));
     broker.call = this.#reminding('call', broker.call.bind(broker));

@@ -26,6 +26,8 @@ export interface DestinationOptions<Body = unknown> extends Tuning {
   fence?: boolean;
   /** The destination that is sent a report of each fault. */
   deadLetter?: string;
+  /** The destination that is sent an alert when something is stuck, and another when it no longer is. */
+  alerts?: string;
   /** The service accepts a request at once, and reports its result later. */
   callback?: CallbackOptions<Body>;
 }
@@ -57,7 +59,15 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
     options: DestinationOptions<never>,
     { defaults, requiresXml = false, isLocal = false, admit, connect }: Protocol,
   ) {
-    const { entity, version, versionFormat, ordering = 'latest', fence = false, deadLetter } = options;
+    const {
+      entity,
+      version,
+      versionFormat,
+      ordering = 'latest',
+      fence = false,
+      deadLetter,
+      alerts,
+    } = options;
     const callback =
       options.callback &&
       Object.freeze({
@@ -66,7 +76,7 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
       });
     this.callback = options.callback;
     this.settings = tune(
-      { ...defaultSettings, ...defaults, ordering, versionFormat, fence, deadLetter, callback },
+      { ...defaultSettings, ...defaults, ordering, versionFormat, fence, deadLetter, alerts, callback },
       options,
     );
     this.selectors = { entity, version };
@@ -100,5 +110,6 @@ export const destinationShape = {
   ordering: z.enum(['latest', 'fifo']).optional(),
   fence: z.boolean().optional(),
   deadLetter: z.string().optional(),
+  alerts: z.string().optional(),
   callback: callbackOptions.optional(),
 };

@@ -37,7 +37,7 @@ export function reject(reason: string, about: { code?: string; detail?: unknown 
   return new Refusal({ kind: 'rejected', code: about.code?.toString(), reason: reasonOf(reason), detail });
 }
 
-/** Nothing was done: try again in `delayMs`. It counts as an attempt. */
+/** Nothing was done: try again in `delayMs`. It spends none of the message's attempts. */
 export function retryAfter(delayMs: number, reason = 'The handler asked to be called again later.'): Refusal {
   const retryInMs = parseOptions(duration, delayMs, 'retryAfter()');
   return new Refusal({ kind: 'transient', code: 'retry_after', reason: reasonOf(reason), retryInMs });

@@ -46,7 +46,8 @@ describe('settings', () => {
         factor: 2,
         maxDelayMs: 600_000,
         statuses: [
-          408, 425, 429, 499, 500, 502, 503, 504, 520, 521, 522, 523, 524, 525, 526, 527, 529, 530, 598, 599,
+          401, 407, 408, 425, 429, 499, 500, 502, 503, 504, 520, 521, 522, 523, 524, 525, 526, 527, 529, 530,
+          598, 599,
         ],
       },
     });
@@ -58,7 +59,11 @@ describe('settings', () => {
     const control = broker.destination('crm');
     const before = control.settings;
     control.configure({ retry: { attempts: 3 }, concurrency: undefined });
-    expect(control.settings).toEqual({ ...before, retry: { ...before.retry, attempts: 3 } });
+    expect(control.settings).toEqual({
+      ...before,
+      fixedAttempts: true,
+      retry: { ...before.retry, attempts: 3 },
+    });
     expect(broker.destination('erp').settings).toEqual(before);
   });
 

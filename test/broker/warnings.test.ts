@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { handler, reject } from '../../src/index.js';
-import { open } from '../support/broker.js';
+import { open, tempFolder } from '../support/broker.js';
+import { DAY } from '../support/steps.js';
 
 async function failing() {
   const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
@@ -14,7 +15,7 @@ async function failing() {
   return { broker, warnings: () => warn.mock.calls.map(([text]) => text) };
 }
 
-test('a failure that nobody hears is warned of once for each destination, by its code alone', async () => {
+test('the first failure is warned of once for each destination, by its code alone', async () => {
   const { broker, warnings } = await failing();
   const { id } = await broker.send('crm', 'first');
   await broker.idle();
@@ -27,23 +28,32 @@ test('a failure that nobody hears is warned of once for each destination, by its
   expect(warnings().join()).not.toContain('secret');
 });
 
-test.each([
-  ['a listener', (broker) => broker.on('transition', () => {})],
-  ['a reader of the stream', (broker) => void broker.transitions().next()],
-])('there is no warning with %s', async (_, follow) => {
+test('a listener hears it in place of the process', async () => {
   const { broker, warnings } = await failing();
-  await follow(broker);
-  await broker.send('crm', 'x');
+  const heard = [];
+  await broker.on('warning', (warning) => heard.push(warning)).send('crm', 'x');
   await broker.idle();
+  expect(heard).toEqual([{ code: 'delivery_failed', destination: 'crm', message: expect.any(String) }]);
   expect(warnings()).toEqual([]);
 });
 
-test('there is no warning of a fault that call reports', async () => {
-  const { broker, warnings } = await failing();
-  await expect(broker.call('erp', 'x')).rejects.toMatchObject({ code: 'not_delivered' });
-  await broker.call('ok', 'x', { entity: 'a', version: 2, partial: true });
-  await expect(broker.call('ok', 'x', { entity: 'a', version: 1, partial: true })).rejects.toMatchObject({
-    fault: { kind: 'out_of_order' },
-  });
-  expect(warnings()).toEqual([]);
+test('an error that has no listener becomes a warning', async () => {
+  const { broker } = await failing();
+  const heard = new Promise((resolve) => broker.on('warning', resolve));
+  await broker.on('transition', () => Promise.reject(new Error('Oops'))).send('ok', 'x');
+  expect(await heard).toEqual({ code: 'unheard_error', message: 'Oops' });
+});
+
+test('a backlog for a destination that is no longer configured is warned of on opening', async () => {
+  const path = tempFolder();
+  const first = await open({ crm: handler(() => {}), erp: handler(() => {}) }, { path });
+  await first.call('erp', 'delivered');
+  await first.send('crm', 'waiting', { delayMs: DAY });
+  await first.close();
+
+  const heard = [];
+  await (await open({}, { path })).on('warning', (warning) => heard.push(warning)).stats();
+  expect(heard).toEqual([
+    { code: 'destination_missing', destination: 'crm', message: expect.stringMatching(/1 .* "crm".*cancel/) },
+  ]);
 });

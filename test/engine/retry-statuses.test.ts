@@ -31,7 +31,7 @@ test.each([
   expect(await settle([status, 200])).toMatchObject({ state: 'delivered', outcomes: [outcome, 'success'] });
 });
 
-test.each([301, 304, 400, 401, 404, 409, 422, 501, 505])('%i faults at once', async (status) => {
+test.each([301, 304, 400, 404, 409, 422, 501, 505])('%i faults at once', async (status) => {
   expect(await settle([status, 200])).toMatchObject({
     state: 'faulted',
     outcomes: ['rejected'],

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { backoffMs } from '../../src/engine/retry.js';
 import { handler, http, sapRetry } from '../../src/index.js';
+import { defaultSettings } from '../../src/model/settings.js';
 import { open } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { DAY, failed, HOUR, inTurn, openTimed, SECOND, sendAndSettle } from '../support/steps.js';
@@ -28,8 +29,8 @@ test('waits grow by the factor up to maxDelayMs, and attempts counts the first r
   ]);
 });
 
-test('the defaults make 40 attempts in about five hours', async () => {
-  const waits = await waitsOf(undefined);
+test('the default waits add up to about five hours in 40 attempts', async () => {
+  const waits = await waitsOf({ attempts: defaultSettings.retry.attempts });
   expect(waits).toHaveLength(39);
   expect(waits.slice(0, 3)).toEqual([1000, 2000, 4000]);
   expect(waits.at(-1)).toBe(600_000);

@@ -42,6 +42,7 @@ export class Host {
       openIn({ clock, openStore: disk.open, observer, stepsPerRound: settings.stepsPerRound }, options),
     );
     this.broker.on('transition', (transition) => this.heard.push({ ...transition, tick: clock.tick() }));
+    this.broker.on('warning', () => {});
     this.broker.on('error', (error) => this.#onError(error));
     this.broker.on('recovered', () => {
       this.revivals++;

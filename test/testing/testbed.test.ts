@@ -21,8 +21,8 @@ async function open(crm, options = {}) {
 const startsOf = ({ attempts }) => attempts.map(({ startedAt }) => startedAt - START);
 
 describe('advance', () => {
-  test('runs all forty default attempts, each at its own time', async () => {
-    const { broker, advance, now } = await open(handler(failing));
+  test('runs forty attempts, each at its own time', async () => {
+    const { broker, advance, now } = await open(handler(failing, { retry: { attempts: 40 } }));
     const { id } = await broker.send('crm', 'x');
     await advance(6 * HOUR);
 
@@ -119,7 +119,7 @@ describe('advance', () => {
 
 describe('an attempt that does not answer', () => {
   test('times out forty times within the time of a test', async () => {
-    const { broker, advance } = await open(handler(never));
+    const { broker, advance } = await open(handler(never, { retry: { attempts: 40 } }));
     const { id } = await broker.send('crm', 'x');
     await advance(6 * HOUR);
     const { attempts } = await broker.get(id);
@@ -230,7 +230,7 @@ describe('the store', () => {
 });
 
 test('a wait that only advance could end says so', async () => {
-  const { broker, advance } = await open(handler(failing));
+  const { broker, advance } = await open(handler(failing, { retry: { attempts: 3 } }));
   const warned = new Promise((resolve) => {
     const warn = vi.spyOn(process, 'emitWarning').mockImplementation(resolve);
     onTestFinished(() => warn.mockRestore());

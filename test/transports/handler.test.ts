@@ -114,10 +114,11 @@ describe('failure', () => {
     expect((await broker.settled(id)).state).toBe('delivered');
   });
 
-  test('retryAfter() spends an attempt', async () => {
-    expect(await settle(throwing(retryAfter(0)), { retry: { attempts: 3 } })).toMatchObject({
-      fault: { kind: 'exhausted' },
-      attempts: { length: 3 },
+  test('retryAfter() spends no attempt, and a failure still does', async () => {
+    const run = ({ attempt }) => (attempt <= 5 ? retryAfter(0) : Promise.reject(new Error('down')));
+    expect(await settle(run, { retry: { attempts: 3, delayMs: 0 } })).toMatchObject({
+      fault: { kind: 'exhausted', reason: expect.stringContaining('after 3.') },
+      attempts: { length: 8 },
     });
   });
 

@@ -3,6 +3,7 @@ import { destinationStates } from '../../../machines/destination.js';
 import { faultKinds, type MessageState, messageStates } from '../../../machines/message.js';
 import { sequencerStates } from '../../../machines/sequencer.js';
 import { errorCodes } from '../../model/errors.js';
+import { healths } from '../../model/health.js';
 import type { DestinationStats, Entity, ScheduleStatus } from '../../model/message.js';
 import type { Activity, FaultGroup } from '../../model/overview.js';
 import { versionFormats } from '../../model/version.js';
@@ -26,6 +27,8 @@ export const entity = named(
   }),
 ) satisfies z.ZodType<Entity>;
 
+const failure = z.object({ at: time, code: z.string(), reason: z.string() });
+
 const counts = Object.fromEntries(messageStates.map((name) => [name, z.int()])) as Record<
   MessageState,
   z.ZodInt
@@ -37,7 +40,12 @@ export const stats = named(
     z.string(),
     z.object({
       ...counts,
+      health: z.enum(healths),
+      lastFailure: failure.optional(),
+      lastSuccessAt: time.optional(),
       oldestWaitingMs: z.number(),
+      stuckSince: time.optional(),
+      stuckEntities: z.int(),
       state: z.enum(destinationStates),
       blockedEntities: z.int(),
       configured: z.boolean(),

@@ -1,0 +1,100 @@
+import type { Alert, Failure } from '../model/health.js';
+import type { Subject, TroubleRecord } from '../store/records.js';
+import type { DestinationActor } from './destination-actor.js';
+import type { MessageActor } from './message-actor.js';
+import type { Sequencer } from './sequencer.js';
+
+/** An outage can put every entity in trouble, so the text of its last failure stays on disk. */
+type Trouble = Omit<TroubleRecord, 'destination' | 'entity' | 'lastFailure'>;
+
+/** The entities of a destination that have failed since they last got a message through, and their alerts. */
+export class Troubles {
+  readonly #destination: DestinationActor;
+  readonly #all = new Map<Sequencer, Trouble>();
+  readonly #alerted = new Set<Sequencer>();
+
+  constructor(destination: DestinationActor) {
+    this.#destination = destination;
+  }
+
+  /** How many have an alert standing. */
+  get stuck(): number {
+    return this.#alerted.size;
+  }
+
+  of(sequencer: Sequencer): Readonly<Trouble> | undefined {
+    return this.#all.size === 0 ? undefined : this.#all.get(sequencer);
+  }
+
+  /** Whether the receiver has taken a message that left after the entity's first failure. */
+  hasTakenOthers(sequencer: Sequencer): boolean {
+    return this.#destination.hasTakenSince(this.of(sequencer)?.failedSeq ?? 0);
+  }
+
+  restore(sequencer: Sequencer, { id, failedSeq, isOwn, stuckSince }: TroubleRecord): void {
+    this.#all.set(sequencer, { id, failedSeq, isOwn, stuckSince });
+    if (stuckSince !== undefined) this.#alerted.add(sequencer);
+  }
+
+  /** `mayBeOwn` is false for a failure that no message can cause. */
+  noteFailure(message: MessageActor, lastFailure: Failure, mayBeOwn: boolean): void {
+    const { sequencer } = message;
+    const isOwn = mayBeOwn && this.#all.has(sequencer) && this.hasTakenOthers(sequencer);
+    const trouble = this.#begin(message);
+    if (isOwn) trouble.isOwn = true;
+    this.#save(sequencer, lastFailure);
+  }
+
+  /** A message has been delivered or cancelled. An alert stands until the entity has caught up. */
+  noteProgress(sequencer: Sequencer): void {
+    if (this.of(sequencer) && !this.#alerted.has(sequencer)) this.end(sequencer);
+  }
+
+  raise(message: MessageActor): void {
+    const { sequencer, runtime, since } = message;
+    this.#begin(message).stuckSince = runtime.steady.toWall(since);
+    this.#alerted.add(sequencer);
+    const alert = this.#alert('stuck', sequencer);
+    this.#save(sequencer, alert.lastFailure);
+    runtime.alerts.add(alert);
+  }
+
+  end(sequencer: Sequencer): void {
+    const { runtime } = this.#destination;
+    if (this.#alerted.delete(sequencer)) runtime.alerts.add(this.#alert('unstuck', sequencer));
+    runtime.ledger.putTrouble(this.#subject(sequencer), undefined);
+    this.#all.delete(sequencer);
+  }
+
+  *standing(): Generator<Alert> {
+    for (const sequencer of this.#alerted) yield this.#alert('stuck', sequencer);
+  }
+
+  #begin(message: MessageActor): Trouble {
+    const { sequencer, runtime } = message;
+    const trouble = this.#all.get(sequencer) ?? {
+      id: sequencer.entity === undefined ? message.record().id : undefined,
+      failedSeq: runtime.ledger.counters.seq,
+    };
+    this.#all.set(sequencer, trouble);
+    return trouble;
+  }
+
+  #alert(type: Alert['type'], sequencer: Sequencer): Alert {
+    const subject = this.#subject(sequencer);
+    const lastFailure = this.#destination.runtime.ledger.trouble(subject)?.lastFailure;
+    return { type, ...subject, since: this.of(sequencer)?.stuckSince as number, lastFailure };
+  }
+
+  #save(sequencer: Sequencer, lastFailure: Failure | undefined): void {
+    const subject = this.#subject(sequencer);
+    const record = { ...subject, ...(this.of(sequencer) as Trouble), lastFailure };
+    this.#destination.runtime.ledger.putTrouble(subject, record);
+  }
+
+  #subject(sequencer: Sequencer): Subject {
+    const { entity } = sequencer;
+    const destination = this.#destination.name;
+    return entity === undefined ? { destination, id: this.of(sequencer)?.id } : { destination, entity };
+  }
+}
