@@ -4,6 +4,7 @@ import type { MessageFilter, TransitionFilter } from '../model/filters.js';
 import { limits } from '../model/limits.js';
 import type { MessageSummary } from '../model/message.js';
 import { conditionOf, noteOn } from '../model/notes.js';
+import { describeGap } from '../model/subscription.js';
 import { excerpt } from '../model/text.js';
 import { span } from '../model/words.js';
 import { describeMessage, describeTransition } from './describe.js';
@@ -28,7 +29,7 @@ export async function tail({ url, token, json, count, ...filter }: TailFlags): P
   if (process.stderr.isTTY) console.error('Waiting for transitions. Ctrl-C stops.');
   const stream = client.transitions({
     ...filter,
-    onGap: ({ from, to }) => console.error(`Transitions ${from} to ${to} are past retention.`),
+    onGap: (gap) => console.error(describeGap(gap)),
     onConnection(now) {
       if (now !== connected)
         console.error(now ? 'Connected again.' : 'The connection is lost. Trying again…');

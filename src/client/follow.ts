@@ -42,6 +42,7 @@ export class Follower {
   #unpassed = 0;
   #isFirstTry = true;
   #after: number | undefined;
+  #opening: string | undefined;
   #failure: { error: unknown } | undefined;
   #join = (): void => {};
   #wakeReader = (): void => {};
@@ -109,6 +110,7 @@ export class Follower {
   #receive(frame: Frame): void {
     if (frame.type === 'hello') {
       this.#after ??= frame.seq;
+      this.#opening = frame.opening;
       this.#unpassed = 0;
       this.#join();
       this.#filter.onConnection?.(true);
@@ -147,7 +149,7 @@ export class Follower {
     const { destination, entity, id, state } = this.#filter;
     return this.#filter.onSummary
       ? { machines: 'only' }
-      : { after: this.#after, destination, entity, id, state };
+      : { after: this.#after, opening: this.#opening, destination, entity, id, state };
   }
 
   /** Until `ms` have passed, the reader has caught up, or the stream is ended. */

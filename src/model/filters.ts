@@ -35,7 +35,7 @@ export interface TransitionFilter<Name extends string = string> {
   state?: MessageState | readonly MessageState[];
   /** Ends the stream. */
   signal?: AbortSignal;
-  /** Told of transitions that retention removed before they were read. Without it, a gap throws `stream_gap`. */
+  /** Told of transitions that retention removed, or a restore lost. Without it, a gap throws `stream_gap`. */
   onGap?: (gap: Gap) => void;
 }
 

@@ -117,10 +117,12 @@ export interface Transition {
   readonly reason?: string;
 }
 
-/** Transitions that retention removed before a reader reached them, both ends included. */
+/** Transitions that are gone from the store before a reader could have them, both ends included. */
 export interface Gap {
   from: number;
   to: number;
+  /** It was not retention: the store was restored from a copy that ends before `from`. */
+  restored?: true;
 }
 
 export interface Page<Item> {

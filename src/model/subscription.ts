@@ -53,8 +53,8 @@ export function subscribe(
 }
 
 /** What a reader has missed, as a sentence. */
-function describeGap(gap: Gap): string {
-  return 'restored' in gap
+export function describeGap(gap: Gap): string {
+  return gap.restored
     ? `The store was restored from a copy, and has lost the transitions that followed ${gap.from - 1}.`
     : `Transitions ${gap.from} to ${gap.to} are past retention.`;
 }

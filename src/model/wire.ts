@@ -18,8 +18,8 @@ export const HEARTBEAT_MS = 15_000;
 export type Permission = 'read' | 'write';
 
 export type Frame =
-  /** `seq` is the last transition on disk. */
-  | { type: 'hello'; seq: number }
+  /** `seq` is the last transition on disk. `opening` is new each time that the broker is opened. */
+  | { type: 'hello'; seq: number; opening: string }
   | { type: 'transitions'; items: readonly Transition[] }
   | ({ type: 'gap' } & Gap)
   | ({ type: 'machines' } & MachinesSummary)

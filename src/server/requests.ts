@@ -64,6 +64,9 @@ export const listQuery = options({
 
 export const streamQuery = options({
   after: digits.describe('The last `seq` already seen. Without it, the stream starts now.'),
+  opening: z
+    .string()
+    .describe('That of the last `hello`. With it, a store that has gone back in time is noticed.'),
   destination: z.string(),
   entity: z.string(),
   id: z.string(),

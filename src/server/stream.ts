@@ -26,7 +26,7 @@ export class Stream {
   /** Throws, before it has touched the socket, if the query is refused. */
   accept(request: IncomingMessage, socket: Duplex, head: Buffer, search: string): void {
     const filter = parseQuery(streamQuery, search);
-    const after = this.#parts.feed.start(filter.after, filter.destination);
+    const after = this.#parts.feed.start(filter.after, filter.destination, filter.opening);
     this.#sockets.handleUpgrade(request, socket, head, (webSocket) => {
       const subscriber = new Subscriber(webSocket, this.#parts, after, filter);
       this.#subscribers.add(subscriber);

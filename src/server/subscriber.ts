@@ -49,7 +49,7 @@ export class Subscriber {
       this.#stop.abort();
       this.#cancelTimer();
     });
-    socket.send(encodeFrame({ type: 'hello', seq: feed.seq }), TEXT);
+    socket.send(encodeFrame({ type: 'hello', seq: feed.seq, opening: feed.opening }), TEXT);
     if (filter.machines === '1' || filter.machines === 'only')
       void this.closed.then(census.watch((summary) => this.#summarise(summary)));
     if (filter.machines === 'only') return;

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Audience, Engine } from '../engine/engine.js';
 import { invalidOption, type LastwordError } from '../model/errors.js';
 import type { Gap, Transition } from '../model/message.js';
@@ -10,6 +11,9 @@ const RECENT_TRANSITIONS = 4096;
 export class Feed implements Audience {
   /** The last transition that is on disk. */
   seq: number;
+  /** Names this opening of the store. A position from an earlier one cannot lie beyond where this one began. */
+  readonly opening: string = randomUUID();
+  readonly #seqAtOpening: number;
   readonly #engine: Engine;
   readonly #restores: Restore[];
   readonly #recent: (readonly Transition[])[] = [];
@@ -22,6 +26,7 @@ export class Feed implements Audience {
   constructor(engine: Engine) {
     this.#engine = engine;
     this.seq = engine.ledger.counters.seq;
+    this.#seqAtOpening = this.seq;
     this.#restores = engine.ledger.archive.restores();
   }
 
@@ -49,16 +54,17 @@ export class Feed implements Audience {
   }
 
   /** The cursor from which a new reader begins, once its filter has been checked against the store. */
-  start(after: number | undefined, destination: string | undefined): number {
+  start(after: number | undefined, destination: string | undefined, opening = this.opening): number {
     this.#engine.assertOpen();
     if (destination !== undefined) this.#engine.destination(destination);
-    if (after === undefined || after <= this.seq) return after ?? this.seq;
+    const last = opening === this.opening ? this.seq : this.#seqAtOpening;
+    if (after === undefined || after <= last) return after ?? this.seq;
     // Another restore of the same backup may have given it out.
     const restore = this.#restores.at(-1);
     if (restore) return restore.from - 1;
     throw invalidOption(
       'transitions()',
-      `after is ${after}, but this store's last transition is ${this.seq}. Its folder may have been replaced by an older copy`,
+      `after is ${after}, but this store's last transition ${last === this.seq ? 'is' : 'on opening was'} ${last}. Its folder may have been replaced by an older copy`,
     );
   }
 
@@ -100,7 +106,7 @@ export class Feed implements Audience {
   async #fromDisk(cursor: number): Promise<Transition[] | Gap | undefined> {
     if (cursor >= this.seq || this.#stopped) return undefined;
     const restore = this.#restores.find(({ to }) => cursor < to);
-    if (restore && cursor >= restore.from - 1) return Object.assign({ restored: true }, restore);
+    if (restore && cursor >= restore.from - 1) return { ...restore, restored: true };
     const seq = restore ? restore.from - 1 : this.seq;
     const entries = await this.#engine.ledger.archive.journal(cursor).catch((error) => {
       if (!this.#stopped) throw error;

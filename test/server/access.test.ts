@@ -72,7 +72,9 @@ test('the read-only token can use every GET and the stream, and nothing else', a
     const { status } = await call(route, bearer(READ_TOKEN));
     expect(status, route.name).toBe(route.method !== 'GET' ? 403 : route.path === '/stream' ? 426 : 200);
   }
-  expect((await subscriber(url, '', offer(READ_TOKEN))).frames).toEqual([{ type: 'hello', seq: 1 }]);
+  expect((await subscriber(url, '', offer(READ_TOKEN))).frames).toEqual([
+    { type: 'hello', seq: 1, opening: expect.any(String) },
+  ]);
   await expectUntouched();
 });
 

@@ -11,7 +11,7 @@ test('hello gives the last seq on disk, and without after the stream starts ther
   const { frames, items, upTo } = await subscriber(url);
   await broker.call('crm', 'a secret body', { entity: 'a', version: 2 });
   expect(await upTo(6)).toEqual([4, 5, 6]);
-  expect(frames[0]).toEqual({ type: 'hello', seq: 3 });
+  expect(frames[0]).toEqual({ type: 'hello', seq: 3, opening: expect.any(String) });
   expect(items).toEqual(await take(broker.transitions({ after: 3 }), 3));
   expect(JSON.stringify(frames)).not.toContain('secret');
 });

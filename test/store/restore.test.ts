@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { checkStore } from '../../src/store/check/check.js';
+import { run } from '../cli/command.js';
 import { accept, serve, sink, subscriber, TOKEN } from '../server/serve.js';
 import { open, tempFolder } from '../support/broker.js';
 import { crashImage } from '../support/crash-image.js';
@@ -107,4 +108,32 @@ test('a client that resumes by itself is told', async () => {
   const { ids } = await restore(backup, { listen: { port } });
   await expect(strict.next()).rejects.toMatchObject({ code: 'stream_gap' });
   expect([(await take(lenient, 10)).map(({ id }) => id), gaps]).toEqual([ids, [lostAfter(3)]]);
+});
+
+test('a client is told of a folder that was put back, though the store has passed its position', async () => {
+  const path = tempFolder();
+  const first = await serve(sink(), { path });
+  await accept(first.broker, 3);
+  const older = crashImage(path);
+  await accept(first.broker, 5);
+  const client = connect({ url: first.url, token: TOKEN });
+  onTestFinished(() => client.close());
+  const stream = client.transitions({ after: 0 });
+  await take(stream, 8);
+  await first.broker.close();
+
+  const broker = await open(sink(), { path: older });
+  await accept(broker, 10);
+  await broker.listen({ port: first.port, token: TOKEN });
+  await expect(stream.next()).rejects.toMatchObject({
+    code: 'invalid_option',
+    message: expect.stringContaining('replaced by an older copy'),
+  });
+});
+
+test('`lastword tail` says that the store was restored, and goes on', async () => {
+  const { url, ids } = await restore((await backedUp()).backup);
+  const env = { LASTWORD_URL: url, LASTWORD_TOKEN: TOKEN };
+  const { stdout, stderr } = await run(['tail', '--after', '8', '--count', '1', '--json'], { env });
+  expect([JSON.parse(stdout).id, stderr]).toEqual([ids[0], expect.stringContaining('restored from a copy')]);
 });

@@ -138,7 +138,7 @@ export const monitoringRoutes = [
     query: streamQuery,
     responses: { 101: '' },
     handle({ feed }, { query }) {
-      feed.start(query.after, query.destination);
+      feed.start(query.after, query.destination, query.opening);
       throw new LastwordError(
         'upgrade_required',
         'This is a WebSocket. If you connected with one, pass "upgrade" events on to Lastword.',
