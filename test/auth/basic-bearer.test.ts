@@ -15,11 +15,11 @@ describe.each(protocols)('%s', (_, protocol) => {
   test.each([
     { type: 'basic', username: 'shop', password: 'wrong' },
     { type: 'bearer', token: 'wrong' },
-  ])('a 401 to $type credentials faults the message after one request', async (auth) => {
+  ])('a 401 to $type credentials is retried, with one request for each attempt', async (auth) => {
     const erp = await receiver(() => 401);
     const { send } = await sender(protocol, { url: erp.url, auth });
-    expect((await send()).fault).toMatchObject({ kind: 'rejected', code: 'HTTP 401' });
-    expect(erp.requests).toHaveLength(1);
+    expect((await send()).attempts).toMatchObject(Array(3).fill({ outcome: 'transient', code: 'HTTP 401' }));
+    expect(erp.requests).toHaveLength(3);
   });
 
   test('a bearer token is sent without the line break of the file that it came from', async () => {

@@ -122,10 +122,12 @@ describe.each(protocols)('%s', (_, protocol) => {
     expect((await send()).attempts).toMatchObject([{ outcome: 'success' }]);
   });
 
-  test('a wrong password faults the message, since retries would lock the user out', async () => {
+  test('a wrong password faults the message if 401 is not among the statuses to retry', async () => {
     const sap = await gateway({ admits: () => false });
     const auth = { type: 'basic', username: 'shop', password: 'wrong' };
-    const { attempts } = await (await sender(protocol, { url: sap.url, csrf: true, auth })).send();
+    const { attempts } = await (
+      await sender(protocol, { url: sap.url, csrf: true, auth, retry: { statuses: [503] } })
+    ).send();
     expect(attempts).toMatchObject([{ outcome: 'rejected', status: 401 }]);
   });
 

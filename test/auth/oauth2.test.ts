@@ -102,10 +102,10 @@ describe.each(protocols)('%s', (_, protocol) => {
     expect(erp.requests[1].body).toBe(erp.requests[0].body);
   });
 
-  test('a second 401 faults the message', async () => {
+  test('a second 401 ends the attempt, and the next renews the token once more', async () => {
     const { erp, send } = await setUp({ answer: () => 401 });
-    expect((await send()).fault).toMatchObject({ kind: 'rejected', code: 'HTTP 401' });
-    expect(sent(erp, 'authorization')).toEqual(bearers(1, 2));
+    expect((await send()).attempts).toMatchObject(Array(3).fill({ outcome: 'transient', code: 'HTTP 401' }));
+    expect(sent(erp, 'authorization')).toEqual(bearers(1, 2, 2, 3, 3, 4));
   });
 
   test('requests that are refused together share one refresh', async () => {
