@@ -156,7 +156,11 @@ export class DestinationActor {
 
   noteFailure(flight: Flight, diagnosis: Diagnosis | undefined, failure: Failure): void {
     const isAnswering = diagnosis !== 'unreachable' && diagnosis !== 'unwilling';
-    Object.assign(this.update(), { lastFailure: failure, failing: isAnswering ? 'answering' : 'down' });
+    Object.assign(this.update(), {
+      lastFailure: failure,
+      failedId: flight.record.id,
+      failing: isAnswering ? 'answering' : 'down',
+    });
     this.quietUntil = 0;
     this.watchdog.troubles.noteFailure(flight.message, failure, diagnosis !== 'unwilling');
     if (diagnosis === 'declined') this.breaker.send('answer');

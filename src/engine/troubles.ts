@@ -5,7 +5,8 @@ import type { MessageActor } from './message-actor.js';
 import type { Sequencer } from './sequencer.js';
 
 /** An outage can put every entity in trouble, so the text of its last failure stays on disk. */
-type Trouble = Omit<TroubleRecord, 'destination' | 'entity' | 'lastFailure'>;
+type Trouble = Omit<TroubleRecord, 'destination' | 'entity' | keyof LastFailure>;
+type LastFailure = Pick<TroubleRecord, 'lastFailure' | 'failedId'>;
 
 /** The entities of a destination that have failed since they last got a message through, and their alerts. */
 export class Troubles {
@@ -42,7 +43,7 @@ export class Troubles {
     const isOwn = mayBeOwn && this.#all.has(sequencer) && this.hasTakenOthers(sequencer);
     const trouble = this.#begin(message);
     if (isOwn) trouble.isOwn = true;
-    this.#save(sequencer, lastFailure);
+    this.#save(sequencer, { lastFailure, failedId: message.record().id });
   }
 
   /** A message has been delivered or cancelled. An alert stands until the entity has caught up. */
@@ -54,9 +55,8 @@ export class Troubles {
     const { sequencer, runtime, since } = message;
     this.#begin(message).stuckSince = runtime.steady.toWall(since);
     this.#alerted.add(sequencer);
-    const alert = this.#alert('stuck', sequencer);
-    this.#save(sequencer, alert.lastFailure);
-    runtime.alerts.add(alert);
+    this.#save(sequencer, runtime.ledger.trouble(this.#subject(sequencer)) ?? {});
+    runtime.alerts.add(this.#alert('stuck', sequencer));
   }
 
   end(sequencer: Sequencer): void {
@@ -86,9 +86,9 @@ export class Troubles {
     return { type, ...subject, since: this.of(sequencer)?.stuckSince as number, lastFailure };
   }
 
-  #save(sequencer: Sequencer, lastFailure: Failure | undefined): void {
+  #save(sequencer: Sequencer, { lastFailure, failedId }: LastFailure): void {
     const subject = this.#subject(sequencer);
-    const record = { ...subject, ...(this.of(sequencer) as Trouble), lastFailure };
+    const record = { ...subject, ...(this.of(sequencer) as Trouble), lastFailure, failedId };
     this.#destination.runtime.ledger.putTrouble(subject, record);
   }
 

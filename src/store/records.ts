@@ -82,6 +82,8 @@ export interface TroubleRecord extends Subject {
   /** It has failed again after the receiver took others. */
   isOwn?: true;
   lastFailure?: Failure;
+  /** The message of `lastFailure`. Erasing that message erases the reason. */
+  failedId?: string;
   /** The `since` of its alert, while that stands. */
   stuckSince?: number;
 }
@@ -174,6 +176,8 @@ export interface DestinationRecord {
   takenSeq?: number;
   lastSuccessAt?: number;
   lastFailure?: Failure;
+  /** The message of `lastFailure`. Erasing that message erases the reason. */
+  failedId?: string;
   /** No attempt has succeeded since the last failure, and whether the receiver answered that one. */
   failing?: 'answering' | 'down';
   /** The `since` of the alert for the whole destination, while that stands. */
