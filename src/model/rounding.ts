@@ -5,9 +5,16 @@ export function mayBeRounded(value: number): boolean {
   if (Number.isInteger(size)) return false;
   const [mantissa = '', exponent] = size.toExponential().split('e');
   const places = mantissa.replace('.', '').length - 1 - Number(exponent);
-  const gapBetweenDoubles = 2 ** Math.floor(Math.log2(size)) * Number.EPSILON;
-  // Rounding can leave a fraction that looks short, so there must be room for thousandths at least.
-  return gapBetweenDoubles > 10 ** -Math.max(places, 3);
+  return isCoarse(value) || gapBetweenDoubles(value) > 10 ** -places;
+}
+
+/** Whether a fraction stands where a double has no room even for thousandths, as in a `yyyyMMddHHmmss` stamp. */
+export function isCoarse(value: number): boolean {
+  return !Number.isInteger(value) && gapBetweenDoubles(value) > 1e-3;
+}
+
+function gapBetweenDoubles(value: number): number {
+  return 2 ** Math.floor(Math.log2(Math.abs(value))) * Number.EPSILON;
 }
 
 const SCIENTIFIC = /^-?\d\.\d+([eE]\+?)(\d+)$/;

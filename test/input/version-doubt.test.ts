@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { entityText } from '../../src/model/entity.js';
 import { versionText } from '../../src/model/version.js';
 import { forAll, forAllAsync, orRefused, REFUSED, refusal } from '../fuzz/fuzz.js';
 import { handlerStage } from '../support/ordering.js';
@@ -154,12 +155,7 @@ describe('a version is checked against', () => {
 });
 
 describe('a number that may have lost digits', () => {
-  const rounded = [
-    '20260304101500.1234567',
-    '20260304101500.1004567',
-    '1775206800.123456789',
-    '9007199254740993',
-  ];
+  const rounded = ['20260304101500.1234567', '20260304101500.1004567', '9007199254740993'];
 
   test.each(rounded)(
     '%s is refused as a number, wherever it is taken from, and exact as text',
@@ -189,9 +185,20 @@ describe('a number that may have lost digits', () => {
     forAll([short], (text) => expect(versionText(Number(text))).toBe(text));
   });
 
-  test('is any that shares its double with the next decimal of its length', () => {
+  test("is no clock's reading in seconds or milliseconds, which was a double from the start", () => {
+    forAll([fc.double({ min: 1.7e9, max: 2e9, noNaN: true }), fc.constantFrom(1, 1000)], (seconds, unit) => {
+      expect(versionText(seconds * unit)).toBe(String(seconds * unit));
+    });
+  });
+
+  test("is none under versionFormat 'decimal', which the refusal names", () => {
+    expect(() => versionText(20260304101500.125)).toThrow(/versionFormat: 'decimal'/);
+    expect(versionText(20260304101500.125, 'decimal')).toBe('20260304101500.125');
+  });
+
+  test('is, as an entity, any that shares its double with the next decimal of its length', () => {
     forAll([fc.double({ min: 1, max: 1e15, noNaN: true, noInteger: true })], (value) => {
-      const text = orRefused(['invalid_version'], () => versionText(value));
+      const text = orRefused(['invalid_entity'], () => entityText(value));
       const [whole, fraction] = String(value).split('.');
       const next = [-1n, 1n].map((step) => Number(`${BigInt(whole + fraction) + step}e-${fraction.length}`));
       expect(text === REFUSED || !next.includes(value)).toBe(true);

@@ -1,5 +1,5 @@
 import { LastwordError, quote } from '../errors.js';
-import { mayBeRounded } from '../rounding.js';
+import { isCoarse } from '../rounding.js';
 import type { VersionFormat } from './formats.js';
 
 export type Version = string | number | bigint | Date;
@@ -31,10 +31,12 @@ function checkNumber(version: unknown, format: VersionFormat | undefined): void 
       'is beyond 2^53, where a number has lost digits. Give it as text or a bigint',
     );
   }
-  if (mayBeRounded(version)) {
+  // A clock's reading in seconds or milliseconds has a long fraction too, but it was a double from the start.
+  if (isCoarse(version) && format !== 'decimal') {
     throw invalidVersion(
       version,
-      'is too long for a number to hold, so it may have lost digits. Give it as text',
+      'is too long for a number to hold, so it may have lost digits. Give it as text, ' +
+        "or set versionFormat: 'decimal' if it is exact",
     );
   }
   if (format === 'dotted' && !Number.isInteger(version)) {
