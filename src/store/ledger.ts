@@ -210,7 +210,8 @@ export class Ledger {
     if (garbage) this.#put(keys.garbage, garbage);
     const draft = this.#open;
     this.#open = new Draft(this.counters.arrival);
-    if (draft.isEmpty) return [];
+    // A run that has nothing else to write must still leave word that the clock was set.
+    if (draft.isEmpty && skewOf(clock) === skewOf(this.counters.clock)) return [];
     this.#sealed = draft;
 
     this.counters.clock = clock;
@@ -266,4 +267,8 @@ export class Ledger {
     if (this.#sealed.entries.has(key)) return this.#sealed.entries.get(key) as Value;
     return fromDisk(key);
   }
+}
+
+function skewOf(clock: ClockRecord | undefined): number {
+  return clock ? clock.last.wall - clock.last.steady : 0;
 }

@@ -128,6 +128,21 @@ test('a run with the clock in 1970 does not make decades pass once it is right',
   expect(s.seen).toEqual(['v1']);
 });
 
+test('runs that have nothing to do still count the time after a run that was a year ahead', async () => {
+  const s = await handlerStage();
+  s.clock.jump(YEAR);
+  await s.complete(1, { delayMs: HOUR });
+  await s.broker.close();
+  s.clock.jump(-YEAR);
+  for (let run = 0; run < 2; run++) {
+    await s.restart();
+    await s.broker.close();
+    s.clock.advance(HOUR / 2);
+  }
+  await s.restart();
+  expect(s.seen).toEqual(['v1']);
+});
+
 test('a clock that is set back does not stretch dedupeWindowMs', async () => {
   const erp = await receiver(inTurn(reset, 200));
   const options = { url: erp.url, dedupeWindowMs: HOUR };
