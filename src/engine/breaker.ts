@@ -46,18 +46,20 @@ export class Breaker {
     return this.state === 'probing' && this.#probe?.hasEnded !== false ? 'probe' : 'trial';
   }
 
-  get hasTrials(): boolean {
-    return Number.isFinite(this.#nextTrialAt);
-  }
-
-  /** A breaker that was open when the last process ended probes at once. */
+  /** A breaker that has opened since the last success probes at once. */
   restore({ tripped, paused }: { tripped?: boolean; paused: boolean }): void {
     if (tripped) {
       this.send('fail', { tripped });
       this.hurry();
     }
+    if (!this.#destination.settings.breaker) this.reset();
     if (paused) this.send('pause');
-    else if (!this.#destination.settings.breaker) this.send('answer');
+  }
+
+  /** The receiver has taken a message, or there is no breaker. A rejection or a `resume` closes it, but proves less. */
+  reset(): void {
+    if (this.#destination.record.tripped) this.#destination.update().tripped = undefined;
+    this.send('answer');
   }
 
   /** A message has left on this pass. */
@@ -94,7 +96,6 @@ export class Breaker {
       if (this.#failing.size > 0) this.#failing.clear();
       this.#probes = 0;
       this.#probe = undefined;
-      if (this.#destination.record.tripped) this.#destination.update().tripped = undefined;
     },
     openBreaker: () => {
       this.#destination.update().tripped = true;

@@ -69,7 +69,7 @@ export function missDeadline(message: MessageActor): void {
     reason: 'No callback came in time.',
   };
   noteStrike(record, destination);
-  destination.watchdog.troubles.noteFailure(message, failure, true);
+  destination.watchdog.troubles.noteFailure(message, failure);
   const resend =
     destination.settings.callback?.onTimeout === 'resend' && !retryFacts(record, destination).exhausted;
   message.send('timeOut', { stale, resend }, { record, retryAt: sequencer.now });

@@ -1,6 +1,5 @@
 import type { DestinationState } from '../../machines/destination.js';
 import type { MessageState } from '../../machines/message.js';
-import type { Failure } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import { defaultSettings, type Settings, type Tuning, tune } from '../model/settings.js';
 import type { DestinationRecord } from '../store/records.js';
@@ -9,7 +8,7 @@ import type { Transport } from '../transports/transport.js';
 import { Backlog } from './backlog.js';
 import { Breaker, type Pass } from './breaker.js';
 import type { Budget } from './budget.js';
-import type { Diagnosis } from './diagnosis.js';
+import type { Setback } from './diagnosis.js';
 import type { Flight } from './flight.js';
 import { RateLimiter } from './rate-limiter.js';
 import { ReadyQueue } from './ready-queue.js';
@@ -151,10 +150,10 @@ export class DestinationActor {
     record.takenSeq = Math.max(record.takenSeq ?? 0, flight.seq);
     record.lastSuccessAt = at;
     record.failing = undefined;
-    this.breaker.send('answer');
+    this.breaker.reset();
   }
 
-  noteFailure(flight: Flight, diagnosis: Diagnosis | undefined, failure: Failure): void {
+  noteFailure(flight: Flight, { diagnosis, failure, holdsEntity, isUnrepeatable }: Setback): void {
     const isAnswering = diagnosis !== 'unreachable' && diagnosis !== 'unwilling';
     Object.assign(this.update(), {
       lastFailure: failure,
@@ -162,9 +161,10 @@ export class DestinationActor {
       failing: isAnswering ? 'answering' : 'down',
     });
     this.quietUntil = 0;
-    this.watchdog.troubles.noteFailure(flight.message, failure, diagnosis !== 'unwilling');
+    this.watchdog.troubles.noteFailure(flight.message, failure, holdsEntity);
     if (diagnosis === 'declined') this.breaker.send('answer');
-    else if (diagnosis) this.breaker.countFailure(isAnswering ? 'err' : 'fail', flight);
+    // Where an error makes a dead letter of its message, trials would make dead letters of the backlog.
+    else if (diagnosis) this.breaker.countFailure(isAnswering && !isUnrepeatable ? 'err' : 'fail', flight);
   }
 
   /** The receiver has asked to be sent nothing until this steady time. */
@@ -187,7 +187,7 @@ export class DestinationActor {
   configure(tuning: Tuning): void {
     this.settings = tune(this.settings, tuning);
     // With no breaker there is no failure on record, and so nothing to keep it open.
-    if (!this.settings.breaker) this.breaker.send('answer');
+    if (!this.settings.breaker) this.breaker.reset();
   }
 
   countFinal(state: MessageState, change: number): void {
@@ -195,12 +195,11 @@ export class DestinationActor {
     counts[state] = (counts[state] ?? 0) + change;
   }
 
-  /** A message that has failed may be bad, so an untried one is the better test of the receiver. */
+  /** Probes take turns, or one bad entity that is updated often would get them all. */
   #claimOfUntried(pass: Pass): 'equal' | 'first' | 'only' {
-    if (pass === 'free') return 'equal';
+    if (pass !== 'trial') return 'equal';
     // Trials would use up a number of attempts that the user has fixed, which is what the breaker is there to prevent.
-    if (pass === 'trial') return this.settings.fixedAttempts ? 'only' : 'first';
-    return this.breaker.hasTrials ? 'equal' : 'first';
+    return this.settings.fixedAttempts ? 'only' : 'first';
   }
 
   #hasSlot(): boolean {

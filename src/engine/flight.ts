@@ -8,7 +8,15 @@ import { deliveryOf } from './delivery.js';
 import type { DestinationActor } from './destination-actor.js';
 import { diagnose } from './diagnosis.js';
 import type { MessageActor } from './message-actor.js';
-import { attemptsSpent, backoffMs, judge, noteStrike, retryFacts, type Verdict } from './retry.js';
+import {
+  attemptsSpent,
+  backoffMs,
+  judge,
+  noteStrike,
+  repeatWindowMs,
+  retryFacts,
+  type Verdict,
+} from './retry.js';
 import type { Sleeper } from './scheduler.js';
 import type { Sequencer } from './sequencer.js';
 import { failureOf, traceEnd } from './trace.js';
@@ -102,7 +110,7 @@ export class Flight implements AttemptControl {
     if (this.#isAnswered) return;
     const overran = this.#destination.definition?.isLocal === true && this.record.entity !== undefined;
     const outcome: Outcome = { ...cutOff, basis: 'error' };
-    this.#end(outcome, this.#learnFrom(outcome), overran);
+    this.#end(outcome, this.#learnFrom(outcome, overran), overran);
   }
 
   /** The broker is closing, and the grace period is over. */
@@ -188,7 +196,7 @@ export class Flight implements AttemptControl {
   }
 
   /** Judges an outcome that says something of the receiver, and tells the destination what that is. */
-  #learnFrom(outcome: Outcome): Verdict {
+  #learnFrom(outcome: Outcome, overran = false): Verdict {
     const { record } = this;
     const destination = this.#destination;
     const verdict = this.#judge(outcome);
@@ -201,10 +209,17 @@ export class Flight implements AttemptControl {
       destination.noteSuccess(this, at);
     } else if (diagnosis === 'deferred') {
       record.deferrals = (record.deferrals ?? 0) + 1;
+      destination.watchdog.troubles.noteDeferral(this.message, failureOf(outcome, at));
       destination.breaker.send('answer');
     } else {
       if (diagnosis !== 'unwilling') noteStrike(record, destination);
-      destination.noteFailure(this, diagnosis, failureOf(outcome, at));
+      destination.noteFailure(this, {
+        diagnosis,
+        failure: failureOf(outcome, at),
+        holdsEntity: overran || (verdict.retryAfter !== undefined && !verdict.throttled),
+        isUnrepeatable:
+          verdict.kind === 'unknown' && (!verdict.retry || repeatWindowMs(record, destination) === 0),
+      });
     }
     // When every message gets a 403 or a 404, it is the address or the account that is wrong.
     const isSpared = diagnosis === 'denied' && destination.record.tripped;

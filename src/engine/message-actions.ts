@@ -58,8 +58,9 @@ export const actions: Record<MessageAction, Action> = {
     record.fault = fault;
     // One that is out of order holds nothing. One that an attempt has just faulted is in trouble already.
     const { troubles } = message.sequencer.destination.watchdog;
-    if (fault.kind !== 'out_of_order' && !troubles.of(message.sequencer))
-      troubles.noteFailure(message, failureOf(fault, record.updatedAt), true);
+    const trouble = troubles.of(message.sequencer);
+    if (fault.kind !== 'out_of_order' && (!trouble || trouble.isDeferred))
+      troubles.noteFailure(message, failureOf(fault, record.updatedAt));
   },
 
   reportFault(message, record) {

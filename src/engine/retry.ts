@@ -141,7 +141,8 @@ function ageMs({ startedAt, steadyAt = startedAt }: Doubt, now: ClockReading): n
   return Math.max(0, now.wall - startedAt, now.steady - steadyAt);
 }
 
-function repeatWindowMs({ entity, partial }: MessageRecord, { settings, transport }: Rules): number {
+/** For how long an attempt that may have been applied can be repeated. */
+export function repeatWindowMs({ entity, partial }: MessageRecord, { settings, transport }: Rules): number {
   const { idempotent, dedupeWindowMs } = settings;
   if (idempotent === false) return 0;
   const windowMs =

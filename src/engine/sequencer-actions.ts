@@ -57,7 +57,7 @@ export const actions: Record<SequencerAction, Action> = {
   },
 
   restoreMarks(sequencer) {
-    const before = sequencer.flight?.marksBefore ?? sequencer.holderRecord()?.correlation?.marksBefore;
+    const before = sequencer.marksBefore;
     if (before) sequencer.marks = withoutSent(sequencer.marks, before);
   },
 

@@ -97,11 +97,15 @@ export class Sequencer implements Candidate {
     this.destination.runtime.ledger.putMarks(this.destination.name, this.entity, marks);
   }
 
+  /** What the marks fall back to if the attempt under way proves not to have been applied. */
+  get marksBefore(): MarksRecord | undefined {
+    return this.flight?.marksBefore ?? this.holderRecord()?.correlation?.marksBefore;
+  }
+
   /** Why a new message with this version could not be ordered against the entity's others, if it could not. */
   mismatch(versionKey: VersionKey): string | undefined {
     const { sent, complete, epoch = 0 } = this.marks;
-    // The marks fall back to these if the attempt under way proves not to have been applied.
-    const before = this.flight?.marksBefore ?? this.holderRecord()?.correlation?.marksBefore;
+    const before = this.marksBefore;
     const newcomer = { epoch, versionKey, arrival: Number.POSITIVE_INFINITY };
     const known = [...neighbours(this.#line, newcomer), ...neighbours(this.#aside, newcomer)];
     if (sent) known.push(this.rank(sent));

@@ -8,6 +8,8 @@ import type { Sequencer } from './sequencer.js';
 type Trouble = Omit<TroubleRecord, 'destination' | 'entity' | keyof LastFailure>;
 type LastFailure = Pick<TroubleRecord, 'lastFailure' | 'failedId'>;
 
+const FEW = 20;
+
 /** The entities of a destination that have failed since they last got a message through, and their alerts. */
 export class Troubles {
   readonly #destination: DestinationActor;
@@ -32,17 +34,28 @@ export class Troubles {
     return this.#destination.hasTakenSince(this.of(sequencer)?.failedSeq ?? 0);
   }
 
-  restore(sequencer: Sequencer, { id, failedSeq, isOwn, stuckSince }: TroubleRecord): void {
-    this.#all.set(sequencer, { id, failedSeq, isOwn, stuckSince });
+  restore(
+    sequencer: Sequencer,
+    { id, failedSeq, failedAt, isOwn, isDeferred, stuckSince }: TroubleRecord,
+  ): void {
+    this.#all.set(sequencer, { id, failedSeq, failedAt, isOwn, isDeferred, stuckSince });
     if (stuckSince !== undefined) this.#alerted.add(sequencer);
   }
 
-  /** `mayBeOwn` is false for a failure that no message can cause. */
-  noteFailure(message: MessageActor, lastFailure: Failure, mayBeOwn: boolean): void {
-    const { sequencer } = message;
-    const isOwn = mayBeOwn && this.#all.has(sequencer) && this.hasTakenOthers(sequencer);
+  noteFailure(message: MessageActor, lastFailure: Failure, holdsEntity = false): void {
     const trouble = this.#begin(message);
-    if (isOwn) trouble.isOwn = true;
+    if (holdsEntity || this.#failsAlone(message.sequencer, trouble)) trouble.isOwn = true;
+    trouble.isDeferred = undefined;
+    this.#save(message.sequencer, { lastFailure, failedId: message.record().id });
+  }
+
+  /** The wait that a handler asks for does not count as stuck, unless the message was overdue when it asked. */
+  noteDeferral(message: MessageActor, lastFailure: Failure): void {
+    const { sequencer, since } = message;
+    const trouble = this.#begin(message);
+    trouble.isDeferred = sequencer.now - since < this.#destination.settings.stuckAfterMs || undefined;
+    // A handler that puts off many messages is pacing a backlog, which is one alert.
+    if (this.#all.size - this.stuck <= FEW && this.#failsAlone(sequencer, trouble)) trouble.isOwn = true;
     this.#save(sequencer, { lastFailure, failedId: message.record().id });
   }
 
@@ -70,11 +83,20 @@ export class Troubles {
     for (const sequencer of this.#alerted) yield this.#alert('stuck', sequencer);
   }
 
+  /** In a backlog that is overdue anyway, an entity has to fail for a good while before it is named. */
+  #failsAlone(sequencer: Sequencer, { failedAt }: Trouble): boolean {
+    const { record, settings } = this.#destination;
+    const hasLasted =
+      record.stuckSince === undefined || sequencer.now - failedAt >= settings.stuckAfterMs / 2;
+    return hasLasted && this.hasTakenOthers(sequencer);
+  }
+
   #begin(message: MessageActor): Trouble {
     const { sequencer, runtime } = message;
     const trouble = this.#all.get(sequencer) ?? {
       id: sequencer.entity === undefined ? message.record().id : undefined,
       failedSeq: runtime.ledger.counters.seq,
+      failedAt: sequencer.now,
     };
     this.#all.set(sequencer, trouble);
     return trouble;

@@ -28,7 +28,7 @@ export class Watchdog {
   readonly #failing = byAge();
   /** It has only a dead letter, so it is stuck, but nothing of it waits. */
   readonly #faulted = byAge();
-  /** It needs no alert: it has one, or waits for a callback, which has a deadline of its own. */
+  /** It needs no alert: it has one, or waits for a callback or for the time that its handler asked for. */
   readonly #excused = byAge();
   readonly #queues = [this.#waiting, this.#failing, this.#faulted, this.#excused];
   readonly #destination: DestinationActor;
@@ -102,7 +102,7 @@ export class Watchdog {
     const isAlerted = trouble?.stuckSince !== undefined;
     if (sequencer.state === 'blocked' && !sequencer.hasFollowers)
       return trouble && !isAlerted ? this.#faulted : undefined;
-    if (isAlerted || sequencer.state === 'awaiting') return this.#excused;
+    if (isAlerted || trouble?.isDeferred || sequencer.state === 'awaiting') return this.#excused;
     return trouble?.isOwn || sequencer.state === 'blocked' ? this.#failing : this.#waiting;
   }
 

@@ -79,8 +79,12 @@ export interface Subject {
 export interface TroubleRecord extends Subject {
   /** The last transition before its first failure. */
   failedSeq: number;
-  /** It has failed again after the receiver took others. */
+  /** The steady time of that failure. */
+  failedAt: number;
+  /** It has failed again after the receiver took others, or is held in a way that others are not. */
   isOwn?: true;
+  /** Its last attempt ended with `retryAfter()`, before it was overdue. */
+  isDeferred?: true;
   lastFailure?: Failure;
   /** The message of `lastFailure`. Erasing that message erases the reason. */
   failedId?: string;
@@ -168,7 +172,7 @@ export interface DestinationRecord {
   counts: Partial<Record<MessageState, number>>;
   /** The steady time at which its last pause ended. */
   resumedAt?: number;
-  /** The breaker is open. */
+  /** The breaker has opened since the last success. */
   tripped?: boolean;
   /** How often `retryNow` has ended all of its entities' holds. */
   lifts?: number;

@@ -3,7 +3,7 @@ import { handler, http, reject } from '../../src/index.js';
 import { tempFolder, transition } from '../support/broker.js';
 import { crashImage } from '../support/crash-image.js';
 import { receiver } from '../support/receiver.js';
-import { failed, HOUR, manual, openTimed, range, SECOND, sendNumbers } from '../support/steps.js';
+import { HOUR, manual, openTimed, range, SECOND, sendNumbers } from '../support/steps.js';
 
 function fail() {
   throw new Error('down');
@@ -73,16 +73,15 @@ test('timeouts open it', async () => {
   expect((await broker.stats()).crm).toMatchObject({ state: 'open', retrying: 20, pending: 5 });
 });
 
-test('probes follow the retry backoff, at most 30 s apart, and use untried messages', async () => {
-  const { broker, advance, ids, crm } = await outage();
+test('probes follow the retry backoff, at most 30 s apart, and are retries and untried messages in turn', async () => {
+  const { broker, advance, crm } = await outage();
   for (const [probe, seconds] of [1, 2, 4, 8, 16, 30, 30].entries()) {
-    const id = ids[20 + probe];
     await advance(seconds * SECOND - 1);
-    expect((await broker.get(id)).state).toBe('pending');
+    expect((await broker.stats()).crm).toMatchObject({ state: 'open', sending: 0 });
     await advance(1);
-    await failed(broker, id);
+    await transition(broker, { state: 'retrying' }, 21 + probe);
   }
-  expect(crm.requests.map(({ body }) => Number(body))).toEqual(range(0, 26));
+  expect(crm.requests.map(({ body }) => Number(body))).toEqual([...range(0, 19), 0, 20, 1, 21, 2, 22, 3]);
 });
 
 test('only one probe is under way at a time', async () => {
@@ -101,7 +100,7 @@ test('a probe that is cancelled makes way for another', async () => {
   await advance(SECOND);
   await crm.request(21);
   service.status = 200;
-  await broker.cancel(ids[20]);
+  await broker.cancel(ids[Number(crm.requests[20].body)]);
   await broker.idle();
   expect((await broker.stats()).crm).toMatchObject({ state: 'healthy', delivered: 49, cancelled: 1 });
 });

@@ -57,6 +57,26 @@ describe('the breaker', () => {
     expect(await s.state(id)).toBe('delivered');
   });
 
+  test.each([502, 401])(
+    'is not kept open by one entity that gets %i and is updated often',
+    async (status) => {
+      const s = await withService(() => 'unreachable');
+      await s.sendMany(30);
+      await s.advance(MINUTE);
+      s.service.answer = forBad(status);
+      for (let version = 1; version <= 30; version++)
+        await s.send('bad', { version }).then(() => s.advance(5 * SECOND));
+      expect((await s.stats()).delivered).toBe(30);
+    },
+  );
+
+  test('makes no trials of messages that an error would fault', async () => {
+    const s = await withService(() => 500, { idempotent: false, concurrency: 1 });
+    await s.sendMany(500);
+    await s.advance(MINUTE);
+    expect((await s.stats()).faulted).toBe(20 + 5);
+  });
+
   test('spends attempts that the user has fixed only on probes', async () => {
     const s = await withService(() => 500, { retry: { attempts: 3 } });
     await s.sendMany(100);
@@ -98,6 +118,16 @@ describe('refusals', () => {
       expect(await s.stats()).toMatchObject({ faulted: 19, delivered: 81, state: 'healthy' });
     },
   );
+
+  test('neither a resume nor a rejection among them lets a run of 404 fault more', async () => {
+    const s = await withService(({ entity }) => (entity === '50' ? 400 : 404));
+    await s.sendMany(200);
+    await s.advance(MINUTE);
+    await s.bed.broker.destination('crm').pause();
+    await s.bed.broker.destination('crm').resume();
+    await s.advance(MINUTE);
+    expect((await s.stats()).faulted).toBe(19 + 1);
+  });
 
   test('a 404 that classify calls a rejection always faults', async () => {
     const crm = await receiver(() => 404);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { handler, openBroker, reject, soap } from '../../src/index.js';
+import { handler, openBroker, reject, retryAfter, soap } from '../../src/index.js';
 import { openTestbed } from '../../src/testing/index.js';
 import { tempFolder } from '../support/broker.js';
 import { forBad, MINUTE, withService } from '../support/service.js';
@@ -94,6 +94,33 @@ describe('an entity that fails while others are taken', () => {
     expect(s.alerts).toEqual(events);
   });
 
+  test.each([[401], [429], [[500, { 'retry-after': '86400' }]]])(
+    'is named for %j too, so that a later outage has an alert of its own',
+    async (answer) => {
+      const s = await withService(forBad(answer));
+      await s.send('bad');
+      await s.work(20);
+      s.service.answer = () => 'unreachable';
+      await s.work(20);
+      expect(inShort(s.alerts)).toEqual(['stuck bad', 'stuck all']);
+    },
+  );
+
+  test.each([
+    ['never ends', () => new Promise(() => {}), 15],
+    ['asks for half an hour, again and again', () => retryAfter(30 * MINUTE), 30],
+  ])('is named if its handler %s', async (_, run, minutes) => {
+    const crm = handler(({ entity }) => entity === 'bad' && run());
+    await using bed = await openTestbed({ destinations: { crm }, patienceMs: 0 });
+    const events = [];
+    const start = bed.now();
+    bed.broker.on('stuck', ({ entity }) => events.push([entity, (bed.now() - start) / MINUTE]));
+    await bed.broker.send('crm', 'x', { entity: 'bad' });
+    for (let minute = 0; minute < 40; minute++)
+      await bed.broker.send('crm', 'x').then(() => bed.advance(MINUTE));
+    expect(events).toEqual([['bad', minutes]]);
+  });
+
   test('is named by its id if it is a message without an entity', async () => {
     const s = await withService(forBad(500));
     const id = await s.send(undefined);
@@ -177,6 +204,16 @@ test('a backlog that drains too slowly is one alert', async () => {
   await s.sendMany(30);
   await s.advance(HOUR);
   expect(inShort(s.alerts)).toEqual(['stuck all', 'unstuck all']);
+});
+
+test('so is one in which each message fails a few times first', async () => {
+  const s = await withService(({ attempt }) => (attempt < 3 ? 500 : 200), {
+    rateLimit: { max: 1, perMs: 10 * SECOND },
+  });
+  await s.sendMany(100);
+  await s.advance(2 * HOUR);
+  expect(s.alerts.length).toBeLessThanOrEqual(4);
+  expect(inShort(s.alerts)).toContain('stuck all');
 });
 
 describe('nothing is stuck', () => {
