@@ -5,7 +5,7 @@ import { invalidOption } from '../model/errors.js';
 import { arrivalOf } from '../model/id.js';
 import { isFinal, isSettled } from '../model/message.js';
 import { BulkCommand } from './bulk.js';
-import { erase, reclaim } from './erase.js';
+import { erase, eraseFailure, reclaim } from './erase.js';
 import { find, findRecord } from './find.js';
 import { cancel, invalidState } from './operator.js';
 
@@ -31,7 +31,11 @@ export async function purge(engine: Engine, criteria: Criteria): Promise<Tally> 
 function purgeMessage(engine: Engine, id: string): void {
   const [present] = find(engine, id);
   if (!isSettled(present.state)) throw invalidState(present, 'purged');
-  if (!isFinal(present.state)) cancel(engine, id);
+  if (!isFinal(present.state)) {
+    // The cancel can end an alert, and the `unstuck` message would carry the reason off.
+    eraseFailure(engine, present);
+    cancel(engine, id);
+  }
   const [record] = find(engine, id);
   const { destination, idempotencyKey } = record;
   if (idempotencyKey !== undefined)

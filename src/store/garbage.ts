@@ -1,5 +1,5 @@
 import { arrivalOf } from '../model/id.js';
-import { kinds, sortable } from './keys.js';
+import { kinds, sortable, under } from './keys.js';
 import type { MessageRecord } from './records.js';
 import { SHEET_SIZE, sheetOf } from './sheet.js';
 import type { Range, Store } from './store.js';
@@ -19,6 +19,8 @@ type Span = [first: number, last: number];
 export interface GarbageRecord {
   sheets: Span[];
   transitions: Span[];
+  /** The reason of an erased message's failure may be in old records of destinations and troubles. */
+  failures?: true;
   /** Roughly what there is to give back. */
   bytes: number;
   /** The steady time by which it is to be reclaimed, however little it is. */
@@ -60,6 +62,11 @@ export class Garbage {
 
   addSheets(first: number, last: number, bytes: number): void {
     this.#add('sheets', [first, last], bytes);
+  }
+
+  addFailures(): void {
+    this.#fresh.failures = true;
+    this.#hasChanged = true;
   }
 
   addTransitions(first: number, last: number): void {
@@ -107,7 +114,8 @@ export class Garbage {
   }
 }
 
-const isEmpty = (record: GarbageRecord): boolean => AREAS.every((area) => record[area].length === 0);
+const isEmpty = (record: GarbageRecord): boolean =>
+  !record.failures && AREAS.every((area) => record[area].length === 0);
 
 function earlier(a: number | undefined, b: number | undefined): number | undefined {
   return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
@@ -117,6 +125,7 @@ function merged(a: GarbageRecord, b: GarbageRecord): GarbageRecord {
   return {
     sheets: union([...a.sheets, ...b.sheets]),
     transitions: union([...a.transitions, ...b.transitions]),
+    failures: a.failures ?? b.failures,
     bytes: a.bytes + b.bytes,
     dueAt: earlier(a.dueAt, b.dueAt),
   };
@@ -139,13 +148,17 @@ function union(spans: Span[]): Span[] {
   return result;
 }
 
-/** The ranges of the first spans, up to `SLICE_BYTES`, and the spans that are then left. */
+/** The ranges of the first spans, up to `SLICE_BYTES`, and what is then left. */
 async function nextSlice(
   store: Store,
   record: GarbageRecord,
-): Promise<{ ranges: Range[]; rest: Pick<GarbageRecord, Area> }> {
+): Promise<{ ranges: Range[]; rest: Pick<GarbageRecord, Area | 'failures'> }> {
   const ranges: Range[] = [];
-  const rest = { sheets: [...record.sheets], transitions: [...record.transitions] };
+  const rest = {
+    sheets: [...record.sheets],
+    transitions: [...record.transitions],
+    failures: record.failures,
+  };
   let roomBytes = SLICE_BYTES;
   for (const area of AREAS) {
     while (rest[area].length > 0 && roomBytes > 0) {
@@ -157,6 +170,10 @@ async function nextSlice(
       roomBytes = end < last ? 0 : roomBytes - (await size());
       if (end < last) rest[area].unshift([end + 1, last]);
     }
+  }
+  if (rest.failures && roomBytes > 0) {
+    ranges.push(under(kinds.destination), under(kinds.trouble));
+    rest.failures = undefined;
   }
   return { ranges, rest };
 }

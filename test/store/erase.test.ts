@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { handler, reject } from '../../src/index.js';
 import { checkStore } from '../../src/store/check/check.js';
 import { LevelStore } from '../../src/store/level-store.js';
-import { open, tempFolder } from '../support/broker.js';
+import { open, tempFolder, transition } from '../support/broker.js';
 import { crashImage } from '../support/crash-image.js';
 import { hookedStore } from '../support/hooked-store.js';
 import { DAY, HOUR, openTimed, range, sendAndSettle, sendNumbers } from '../support/steps.js';
@@ -42,6 +42,78 @@ test('errors of earlier attempts, replies and the details of a fault go with the
   expect(inFiles(path, secrets)).toEqual(secrets);
   await broker.purge({ state: ['delivered', 'faulted'] });
   expect(inFiles(path, secrets)).toEqual([]);
+});
+
+/** Each entity's handler throws the body, so that the last failures quote it. */
+const quoting = (options) =>
+  handler(({ body }) => Promise.reject(new Error(body)), { retry: false, ...options });
+
+test('the reason of a last failure goes with its message, also where a later one has replaced it', async () => {
+  const path = tempFolder();
+  const bodies = range(0, 2).map(() => secret());
+  // As in a large store, the records of destinations and troubles lie deep, and in other tables than the messages.
+  // With less than 20 MB between them, LevelDB would rewrite all of those tables together.
+  await (await LevelStore.open(path)).close();
+  await withLevel(path, async (db) => {
+    for (const kind of 'bfux') for (const n of range(1, 24)) await db.put(kind + n, secret(800_000));
+    await db.compactRange('', '~');
+  });
+  const first = await open({ crm: quoting() }, { path });
+  for (const [entity, body] of bodies.entries()) await sendAndSettle(first, 'crm', body, { entity });
+  await first.close();
+  await withLevel(path, (db) => db.compactRange('', '~'));
+
+  const broker = await open({ crm: quoting() }, { path });
+  const lastFailure = async () => (await broker.stats()).crm.lastFailure;
+  const before = await lastFailure();
+  await broker.purge({ entity: 0, state: 'faulted' });
+  expect([inFiles(path, bodies), await lastFailure()]).toEqual([bodies.slice(1), before]);
+  await broker.purge({ entity: 2, state: 'faulted' });
+  expect([inFiles(path, bodies), await lastFailure()]).toEqual([[bodies[1]], { ...before, reason: '' }]);
+});
+
+test("an entity that is still stuck loses the reason of a purged version's failure, and so does the all-clear", async () => {
+  const [path, old, newest] = [tempFolder(), secret(), secret()];
+  const { broker, advance } = await openTimed({ crm: quoting() }, { path });
+  const ended = [];
+  broker.on('unstuck', (alert) => ended.push(alert));
+  await sendAndSettle(broker, 'crm', old, { entity: 'a' });
+  await advance(HOUR);
+  await broker.destination('crm').pause();
+  const { id } = await broker.send('crm', newest, { entity: 'a' });
+  expect(await broker.stuck()).toMatchObject([{ entity: 'a', lastFailure: { reason: old } }]);
+
+  await broker.purge({ entity: 'a' });
+  expect(await broker.stuck()).toMatchObject([{ entity: 'a', lastFailure: { reason: '' } }]);
+  expect(inFiles(path, [old])).toEqual([]);
+
+  await broker.destination('crm').resume();
+  await broker.settled(id);
+  await broker.purge({ state: 'faulted' });
+  expect(ended).toMatchObject([{ entity: 'a', lastFailure: { reason: '' } }]);
+  expect(inFiles(path, [newest])).toEqual([]);
+});
+
+test("the reason of a callback's refusal goes with its message", async () => {
+  const [path, reason] = [tempFolder(), secret()];
+  const broker = await open({ job: handler(() => {}, { callback: { timeoutMs: HOUR } }) }, { path });
+  const { id } = await broker.send('job', 'x', { entity: 'a' });
+  await transition(broker, { state: 'awaiting' });
+  await broker.fail(id, reason);
+  await broker.purge({ state: 'faulted' });
+  expect(inFiles(path, [reason])).toEqual([]);
+});
+
+test('a purge in a later run removes the reason of a message that retention took', async () => {
+  const [path, body] = [tempFolder(), secret()];
+  const first = await openTimed({ crm: quoting() }, { path, retentionMs: HOUR });
+  await sendAndSettle(first.broker, 'crm', body);
+  await first.broker.cancel({});
+  await first.age(2 * HOUR);
+  await first.broker.close();
+  const { broker } = await openTimed(sink, { path, clock: first.clock });
+  expect(await broker.purge({})).toEqual({ count: 0, refused: 0 });
+  expect(inFiles(path, [body])).toEqual([]);
 });
 
 test.each([
