@@ -20,6 +20,7 @@ import {
 } from '../model/errors.js';
 import type { ListFilter, MessageFilter, RedriveOptions, WaitOptions } from '../model/filters.js';
 import { refuseUnset } from '../model/filters.js';
+import type { Alert } from '../model/health.js';
 import {
   type DestinationStats,
   type Entity,
@@ -44,6 +45,8 @@ import { poll } from './poll.js';
 import { Scopes } from './scopes.js';
 
 const STREAM_OPTIONS = ['after', 'destination', 'entity', 'id', 'state', 'signal', 'onGap', 'onConnection'];
+/** The last segment of each command's route. */
+const ACTIONS = { cancel: 'cancel', redrive: 'redrive', purge: 'purge', retryNow: 'retry-now' } as const;
 
 /** A client of a broker's server. With `typeof destinations` as its type, names and bodies are checked. */
 export function connect<D extends Catalogue = Record<string, Accepting<unknown>>>(
@@ -135,6 +138,10 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     return this.#request('GET', '/blocked', { query: options });
   }
 
+  stuck(options: { limit?: number } = {}): Promise<Alert[]> {
+    return this.#request('GET', '/stuck', { query: options });
+  }
+
   /** The outcomes of attempts over the last ten minutes. */
   activity(): Promise<Activity> {
     return this.#request('GET', '/activity');
@@ -174,6 +181,10 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     options: RedriveOptions = {},
   ): Promise<Tally> {
     return this.#command('redrive', target, options);
+  }
+
+  retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
+    return this.#command('retryNow', target, {});
   }
 
   async purge(filter: MessageFilter<Name<D>>): Promise<Tally> {
@@ -231,11 +242,16 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     return this.#request('POST', '/messages', { body, signal });
   }
 
-  async #command(action: string, target: string | MessageFilter, query: object): Promise<Tally> {
+  async #command(
+    method: keyof typeof ACTIONS,
+    target: string | MessageFilter,
+    query: object,
+  ): Promise<Tally> {
+    const action = ACTIONS[method];
     if (typeof target === 'string')
       return this.#request('POST', path`/messages/${target}/${action}`, { query });
     if (typeof target !== 'object' || target === null)
-      throw invalidOption(`${action}()`, 'expected the id of a message, or a filter');
+      throw invalidOption(`${method}()`, 'expected the id of a message, or a filter');
     const entity = target.entity === undefined ? undefined : entityText(target.entity);
     return this.#request('POST', `/messages/${action}`, {
       query,

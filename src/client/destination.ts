@@ -14,6 +14,7 @@ export interface RemoteDestination {
   readonly settings: Promise<Settings>;
   pause(): Promise<void>;
   resume(): Promise<void>;
+  retryNow(): Promise<void>;
   configure(tuning: Tuning): Promise<Settings>;
 }
 
@@ -30,6 +31,7 @@ export function remoteDestination(name: string, request: Connection['request']):
     },
     pause: async () => void (await ask('POST', '/pause')),
     resume: async () => void (await ask('POST', '/resume')),
+    retryNow: async () => void (await ask('POST', '/retry-now')),
     configure: async (tuning) => (await ask('PATCH', '', JSON.stringify(tuning))).settings,
   };
 }

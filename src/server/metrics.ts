@@ -4,6 +4,7 @@ import { messageStates } from '../../machines/message.js';
 import type { Clock } from '../engine/clock.js';
 import type { Engine } from '../engine/engine.js';
 import type { Meter } from '../engine/runtime.js';
+import { healths } from '../model/health.js';
 import type { DestinationStats, OutcomeKind } from '../model/message.js';
 import { RecentActivity } from './activity.js';
 
@@ -12,6 +13,8 @@ class Metrics implements Meter {
   readonly activity: RecentActivity;
   readonly #registry = new Registry();
   readonly contentType: string = this.#registry.contentType;
+  /** The gauges that each scrape fills from `stats`. */
+  readonly #gauges: Gauge[] = [];
 
   readonly #up = new Gauge({
     name: 'lastword_up',
@@ -25,10 +28,14 @@ class Metrics implements Meter {
   );
   readonly #oldest = this.#gauge(
     'oldest_waiting_seconds',
-    'The age of the oldest message that is due and not yet settled.',
-    [],
+    'The age of the oldest change that waits, counted through newer versions and attempts.',
   );
   readonly #state = this.#gauge('destination_state', '1 for the state that the breaker is in.', ['state']);
+  readonly #health = this.#gauge('destination_health', '1 for the health that it has.', ['health']);
+  readonly #lastFailure = this.#gauge('last_failure_timestamp_seconds', 'When an attempt last failed.');
+  readonly #lastSuccess = this.#gauge('last_success_timestamp_seconds', 'When an attempt last succeeded.');
+  readonly #stuck = this.#gauge('destination_stuck', '1 while an alert stands for the whole destination.');
+  readonly #stuckEntities = this.#gauge('stuck_entities', 'Entities that have an alert of their own.');
 
   readonly #attempts = new Histogram({
     name: 'lastword_attempt_duration_seconds',
@@ -61,23 +68,33 @@ class Metrics implements Meter {
   /** A broker that refuses work has no `stats`. Its last counts are then left out, not passed off as current. */
   render(stats: Record<string, DestinationStats> | undefined): Promise<string> {
     this.#up.set(stats ? 1 : 0);
-    for (const gauge of [this.#messages, this.#oldest, this.#state]) gauge.reset();
-    for (const [destination, each] of Object.entries(stats ?? {})) {
-      for (const state of messageStates) this.#messages.set({ destination, state }, each[state]);
-      for (const state of destinationStates)
-        this.#state.set({ destination, state }, Number(state === each.state));
-      this.#oldest.set({ destination }, each.oldestWaitingMs / 1000);
-    }
+    for (const gauge of this.#gauges) gauge.reset();
+    for (const [destination, each] of Object.entries(stats ?? {})) this.#set(destination, each);
     return this.#registry.metrics();
   }
 
-  #gauge(name: string, help: string, labels: string[]): Gauge {
-    return new Gauge({
+  #set(destination: string, stats: DestinationStats): void {
+    const { lastFailure, lastSuccessAt } = stats;
+    for (const state of messageStates) this.#messages.set({ destination, state }, stats[state]);
+    for (const state of destinationStates)
+      this.#state.set({ destination, state }, Number(state === stats.state));
+    for (const health of healths) this.#health.set({ destination, health }, Number(health === stats.health));
+    this.#oldest.set({ destination }, stats.oldestWaitingMs / 1000);
+    if (lastFailure) this.#lastFailure.set({ destination }, lastFailure.at / 1000);
+    if (lastSuccessAt !== undefined) this.#lastSuccess.set({ destination }, lastSuccessAt / 1000);
+    this.#stuck.set({ destination }, Number(stats.stuckSince !== undefined));
+    this.#stuckEntities.set({ destination }, stats.stuckEntities);
+  }
+
+  #gauge(name: string, help: string, labels: string[] = []): Gauge {
+    const gauge = new Gauge({
       name: `lastword_${name}`,
       help,
       labelNames: ['destination', ...labels],
       registers: [this.#registry],
     });
+    this.#gauges.push(gauge);
+    return gauge;
   }
 }
 

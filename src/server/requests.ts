@@ -79,7 +79,7 @@ export const streamQuery = options({
 /** Not in the path, where URL parsers would resolve the keys `.` and `..`. */
 export const entityQuery = options({ key: z.string() });
 
-export const blockedQuery = options({
+export const limitQuery = options({
   limit: digits.describe('For each destination. Default 20.'),
 }).partial();
 
@@ -89,14 +89,21 @@ export const redriveQuery = options({
 
 const jsonTime = z.union([z.string(), z.number()]).describe(TIME);
 
+const jsonStates = z.union([z.enum(messageStates), z.array(z.enum(messageStates))]);
+
 export const filterBody = options({
   destination: z.string(),
   entity: z.string(),
-  state: z.union([z.enum(messageStates), z.array(z.enum(messageStates))]).describe('Default `faulted`.'),
+  state: jsonStates.describe('Default `faulted`.'),
   kind: z.enum(faultKinds),
   code: z.string(),
   since: jsonTime,
   until: jsonTime,
+}).partial();
+
+export const waitingFilterBody = options({
+  ...filterBody.shape,
+  state: jsonStates.describe('Default `pending` and `retrying`.'),
 }).partial();
 
 export const faultBody = options(callbackFault.shape);

@@ -1,8 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
-import { handler, http, reject } from '../../src/index.js';
+import { handler, http, reject, retryAfter } from '../../src/index.js';
 import { serve, TOKEN } from '../server/serve.js';
 import { FakeClock } from '../support/clock.js';
+import { quiet } from '../support/quiet.js';
 import { receiver } from '../support/receiver.js';
 import { take } from '../support/steps.js';
 
@@ -13,6 +14,13 @@ async function awaiting(api) {
   const accepted = api.transitions({ after: 0, state: 'awaiting' });
   const { id } = await api.send('job', 'x');
   await accepted.next();
+  return id;
+}
+/** The id of a message that has been put off for an hour, and that its next attempt delivers. */
+async function putOff(api, entity) {
+  const retrying = api.transitions({ after: 0, state: 'retrying', entity });
+  const { id } = await api.send('busy', 'x', { entity });
+  await retrying.next();
   return id;
 }
 const bodies = {
@@ -118,6 +126,26 @@ const results = {
       await api.redrive({ kind: 'rejected' }),
     ];
   },
+  retryNow: async (api) => {
+    const [a, b, c] = [await putOff(api, 1), await putOff(api, 2), await putOff(api, 3)];
+    return [
+      await api.retryNow(a),
+      await api.settled(a),
+      await api.retryNow({ entity: 2n, since: new Date(0) }),
+      await api.settled(b),
+      await api.destination('busy').retryNow(),
+      await api.settled(c),
+    ];
+  },
+  stuck: async (api, clock) => {
+    await api.destination('refuses').configure({ stuckAfterMs: 1000 });
+    await settle(api, 'refuses', 'x', { entity: 'a/ü' });
+    clock.advance(1000);
+    await quiet(api);
+    const alerts = await api.stuck({ limit: 1 });
+    expect(alerts).toMatchObject([{ entity: 'a/ü', lastFailure: { reason: 'no' } }]);
+    return [alerts, await api.stats()];
+  },
   destination: async (api) => {
     const echo = api.destination('echo');
     const tuned = await echo.configure({ concurrency: 2, retry: { attempts: 3 }, rateLimit: { max: 5 } });
@@ -171,6 +199,10 @@ const refusals = {
   'cancelling without an id': (api) => api.cancel(undefined),
   'cancelling what is delivered': async (api) => api.cancel((await settle(api, 'echo', 'x')).id),
   'an unknown filter of cancel': (api) => api.cancel({ destinaton: 'echo' }),
+  'retrying without an id': (api) => api.retryNow(undefined),
+  'retrying what is delivered': async (api) => api.retryNow((await settle(api, 'echo', 'x')).id),
+  'an unknown filter of retryNow': (api) => api.retryNow({ destinaton: 'echo' }),
+  'an unknown option of stuck': (api) => api.stuck({ limitt: 1 }),
   'an unknown filter of list': (api) => api.list({ destinaton: 'echo' }),
   'an unknown filter of transitions': (api) => api.transitions({ destinaton: 'echo' }),
   'a cursor beyond the stream': (api) => api.transitions({ after: 9 }).next(),
@@ -189,16 +221,16 @@ async function onBoth(scenario) {
     orders: handler(({ body }) => body, { entity: 'id', version: 'at' }),
     releases: handler(() => {}, { versionFormat: 'dotted' }),
     job: handler(() => {}, { callback: { timeoutMs: 60_000 } }),
+    busy: handler(({ attempt }) => (attempt === 1 ? retryAfter(3_600_000) : 'ok')),
     refuses: handler(() => {
       throw reject('no');
     }),
   });
-  const [local, remote] = await Promise.all(
-    [0, 1].map(() => serve(destinations(), { clock: new FakeClock() })),
-  );
+  const clocks = [new FakeClock(), new FakeClock()];
+  const [local, remote] = await Promise.all(clocks.map((clock) => serve(destinations(), { clock })));
   const client = connect({ url: remote.url, token: TOKEN });
   onTestFinished(() => client.close());
-  return [await scenario(local.broker), await scenario(client)];
+  return [await scenario(local.broker, clocks[0]), await scenario(client, clocks[1])];
 }
 
 /** Ids and wire keys are random, and Node's bytes are a subclass of the browser's. */

@@ -5,6 +5,7 @@ import { problem } from '../../src/server/responses/messages.js';
 import { routes } from '../../src/server/routes/index.js';
 import { tempFolder, transition } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
+import { quiet } from '../support/quiet.js';
 import { receiver } from '../support/receiver.js';
 import { refusal, serve } from './serve.js';
 
@@ -97,6 +98,19 @@ test('every route does its work, and answers with exactly the fields that are do
   await call('send', '?wait=true&entity=stuck', { body: 'bad', status: 422 });
   expect(await call('blocked', '?limit=1')).toMatchObject([{ key: 'stuck', state: 'blocked' }]);
   expect((await call('activity')).destinations.crm.failed.at(-1)).toBe(1);
+  await call('send', '?delayMs=3600000', { body: 'x', status: 202 });
+  const delayed = (await call('list', '?limit=1')).items[0];
+  expect(await call('retryNow', '', { id: delayed.id })).toEqual(one);
+  expect(await call('retryMatchingNow', '', { body: { destination: 'crm' } })).toEqual(one);
+  expect((await call('retryDestinationNow')).state).toBe('healthy');
+  await call('configure', '', { body: { stuckAfterMs: 1000 } });
+  await call('send', '?wait=true', { body: 'good' });
+  clock.advance(1000);
+  await quiet(broker);
+  expect(await call('stuck', '?limit=1')).toMatchObject([
+    { entity: 'stuck', lastFailure: { code: 'HTTP 400' } },
+  ]);
+  expect((await call('stats')).crm.stuckEntities).toBe(1);
   expect(await call('purge', '', { body: { state: 'faulted' } })).toEqual(one);
   const copy = { path: tempFolder() };
   await call('backup', '', { body: copy });
@@ -118,6 +132,10 @@ test.each([
   ['DELETE', '/destinations/crm/entity', undefined, 400, 'invalid_option'],
   ['POST', '/messages/cancel', '', 400, 'invalid_request'],
   ['POST', '/messages/cancel', '{"destinaton":"crm"}', 400, 'invalid_option'],
+  ['POST', '/messages/nothing/retry-now', undefined, 404, 'unknown_message'],
+  ['POST', '/messages/retry-now', '{"destinaton":"crm"}', 400, 'invalid_option'],
+  ['POST', '/destinations/crn/retry-now', undefined, 404, 'unknown_destination'],
+  ['GET', '/stuck?limit=0', undefined, 400, 'invalid_option'],
   ['PATCH', '/destinations/crm', '{"concurrency":0}', 400, 'invalid_option'],
 ])('%s %s with %j is a problem with our code', async (method, path, body, status, code) => {
   expect(await (await serve()).ask(method, path, body)).toMatchObject(refusal(status, code));

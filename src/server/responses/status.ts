@@ -3,7 +3,7 @@ import { destinationStates } from '../../../machines/destination.js';
 import { faultKinds, type MessageState, messageStates } from '../../../machines/message.js';
 import { sequencerStates } from '../../../machines/sequencer.js';
 import { errorCodes } from '../../model/errors.js';
-import { healths } from '../../model/health.js';
+import { type Alert, healths } from '../../model/health.js';
 import type { DestinationStats, Entity, ScheduleStatus } from '../../model/message.js';
 import type { Activity, FaultGroup } from '../../model/overview.js';
 import { versionFormats } from '../../model/version.js';
@@ -27,7 +27,23 @@ export const entity = named(
   }),
 ) satisfies z.ZodType<Entity>;
 
-const failure = z.object({ at: time, code: z.string(), reason: z.string() });
+const failure = z.object({
+  at: time,
+  code: z.string(),
+  reason: z.string().describe('Empty once its message has been purged, or is past retention.'),
+});
+
+export const alert = named(
+  'Alert',
+  z.object({
+    type: z.enum(['stuck', 'unstuck']),
+    destination: z.string(),
+    entity: z.string().optional().describe('With neither this nor `id`, the whole destination is stuck.'),
+    id: z.string().optional().describe('The message, if it has no entity.'),
+    since: time,
+    lastFailure: failure.optional(),
+  }),
+) satisfies z.ZodType<Alert>;
 
 const counts = Object.fromEntries(messageStates.map((name) => [name, z.int()])) as Record<
   MessageState,

@@ -9,17 +9,22 @@ import { type Route, route } from '../route.js';
 
 const describe = ({ name, state, settings }: DestinationControl): Answer => json({ name, state, settings });
 
-const switchRoute = (name: 'pause' | 'resume', summary: string): Route =>
+const COMMANDS = {
+  pause: { name: 'pause', path: '/destinations/:name/pause' },
+  resume: { name: 'resume', path: '/destinations/:name/resume' },
+  retryNow: { name: 'retryDestinationNow', path: '/destinations/:name/retry-now' },
+} as const;
+
+const commandRoute = (command: keyof typeof COMMANDS, summary: string): Route =>
   route({
-    name,
+    ...COMMANDS[command],
     method: 'POST',
-    path: `/destinations/:name/${name}`,
     summary,
     needs: 'write',
     responses: { 200: responses.destination },
     async handle({ broker }, { params }) {
       const destination = broker.destination(params.name);
-      await destination[name]();
+      await destination[command]();
       return describe(destination);
     },
   });
@@ -50,8 +55,9 @@ export const destinationRoutes = [
     },
   }),
 
-  switchRoute('pause', 'Start no more attempts. Messages are still accepted.'),
-  switchRoute('resume', 'Carry on after a pause, or close an open breaker.'),
+  commandRoute('pause', 'Start no more attempts. Messages are still accepted.'),
+  commandRoute('resume', 'Carry on after a pause, or close an open breaker.'),
+  commandRoute('retryNow', "End every backoff, every `Retry-After` and the breaker's wait."),
 
   route({
     name: 'entity',

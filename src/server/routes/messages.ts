@@ -2,7 +2,7 @@ import { toWireMessage } from '../../model/wire.js';
 import { unknownMessage } from '../../services/find.js';
 import { loadMessage } from '../../services/views.js';
 import { json } from '../answer.js';
-import { filterBody, listQuery, redriveQuery, waitQuery } from '../requests.js';
+import { filterBody, listQuery, redriveQuery, waitingFilterBody, waitQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';
 import { route } from '../route.js';
 
@@ -91,5 +91,26 @@ export const messageRoutes = [
     body: filterBody.omit({ state: true }),
     responses: { 200: responses.tally },
     handle: async ({ broker }, { query, body }) => json(await broker.redrive(body, query)),
+  }),
+
+  route({
+    name: 'retryNow',
+    method: 'POST',
+    path: '/messages/:id/retry-now',
+    summary: "End the backoff, the `Retry-After` and the breaker's wait that hold a message.",
+    needs: 'write',
+    responses: { 200: responses.tally },
+    handle: async ({ broker }, { params }) => json(await broker.retryNow(params.id)),
+  }),
+
+  route({
+    name: 'retryMatchingNow',
+    method: 'POST',
+    path: '/messages/retry-now',
+    summary: 'Retry every waiting message that matches now.',
+    needs: 'write',
+    body: waitingFilterBody,
+    responses: { 200: responses.tally },
+    handle: async ({ broker }, { body }) => json(await broker.retryNow(body)),
   }),
 ];

@@ -3,7 +3,7 @@ import { LastwordError } from '../../model/errors.js';
 import { options } from '../../model/options.js';
 import { json, toProblem } from '../answer.js';
 import { metricsOf } from '../metrics.js';
-import { blockedQuery, streamQuery, waitQuery } from '../requests.js';
+import { limitQuery, streamQuery, waitQuery } from '../requests.js';
 import * as responses from '../responses/status.js';
 import { route } from '../route.js';
 
@@ -12,7 +12,7 @@ export const monitoringRoutes = [
     name: 'stats',
     method: 'GET',
     path: '/stats',
-    summary: 'Counts by state for each destination.',
+    summary: "Each destination's health, and its counts by state.",
     needs: 'read',
     responses: { 200: responses.stats },
     handle: async ({ broker }) => json(await broker.stats()),
@@ -34,9 +34,20 @@ export const monitoringRoutes = [
     path: '/blocked',
     summary: 'Entities that a faulted message holds.',
     needs: 'read',
-    query: blockedQuery,
+    query: limitQuery,
     responses: { 200: z.array(responses.entity) },
     handle: async ({ broker }, { query }) => json(await broker.blocked(query)),
+  }),
+
+  route({
+    name: 'stuck',
+    method: 'GET',
+    path: '/stuck',
+    summary: 'The alerts that stand, for whole destinations and for entities.',
+    needs: 'read',
+    query: limitQuery,
+    responses: { 200: z.array(responses.alert) },
+    handle: async ({ broker }, { query }) => json(await broker.stuck(query)),
   }),
 
   route({

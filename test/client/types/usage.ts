@@ -1,6 +1,6 @@
 // Only compiled, never run. The lines that end in "wrong" must fail, and no others.
 import { handler, http } from 'lastword';
-import { connect } from 'lastword/client';
+import { type Alert, connect, type Failure, type Health } from 'lastword/client';
 
 const destinations = {
   crm: http({ url: 'https://crm.example/orders' }),
@@ -14,6 +14,11 @@ await client.send('crm', '<order/>', { entity: 1n, version: new Date() });
 await client.sendMany([{ destination: 'mail', body: { to: 'a' } }]);
 (await client.call('mail', { to: 'a' })).json<string>().trim();
 (await client.stats()).crm.pending.toFixed();
+const { health, lastFailure } = (await client.stats()).crm;
+[health, lastFailure, await client.stuck({ limit: 5 })] satisfies [Health, Failure | undefined, Alert[]];
+(await client.retryNow({ destination: 'crm', entity: 1n })).count.toFixed();
+await client.destination('crm').retryNow();
+await client.destination('crm').configure({ stuckAfterMs: 1000 });
 for await (const { seq } of client.transitions({ destination: 'crm' })) seq.toFixed();
 
 await client.send('crn', 'x'); // wrong
@@ -22,6 +27,7 @@ await client.sendMany([{ destination: 'crn', body: 'x' }]); // wrong
 await client.list({ destination: 'crn' }); // wrong
 await client.entity('crn', 'a'); // wrong
 await client.redrive({ destination: 'crn' }); // wrong
+await client.retryNow({ destination: 'crn' }); // wrong
 client.destination('crn'); // wrong
 client.transitions({ destination: 'crn' }); // wrong
 (await client.stats()).crn; // wrong
