@@ -1,19 +1,14 @@
-import { messageStates } from '../../machines/message.js';
 import { LastwordError, quote } from '../model/errors.js';
 import type { MessageFilter, TransitionFilter } from '../model/filters.js';
 import { limits } from '../model/limits.js';
 import type { MessageSummary } from '../model/message.js';
-import { conditionOf, noteOn } from '../model/notes.js';
+import { noteOn } from '../model/notes.js';
 import { describeGap } from '../model/subscription.js';
 import { excerpt } from '../model/text.js';
 import { span } from '../model/words.js';
 import { describeMessage, describeTransition } from './describe.js';
 import { clientOf, type RemoteFlags } from './remote.js';
-import { type Cell, jsonLine, print, table, timestamp } from './terminal.js';
-
-// One long text should not push every row off the screen. `show` and `--json` have it whole.
-const KEY_WIDTH = 48;
-const NOTE_WIDTH = 80;
+import { type Cell, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, table, timestamp } from './terminal.js';
 
 type TailFlags = RemoteFlags & TransitionFilter & { count?: number };
 type ListFlags = RemoteFlags & MessageFilter & { limit: number; oldest?: boolean };
@@ -84,18 +79,6 @@ export async function show(id: string, flags: RemoteFlags): Promise<void> {
       `There is no message ${quote(id)}. If that is an entity, "lastword ls --entity" finds its messages.`,
     );
   await print(flags.json ? jsonLine(message) : describeMessage(message));
-}
-
-export async function stats(flags: RemoteFlags): Promise<void> {
-  const all = await clientOf(flags).stats();
-  const rows = Object.entries(all).map(([name, each]) => [
-    name,
-    conditionOf(each),
-    ...messageStates.map((state) => each[state]),
-    each.oldestWaitingMs > 0 ? span(each.oldestWaitingMs) : '',
-  ]);
-  const header = ['DESTINATION', 'STATE', ...messageStates.map((state) => state.toUpperCase()), 'OLDEST'];
-  await print(flags.json ? jsonLine(all) : table(header, rows));
 }
 
 export async function schedules(flags: RemoteFlags): Promise<void> {

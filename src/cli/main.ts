@@ -24,7 +24,7 @@ process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 
 function explain(error: unknown): string {
   // The library names the method that refused, which the user of the command never called.
-  const reason = reasonOf(error).replace(/(^|: )(connect|send|sendMany|transitions|list)\(\): /, '$1');
+  const reason = reasonOf(error).replace(/(^|: )(connect|send|sendMany|transitions|list|stuck)\(\): /, '$1');
   return codeOf(error) === 'unreachable'
     ? `${reason} Is "lastword serve" running at that --url (LASTWORD_URL)?`
     : reason;

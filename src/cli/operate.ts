@@ -1,14 +1,18 @@
 import type { Tally } from '../model/api.js';
 import { isRefusal, LastwordError } from '../model/errors.js';
 import type { MessageFilter } from '../model/filters.js';
+import type { DestinationStats } from '../model/message.js';
 import { number, plural } from '../model/words.js';
 import { EXIT } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { complain, jsonLine, print, printable } from './terminal.js';
 
 type CommandFlags = RemoteFlags & MessageFilter & { all?: boolean; newKey?: boolean };
+type Target = string | MessageFilter;
 
-export async function command(verb: 'redrive' | 'cancel', ids: string[], flags: CommandFlags): Promise<void> {
+const DONE = { redrive: 'redriven', cancel: 'cancelled', 'retry-now': 'retried now' } as const;
+
+export async function command(verb: keyof typeof DONE, ids: string[], flags: CommandFlags): Promise<void> {
   const { url, token, json, all, newKey, ...filter } = flags;
   if (ids.length > 0 === (all === true || Object.keys(filter).length > 0)) {
     throw new LastwordError(
@@ -17,17 +21,19 @@ export async function command(verb: 'redrive' | 'cancel', ids: string[], flags: 
     );
   }
   const client = clientOf({ url, token });
+  const run = {
+    redrive: (target: Target) => client.redrive(target, { newKey }),
+    cancel: (target: Target) => client.cancel(target),
+    'retry-now': (target: Target) => client.retryNow(target),
+  }[verb];
   const total: Tally = { count: 0, refused: 0 };
   for (const target of ids.length > 0 ? ids : [filter]) {
-    const { count, refused } = await (verb === 'redrive'
-      ? client.redrive(target, { newKey })
-      : client.cancel(target)
-    ).catch(refusedOne);
+    const { count, refused } = await run(target).catch(refusedOne);
     total.count += count;
     total.refused += refused;
   }
 
-  const done = `${plural(total.count, 'message')} ${verb === 'redrive' ? 'redriven' : 'cancelled'}`;
+  const done = `${plural(total.count, 'message')} ${DONE[verb]}`;
   const refusals = total.refused > 0 ? `, ${number(total.refused)} refused` : '';
   await print(json ? jsonLine(total) : `${done}${refusals}.`);
   if (verb === 'cancel' && ids.length === 0 && !filter.state && total.count === 0)
@@ -35,6 +41,27 @@ export async function command(verb: 'redrive' | 'cancel', ids: string[], flags: 
       'A filter takes only faulted messages. For those that wait, add --state pending,retrying,awaiting.',
     );
   if (total.refused > 0) process.exitCode = EXIT.failed;
+}
+
+/** A whole destination has waits that are no message's: a `Retry-After` holds it even while nothing waits. */
+export async function retryNow(ids: string[], flags: CommandFlags): Promise<void> {
+  const { url, token, json, all, destination, ...narrower } = flags;
+  const isWhole =
+    ids.length === 0 && Object.keys(narrower).length === 0 && (all || destination !== undefined);
+  if (!isWhole) return command('retry-now', ids, flags);
+
+  const client = clientOf({ url, token });
+  const names = destination === undefined ? configuredIn(await client.stats()) : [destination];
+  for (const name of names) {
+    await client.destination(name).retryNow();
+    const state = await client.destination(name).state;
+    const note = state === 'paused' ? 'retries as soon as it is resumed' : 'retries now';
+    await print(json ? jsonLine({ name, state }) : `${printable(name)} ${note}.`);
+  }
+}
+
+function configuredIn(stats: Record<string, DestinationStats>): string[] {
+  return Object.keys(stats).filter((name) => stats[name]?.configured);
 }
 
 /** One message that cannot be changed does not stop the others. */

@@ -2,12 +2,13 @@ import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
 import { duration, header, port, timeFromNow, wholeNumber } from './arguments.js';
 import { CONFIG_HELP, EXIT_HELP, SEND_HELP } from './help.js';
-import { byFault, byPlace, stateOption, withConnection } from './shared-options.js';
+import { byAge, byFault, byPlace, stateOption, withConnection } from './shared-options.js';
 
 // The command line, and nothing of the commands: each loads when it is run, so that `--help` is quick.
 
 const sending = () => import('./send.js');
 const looking = () => import('./look.js');
+const checkingHealth = () => import('./health.js');
 const operating = () => import('./operate.js');
 
 export function program(): Command {
@@ -72,9 +73,13 @@ export function program(): Command {
     (await looking()).show(id, flags),
   );
 
-  remote('stats', 'count the messages of each destination').action(async (flags) =>
-    (await looking()).stats(flags),
+  remote('stats', "show each destination's health, counts and last failure").action(async (flags) =>
+    (await checkingHealth()).stats(flags),
   );
+
+  remote('stuck', 'list the destinations and entities whose changes have not arrived in time')
+    .option('-n, --limit <number>', 'how many of each destination', wholeNumber, 20)
+    .action(async (flags) => (await checkingHealth()).stuck(flags));
 
   remote('schedules', "show each schedule's last and next run").action(async (flags) =>
     (await looking()).schedules(flags),
@@ -89,6 +94,18 @@ export function program(): Command {
     .addOption(stateOption('a filter takes these states instead of faulted'))
     .option('--all', 'every faulted message, or every one in --state')
     .action(async (ids, flags) => (await operating()).command('cancel', ids, flags));
+
+  byAge(
+    byPlace(
+      remote(
+        'retry-now [ids...]',
+        "end backoffs, Retry-After holds and the breaker's wait, by id or by filter",
+      ),
+    ),
+  )
+    .addOption(stateOption('a filter takes these states instead of pending and retrying'))
+    .option('--all', 'every destination')
+    .action(async (ids, flags) => (await operating()).retryNow(ids, flags));
 
   remote('pause <destination>', 'start no more attempts; messages are still accepted').action(
     async (name, flags) => (await operating()).toggle('pause', name, flags),

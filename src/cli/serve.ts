@@ -1,8 +1,8 @@
-import { plural } from '../model/words.js';
 import { openBroker } from '../open.js';
 import { blame, findConfig, loadConfig } from './config-file.js';
+import { createLog, logEvents } from './log.js';
 import { nextSignal } from './signals.js';
-import { jsonLine, printable, timestamp } from './terminal.js';
+import { jsonLine } from './terminal.js';
 
 interface ServeFlags {
   config?: string;
@@ -12,32 +12,13 @@ interface ServeFlags {
 }
 
 export async function serve(flags: ServeFlags): Promise<void> {
-  const log = (event: string, text: string, fields: object = {}): void => {
-    const at = timestamp(Date.now());
-    console.log(flags.json ? jsonLine({ at, event, ...fields }) : `${at}  ${printable(text)}`);
-  };
-
+  const log = createLog(flags.json);
   const file = findConfig(flags.config);
   const { listen, graceMs, ...options } = await loadConfig(file);
   const givenToken = listen.token ?? (process.env.LASTWORD_TOKEN || undefined);
   const stopSignal = nextSignal();
   const broker = await openBroker(options).catch(blame(file));
-
-  broker.on('transition', ({ to, id, destination, entity, attempt, reason }) => {
-    if (to !== 'faulted') return;
-    const about = `${id} to ${destination}${entity === undefined ? '' : `, entity ${entity}`}`;
-    log('faulted', `Faulted: ${about} (${reason})`, { id, destination, entity, attempt, reason });
-  });
-  broker.on('skip', ({ schedule, at, reason, count }) =>
-    log('skipped', `Skipped: ${plural(count, 'tick')} of ${schedule} (${reason})`, {
-      schedule,
-      tick: timestamp(at),
-      reason,
-      count,
-    }),
-  );
-  broker.on('recovered', () => log('recovered', 'Recovered: the store is open again'));
-  broker.on('error', (error) => log('error', `Error: ${error.message}`, { reason: error.message }));
+  logEvents(broker, log);
 
   try {
     const { url, token } = await broker

@@ -22,9 +22,14 @@ export function byPlace(command: Command): Command {
 }
 
 export function byFault(command: Command): Command {
-  return byPlace(command)
+  const byCause = byPlace(command)
     .addOption(new Option('--kind <kind>', 'only this kind of fault').choices(faultKinds))
-    .option('--code <code>', 'only faults with this code, such as "HTTP 422"')
+    .option('--code <code>', 'only faults with this code, such as "HTTP 422"');
+  return byAge(byCause);
+}
+
+export function byAge(command: Command): Command {
+  return command
     .option('--since <time>', 'accepted from this time, or this long ago, such as 2h', timeFromNow(-1))
     .option('--until <time>', 'accepted before this time, or this long ago', timeFromNow(-1));
 }

@@ -31,14 +31,14 @@ type Style = Parameters<typeof styleText>[0];
 const STYLES = new Map<string, Style>([
   ['delivered', 'green'],
   ['success', 'green'],
-  ['healthy', 'green'],
+  ['ok', 'green'],
   ['faulted', 'red'],
   ['rejected', 'red'],
-  ['open', 'red'],
+  ['failing', 'red'],
   ['retrying', 'yellow'],
   ['transient', 'yellow'],
   ['unknown', 'yellow'],
-  ['probing', 'yellow'],
+  ['held', 'yellow'],
   ['paused', 'yellow'],
   ['sending', 'cyan'],
   ['awaiting', 'cyan'],
@@ -50,14 +50,18 @@ function styled(style: Style | undefined, text: string): string {
   return style && process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
 }
 
-/** Colours the name of a state or an outcome, padded or not. */
+/** Colours the name of a state, a health or an outcome, padded or not. */
 export const coloured = (text: string): string => styled(STYLES.get(text.trim()), text);
 
 export const dim = (text: string): string => styled('dim', text);
 
+// One long text should not push every row off the screen. `show` and `--json` have it whole.
+export const KEY_WIDTH = 48;
+export const NOTE_WIDTH = 80;
+
 export type Cell = string | number | undefined;
 
-/** Numbers are set to the right. A column headed STATE or OUTCOME is coloured. */
+/** Numbers are set to the right. A column headed STATE, HEALTH or OUTCOME is coloured. */
 export function table(header: string[], rows: Cell[][]): string {
   const texts = rows.map((row) =>
     row.map((cell) => (typeof cell === 'number' ? number(cell) : printable(cell ?? ''))),
@@ -68,7 +72,9 @@ export function table(header: string[], rows: Cell[][]): string {
   const pad = (text: string, column: number): string =>
     text[typeof rows[0]?.[column] === 'number' ? 'padStart' : 'padEnd'](widths[column] as number);
   const cell = (text: string, column: number): string =>
-    /^(STATE|OUTCOME)$/.test(header[column] as string) ? coloured(pad(text, column)) : pad(text, column);
+    /^(STATE|HEALTH|OUTCOME)$/.test(header[column] as string)
+      ? coloured(pad(text, column))
+      : pad(text, column);
   return [
     dim(header.map(pad).join('  ').trimEnd()),
     ...texts.map((row) => row.map(cell).join('  ').trimEnd()),

@@ -94,10 +94,14 @@ test('show --json has the body exactly, and an unknown id exits with 1', async (
 
 test('stats counts each destination, as a table or as JSON', async () => {
   const { broker, lastword } = await busy();
-  expect(cells((await lastword(['stats'])).stdout).map((row) => row.join(' '))).toEqual([
-    'DESTINATION STATE PENDING SENDING RETRYING AWAITING DELIVERED FAULTED SUPERSEDED CANCELLED OLDEST',
-    'crm healthy 0 0 0 0 1 1 0 0',
-    'plain healthy 1 0 0 0 0 0 0 0',
+  expect(
+    cells((await lastword(['stats'])).stdout)
+      .slice(0, 3)
+      .map((row) => row.join(' ')),
+  ).toEqual([
+    'DESTINATION HEALTH PENDING SENDING RETRYING AWAITING DELIVERED FAULTED SUPERSEDED CANCELLED OLDEST STUCK',
+    'crm ok 0 0 0 0 1 1 0 0',
+    'plain ok 1 0 0 0 0 0 0 0',
   ]);
   expect(values((await lastword(['stats', '--json'])).stdout)).toEqual([await broker.stats()]);
 });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
+import { stocked } from '../store/files.js';
 import { open } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { folderOf, lines, run, start, values } from './command.js';
@@ -42,7 +43,7 @@ test('the config in --help works, and the token that is generated is printed for
   const { printed, url } = await serve(project({ 'lastword.config.mjs': example }), [], {});
   const [, generated] = await printed(new RegExp(`export LASTWORD_URL=${url} LASTWORD_TOKEN=(\\S+)\n`));
   const { stdout } = await run(['stats'], { env: { LASTWORD_URL: url, LASTWORD_TOKEN: generated } });
-  expect(stdout).toMatch(/^crm +healthy/m);
+  expect(stdout).toMatch(/^crm +ok/m);
 });
 
 test("the config's token wins over the variable, neither is logged, and its path starts from its folder", async () => {
@@ -68,8 +69,57 @@ test('each fault is one line of the log, whatever its entity holds, and the toke
   expect(lines(stdout).map((line) => line.replace(/^\S+Z {2}/, ''))).toEqual([
     `Listening on ${url}, with the console at ${url}/`,
     `Faulted: ${id} to crm, entity a\\u000a\\u001b[2J (rejected: E42)`,
+    expect.stringMatching(`^Warning: Message ${id} to "crm" is faulted`),
     'Stopping on SIGTERM',
     'Stopped',
+  ]);
+  expect(stderr).toBe('');
+});
+
+test.each([[[]], [['--json']]])(
+  'with %j, alerts are logged once each and with no body, and reach their destination',
+  async (args) => {
+    const cwd = projectWith(`destinations: {
+    crm: handler(({ body }) => body === 'good' ? 'ok' : reject(body, { code: 'E42' }), { stuckAfterMs: 3_600_000, alerts: 'pager' }),
+    pager: handler(({ body }) => console.error(body.type)),
+  }`);
+    const { client, stop, printed } = await serve(cwd, args);
+    expect((await client.destination('crm').settings).stuckAfterMs).toBe(3_600_000);
+    await client.settled((await client.send('crm', 'private', { entity: 'a\n' })).id);
+    await client.destination('crm').configure({ stuckAfterMs: 1 });
+    await printed(/^stuck/, 'stderr');
+    await client.cancel({});
+    await printed(/^unstuck/m, 'stderr');
+    const { stdout, stderr } = await stop();
+
+    const alert = { destination: 'crm', entity: 'a\n', since: expect.stringMatching(/Z$/), code: 'E42' };
+    const [logged, expected] =
+      args.length > 0
+        ? [
+            values(stdout),
+            [
+              { event: 'stuck', ...alert },
+              { event: 'unstuck', ...alert },
+            ],
+          ]
+        : [
+            lines(stdout),
+            [/ Stuck: crm, entity a\\u000a, since \S+Z \(E42\)$/, / Unstuck: crm, entity a\\u000a$/].map(
+              (line) => expect.stringMatching(line),
+            ),
+          ];
+    expect(logged.slice(3, -2)).toMatchObject(expected);
+    expect(stdout).not.toContain('private');
+    expect(stderr).toBe('stuck\nunstuck\n');
+  },
+);
+
+test('a backlog for a destination that the config file has lost is a warning in the log', async () => {
+  const cwd = projectWith('');
+  await stocked(2, { path: join(cwd, 'data') });
+  const { stdout, stderr } = await (await serve(cwd, ['--json'])).stop();
+  expect(values(stdout).filter(({ event }) => event === 'warning')).toMatchObject([
+    { code: 'destination_missing', destination: 'crm', reason: expect.stringContaining('2 unsettled') },
   ]);
   expect(stderr).toBe('');
 });

@@ -32,7 +32,7 @@ export class Shop {
           url: `${crmUrl}/orders`,
           entity: 'order/id',
           version: 'order/revision',
-          retry: { delayMs: 500, maxDelayMs: 8000, attempts: 500 },
+          retry: { delayMs: 500, maxDelayMs: 8000 },
           breaker: { maxDelayMs: 4000 },
         }),
         // An asynchronous service: it takes the work, and reports back a little later.
@@ -50,7 +50,7 @@ export class Shop {
       },
     });
     // The demo's failures are on purpose, and need no warning.
-    broker.on('transition', () => {});
+    broker.on('warning', () => {});
     this.broker = broker;
   }
 

@@ -1,0 +1,91 @@
+import { messageStates } from '../../machines/message.js';
+import type { Alert, Failure } from '../model/health.js';
+import type { DestinationStats } from '../model/message.js';
+import { excerpt } from '../model/text.js';
+import { fromNow, number, span } from '../model/words.js';
+import { clientOf, type RemoteFlags } from './remote.js';
+import { type Cell, dim, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, printable, table } from './terminal.js';
+
+// The commands that say how the destinations are doing.
+
+export async function stats(flags: RemoteFlags): Promise<void> {
+  const all = await clientOf(flags).stats();
+  await print(flags.json ? jsonLine(all) : describeStats(Object.entries(all)));
+}
+
+export async function stuck({ limit, ...flags }: RemoteFlags & { limit: number }): Promise<void> {
+  const client = clientOf(flags);
+  const [alerts, all] = await Promise.all([client.stuck({ limit }), client.stats()]);
+  if (alerts.length > 0) await print(flags.json ? alerts.map(jsonLine).join('\n') : describeAlerts(alerts));
+  else if (!flags.json) console.error('Nothing is stuck.');
+  if (Object.values(all).some((each) => countAlerts(each) > limit))
+    console.error('There are more: raise --limit.');
+}
+
+function describeStats(all: [string, DestinationStats][]): string {
+  const counts = messageStates.map((state) => state.toUpperCase());
+  const rows = all.map(([name, each]) => [
+    name,
+    each.health,
+    ...messageStates.map((state) => each[state]),
+    each.oldestWaitingMs > 0 ? span(each.oldestWaitingMs) : '',
+    each.stuckSince === undefined ? (each.stuckEntities > 0 ? number(each.stuckEntities) : '') : 'all',
+  ]);
+  return [
+    table(['DESTINATION', 'HEALTH', ...counts, 'OLDEST', 'STUCK'], rows),
+    ...all.flatMap(([name, each]) => describeTrouble(name, each) ?? []),
+  ].join('\n\n');
+}
+
+/** `undefined` for a destination that has never had any. */
+function describeTrouble(name: string, stats: DestinationStats): string | undefined {
+  const { state, lastFailure, lastSuccessAt } = stats;
+  const facts = Object.entries({
+    Stuck: whatIsStuck(stats),
+    Held: whyHeld(stats),
+    Breaker: state !== 'healthy' && state !== 'paused' && 'open',
+    'Last failure': lastFailure && describeFailure(lastFailure),
+    'Last success': lastFailure && (lastSuccessAt === undefined ? 'never' : when(lastSuccessAt)),
+  });
+  const lines = facts.flatMap(([label, text]) =>
+    text ? `  ${dim(label.padEnd(14))}${printable(text)}` : [],
+  );
+  return lines.length > 0 ? [printable(name), ...lines].join('\n') : undefined;
+}
+
+function whatIsStuck({ stuckSince, stuckEntities }: DestinationStats): string {
+  const whole = stuckSince !== undefined && `the whole destination, for ${age(stuckSince)}`;
+  const entities =
+    stuckEntities > 0 &&
+    `${number(stuckEntities)} ${stuckEntities === 1 ? 'entity' : 'entities'}, which "lastword stuck" names`;
+  return [whole, entities].filter(Boolean).join('; ');
+}
+
+function whyHeld({ configured, needsEndpoint, heldUntil }: DestinationStats): string | undefined {
+  if (!configured) return 'it is not configured';
+  if (needsEndpoint) return 'the callback endpoint is not served';
+  if (heldUntil === undefined) return undefined;
+  return `by a Retry-After that ends ${when(heldUntil)}, or on "lastword retry-now"`;
+}
+
+const countAlerts = ({ stuckSince, stuckEntities }: DestinationStats): number =>
+  stuckEntities + (stuckSince === undefined ? 0 : 1);
+
+function describeAlerts(alerts: Alert[]): string {
+  const rows = alerts.map(({ destination, entity, id, since, lastFailure }): Cell[] => [
+    destination,
+    entity === undefined ? (id ? `message ${id}` : 'all') : `entity ${excerpt(entity, KEY_WIDTH)}`,
+    age(since),
+    lastFailure && describeFailure(lastFailure),
+  ]);
+  return table(['DESTINATION', 'STUCK', 'FOR', 'LAST FAILURE'], rows);
+}
+
+function describeFailure({ at, code, reason }: Failure): string {
+  const cause = [code, reason.replace(/\s+/g, ' ').trim()].filter(Boolean).join(': ');
+  return `${when(at)}, ${excerpt(cause, NOTE_WIDTH)}`;
+}
+
+const when = (time: number): string => fromNow(time - Date.now());
+
+const age = (since: number): string => span(Math.max(0, Date.now() - since));
