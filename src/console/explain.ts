@@ -60,9 +60,9 @@ function whatHolds(
   if (destination?.heldUntil)
     return `The receiver asked for a pause, which ends in ${left(destination.heldUntil)}.`;
   if (destination && destination.state !== 'healthy')
-    return 'The receiver looks down, so the breaker is open until a probe gets through.';
+    return 'Many entities have failed in a row, so the breaker lets only a few messages out until one gets through.';
   if (dueAt !== undefined && dueAt > now) return `The next attempt is in ${left(dueAt)}.`;
   if (entity?.heldUntil)
-    return `An earlier request may still be running, so it waits another ${left(entity.heldUntil)}.`;
+    return `An earlier request may still be running, or the receiver asked for a pause, so it waits another ${left(entity.heldUntil)}.`;
   return 'It waits for a free slot.';
 }

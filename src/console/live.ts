@@ -31,7 +31,8 @@ export class Live extends EventTarget {
   notice: { text: string; failed: boolean } | undefined;
   question: Question | undefined;
   readonly #onSignOut: (reason?: string) => void;
-  #refreshedAt = 0;
+  /** Not by the wall clock, which would stop refreshes if it were set back. */
+  #refreshedAt = Number.NEGATIVE_INFINITY;
   #hasChanged = false;
 
   constructor(token: string, onSignOut: (reason?: string) => void) {
@@ -104,10 +105,10 @@ export class Live extends EventTarget {
     this.#tell('summary');
     if (
       document.hidden ||
-      Date.now() - this.#refreshedAt < REFRESH_MS[this.#hasChanged ? 'busy' : 'quiet'] - 100
+      performance.now() - this.#refreshedAt < REFRESH_MS[this.#hasChanged ? 'busy' : 'quiet'] - 100
     )
       return;
-    this.#refreshedAt = Date.now();
+    this.#refreshedAt = performance.now();
     this.#hasChanged = false;
     this.#tell('refresh');
   }

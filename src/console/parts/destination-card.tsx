@@ -25,16 +25,12 @@ export function DestinationCard({
       return `${name} is ${verb}d.`;
     });
   const messages = (states: string) => link('messages', { destination: name, state: states });
-  const condition = conditionOf(stats);
 
   return (
     <Panel
       title={
         <>
-          {name}{' '}
-          <Badge state={condition === state ? state : 'paused'}>
-            {condition === 'open' ? 'breaker open' : condition}
-          </Badge>
+          {name} <Condition stats={stats} />
         </>
       }
       aside={
@@ -67,6 +63,21 @@ export function DestinationCard({
         {...(activity.destinations[name] ?? { succeeded: [], failed: [] })}
       />
     </Panel>
+  );
+}
+
+/** A closed breaker does not make a destination healthy. */
+function Condition({ stats }: { stats: DestinationStats }) {
+  const { state, health, stuckSince, stuckEntities } = stats;
+  const condition = conditionOf(stats);
+  if (condition !== state) return <Badge state="paused">{condition}</Badge>;
+  if (state !== 'healthy') return <Badge state={state}>{state === 'open' ? 'breaker open' : state}</Badge>;
+  if (health !== 'ok') return <Badge state={health === 'held' ? 'paused' : 'open'}>{health}</Badge>;
+  if (stuckSince !== undefined) return <Badge state="open">stuck</Badge>;
+  return stuckEntities > 0 ? (
+    <Badge state="open">{number(stuckEntities)} stuck</Badge>
+  ) : (
+    <Badge state={state} />
   );
 }
 
