@@ -75,7 +75,7 @@ await withFolder(async (folder) => {
   const options = { path: join(folder, 'store'), destinations };
   let broker = await openBroker(options);
   // These faults are on purpose, and need no warning.
-  broker.on('transition', () => {});
+  broker.on('warning', () => {});
   await fill(broker, STORED);
 
   answer = () => {};

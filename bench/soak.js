@@ -23,7 +23,7 @@ await withFolder(async (path) => {
   const destinations = { crm: handler(receive, { concurrency: 64, retry: { delayMs: 100 } }) };
   const broker = await openBroker({ path, destinations, retentionMs: 20_000 });
   // These failures are on purpose, and need no warning.
-  broker.on('transition', () => {});
+  broker.on('warning', () => {});
 
   console.log(
     `\nSoak: ${(PER_TICK * 1000) / TICK_MS} messages of 1 KB a second to ${ENTITIES} entities, retention 20 s`,
