@@ -36,6 +36,7 @@ broker.on(
   'transition',
   ({ to, id, reason }) => to === 'faulted' && console.error(`${id} faulted: ${reason}`),
 );
+broker.on('warning', ({ message }) => console.log(message));
 const lastword = await broker.mount();
 
 const app = express();

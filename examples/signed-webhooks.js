@@ -44,6 +44,7 @@ const broker = await openBroker({
   },
 });
 broker.on('transition', ({ to, reason }) => to === 'retrying' && console.log(`Retrying after ${reason}.`));
+broker.on('warning', ({ message }) => console.log(message));
 const publish = async (type) => broker.settled((await broker.send('hooks', { type, invoice: 4711 })).id);
 
 const created = await publish('invoice.created');
@@ -54,7 +55,15 @@ const paid = await publish('invoice.paid');
 
 console.log('The subscriber moves to a secret that the sender does not have.');
 subscriberSecret = newSecret();
-const refunded = await publish('invoice.refunded');
+const refusals = broker.transitions({ state: 'retrying' });
+const publishing = publish('invoice.refunded');
+await refusals.next();
+await refusals.return();
+const { health, lastFailure } = (await broker.stats()).hooks;
+
+console.log('The subscriber goes back to the right secret.');
+subscriberSecret = nextSecret;
+const refunded = await publishing;
 
 await broker.close();
 subscriber.close();
@@ -62,6 +71,6 @@ await rm(path, { recursive: true });
 
 assert.deepEqual([created.state, created.attempts.length], ['delivered', 2]);
 assert.equal(paid.state, 'delivered');
-assert.deepEqual([refunded.state, refunded.reply.status], ['faulted', 401]);
-assert.deepEqual([...events.values()], ['invoice.created', 'invoice.paid']);
-console.log('Checked: both secrets verify, a retry keeps its id, and a refused webhook is a dead letter.');
+assert.deepEqual([health, lastFailure.code, refunded.state], ['failing', 'HTTP 401', 'delivered']);
+assert.deepEqual([...events.values()], ['invoice.created', 'invoice.paid', 'invoice.refunded']);
+console.log('Checked: both secrets verify, a retry keeps its id, and a wrong secret loses nothing.');

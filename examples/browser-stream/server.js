@@ -18,8 +18,6 @@ const broker = await openBroker({
     crm: handler(({ attempt }) => (attempt === 1 ? retryAfter(500) : 'ok'), { entity: 'id' }),
   },
 });
-// These retries are on purpose. With a listener, the broker does not warn of them.
-broker.on('transition', () => {});
 
 // The page's token changes nothing, but it can read message bodies. A real app gives it to signed-in staff only.
 const readToken = randomUUID();
