@@ -9,7 +9,6 @@ import type { Cause, MessageActor } from './message-actor.js';
 import type { Standing } from './ready-queue.js';
 import { attemptsSpent } from './retry.js';
 import type { Sequencer } from './sequencer.js';
-import { failureOf } from './trace.js';
 
 type Action = (message: MessageActor, record: MessageRecord, cause: Cause, params: unknown) => void;
 
@@ -54,13 +53,8 @@ export const actions: Record<MessageAction, Action> = {
   },
 
   recordFault(message, record, { outcome }, params) {
-    const fault = describeFault((params as { kind: FaultKind }).kind, record, outcome);
-    record.fault = fault;
-    // One that is out of order holds nothing. One that an attempt has just faulted is in trouble already.
-    const { troubles } = message.sequencer.destination.watchdog;
-    const trouble = troubles.of(message.sequencer);
-    if (fault.kind !== 'out_of_order' && (!trouble || trouble.isDeferred))
-      troubles.noteFailure(message, failureOf(fault, record.updatedAt));
+    record.fault = describeFault((params as { kind: FaultKind }).kind, record, outcome);
+    message.sequencer.destination.watchdog.troubles.noteFault(message, record);
   },
 
   reportFault(message, record) {

@@ -1,8 +1,9 @@
 import type { Alert, Failure } from '../model/health.js';
-import type { Subject, TroubleRecord } from '../store/records.js';
+import type { MessageRecord, Subject, TroubleRecord } from '../store/records.js';
 import type { DestinationActor } from './destination-actor.js';
 import type { MessageActor } from './message-actor.js';
 import type { Sequencer } from './sequencer.js';
+import { failureOf } from './trace.js';
 
 /** An outage can put every entity in trouble, so the text of its last failure stays on disk. */
 type Trouble = Omit<TroubleRecord, 'destination' | 'entity' | keyof LastFailure>;
@@ -59,9 +60,21 @@ export class Troubles {
     this.#save(sequencer, { lastFailure, failedId: message.record().id });
   }
 
-  /** A message has been delivered or cancelled. An alert stands until the entity has caught up. */
+  /** One that is out of order holds nothing. One that an attempt has just faulted is in trouble already. */
+  noteFault(message: MessageActor, { fault, updatedAt }: MessageRecord): void {
+    const trouble = this.of(message.sequencer);
+    if (fault && fault.kind !== 'out_of_order' && (!trouble || trouble.isDeferred))
+      this.noteFailure(message, failureOf(fault, updatedAt));
+  }
+
+  /**
+   * A message has been delivered or cancelled. An alert stands until the entity has caught up, and a dead letter that
+   * is now first in line is trouble still.
+   */
   noteProgress(sequencer: Sequencer): void {
-    if (this.of(sequencer) && !this.#alerted.has(sequencer)) this.end(sequencer);
+    const { head } = sequencer;
+    if (head?.state === 'faulted') this.noteFault(head, head.record());
+    else if (this.of(sequencer) && !this.#alerted.has(sequencer)) this.end(sequencer);
   }
 
   raise(message: MessageActor): void {
@@ -77,6 +90,7 @@ export class Troubles {
     if (this.#alerted.delete(sequencer)) runtime.alerts.add(this.#alert('unstuck', sequencer));
     runtime.ledger.putTrouble(this.#subject(sequencer), undefined);
     this.#all.delete(sequencer);
+    this.noteProgress(sequencer);
   }
 
   *standing(): Generator<Alert> {

@@ -143,6 +143,35 @@ describe('an entity that fails while others are taken', () => {
     expect(inShort(s.alerts)).toEqual(['stuck bad', 'unstuck bad']);
   });
 
+  test('stays stuck as a dead letter when a patch behind it is cancelled', async () => {
+    const s = await withService(forBad(400));
+    await s.send('bad');
+    await s.work(1);
+    await s.bed.broker.cancel(await s.send('bad', { partial: true }));
+    await s.work(15);
+    expect(inShort(s.alerts)).toEqual(['stuck bad']);
+  });
+
+  test('is stuck on a patch that expired behind others, once those have arrived', async () => {
+    const s = await withService(forBad(500), { ordering: 'fifo' });
+    await Promise.all([s.send('bad'), s.send('bad'), s.send('bad', { expiresAt: s.bed.now() + SECOND })]);
+    await s.work(1);
+    s.service.answer = () => 200;
+    await s.work(15);
+    expect(s.alerts).toMatchObject([{ type: 'stuck', entity: 'bad', lastFailure: { code: 'expired' } }]);
+  });
+
+  test('is alerted anew for a recent dead letter that is left when its alert ends', async () => {
+    const s = await withService(forBad(400), { ordering: 'fifo' });
+    const id = await s.send('bad');
+    await s.work(20);
+    await s.send('bad', { expiresAt: s.bed.now() + SECOND });
+    await s.work(1);
+    await s.bed.broker.cancel(id);
+    await s.work(15);
+    expect(inShort(s.alerts)).toEqual(['stuck bad', 'unstuck bad', 'stuck bad']);
+  });
+
   test('has one alert for all the patches behind it, until they have caught up', async () => {
     const s = await withService(forBad(500), { ordering: 'fifo' });
     for (let n = 0; n < 20; n++) await s.send('bad');
