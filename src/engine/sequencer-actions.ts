@@ -33,7 +33,8 @@ export const actions: Record<SequencerAction, Action> = {
   },
 
   offerHead(sequencer, head) {
-    sequencer.destination.ready.offer(sequencer, head);
+    const { ready, watchdog } = sequencer.destination;
+    ready.offer(sequencer, head, watchdog.troubles.of(sequencer) !== undefined);
   },
 
   withdrawHead(sequencer) {

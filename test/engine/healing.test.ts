@@ -77,6 +77,36 @@ describe('the breaker', () => {
     expect((await s.stats()).faulted).toBe(20 + 5);
   });
 
+  test.each([
+    [502, 10, {}],
+    [502, 60, {}],
+    [502, 10, { retry: { attempts: 100 } }],
+    ['unreachable', 10, {}],
+  ])(
+    'gives not every probe to an entity that gets %s and is updated every %i s, with %j',
+    async (status, seconds, options) => {
+      const s = await withService(() => 503, { breaker: { failures: 2 }, settleMs: 0, ...options });
+      const id = await s.send('good');
+      await s.send('bad');
+      await s.advance(2 * MINUTE);
+      for (let ms = 0; ms < 11 * MINUTE; ms += seconds * SECOND) {
+        await s.send('bad');
+        s.service.answer = forBad(status);
+        await s.advance(seconds * SECOND);
+      }
+      expect(await s.state(id)).toBe('delivered');
+    },
+  );
+
+  test('tries the new version of an entity that has failed, though the user has fixed the attempts', async () => {
+    const s = await withService(() => 500, { retry: { attempts: 10 } });
+    await s.sendMany(100);
+    await s.advance(2 * MINUTE);
+    const id = await s.send('50');
+    await s.advance(SECOND);
+    expect((await s.bed.broker.get(id)).attempts).toHaveLength(1);
+  });
+
   test('spends attempts that the user has fixed only on probes', async () => {
     const s = await withService(() => 500, { retry: { attempts: 3 } });
     await s.sendMany(100);
