@@ -56,11 +56,11 @@ export class Sequencer implements Candidate {
     return newest?.partial === false ? newest : undefined;
   }
 
-  /** Of the message in flight and the first in line, the one that has waited longer. */
+  /** The message that has waited longest. One that is superseding has the wait of those that it has replaced so far. */
   get oldest(): MessageActor | undefined {
-    const { head } = this;
     const sending = this.state === 'sending' ? this.flight?.message : undefined;
-    return sending && (!head || sending.since <= head.since) ? sending : head;
+    const superseding = this.destination.runtime.supersessions.successorIn(this);
+    return longerWaiting(sending, longerWaiting(this.head, superseding));
   }
 
   /** Whether any message waits behind the first in line. */
@@ -316,4 +316,8 @@ export class Sequencer implements Candidate {
   private rank(mark: MarkRecord | undefined): Rank | undefined {
     return rankOf(mark, this.destination.settings.versionFormat);
   }
+}
+
+function longerWaiting(a: MessageActor | undefined, b: MessageActor | undefined): MessageActor | undefined {
+  return a && (!b || a.since <= b.since) ? a : b;
 }

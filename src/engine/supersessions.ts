@@ -27,6 +27,8 @@ export class Supersessions {
 
   /** The usual one message is replaced at once, however much else the round has replaced. */
   begin(successor: MessageActor): void {
+    const previous = this.successorIn(successor.sequencer);
+    if (previous) successor.takeOverWait(previous);
     this.#supersedeOldest(successor);
     this.#carryOn(successor);
   }

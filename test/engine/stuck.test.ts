@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { STEPS_PER_ROUND } from '../../src/engine/budget.js';
 import { handler, openBroker, reject, retryAfter, soap } from '../../src/index.js';
 import { openTestbed } from '../../src/testing/index.js';
 import { tempFolder } from '../support/broker.js';
@@ -171,6 +172,20 @@ describe('an entity that fails while others are taken', () => {
     await s.work(15);
     expect(inShort(s.alerts)).toEqual(['stuck bad', 'unstuck bad', 'stuck bad']);
   });
+
+  test.each([1, 2])(
+    'keeps its alert while %i new versions replace more patches than one commit takes',
+    async (versions) => {
+      const s = await withService(forBad(500));
+      await s.send('bad');
+      await s.work(20);
+      const update = { destination: 'crm', body: 'x', entity: 'bad' };
+      await s.bed.broker.sendMany(Array(2 * STEPS_PER_ROUND).fill({ ...update, partial: true }));
+      await s.bed.broker.sendMany(Array(versions).fill(update));
+      await s.work(1);
+      expect(inShort(s.alerts)).toEqual(['stuck bad']);
+    },
+  );
 
   test('has one alert for all the patches behind it, until they have caught up', async () => {
     const s = await withService(forBad(500), { ordering: 'fifo' });
