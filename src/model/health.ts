@@ -29,18 +29,15 @@ export interface Alert {
   readonly lastFailure?: Failure;
 }
 
-export const warningCodes = [
-  'delivery_failed',
-  'stuck',
-  'destination_missing',
-  'endpoint_not_served',
-  'callback_url_not_served',
-  'unheard_error',
-] as const;
-
 /** Something that a person should know of, and that no call has been refused for. */
 export interface Warning {
-  readonly code: (typeof warningCodes)[number];
+  readonly code:
+    | 'delivery_failed'
+    | 'stuck'
+    | 'destination_missing'
+    | 'endpoint_not_served'
+    | 'callback_url_not_served'
+    | 'unheard_error';
   readonly message: string;
   readonly destination?: string;
 }

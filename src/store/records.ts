@@ -60,7 +60,7 @@ export interface MessageRecord {
 }
 
 /** The failures of a message between which the receiver took others. */
-export interface Strikes {
+interface Strikes {
   count: number;
   /** The number of the latest attempt that failed, if that was a strike. */
   attempt?: number;
