@@ -8,10 +8,10 @@ export class SimulatedClock extends FakeClock {
   peak = this.time;
   /** How much of `elapsedMs` a broker may have missed, because the clock was set before it opened. */
   doubtMs = 0;
+  /** Each time that it has shown, from the tick at which it began to. */
+  readings = [];
   #ticks = 0;
   #jumps = [];
-  /** Each time that it has shown, from the tick at which it began to. */
-  #readings = [];
 
   constructor(random, loop) {
     super();
@@ -48,8 +48,8 @@ export class SimulatedClock extends FakeClock {
 
   /** The least and the most that had elapsed when the wall clock showed `at`, between two ticks. */
   elapsedAt(at, from, to) {
-    const fits = this.#readings.filter(
-      ({ tick, time }, index) => time === at && tick < to && (this.#readings[index + 1]?.tick ?? to) > from,
+    const fits = this.readings.filter(
+      ({ tick, time }, index) => time === at && tick < to && (this.readings[index + 1]?.tick ?? to) > from,
     );
     const [first, last] = [fits[0], fits.at(-1)];
     return { earliest: first.elapsedMs, latest: last.elapsedMs, surely: first.elapsedMs - last.doubtMs };
@@ -59,6 +59,6 @@ export class SimulatedClock extends FakeClock {
     const { elapsedMs, doubtMs } = this;
     const time = this.time + moveMs;
     this.peak = Math.max(this.peak, time);
-    this.#readings.push({ tick: this.tick(), time, elapsedMs, doubtMs });
+    this.readings.push({ tick: this.tick(), time, elapsedMs, doubtMs });
   }
 }

@@ -49,7 +49,12 @@ export class Disk {
       return result;
     };
     // A read sees the store as it was when asked, and may be stale by the time that it is handed over.
-    const later = (read) => track(() => loop.real(read()).finally(() => loop.turn('disk')));
+    // It queues for its turn at once, so that the order of turns does not depend on how long a real read takes.
+    const later = (read) =>
+      track(() => {
+        const result = loop.real(read());
+        return loop.turn('disk').then(() => result);
+      });
 
     return {
       text: (key) => now(() => store.text(key)),

@@ -11,6 +11,8 @@ export class Host {
   errors = [];
   /** The ticks at which a process began. */
   starts = [];
+  /** The ticks at which the broker had opened its store: in a new process, or after a failed commit. */
+  openings = [];
   revivals = 0;
   isClosed = false;
   /** What this process has asked of the broker and has had no answer to. */
@@ -28,8 +30,8 @@ export class Host {
 
   async start() {
     const { clock, loop, disk, observer, settings } = this;
-    this.starts.push(clock.tick());
     clock.restart();
+    this.starts.push(clock.tick());
     this.#excuses = [];
     this.isClosed = false;
     const options = {
@@ -41,11 +43,13 @@ export class Host {
     this.broker = await loop.finish(
       openIn({ clock, openStore: disk.open, observer, stepsPerRound: settings.stepsPerRound }, options),
     );
+    this.openings.push(clock.tick());
     this.broker.on('transition', (transition) => this.heard.push({ ...transition, tick: clock.tick() }));
     this.broker.on('warning', () => {});
     this.broker.on('error', (error) => this.#onError(error));
     this.broker.on('recovered', () => {
       this.revivals++;
+      this.openings.push(clock.tick());
       this.#excuses = this.#excuses.filter((code) => code !== 'store_failed');
     });
     if (settings.onTimeout) await this.broker.mount({ only: 'callbacks' });
@@ -102,13 +106,15 @@ export class Host {
       isLocal,
       onTimeout,
       deadLetter,
+      alerts,
+      pagerOrdering,
       retentionMs: _kept,
       stepsPerRound: _steps,
       ...tuning
     } = this.settings;
     const common = {
       ...tuning,
-      retry: { attempts, delayMs: 100 },
+      retry: { ...tuning.retry, attempts, delayMs: 100 },
       settleMs: SETTLE_MS,
       timeoutMs: TIMEOUT_MS,
     };
@@ -116,6 +122,7 @@ export class Host {
     const ordered = {
       ...common,
       deadLetter,
+      alerts,
       callback: onTimeout && { timeoutMs: DEADLINE_MS, onTimeout, cancel },
     };
     const protocol = { connect: () => ({ attempt: this.receiver.attempt }), isLocal };
@@ -124,6 +131,7 @@ export class Host {
       fifo: new Destination({ ...ordered, ordering: 'fifo' }, protocol),
       cancels: new Destination(common, protocol),
       reports: new Destination(common, protocol),
+      ...(alerts && { pager: new Destination({ ...common, ordering: pagerOrdering }, protocol) }),
     };
   }
 }

@@ -1,4 +1,5 @@
 import { Reply } from '../../src/model/reply.js';
+import { outcomeOfStatus } from '../../src/transports/http/status.js';
 import { RETRY_AFTER_MS, SETTLE_MS } from './scenario.js';
 
 const tooMany = new Reply(429, { 'retry-after': String(RETRY_AFTER_MS / 1000) }, new Uint8Array());
@@ -14,6 +15,15 @@ const outcomes = {
   lost: { kind: 'unknown', reason: 'The connection was lost.', mayBeRunning: true },
 };
 
+/** The name of the outcome that a trouble leads to, and the outcome as a transport would report it. */
+function outcomeOf(trouble = 'success') {
+  if (trouble in outcomes) return [trouble, outcomes[trouble]];
+  if (trouble === 'unreachable')
+    return ['transient', { kind: 'transient', basis: 'error', code: 'ECONNREFUSED' }];
+  const outcome = outcomeOfStatus(new Reply(trouble, {}, new Uint8Array()), 0);
+  return [outcome.mayBeRunning ? 'lost' : outcome.kind, outcome];
+}
+
 const sameEntity = (a, b) =>
   a.entity !== undefined && a.entity === b.entity && a.destination === b.destination;
 
@@ -27,6 +37,9 @@ export class Receiver {
   callbacks = [];
   /** How to answer each request that has had no answer yet, though the broker may have stopped listening. */
   #answers = new Map();
+  /** What is wrong with each destination or entity, as the commands that broke it. */
+  #troubles = [];
+  #isMended = false;
 
   constructor({ clock, random, settings }) {
     Object.assign(this, { clock, random, settings });
@@ -37,12 +50,13 @@ export class Receiver {
   }
 
   /** The transport's one method. */
-  attempt = ({ id, destination, entity, attempt, key, sequence, payload, callbackUrl: address }, control) => {
+  attempt = ({ id, destination, entity, attempt, key, sequence, payload, ...rest }, control) => {
+    const { callbackUrl: address, headers } = rest;
     control.leaving();
     const body = JSON.parse(Buffer.from(payload.bytes).toString());
     const times = { began: this.clock.tick(), beganAt: this.clock.elapsedMs };
     const request = { id, destination, entity, attempt, key, sequence, body, address, ...times };
-    this.requests.push(request);
+    this.requests.push(Object.assign(request, this.#troubleWith(request, headers?.poison)));
     // An abort closes a socket, but it does not stop a handler.
     control.onAbort(() => {
       if (request.ended) return;
@@ -58,9 +72,25 @@ export class Receiver {
     const request = [...this.#answers.keys()][pick % this.#answers.size];
     if (!request) return;
     const outcome = wanted === 'accepted' && !request.address ? 'success' : wanted;
-    if (!request.ended) this.#end(request, outcome);
-    this.#answers.get(request)(outcomes[outcome]);
-    this.#answers.delete(request);
+    this.#reply(request, outcome, outcomes[outcome]);
+  }
+
+  /** Answers a request as its trouble dictates. Returns false if none is left but those that are to time out. */
+  serve(pick) {
+    const open = [...this.#answers.keys()].filter(({ trouble }) => trouble !== 'timeout');
+    const request = open[pick % open.length];
+    if (request) this.#reply(request, ...outcomeOf(request.trouble));
+    return request !== undefined;
+  }
+
+  /** From now on, each request of a destination or of one of its entities meets this trouble, or none. */
+  setTrouble(destination, entity, trouble) {
+    this.#troubles.push({ destination, entity, trouble });
+  }
+
+  /** From now on it takes everything. */
+  mend() {
+    this.#isMended = true;
   }
 
   /** Commits a request that the broker has stopped waiting for. */
@@ -106,6 +136,22 @@ export class Receiver {
   disconnect() {
     this.abandon();
     this.#answers.clear();
+  }
+
+  #troubleWith({ destination, entity }, poison) {
+    if (this.#isMended) return {};
+    const [outage, own] = [undefined, entity].map(
+      (wanted) =>
+        this.#troubles.findLast((each) => each.destination === destination && each.entity === wanted)
+          ?.trouble,
+    );
+    return { trouble: outage ?? own ?? (poison && JSON.parse(poison)), isOutage: outage !== undefined };
+  }
+
+  #reply(request, name, outcome) {
+    if (!request.ended) this.#end(request, name);
+    this.#answers.get(request)(outcome);
+    this.#answers.delete(request);
   }
 
   #running() {

@@ -26,10 +26,11 @@ export class Recorder {
       if (transition.from !== null) continue;
       const arrival = arrivalOf(transition.id);
       const record = archive.message(arrival);
-      const { id, destination, key, relatesTo, epoch = 0, headers } = record;
+      const { id, destination, key, relatesTo, epoch = 0, headers, entity, partial } = record;
       const body = JSON.parse(Buffer.from(await archive.bodies.read(record)).toString());
       const n = headers?.send && Number(headers.send);
-      this.arrivals.set(id, { id, arrival, destination, key, relatesTo, epoch, body, n, landed });
+      const place = { arrival, destination, entity, complete: !partial, epoch };
+      this.arrivals.set(id, { id, ...place, key, relatesTo, body, n, landed });
     }
     this.#lastSealed = sealed;
   }

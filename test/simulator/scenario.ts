@@ -5,16 +5,16 @@ export const TIMEOUT_MS = 1000;
 export const DEADLINE_MS = 2000;
 export const RETRY_AFTER_MS = 2000;
 export const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
-const YEAR_MS = 365 * 24 * HOUR_MS;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const YEAR_MS = 365 * 24 * HOUR_MS;
 
 const MOST_COMMANDS = 150;
 
 const sometimes = (random, value) => (random.oneIn(6) ? value : undefined);
 const spanMs = (random) => random.of(1, 100, 300, SETTLE_MS - 1, SETTLE_MS, TIMEOUT_MS, 2500);
 const destination = (random) => random.weighted([5, 'latest'], [1, 'fifo']);
-const pick = (random) => ({ pick: random.below(60) });
-const aim = (random) => ({ destination: destination(random) });
+export const pick = (random) => ({ pick: random.below(60) });
+export const aim = (random) => ({ destination: destination(random) });
 
 // Few entities and few versions, so that messages meet and tie. From 9 to 10, text sorts the wrong way.
 function subject(random) {
@@ -67,7 +67,7 @@ const work = {
   audit: [1, () => ({})],
 };
 
-const disturbances = {
+export const disturbances = {
   sendAgain: [2, pick],
   cancel: [3, pick],
   redrive: [4, pick],
@@ -86,6 +86,10 @@ const disturbances = {
   ],
   redriveAll: [1, aim],
   pause: [1, aim],
+  retryNow: [
+    2,
+    (random) => ({ ...aim(random), ...pick(random), by: random.of('destination', 'id', 'filter') }),
+  ],
   configure: [1, (random) => ({ ...aim(random), ...tuning(random) })],
   purge: [1, (random) => ({ ...aim(random), state: random.of(undefined, 'faulted') })],
   forget: [1, (random) => ({ ...aim(random), entity: random.of('versioned', 'unversioned', 'mixed') })],
@@ -93,27 +97,35 @@ const disturbances = {
   stall: [2, (random) => ({ commands: 1 + random.below(8) })],
 };
 
-const stops = {
+export const stops = {
   close: [1, (random) => ({ graceMs: random.of(0, 0, 300) })],
   crash: [1, () => ({})],
   crashAtCommit: [1, boundary],
   failCommit: [1, (random) => ({ ...boundary(random), failedOpens: random.of(0, 0, 1) })],
 };
 
+/** The settings that every kind of scenario draws alike. */
+export const brokerSettings = (random) => ({
+  fence: random.oneIn(3),
+  deadLetter: random.oneIn(5) ? 'reports' : undefined,
+  // So small that superseding, timers and bulk commands each take several commits.
+  stepsPerRound: random.of(undefined, 1, 2),
+  retentionMs: random.weighted([3, Number.POSITIVE_INFINITY], [1, 200], [1, 3000]),
+});
+
+/** How many steps the broker takes before the next command. With none, the two share a commit. */
+export const stepsAfter = (random) => random.weighted([3, Number.POSITIVE_INFINITY], [2, random.below(5)]);
+
 /** All that is settled before a run. Without `restarts`, one engine lasts through all the commands. */
 export function scenarioOf(seed, { restarts = true } = {}) {
   const random = new Random(seed);
   const settings = {
+    ...brokerSettings(random),
     ...tuning(random),
     idempotent: !random.oneIn(4),
     isLocal: random.oneIn(2),
-    fence: random.oneIn(3),
-    deadLetter: random.oneIn(5) ? 'reports' : undefined,
     // Without it, the destinations expect no callbacks.
     onTimeout: random.of(undefined, 'fault', 'resend'),
-    // So small that superseding, timers and bulk commands each take several commits.
-    stepsPerRound: random.of(undefined, 1, 2),
-    retentionMs: random.weighted([3, Number.POSITIVE_INFINITY], [1, 200], [1, 3000]),
   };
 
   // Each run leaves some kinds out, since one that is always there hides what needs its absence.
@@ -124,9 +136,7 @@ export function scenarioOf(seed, { restarts = true } = {}) {
   ]);
   const commands = Array.from({ length: 10 + random.below(MOST_COMMANDS - 10) }, () => {
     const { type, draw } = random.weighted(...kinds);
-    // How many steps the broker takes before the next command. With none, the two share a commit.
-    const steps = random.weighted([3, Number.POSITIVE_INFINITY], [2, random.below(5)]);
-    return { type, ...draw(random), steps };
+    return { type, ...draw(random), steps: stepsAfter(random) };
   });
   return { settings, commands, seedOfRun: random.below(2 ** 32) };
 }

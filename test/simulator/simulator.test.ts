@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { LevelStore } from '../../src/store/level-store.js';
 import { tempFolder } from '../support/broker.js';
 import { range } from '../support/steps.js';
+import { RETRY_AFTER_MS } from './scenario.js';
 import { runSeed } from './seed.js';
 import { traceOf } from './trace.js';
 
@@ -15,7 +16,13 @@ function* casesIn({ stream, arrivals, requests, effects, callbacks, sends, order
   for (const { from, event, to } of stream) yield* [event, `${from} ${event} ${to}`];
   for (const { reason } of stream) if (reason) yield* reason.split(': ');
   for (const { kind, lands } of rest.faults) yield `${kind} that ${lands ? 'lands' : 'is lost'}`;
-  for (const { type, acknowledged } of orders) if (acknowledged) yield type;
+  for (const { type, by, acknowledged } of orders) if (acknowledged) yield by ? `${type} by ${by}` : type;
+  for (const hold of stream.filter(({ reason }) => reason === 'throttled')) {
+    const next = stream
+      .slice(hold.seq)
+      .find(({ to, destination }) => to === 'sending' && destination === hold.destination);
+    if (next?.latest < hold.earliest + RETRY_AFTER_MS) yield 'lifted hold';
+  }
   for (const { destination } of arrivals.values()) yield destination;
   if (rest.batches.some(([{ acknowledged }]) => acknowledged)) yield 'batch';
   const successors = stream.filter(({ event }) => event === 'supersede');
@@ -37,9 +44,32 @@ function* casesIn({ stream, arrivals, requests, effects, callbacks, sends, order
   if (stored.length < arrivals.size) yield 'removed message';
 }
 
+function* outageCasesIn({ stream, arrivals, requests, played, faults, starts }) {
+  for (const { trouble, isOutage } of requests)
+    if (trouble) yield `${isOutage ? 'outage' : 'poison'} ${trouble}`;
+  for (const { type } of played) if (type === 'jump' || type === 'pause') yield `${type} in an outage run`;
+  for (const { to, reason, attempt, destination } of stream) {
+    if (to === 'delivered' && attempt > 40) yield 'delivered after more than 40 attempts';
+    if (to === 'faulted' && reason.startsWith('exhausted')) yield 'exhausted by default';
+    if (/HTTP 40[34]/.test(reason)) yield `denied and ${to}`;
+    if (to === 'superseded' && destination === 'pager') yield 'replaced alert';
+  }
+  const alerts = [...arrivals.values()].filter(({ destination }) => destination === 'pager');
+  for (const { body, entity, landed } of alerts) {
+    yield `${body.type} ${['entity', 'id', 'destination'].find((field) => field in body)}`;
+    const end = alerts.find((other) => other.entity === entity && other.landed > landed)?.landed;
+    const isMeanwhile = (tick) => body.type === 'stuck' && landed < tick && tick < end;
+    if (starts.some(isMeanwhile)) yield 'alert across a restart';
+    for (const { kind, tick } of faults) if (isMeanwhile(tick)) yield `alert across a ${kind} at a commit`;
+  }
+}
+
 test('every promise holds in runs that reach the hard cases', { timeout: 120_000 }, async () => {
   const seen = new Set();
-  for (const seed of range(1, 200)) for (const each of casesIn(await passingHistory(seed))) seen.add(each);
+  for (const seed of range(1, 250)) {
+    const history = await passingHistory(seed);
+    for (const each of history.settings.alerts ? outageCasesIn(history) : casesIn(history)) seen.add(each);
+  }
 
   const hardCases = [
     ...['supersede', 'overtake', 'timeout', 'crash', 'closed', 'throttled'],
@@ -59,11 +89,18 @@ test('every promise holds in runs that reach the hard cases', { timeout: 120_000
     ...['faulted', 'retrying', 'superseded'].map((to) => `awaiting timeOut ${to}`),
     ...['awaiting refuse faulted', 'awaiting cancel cancelled', 'sending cancel cancelled'],
     ...['ignored callback', 'cancels', 'reports'],
+    ...['retryNow by destination', 'retryNow by id', 'retryNow by filter', 'lifted hold'],
+    ...['unreachable', 'timeout', 'throttled', 401, 403, 404, 500, 502, 503].map((each) => `outage ${each}`),
+    ...['timeout', 400, 404, 500, 502].map((each) => `poison ${each}`),
+    ...['jump in an outage run', 'pause in an outage run', 'denied and faulted', 'denied and retrying'],
+    ...['delivered after more than 40 attempts', 'exhausted by default', 'replaced alert'],
+    ...['entity', 'id', 'destination'].flatMap((each) => [`stuck ${each}`, `unstuck ${each}`]),
+    ...['a restart', 'a crash at a commit', 'a failure at a commit'].map((each) => `alert across ${each}`),
   ];
   expect(hardCases.filter((each) => !seen.has(each))).toEqual([]);
 });
 
-test('a seed always gives the same run, and another seed another', async () => {
+test('a seed always gives the same run, and another seed another', { timeout: 60_000 }, async () => {
   const traces = async () => {
     const all = [];
     for (const seed of range(1, 15)) all.push(traceOf(await passingHistory(seed)).join('\n'));
@@ -74,11 +111,15 @@ test('a seed always gives the same run, and another seed another', async () => {
   expect(new Set(first).size).toBe(first.length);
 });
 
-test.each(range(1, 8))('seed %i runs on LevelDB exactly as it does in memory', async (seed) => {
-  const path = tempFolder();
-  const onLevelDb = await passingHistory(seed, { openStore: () => LevelStore.open(path) });
-  expect(traceOf(onLevelDb)).toEqual(traceOf(await passingHistory(seed)));
-});
+test.each(range(1, 8))(
+  'seed %i runs on LevelDB exactly as it does in memory',
+  { timeout: 60_000 },
+  async (seed) => {
+    const path = tempFolder();
+    const onLevelDb = await passingHistory(seed, { openStore: () => LevelStore.open(path) });
+    expect(traceOf(onLevelDb)).toEqual(traceOf(await passingHistory(seed)));
+  },
+);
 
 test('a failure names the promise, the seed and the command that replays it', async () => {
   const { failure } = await runSeed(7, { openStore: () => Promise.reject(new Error('No disk.')) });

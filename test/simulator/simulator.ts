@@ -34,6 +34,8 @@ class Simulator {
   /** The commands as they were played. */
   played = [];
   audits = [];
+  /** Each stretch of `ms` that began at `tick`, and through which the broker was up and at rest. */
+  lulls = [];
   /** The messages that are in the store at the end. */
   stored = [];
   /** The tick by which every wait had had time to end. Only dates may still lie ahead. */
@@ -95,6 +97,38 @@ class Simulator {
 
   advance({ ms }) {
     this.clock.advance(ms);
+  }
+
+  /** Time passes from timer to timer, and only once the receiver has answered and the broker is at rest. */
+  async pass({ ms }) {
+    const { loop, host, clock, receiver, random } = this;
+    loop.isStalled = false;
+    for (let leftMs = ms; leftMs > 0; ) {
+      await loop.run();
+      if (loop.isHalted || host.isClosed) await this.#restart();
+      else if (!receiver.serve(random.below(16))) {
+        const stepMs = Math.min(leftMs, Math.max(0, clock.nextAt - clock.now()));
+        if (stepMs > 0 && !host.isDown) this.lulls.push({ tick: clock.tick(), ms: stepMs });
+        clock.advance(stepMs);
+        leftMs -= stepMs;
+      }
+    }
+  }
+
+  serve({ pick }) {
+    this.receiver.serve(pick);
+  }
+
+  breakDown({ destination, entity, trouble }) {
+    this.receiver.setTrouble(destination, entity, trouble);
+  }
+
+  recover({ destination, entity }) {
+    this.receiver.setTrouble(destination, entity, undefined);
+  }
+
+  mend() {
+    this.receiver.mend();
   }
 
   jump({ ms }) {
@@ -161,13 +195,14 @@ class Simulator {
   }
 
   history() {
-    const { settings, played, audits, stored, calmed, rested } = this;
+    const { settings, played, audits, stored, calmed, rested, lulls } = this;
     const { stream, arrivals } = this.recorder;
     const { requests, effects, callbacks } = this.receiver;
-    const { heard, followed, errors, starts, revivals } = this.host;
+    const { heard, followed, errors, starts, openings, revivals } = this.host;
     const { sends, batches, orders } = this.users;
     return {
       ...{ settings, played, audits, stored, calmed, rested, faults: this.disk.faults },
+      ...{ lulls, openings, readings: this.clock.readings },
       ...{ stream, arrivals, requests, effects, callbacks },
       ...{ heard, followed, errors, starts, revivals, sends, batches, orders },
     };

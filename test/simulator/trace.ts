@@ -1,5 +1,6 @@
 /** A history as lines in the order of events. Ids and keys are random, so each is shown by a number instead. */
-export function traceOf({ settings, played, stream, requests, effects, callbacks, starts, faults }) {
+export function traceOf(history) {
+  const { settings, played, stream, arrivals, requests, effects, callbacks, starts, faults } = history;
   const name = (id) => `#${Number.parseInt(id, 36)}`;
   const keys = [...new Set(requests.map(({ key }) => key))];
   const attempt = (request) => `${name(request.id)} attempt ${request.attempt}`;
@@ -19,9 +20,18 @@ export function traceOf({ settings, played, stream, requests, effects, callbacks
       landed,
       `  disk: ${seq}. ${name(id)} ${from ?? 'new'} → ${to} on ${event}, at ${at - start} ms`,
     ]),
+    ...[...arrivals.values()]
+      .filter(({ destination }) => destination === 'pager')
+      .map(({ landed, id, body }) => [
+        landed,
+        `  alert: ${name(id)} says ${body.type} of ${body.destination} ${body.entity ?? (body.id ? name(body.id) : 'as a whole')}`,
+      ]),
     ...requests.flatMap((request) => [
       [request.began, `  receiver: gets ${attempt(request)} with key ${keys.indexOf(request.key)}`],
-      [request.ended, `  receiver: ${attempt(request)} ends as ${request.outcome}`],
+      [
+        request.ended,
+        `  receiver: ${attempt(request)} ends as ${request.outcome}${request.trouble ? ` (${request.trouble})` : ''}`,
+      ],
     ]),
     ...effects.map((effect) => [effect.tick, `  receiver: applies ${attempt(effect)}`]),
     ...callbacks.map(({ tick, id, fault }) => [

@@ -70,6 +70,16 @@ export class Users {
     this.#order({ type: 'redriveAll', destination }, [], (broker) => broker.redrive({ destination }));
   }
 
+  retryNow({ by, destination, pick }) {
+    const order = { type: 'retryNow', by, destination };
+    if (by === 'destination') this.#order(order, [], (broker) => broker.destination(destination).retryNow());
+    if (by === 'filter') this.#order(order, [], (broker) => broker.retryNow({ destination }));
+    const target = by === 'id' && this.#pick(pick, ['pending', 'retrying']);
+    if (!target) return;
+    order.destination = this.recorder.arrivals.get(target).destination;
+    this.#order(order, ['invalid_state', 'unknown_message'], (broker) => broker.retryNow(target));
+  }
+
   pause({ destination }) {
     this.#order({ type: 'pause', destination }, [], (broker) => broker.destination(destination).pause());
   }
@@ -93,7 +103,17 @@ export class Users {
     this.#order({ type: 'forget', destination, entity }, [], (broker) => broker.forget(destination, entity));
   }
 
-  #prepare({ destination, subject, partial, delayMs, isDated, lifeMs, keyed, body = this.sends.length }) {
+  #prepare({
+    destination,
+    subject,
+    partial,
+    delayMs,
+    isDated,
+    lifeMs,
+    keyed,
+    poison,
+    body = this.sends.length,
+  }) {
     const { clock } = this;
     const n = this.sends.length;
     const dueAt = clock.now() + (delayMs ?? 0);
@@ -104,7 +124,7 @@ export class Users {
     const latest = clock.elapsedMs + delayMs;
     const delay = delayMs && !isDated ? { latest, surely: latest - clock.doubtMs } : undefined;
     const send = { n, body, destination, ...subject, complete, date, delay, expiresAt, idempotencyKey };
-    this.sends.push(Object.assign(send, { asked: clock.tick() }));
+    this.sends.push(Object.assign(send, { poison, asked: clock.tick() }));
 
     const timing = isDated ? { at: date } : { delayMs };
     const options = {
@@ -113,7 +133,7 @@ export class Users {
       partial,
       expiresAt,
       idempotencyKey,
-      headers: { send: String(n) },
+      headers: { send: String(n), ...(poison && { poison: JSON.stringify(poison) }) },
     };
     const mayMismatch = subject.entity === 'mixed' && subject.version === undefined;
     return { send, options, refusals: mayMismatch ? ['version_mismatch'] : [] };
@@ -126,14 +146,20 @@ export class Users {
   #order(order, refusals, give) {
     this.orders.push(Object.assign(order, { asked: this.clock.tick() }));
     this.host.call(async () => {
-      order.result = await give(this.host.broker);
-      order.acknowledged = this.clock.tick();
+      try {
+        order.result = await give(this.host.broker);
+        order.answered = order.acknowledged = this.clock.tick();
+      } catch (error) {
+        Object.assign(order, { answered: this.clock.tick(), refusal: error.code });
+        throw error;
+      }
     }, refusals);
   }
 
   /** A message that is on disk in one of these states. In memory it may have moved on. */
   #pick(pick, states) {
-    const latest = new Map(this.recorder.stream.map(({ id, to }) => [id, to]));
+    const stream = this.recorder.stream.filter(({ destination }) => destination !== 'pager');
+    const latest = new Map(stream.map(({ id, to }) => [id, to]));
     const ids = [...latest.keys()].filter((id) => states.includes(latest.get(id)));
     return ids[pick % ids.length];
   }

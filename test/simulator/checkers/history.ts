@@ -32,10 +32,11 @@ export function indexed(history) {
 function messagesOf({ arrivals, sends, stream }) {
   const messages = new Map();
   for (const [id, arrival] of arrivals) {
-    const { entity, version, complete, date, delay, expiresAt, idempotencyKey, asked } =
-      sends[arrival.n] ?? {};
+    // Of a message that the broker made itself, such as an alert, only the disk can tell.
+    const { entity, version, complete, date, delay, expiresAt, idempotencyKey, poison, asked } =
+      sends[arrival.n] ?? arrival;
     const path = stream.filter((transition) => transition.id === id);
-    const sent = { entity, version, complete, date, delay, expiresAt, idempotencyKey, asked };
+    const sent = { entity, version, complete, date, delay, expiresAt, idempotencyKey, poison, asked };
     messages.set(id, { ...arrival, ...sent, path, last: path.at(-1), state: path.at(-1).to });
   }
   return messages;

@@ -12,6 +12,17 @@ function tuningAt({ settings, orders, starts }, { destination, sealed }) {
   return orders.findLast(isInForce) ?? settings;
 }
 
+/** Whether a `retryNow` can have taken effect after the answer that began a hold, and before a transition. */
+function mayBeLifted({ requests, orders, starts }, hold, { sealed }) {
+  const { ended } = requests.find(({ id, attempt }) => id === hold.id && attempt === hold.attempt);
+  return orders.some(({ type, by, destination, asked, answered, refusal, result }) => {
+    if (type !== 'retryNow' || destination !== hold.destination || asked > sealed) return false;
+    if (refusal === 'invalid_state' || refusal === 'unknown_message' || result?.count === 0) return false;
+    // A destination's hold ends at the call. Messages have to be looked up first.
+    return (by === 'destination' ? asked : (answered ?? starts.find((tick) => tick > asked))) > ended;
+  });
+}
+
 export const retries = {
   'a message that may have been applied keeps its key'({ requests }) {
     // A fault is the receiver's word that what it accepted came to nothing.
@@ -56,7 +67,7 @@ export const retries = {
       if (to !== 'sending') continue;
       spent.set(id, (spent.get(id) ?? 0) + 1);
       sending.set(id, destination);
-      const { attempts, concurrency } = tuningAt(history, transition);
+      const { attempts = Number.POSITIVE_INFINITY, concurrency } = tuningAt(history, transition);
       must(spent.get(id) <= attempts, { transition, attempts });
       must([...sending.values()].filter((each) => each === destination).length <= concurrency, transition);
     }
@@ -71,13 +82,15 @@ export const retries = {
     }
   },
 
-  'Retry-After on a 429 holds the whole destination'({ stream }) {
+  'Retry-After on a 429 holds the whole destination, unless retryNow ends it'(history) {
+    const { stream } = history;
     const holds = new Map();
     for (const transition of stream) {
       const { destination, from, to, reason, latest } = transition;
       if (from === 'sending' && reason?.endsWith('throttled')) holds.set(destination, transition);
       const hold = holds.get(destination);
-      if (hold && to === 'sending') must(latest >= hold.earliest + RETRY_AFTER_MS, { hold, transition });
+      if (!hold || to !== 'sending' || latest >= hold.earliest + RETRY_AFTER_MS) continue;
+      must(mayBeLifted(history, hold, transition), { hold, transition });
     }
   },
 
