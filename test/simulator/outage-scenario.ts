@@ -77,6 +77,28 @@ const extras = [
       ];
     },
   ],
+  // An outage ends, and a good message waits behind a crowd of bad ones, which new versions then put right.
+  [
+    1,
+    (random) => {
+      const destination = 'latest';
+      const poison = random.of(500, 500, 404, 502);
+      const crowd = Array.from({ length: 4 + random.below(9) }, (_, n) => ({
+        destination,
+        subject: { entity: `crowd-${n}` },
+      }));
+      return [
+        outage(random, destination),
+        { type: 'sendMany', items: crowd.map((item) => ({ ...item, poison })) },
+        pass(random.of(100, 1000, 4000)),
+        { type: 'send', destination, subject: { entity: entity(random) } },
+        pass(random.of(0, 1000)),
+        { type: 'recover', destination },
+        pass(random.of(2000, 6000)),
+        { type: 'sendMany', items: crowd },
+      ];
+    },
+  ],
   // The broker takes a jump of 50 ms or less for jitter, and may count a wait wrong by that much.
   [1, (random) => ({ type: 'jump', ms: random.of(1, -1) * random.of(300, 2500, HOUR_MS, YEAR_MS) })],
   ...['cancel', 'redrive', 'pause', 'retryNow', 'stall', ...Object.keys(stops)].map((type) => {

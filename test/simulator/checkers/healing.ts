@@ -5,6 +5,8 @@ import { subjectOf } from './timeline.js';
 // The figures of docs/health.md and docs/retries.md.
 const TRIAL_MS = 200;
 const ATTEMPTS = 40;
+/** A bad entity can go ahead of a good one twice: with its first attempt, and with a retry. */
+const TURNS = 2;
 
 const isDenial = ({ trouble }) => trouble === 403 || trouble === 404;
 const needsProbe = ({ trouble }) => trouble === 'timeout' || trouble === 502;
@@ -15,9 +17,8 @@ const countSubjects = (requests) => new Set(requests.map(subjectOf)).size;
 function statedMs({ retry, breaker }, bad) {
   const probes = countSubjects(bad.filter(needsProbe));
   const trials = countSubjects(bad.filter((request) => !needsProbe(request)));
-  return (
-    retry.maxDelayMs + breaker.maxDelayMs + trials * TRIAL_MS + probes * (breaker.maxDelayMs + TIMEOUT_MS)
-  );
+  const turnMs = trials * TRIAL_MS + probes * (breaker.maxDelayMs + TIMEOUT_MS);
+  return retry.maxDelayMs + breaker.maxDelayMs + TURNS * turnMs;
 }
 
 /** What the receiver had against a whole destination, or against one of its entities. */

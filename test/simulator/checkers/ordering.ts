@@ -52,7 +52,9 @@ export const ordering = {
     for (const { transition, message, others } of moments) {
       if (transition.event === 'redrive') redriven.add(message);
       if (transition.to !== 'sending') continue;
-      must(mayBeDue(message, transition), { transition, message });
+      // A clock set ahead can expire a message during its delay. To redrive it is to send it anyway.
+      const isSentAnyway = redriven.has(message) && message.path[1].event === 'expire';
+      must(isSentAnyway || mayBeDue(message, transition), { transition, message });
       if (message.expiresAt && !redriven.has(message))
         must(transition.at < message.expiresAt, { transition, message });
       for (const other of others) {
