@@ -48,9 +48,12 @@ export async function retryNow(ids: string[], flags: CommandFlags): Promise<void
   const { url, token, json, all, destination, ...narrower } = flags;
   const isWhole =
     ids.length === 0 && Object.keys(narrower).length === 0 && (all || destination !== undefined);
+  const client = clientOf({ url, token });
+  // `pause` and `resume` take a destination's name in this place.
+  if (ids.length === 1 && Object.hasOwn(await client.stats(), ids[0] as string))
+    return retryNow([], { ...flags, destination: ids[0] });
   if (!isWhole) return command('retry-now', ids, flags);
 
-  const client = clientOf({ url, token });
   const names = destination === undefined ? configuredIn(await client.stats()) : [destination];
   for (const name of names) {
     await client.destination(name).retryNow();

@@ -19,7 +19,7 @@ import {
 } from './retry.js';
 import type { Sleeper } from './scheduler.js';
 import type { Sequencer } from './sequencer.js';
-import { failureOf, traceEnd } from './trace.js';
+import { failureOf, traceEnd, withReplyText } from './trace.js';
 
 /** One attempt, from the decision to make it until its outcome is decided on. */
 export class Flight implements AttemptControl {
@@ -215,7 +215,7 @@ export class Flight implements AttemptControl {
       if (diagnosis !== 'unwilling') noteStrike(record, destination);
       destination.noteFailure(this, {
         diagnosis,
-        failure: failureOf(outcome, at),
+        failure: failureOf(withReplyText(outcome), at),
         holdsEntity: overran || (verdict.retryAfter !== undefined && !verdict.throttled),
         isUnrepeatable:
           verdict.kind === 'unknown' && (!verdict.retry || repeatWindowMs(record, destination) === 0),

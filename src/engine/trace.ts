@@ -40,6 +40,13 @@ export function failureOf(
   return { at, code: excerpt(code, limits.codeLength), reason: excerpt(reason, limits.excerptLength) };
 }
 
+/** The reason for a status only repeats it, while the reply may explain it. */
+export function withReplyText(outcome: Outcome): Outcome {
+  const text =
+    outcome.basis === 'status' && outcome.reply && excerptOf(outcome.reply)?.replace(/\s+/g, ' ').trim();
+  return text ? { ...outcome, reason: `${outcome.reason?.replace(/\.$/, '')}: ${text}` } : outcome;
+}
+
 function excerptOf({ bytes, headers }: Reply): string | undefined {
   const start = bytes.subarray(0, 4 * limits.excerptLength + 4);
   return excerpt(decodeText(start, headers['content-type']), limits.excerptLength) || undefined;

@@ -35,6 +35,7 @@ export interface Warning {
     | 'delivery_failed'
     | 'stuck'
     | 'destination_missing'
+    | 'destination_paused'
     | 'endpoint_not_served'
     | 'callback_url_not_served'
     | 'unheard_error';

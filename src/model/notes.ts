@@ -1,7 +1,7 @@
 import type { DestinationStats, MessageSummary } from './message.js';
 import { fromNow } from './words.js';
 
-// What the command and the console say beside a message or a destination. It holds users' text, unescaped.
+// What is said beside a message or a destination. It holds users' text, unescaped.
 
 /** Why a message is not delivered, in a line. Empty if its state says it all. */
 export function noteOn({ state, fault, supersededBy, dueAt, attempts }: MessageSummary, now: number): string {

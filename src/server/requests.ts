@@ -93,7 +93,7 @@ const jsonStates = z.union([z.enum(messageStates), z.array(z.enum(messageStates)
 
 export const filterBody = options({
   destination: z.string(),
-  entity: z.string(),
+  entity: z.union([z.string(), z.int()], { error: 'expected text, or a whole number below 2^53' }),
   state: jsonStates.describe('Default `faulted`.'),
   kind: z.enum(faultKinds),
   code: z.string(),

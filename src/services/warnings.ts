@@ -19,6 +19,7 @@ export class Warnings implements Audience {
   readonly #engine: Engine;
   readonly #tell: (warning: Warning) => void;
   readonly #told = new Set<string>();
+  readonly #openedPaused: Set<string>;
   #isFirstRound = true;
   #hasCheckedUrl = false;
   #cancelTimer: (() => void) | undefined;
@@ -26,11 +27,14 @@ export class Warnings implements Audience {
   constructor(engine: Engine, tell: (warning: Warning) => void) {
     this.#engine = engine;
     this.#tell = tell;
+    this.#openedPaused = new Set(
+      engine.destinations.filter(({ record }) => record.paused).map(({ name }) => name),
+    );
   }
 
   committed(transitions: readonly Transition[], alerts: readonly Alert[]): void {
     // By now whoever opened the broker has had the chance to listen.
-    if (this.#isFirstRound) this.#checkConfigured();
+    if (this.#isFirstRound) this.#checkStored();
     this.#isFirstRound = false;
     for (const transition of transitions) {
       if (isFailure(transition)) this.#failed(transition);
@@ -45,8 +49,12 @@ export class Warnings implements Audience {
     this.#cancelTimer = undefined;
   }
 
-  #checkConfigured(): void {
-    for (const { name, definition, backlog } of this.#engine.destinations) {
+  #checkStored(): void {
+    for (const { name, definition, backlog, state } of this.#engine.destinations) {
+      if (definition && state === 'paused' && this.#openedPaused.has(name)) {
+        const message = `${quote(name)} is paused, by an operator or because the store is a restored copy. Nothing is sent there until it is resumed.`;
+        this.#once('destination_paused', name, message);
+      }
       if (definition || backlog.size === 0) continue;
       const message = `The store holds ${backlog.size} unsettled or faulted messages for ${quote(name)}, which is not among the destinations. Configure it again, or cancel them.`;
       this.#once('destination_missing', name, message);
@@ -55,7 +63,7 @@ export class Warnings implements Audience {
 
   #failed({ id, destination, to, reason = 'failed' }: Transition): void {
     if (this.#hasTold('delivery_failed', destination)) return;
-    const message = `Message ${id} to ${quote(destination)} is ${to} (${quote(reason)}), and get(id) says why. Later failures there show in stats() and the stream.`;
+    const message = `Message ${id} to ${quote(destination)} is ${to} (${quote(reason)}). Its attempts say why. Later failures there show in the stats and the stream.`;
     this.#once('delivery_failed', destination, message);
   }
 
@@ -63,7 +71,7 @@ export class Warnings implements Audience {
   #stuck({ destination, entity, id, since, lastFailure }: Alert): void {
     const own = entity === undefined ? id && `message ${id}` : `entity ${quote(entity)}`;
     const cause = lastFailure ? ` The last failure was ${quote(lastFailure.code)}.` : '';
-    const message = `Delivery ${own ? `of ${own} ` : ''}to ${quote(destination)} has been stuck since ${new Date(since).toISOString()}.${cause} stuck() lists all that is.`;
+    const message = `Delivery ${own ? `of ${own} ` : ''}to ${quote(destination)} has been stuck since ${new Date(since).toISOString()}.${cause}`;
     if (own) this.#once('stuck', destination, message);
     else this.#tell({ code: 'stuck', destination, message });
   }

@@ -57,3 +57,16 @@ test('a backlog for a destination that is no longer configured is warned of on o
     { code: 'destination_missing', destination: 'crm', message: expect.stringMatching(/1 .* "crm".*cancel/) },
   ]);
 });
+
+test('a destination that opens paused is warned of, and one that is paused at once is not', async () => {
+  const [path, heard] = [tempFolder(), []];
+  const destinations = { crm: handler(() => {}), pager: handler(() => {}) };
+  const first = await open(destinations, { path });
+  await first
+    .on('warning', (warning) => heard.push(warning))
+    .destination('pager')
+    .pause();
+  await first.close();
+  await (await open(destinations, { path })).on('warning', (warning) => heard.push(warning)).stats();
+  expect(heard).toMatchObject([{ code: 'destination_paused', destination: 'pager' }]);
+});

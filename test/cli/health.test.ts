@@ -138,3 +138,9 @@ test('retry-now --all takes every destination, and leaves a pause standing', asy
   await broker.destination('crm').resume();
   expect((await broker.settled(ids[0])).state).toBe('delivered');
 });
+
+test("retry-now takes a destination's name, as pause does", async () => {
+  const { lastword, broker, held } = await troubled();
+  expect((await lastword(['retry-now', 'erp'])).stdout).toBe('erp retries now.\n');
+  expect((await broker.settled(held)).state).toBe('delivered');
+});

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { STEPS_PER_ROUND } from '../../src/engine/budget.js';
-import { handler, openBroker, reject, retryAfter, soap } from '../../src/index.js';
+import { handler, http, openBroker, reject, retryAfter, soap } from '../../src/index.js';
 import { openTestbed } from '../../src/testing/index.js';
-import { tempFolder } from '../support/broker.js';
+import { open, tempFolder } from '../support/broker.js';
+import { receiver } from '../support/receiver.js';
 import { forBad, MINUTE, withService } from '../support/service.js';
 import { DAY, HOUR, SECOND } from '../support/steps.js';
 
@@ -23,6 +24,15 @@ describe('stats', () => {
     s.service.answer = () => 200;
     await s.advance(SECOND);
     expect(await s.stats()).toMatchObject({ health: 'ok', lastFailure });
+  });
+
+  test("give the receiver's own words for a failure", async () => {
+    const { url } = await receiver(() => ({ status: 422, body: 'No such\n  currency' }));
+    const broker = await open({ crm: http({ url }) });
+    await broker.settled((await broker.send('crm', 'x')).id);
+    expect((await broker.stats()).crm.lastFailure.reason).toBe(
+      'The receiver answered HTTP 422: No such currency',
+    );
   });
 
   test('say ok when nothing waits, held during a Retry-After, and paused above all', async () => {

@@ -146,3 +146,12 @@ test('a wrong method is told the right ones', async () => {
   expect(answer).toMatchObject(refusal(405, 'method_not_allowed'));
   expect(answer.headers.allow).toBe('POST, GET');
 });
+
+test('a filter takes an entity as a number, as a send does', async () => {
+  const { broker, post } = await serve();
+  await broker.call('crm', 'x', { entity: 4711 });
+  const purge = (entity) =>
+    post('/messages/purge', `{"entity":${entity}}`, { 'content-type': 'application/json' });
+  expect((await purge('9007199254740993')).status).toBe(400);
+  expect((await purge(4711)).json).toEqual({ count: 1, refused: 0 });
+});

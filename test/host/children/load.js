@@ -11,7 +11,7 @@ const broker = await openBroker({
 });
 
 // The receiver fails on purpose, and anything on stderr fails the test.
-broker.on('transition', () => {});
+broker.on('warning', () => {});
 
 let next = firstNumber;
 
