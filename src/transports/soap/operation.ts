@@ -1,4 +1,6 @@
 import type { QName, SoapVersion } from '../../xml/namespaces.js';
+import type { ComplexType, ElementDeclaration, Type } from './schema/model.js';
+import type { Schema } from './schema/schema.js';
 
 /** What is known of the operation that a destination calls, from its options and its WSDL. */
 export interface Operation {
@@ -14,6 +16,25 @@ export interface Operation {
   idempotent?: boolean;
   /** The element that a request's Body holds. */
   input?: InputElement;
+  /** With a WSDL, what a request holds. It is worked out on each call. */
+  request?: () => Message;
+  /** The same for the reply, unless the operation is one-way. */
+  reply?: () => Message;
+}
+
+/** A request or a reply, as the WSDL describes it. */
+export interface Message {
+  schema: Schema;
+  /** The Body's elements: one for each part, or in the rpc style the one that wraps the parts. */
+  body: ElementDeclaration[];
+  /** The Body's element, if it has just one. */
+  element?: ElementDeclaration;
+  /** What an object stands for: the type of `element`, or else one with a field for each of the Body's elements. */
+  type: Type;
+  /** Has an optional field for each header part. */
+  headers: ComplexType;
+  /** It uses SOAP's encoding, in which values name their types. */
+  encoded: boolean;
 }
 
 export interface InputElement extends QName {

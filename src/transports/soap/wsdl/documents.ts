@@ -5,13 +5,15 @@ import { codeOf, LastwordError, reasonOf } from '../../../model/errors.js';
 import type { Reply } from '../../../model/reply.js';
 import { decodeText } from '../../../model/text.js';
 import { scanXml } from '../../../xml/scan.js';
-import { childOf, childrenOf, type Element, parseTree } from '../../../xml/tree.js';
+import { childrenOf, type Element, parseTree } from '../../../xml/tree.js';
 import { SideRefusal } from '../../http/refusal.js';
+import { XSD } from '../schema/builtins.js';
+import type { SchemaDocument } from '../schema/source.js';
 
 export const WSDL = 'http://schemas.xmlsoap.org/wsdl/';
-export const XSD = 'http://www.w3.org/2001/XMLSchema';
 
 const MAX_DOCUMENTS = 500;
+const STANDARD = /^https?:\/\/(www\.w3\.org|schemas\.xmlsoap\.org|docs\.oasis-open\.org)\//;
 
 /** Gets a document over HTTP. What it throws is taken to be passing. */
 export type Fetch = (url: URL) => Promise<Reply>;
@@ -19,7 +21,7 @@ export type Fetch = (url: URL) => Promise<Reply>;
 /** A WSDL and all that it imports. */
 export interface Documents {
   definitions: Element[];
-  schemas: Element[];
+  schemas: SchemaDocument[];
 }
 
 export function locate(source: string | URL): URL {
@@ -39,32 +41,48 @@ const nameOf = (url: URL): string =>
 
 export async function loadDocuments(source: URL, fetch: Fetch): Promise<Documents> {
   const documents: Documents = { definitions: [], schemas: [] };
+  const roots = new Map<string, Element>();
   const seen = new Set<string>();
 
-  async function load(url: URL): Promise<void> {
-    if (seen.has(url.href)) return;
-    if (seen.add(url.href).size > MAX_DOCUMENTS)
+  /** `includer` is the namespace of the schema that includes the document, if one does. */
+  async function load(url: URL, includer = ''): Promise<void> {
+    const root = roots.get(url.href) ?? parse(url, await textAt(url, fetch, url === source));
+    roots.set(url.href, root);
+    const namespaceOf = (schema: Element): string =>
+      schema.attributes.get('targetNamespace')?.trim() || includer;
+    const key = `${url.href} ${namespaceOf(root)}`;
+    if (seen.has(key)) return;
+    if (seen.add(key).size > MAX_DOCUMENTS)
       throw invalidWsdl(source, `imports more than ${MAX_DOCUMENTS} documents`);
-    const root = parse(url, await textAt(url, fetch, url === source));
     const isDefinitions = root.uri === WSDL && root.local === 'definitions';
     if (!isDefinitions && (root.uri !== XSD || url === source))
       throw invalidWsdl(url, `is not WSDL 1.1: its root is <${root.local}>`);
-    const schemas = isDefinitions ? childrenOf(childOf(root, 'types', WSDL), 'schema', XSD) : [root];
+    const types = childrenOf(root, 'types', WSDL);
+    const schemas = isDefinitions ? types.flatMap((each) => childrenOf(each, 'schema', XSD)) : [root];
     if (isDefinitions) documents.definitions.push(root);
-    for (const schema of schemas) documents.schemas.push(schema);
+    for (const schema of schemas) documents.schemas.push({ root: schema, namespace: namespaceOf(schema) });
 
     for (const each of childrenOf(root, 'import', WSDL)) await follow(url, each.attributes.get('location'));
-    for (const { local, attributes } of schemas.flatMap((schema) => schema.children)) {
-      // The standards' own schemas define no operation's input, and their hosts are slow to serve them.
-      const isStandard = /^https?:\/\/(www\.w3\.org|schemas\.xmlsoap\.org|docs\.oasis-open\.org)\//.test(
-        attributes.get('namespace') ?? '',
-      );
-      if ((local === 'import' || local === 'include') && !isStandard)
-        await follow(url, attributes.get('schemaLocation'));
+    for (const schema of schemas) {
+      for (const { local, attributes } of schema.children) {
+        const location = attributes.get('schemaLocation');
+        if (local === 'include') await follow(url, location, namespaceOf(schema));
+        else if (local !== 'import') continue;
+        else if (STANDARD.test(attributes.get('namespace') ?? '')) await followStandard(url, location);
+        else await follow(url, location);
+      }
     }
   }
 
-  async function follow(from: URL, location: string | undefined): Promise<void> {
+  /** Only a copy beside the document is read, since the standards' hosts are slow. We can do without a broken one. */
+  async function followStandard(from: URL, location = ''): Promise<void> {
+    if (URL.canParse(location) && new URL(location).origin !== from.origin) return;
+    await follow(from, location).catch((error) => {
+      if (!(error instanceof LastwordError) && SideRefusal.replyOf(error)?.status !== 404) throw error;
+    });
+  }
+
+  async function follow(from: URL, location: string | undefined, includer?: string): Promise<void> {
     if (!location) return;
     const url = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
     // A document from the network must not make us read a local file.
@@ -74,7 +92,7 @@ export async function loadDocuments(source: URL, fetch: Fetch): Promise<Document
     ) {
       throw invalidWsdl(from, 'imports from a place that is neither beside it nor an HTTP URL');
     }
-    await load(url);
+    await load(url, includer);
   }
 
   await load(source);

@@ -7,7 +7,7 @@ export const nameOf = (element: Element | undefined): string => element?.attribu
 
 export interface Definition {
   element: Element;
-  /** The `definitions` or `schema` that holds it. */
+  /** The `definitions` that holds it. */
   home: Element;
 }
 
@@ -17,7 +17,6 @@ export function reference(element: Element | undefined, attribute: string): QNam
 }
 
 export function lookUp(homes: Element[], kind: string, name: QName | undefined): Definition | undefined {
-  // An included schema with no namespace takes that of the one that includes it.
   for (const home of homes) {
     if (!name || (home.attributes.get('targetNamespace') ?? name.uri) !== name.uri) continue;
     const element = childNamed(home, kind, name.local);

@@ -1,8 +1,11 @@
 import { LastwordError } from '../../../model/errors.js';
 import type { SoapVersion } from '../../../xml/namespaces.js';
 import { attributeOf, childOf, childrenOf, type Element } from '../../../xml/tree.js';
-import type { InputElement, Operation } from '../operation.js';
-import { type Documents, WSDL, XSD } from './documents.js';
+import type { InputElement, Message, Operation } from '../operation.js';
+import { fieldsOf } from '../schema/fields.js';
+import { Schema } from '../schema/schema.js';
+import { type Documents, WSDL } from './documents.js';
+import { messageOf } from './messages.js';
 import { childNamed, type Definition, lookUp, nameOf, reference } from './names.js';
 import { isIdempotency, isReliableMessaging, Policies } from './policy.js';
 
@@ -13,6 +16,7 @@ export interface WsdlOperation extends Operation {
   port: string;
   soapVersion: SoapVersion;
   reliableMessaging: boolean;
+  request: () => Message;
 }
 
 const BINDINGS = new Map<string | undefined, SoapVersion>([
@@ -25,6 +29,7 @@ const MAX_OPERATIONS = 100_000;
 
 export function listOperations(documents: Documents): WsdlOperation[] {
   const { definitions } = documents;
+  const schema = new Schema(documents.schemas);
   const policies = new Policies(definitions);
   const all = (kind: string) => definitions.flatMap((each) => childrenOf(each, kind, WSDL));
   const ports = new Map<Element | undefined, Element[]>();
@@ -57,7 +62,11 @@ export function listOperations(documents: Documents): WsdlOperation[] {
           soapAction ||
           defaultAction(portType, abstract);
         const subjects = [port, binding, bound, portType.element, abstract];
-        const input = inputOf(documents, protocol, bound, abstract);
+        const style =
+          childOf(bound, 'operation')?.attributes.get('style') ?? protocol?.attributes.get('style');
+        const operation = { definitions, schema, isRpc: style === 'rpc', bound, abstract };
+        const request = () => messageOf(operation, 'input');
+        const input = inputOf(request());
         return {
           name: nameOf(bound),
           port: nameOf(port ?? binding),
@@ -69,6 +78,8 @@ export function listOperations(documents: Documents): WsdlOperation[] {
           idempotent: policies.offers(subjects, isIdempotency) && input?.messageHeader !== undefined,
           reliableMessaging: policies.requires(subjects, isReliableMessaging),
           input,
+          request,
+          reply: childOf(abstract, 'output') && (() => messageOf(operation, 'output')),
         };
       }),
     );
@@ -86,33 +97,14 @@ function defaultAction({ element, home }: Definition, operation: Element | undef
   );
 }
 
-function inputOf(
-  { definitions, schemas }: Documents,
-  protocol: Element | undefined,
-  bound: Element,
-  abstract: Element | undefined,
-): InputElement | undefined {
-  const body = childOf(childOf(bound, 'input'), 'body');
-  const style = childOf(bound, 'operation')?.attributes.get('style') ?? protocol?.attributes.get('style');
-  if (style === 'rpc')
-    return { uri: body?.attributes.get('namespace') ?? '', local: nameOf(bound), qualified: false };
-
-  const message = lookUp(definitions, 'message', reference(childOf(abstract, 'input'), 'message'))?.element;
-  const inBody = body?.attributes.get('parts')?.split(/\s+/);
-  const name = reference(
-    childrenOf(message, 'part').find((part) => inBody?.includes(nameOf(part)) ?? true),
-    'element',
-  );
-  if (!name) return undefined;
-
-  const declared = lookUp(schemas, 'element', name);
-  const type = lookUp(schemas, 'complexType', reference(declared?.element, 'type'));
-  const firstChild = nameOf(
-    childOf(childOf(type?.element ?? childOf(declared?.element, 'complexType'), 'sequence'), 'element', XSD),
-  );
+function inputOf({ element, type }: Message): InputElement | undefined {
+  if (!element) return undefined;
+  const fields = type.kind === 'complex' ? [...fieldsOf(type).byKey.values()] : [];
+  const first = fields.find(({ kind }) => kind === 'element')?.name;
   return {
-    ...name,
-    qualified: (type ?? declared)?.home.attributes.get('elementFormDefault') === 'qualified',
-    messageHeader: firstChild.endsWith('MessageHeader') ? firstChild : undefined,
+    uri: element.uri,
+    local: element.local,
+    qualified: first?.uri === element.uri,
+    messageHeader: first?.local.endsWith('MessageHeader') ? first.local : undefined,
   };
 }

@@ -1,0 +1,138 @@
+import type { QName } from '../../../xml/namespaces.js';
+import type { Element } from '../../../xml/tree.js';
+import { ANY_TYPE, builtinType } from './builtins.js';
+import { DeclaredComplexType, derivationOf } from './complex-type.js';
+import { DeclaredElement } from './element.js';
+import { type ComplexType, type ElementDeclaration, expandedName, type Type } from './model.js';
+import { readSimpleType } from './simple-type.js';
+import { invalidSchema, type SchemaDocument, Source } from './source.js';
+
+/** The kinds of global definition, each with names of its own. */
+type Kind = 'element' | 'attribute' | 'type' | 'group' | 'attributeGroup';
+
+/** Counting through references, which XML's own depth does not bound. */
+const MAX_DEPTH = 200;
+
+/** All the schemas of a WSDL. Only their global names are read at first, and each definition when it is needed. */
+export class Schema {
+  /** By kind and local name. */
+  readonly #globals = new Map<string, Source[]>();
+  readonly #built = new Map<SchemaDocument, Map<Element, unknown>>();
+  /** By the kind and expanded name of a base type or of the head of a substitution group. */
+  #heirs: Map<string, Source[]> | undefined;
+  #depth = 0;
+
+  constructor(documents: SchemaDocument[]) {
+    for (const document of documents) {
+      const tags = ['element', 'attribute', 'complexType', 'simpleType', 'group', 'attributeGroup'];
+      for (const source of new Source(document.root, document).children(...tags))
+        add(this.#globals, `${kindOf(source)} ${source.get('name')}`, source);
+    }
+  }
+
+  element(name: QName): ElementDeclaration | undefined {
+    const source = this.find('element', name);
+    return source && this.#element(source);
+  }
+
+  type(name: QName | undefined): Type | undefined {
+    const source = this.find('type', name);
+    return (name && builtinType(name)) ?? (source && this.typeAt(source));
+  }
+
+  /** The global elements of that name, in any namespace. */
+  elementsNamed(local: string): ElementDeclaration[] {
+    return this.#named('element', local).map((source) => this.#element(source));
+  }
+
+  /** The schemas' own types of that name, in any namespace. */
+  typesNamed(local: string): Type[] {
+    return this.#named('type', local).map((source) => this.typeAt(source));
+  }
+
+  // The rest is for the readers of definitions in this folder.
+
+  find(kind: Kind, name: QName | undefined): Source | undefined {
+    return (
+      name && this.#globals.get(`${kind} ${name.local}`)?.find((each) => each.document.namespace === name.uri)
+    );
+  }
+
+  typeAt(source: Source): Type {
+    return this.once(source, () =>
+      source.tag === 'simpleType' ? readSimpleType(this, source) : new DeclaredComplexType(this, source),
+    );
+  }
+
+  /** The type that an attribute such as `type` or `base` names, or else the one that is written inside. */
+  typeIn(source: Source, attribute: string): Type | undefined {
+    const name = source.reference(attribute);
+    if (name) return this.type(name) ?? ANY_TYPE;
+    const inline = source.child('complexType', 'simpleType');
+    return inline && this.typeAt(inline);
+  }
+
+  derivedFrom(name: QName): ComplexType[] {
+    return this.#descendants('type', name).map((source) => this.typeAt(source) as ComplexType);
+  }
+
+  substitutesFor(name: QName): ElementDeclaration[] {
+    return this.#descendants('element', name).map((source) => this.#element(source));
+  }
+
+  /** What a definition stands for, which is built the first time only. */
+  once<Built>(source: Source, build: () => Built): Built {
+    const built = this.#built.get(source.document) ?? new Map<Element, unknown>();
+    this.#built.set(source.document, built);
+    if (!built.has(source.element)) built.set(source.element, this.nested(build));
+    return built.get(source.element) as Built;
+  }
+
+  /** For a step that follows a reference, and so might never end. */
+  nested<Result>(step: () => Result): Result {
+    if (this.#depth >= MAX_DEPTH)
+      throw invalidSchema(`has definitions that are circular, or nested more than ${MAX_DEPTH} deep`);
+    this.#depth++;
+    try {
+      return step();
+    } finally {
+      this.#depth--;
+    }
+  }
+
+  #element(source: Source): ElementDeclaration {
+    return this.once(source, () => new DeclaredElement(this, source, true));
+  }
+
+  /** Services often repeat a schema. The first definition of a name counts. */
+  #named(kind: Kind, local: string): Source[] {
+    const all = this.#globals.get(`${kind} ${local}`) ?? [];
+    return all.filter((source) => source === this.find(kind, source.name(true)));
+  }
+
+  #descendants(kind: Kind, name: QName): Source[] {
+    this.#heirs ??= this.#indexHeirs();
+    const heirsOf = (parent: QName) => this.#heirs?.get(`${kind} ${expandedName(parent)}`) ?? [];
+    const found = new Set(heirsOf(name));
+    for (const source of found) for (const heir of heirsOf(source.name(true))) found.add(heir);
+    return [...found];
+  }
+
+  #indexHeirs(): Map<string, Source[]> {
+    const heirs = new Map<string, Source[]>();
+    for (const source of [...this.#globals.values()].flat()) {
+      const kind = kindOf(source);
+      const parent =
+        kind === 'type' ? derivationOf(source)?.reference('base') : source.reference('substitutionGroup');
+      if (parent && source === this.find(kind, source.name(true)))
+        add(heirs, `${kind} ${expandedName(parent)}`, source);
+    }
+    return heirs;
+  }
+}
+
+const kindOf = ({ tag }: Source): Kind => (tag.endsWith('Type') ? 'type' : (tag as Kind));
+
+function add(index: Map<string, Source[]>, key: string, source: Source): void {
+  if (!index.get(key)?.push(source)) index.set(key, [source]);
+}
