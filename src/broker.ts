@@ -12,7 +12,7 @@ import {
   waitOptions,
 } from './input/arguments.js';
 import { listFilter, messageFilter, transitionFilter } from './input/filters.js';
-import { type Submission, submit } from './input/submission.js';
+import { type Draft, draft, type Submission } from './input/submission.js';
 import type {
   BatchItem,
   BodyOf,
@@ -61,6 +61,7 @@ import type { BrokerEvents, Listener, Listeners } from './services/listeners.js'
 import { cancel, decideOn, redrive, retryNow } from './services/operator.js';
 import { purge } from './services/purge.js';
 import { search } from './services/search.js';
+import { SendQueue } from './services/send-queue.js';
 import type { Timetable } from './services/timetable.js';
 import {
   blockedEntities,
@@ -92,10 +93,12 @@ export interface BrokerParts {
 export class Broker<out D extends Destinations = Destinations> implements AsyncDisposable {
   readonly #engine: Engine;
   readonly #parts: BrokerParts;
+  readonly #queue: SendQueue;
 
   constructor(parts: BrokerParts) {
     this.#engine = parts.engine;
     this.#parts = parts;
+    this.#queue = new SendQueue(parts.engine);
   }
 
   /** Resolves once the message is on disk. A string or bytes are forwarded exactly; anything else as JSON. */
@@ -104,20 +107,17 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     body: BodyOf<D[N]>,
     options: SendOptions = {},
   ): Promise<Receipt> {
-    const [receipt] = this.#accept([this.#submit(destination, body, options)]);
-    await this.#engine.committed();
+    const [receipt] = await this.#store([this.#draft(destination, body, options)]);
     return receipt as Receipt;
   }
 
   /** Accepts all of the messages in one commit, or none of them. */
   async sendMany<N extends Name<D>>(messages: readonly BatchItem<D, N>[]): Promise<Receipt[]> {
-    const submissions = mapBatch(
+    const drafts = mapBatch(
       parseOptions(batch, messages, 'sendMany()'),
-      ({ destination, body, ...options }) => this.#submit(destination, body, options),
+      ({ destination, body, ...options }) => this.#draft(destination, body, options),
     );
-    const receipts = this.#accept(submissions);
-    await this.#engine.committed();
-    return receipts;
+    return this.#store(drafts);
   }
 
   /** Sends and waits for the reply. Throws `DeliveryError` if the message settles in any other way. */
@@ -128,8 +128,10 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   ): Promise<Reply> {
     const { signal, ...sendOptions } = parseOptions(callOptions, options, 'call()');
     signal?.throwIfAborted();
-    const [receipt] = this.#accept([this.#submit(destination, body, sendOptions)]);
-    const message = toMessage(await this.#parts.waits.settled((receipt as Receipt).id, signal));
+    const settled = await this.#queue.send([this.#draft(destination, body, sendOptions)], (submissions) =>
+      this.#parts.waits.settled((this.#accept(submissions)[0] as Receipt).id, signal),
+    );
+    const message = toMessage(settled);
     if (message.state !== 'delivered') throw new DeliveryError(message);
     return message.reply as Reply;
   }
@@ -142,7 +144,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** Resolves when every message is settled, or stuck behind a faulted one. */
   async idle(options: WaitOptions = {}): Promise<void> {
-    return this.#parts.waits.idle(parseOptions(waitOptions, options, 'idle()').signal);
+    const { signal } = parseOptions(waitOptions, options, 'idle()');
+    return this.#queue.after(() => this.#parts.waits.idle(signal));
   }
 
   /** `undefined` for an id that is unknown or past retention. */
@@ -153,39 +156,40 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   }
 
   list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {
-    return this.#engine.read(async () => {
+    const page = async () => {
       const { items, cursor } = await search(this.#engine, parseOptions(listFilter, filter, 'list()'));
       return { items: items.map((record) => summarise(this.#engine.runtime, record)), cursor };
-    });
+    };
+    return this.#queue.after(() => this.#engine.read(page));
   }
 
   /** An entity's marks, and what holds it. `undefined` for one that nothing is known of. */
   entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
-    return this.#engine.decide(() => describeEntity(this.#sequencer(destination, key)));
+    return this.#decide(() => describeEntity(this.#sequencer(destination, key)));
   }
 
   /** Also counts destinations that have messages in the store but are no longer configured. */
   stats(): Promise<Record<Name<D>, DestinationStats>> {
-    return this.#engine.decide(() =>
+    return this.#decide(() =>
       Object.fromEntries(this.#engine.destinations.map((each) => [each.name, statsOf(each)])),
     ) as Promise<Record<Name<D>, DestinationStats>>;
   }
 
   /** The dead letters, grouped by destination and cause. */
   faults(): Promise<FaultGroup[]> {
-    return this.#engine.decide(() => faultGroups(this.#engine.destinations));
+    return this.#decide(() => faultGroups(this.#engine.destinations));
   }
 
   /** Entities that a faulted message holds: up to `limit` (20) of each destination. */
   async blocked(options: { limit?: number } = {}): Promise<Entity[]> {
     const { limit } = parseOptions(blockedOptions, options, 'blocked()');
-    return this.#engine.decide(() => blockedEntities(this.#engine.destinations, limit));
+    return this.#decide(() => blockedEntities(this.#engine.destinations, limit));
   }
 
   /** The alerts that stand: up to `limit` (20) of each destination. */
   async stuck(options: { limit?: number } = {}): Promise<Alert[]> {
     const { limit } = parseOptions(blockedOptions, options, 'stuck()');
-    return this.#engine.decide(() => standingAlerts(this.#engine.destinations, limit));
+    return this.#decide(() => standingAlerts(this.#engine.destinations, limit));
   }
 
   /** Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. */
@@ -194,7 +198,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   cancel(filter: MessageFilter<Name<D>>): Promise<Tally>;
   async cancel(target: string | MessageFilter): Promise<Tally> {
     refuseUnset('cancel()', target);
-    if (typeof target !== 'string') return this.#bulk(target, 'cancel()').cancel();
+    if (typeof target !== 'string') return this.#bulk(target, 'cancel()', (bulk) => bulk.cancel());
     return this.#single(target, (id) => cancel(this.#engine, id));
   }
 
@@ -207,14 +211,14 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     const command = (id: string): void => redrive(this.#engine, id, newKey);
     return typeof target === 'string'
       ? this.#single(target, command)
-      : this.#bulk(target, 'redrive()').run(command);
+      : this.#bulk(target, 'redrive()', (bulk) => bulk.run(command));
   }
 
   /** Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. */
   async retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
     const command = (id: string): void => retryNow(this.#engine, id);
     if (typeof target === 'string') return this.#single(target, command);
-    return this.#bulk(target, 'retryNow()', ['pending', 'retrying']).run(command);
+    return this.#bulk(target, 'retryNow()', (bulk) => bulk.run(command), ['pending', 'retrying']);
   }
 
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
@@ -236,25 +240,26 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** Each schedule's last and next run, and what it has skipped. */
   schedules(): Promise<ScheduleStatus[]> {
-    return this.#engine.decide(() => this.#parts.timetable.status());
+    return this.#decide(() => this.#parts.timetable.status());
   }
 
   /** Removes settled messages and their bodies now. Faulted ones go only if `state` names them. */
   async purge(filter: MessageFilter<Name<D>>): Promise<Tally> {
     refuseUnset('purge()', filter);
-    return purge(this.#engine, parseOptions(messageFilter, filter, 'purge()'));
+    const criteria = parseOptions(messageFilter, filter, 'purge()');
+    return this.#queue.after(() => purge(this.#engine, criteria));
   }
 
   /** Writes a consistent copy of the store into a new folder, while work goes on. The copy opens paused. */
   async backup(path: string | URL): Promise<void> {
     const target = parseOptions(folder, path, 'backup()');
-    await this.#engine.decide(() => {});
+    await this.#decide(() => {});
     await this.#engine.read(() => backUp(this.#engine.ledger.store, target));
   }
 
   /** Resets an entity's version marks: whatever is sent next is newer than all that came before. */
   forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
-    return this.#engine.decide(() => this.#sequencer(destination, key).forget());
+    return this.#decide(() => this.#sequencer(destination, key).forget());
   }
 
   destination(name: Name<D>): DestinationControl {
@@ -295,7 +300,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** Waits up to `graceMs` (5 s) for attempts that are under way, then aborts them; they are retried on reopening. */
   async close(options: { graceMs?: number } = {}): Promise<void> {
-    await this.#engine.close(parseOptions(closeOptions, options, 'close()').graceMs);
+    const { graceMs } = parseOptions(closeOptions, options, 'close()');
+    await this.#queue.after(() => this.#engine.close(graceMs));
     await Promise.all([...this.#parts.servers].map((server) => server.close()));
   }
 
@@ -303,30 +309,51 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return this.close();
   }
 
-  #submit(name: string, body: unknown, options: unknown): Submission {
+  #draft(name: string, body: unknown, options: unknown): Draft {
     this.#engine.assertOpen();
-    const definition = this.#engine.runtime.definition(name);
-    const submission = submit(name, definition, body, options, this.#engine.clock.now());
-    const { relatesTo } = submission;
-    if (relatesTo === undefined || relatesTo.includes(':')) return submission;
-    return { ...submission, relatesTo: this.#engine.decideNow(() => find(this.#engine, relatesTo))[0].key };
+    return draft(name, this.#engine.runtime.definition(name), body, options, this.#engine.clock.now());
+  }
+
+  #store(drafts: Draft[]): Promise<Receipt[]> {
+    return this.#queue.send(drafts, (submissions) => {
+      const receipts = this.#accept(submissions);
+      return this.#engine.committed().then(() => receipts);
+    });
   }
 
   #accept(submissions: Submission[]): Receipt[] {
-    return this.#engine.decideNow(() => this.#engine.runtime.intake.accept(submissions));
+    return this.#engine.decideNow(() =>
+      this.#engine.runtime.intake.accept(mapBatch(submissions, (each) => this.#withRelatedKey(each))),
+    );
+  }
+
+  /** A follow-on operation names a message by its id, and the receiver knows it by its wire key. */
+  #withRelatedKey(submission: Submission): Submission {
+    const { relatesTo } = submission;
+    if (relatesTo === undefined || relatesTo.includes(':')) return submission;
+    return { ...submission, relatesTo: find(this.#engine, relatesTo)[0].key };
+  }
+
+  #decide<Result>(decide: () => Result): Promise<Result> {
+    return this.#queue.after(() => this.#engine.decide(decide));
   }
 
   #sequencer(destination: string, key: unknown): Sequencer {
     return this.#engine.destination(destination).peek(entityText(key));
   }
 
-  #bulk(filter: unknown, where: string, byDefault: MessageState[] = ['faulted']): BulkCommand {
+  #bulk(
+    filter: unknown,
+    where: string,
+    run: (bulk: BulkCommand) => Promise<Tally>,
+    byDefault: MessageState[] = ['faulted'],
+  ): Promise<Tally> {
     const { state = byDefault, ...criteria } = parseOptions(messageFilter, filter, where);
-    return new BulkCommand(this.#engine, { ...criteria, state });
+    return this.#queue.after(() => run(new BulkCommand(this.#engine, { ...criteria, state })));
   }
 
   async #single(id: string, command: (id: string) => void): Promise<Tally> {
-    await decideOn(this.#engine, [id], () => command(id));
+    await this.#queue.after(() => decideOn(this.#engine, [id], () => command(id)));
     return { count: 1, refused: 0 };
   }
 }

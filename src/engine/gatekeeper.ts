@@ -44,6 +44,10 @@ export class Gatekeeper {
     }
   }
 
+  checkLoad(bytes: number): void {
+    if (this.#runtime.ledger.uncommittedBytes + bytes > limits.uncommittedBytes) throw this.#overloaded;
+  }
+
   #check(submissions: Submission[]): (string | undefined)[] {
     // What the earlier submissions of this batch would have left in the store.
     const batch =
@@ -116,9 +120,7 @@ export class Gatekeeper {
     const { occupancy, host } = this.#runtime;
     if (count > 0 && occupancy.messages + count > host.maxBacklog) throw this.#backlogFull;
     if (heapBytes > 0 && occupancy.bytes + heapBytes > BACKLOG_HEAP_BYTES) throw this.#heapFull;
-    if (this.#runtime.ledger.uncommittedBytes + bytes > limits.uncommittedBytes) {
-      throw this.#overloaded;
-    }
+    this.checkLoad(bytes);
   }
 }
 

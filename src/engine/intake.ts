@@ -39,6 +39,11 @@ export class Intake {
     });
   }
 
+  /** Throws unless so many more bytes may wait for the disk. */
+  checkLoad(bytes: number): void {
+    this.#gatekeeper.checkLoad(bytes);
+  }
+
   /** Makes a message, with no questions asked. */
   admit(submission: Submission): MessageRecord {
     const { ledger, steady } = this.#runtime;

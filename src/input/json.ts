@@ -1,8 +1,9 @@
 import { LastwordError } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { invalidBody } from '../model/payload.js';
+import type { Work } from '../model/work.js';
 import { NOT_A_VALUE, type Path } from './path.js';
-import { isNumberAt, type JsonVisitor, scanJson, stringAt } from './scan-json.js';
+import { isNumberAt, type JsonVisitor, scanJsonInSteps, stringAt } from './scan-json.js';
 
 /** JSON that nothing selects from may go far deeper. This only bounds the memory of checking it. */
 const UNREAD_DEPTH = 1_000_000;
@@ -29,7 +30,7 @@ function hasToJson(value: unknown): value is { toJSON(): unknown } {
 }
 
 /** The matches of each path in JSON text, in one pass. Numbers keep their digits, which `JSON.parse` would round. */
-export function selectInJson(source: string, paths: Path[], wereDoubles = false): unknown[][] {
+export function* selectInJson(source: string, paths: Path[], wereDoubles = false): Work<unknown[][]> {
   const text = source.startsWith('\uFEFF') ? ` ${source.slice(1)}` : source;
   const matches = paths.map((): unknown[] => []);
   const names: string[] = [];
@@ -60,13 +61,17 @@ export function selectInJson(source: string, paths: Path[], wereDoubles = false)
       offer(() => (keepsDigits ? text.slice(start, end) : JSON.parse(text.slice(start, end))));
     },
   };
-  scanJson(text, visitor, invalidBody);
+  yield* scanJsonInSteps(text, visitor, invalidBody);
   return matches;
 }
 
 /** Refuses what `JSON.parse` would, and tells the line and the column. */
-export function checkJson(text: string): void {
-  scanJson(text, { open: (_isArray, _start, depth) => checkDepth(depth, UNREAD_DEPTH) }, invalidBody);
+export function checkJson(text: string): Work<void> {
+  return scanJsonInSteps(
+    text,
+    { open: (_isArray, _start, depth) => checkDepth(depth, UNREAD_DEPTH) },
+    invalidBody,
+  );
 }
 
 /** Refuses a structure that `depth` others are open around, if that makes more than `limit`. */

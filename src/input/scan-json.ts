@@ -1,5 +1,6 @@
 import type { LastwordError } from '../model/errors.js';
 import { placeOf } from '../model/text.js';
+import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
 
 /** Each is told where its token lies in the text, and how many structures are open around it. */
 export interface JsonVisitor {
@@ -15,15 +16,19 @@ const UNESCAPED = /[ !#-[\]-\uffff]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const UNQUOTED = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 
+export function scanJson(...scan: Parameters<typeof scanJsonInSteps>): void {
+  finishNow(scanJsonInSteps(...scan));
+}
+
 /**
  * One strict pass over JSON text, which builds nothing. `JSON.parse` rounds numbers. jsonc-parser recurses, and
  * builds blank space a character at a time: half a gigabyte for the longest body.
  */
-export function scanJson(
+export function* scanJsonInSteps(
   text: string,
   visitor: JsonVisitor,
   refusal: (problem: string) => LastwordError,
-): void {
+): Work<void> {
   /** For each open structure, whether it is an array. */
   const open: boolean[] = [];
   let at = 0;
@@ -60,7 +65,11 @@ export function scanJson(
     if (!take(':')) fail('colon expected');
   };
 
-  for (;;) {
+  for (let stepEnd = STEP_LENGTH; ; ) {
+    if (at > stepEnd) {
+      yield;
+      stepEnd = at + STEP_LENGTH;
+    }
     if (open.at(-1) === false) name();
     const first = peek();
     const start = at;

@@ -9,6 +9,7 @@ import {
   syntaxOf,
 } from '../model/payload.js';
 import { decodeText } from '../model/text.js';
+import type { Work } from '../model/work.js';
 import { checkJson, selectInJson, selectInValue } from './json.js';
 import { isOpened, OpenedEnvelope } from './opened-envelope.js';
 import { NOT_A_VALUE, type Path, parsePath } from './path.js';
@@ -21,25 +22,30 @@ type Field = 'entity' | 'version';
 export type Selectors = { readonly [Name in Field]?: Selector<never, unknown> };
 export type Selected = { [Name in Field]?: unknown };
 
-interface Reader {
+export interface Reader {
   selectors: Selectors;
   requiresXml: boolean;
 }
 
 const FIELDS: readonly Field[] = ['entity', 'version'];
 
-/** Fills in the fields that `given` leaves open, and refuses a body that is not the JSON or XML that it must be. */
-export function select(
+/** Finds the fields that `given` leaves open, and refuses a body that is not the JSON or XML that it must be. */
+export function* select(
   { selectors, requiresXml }: Reader,
   given: Selected,
   body: unknown,
   payload: Payload,
-): Selected {
+): Work<Selected> {
   const open = FIELDS.filter((field) => given[field] === undefined);
   const paths = open.map((field) => selectors[field]).filter((selector) => typeof selector === 'string');
-  const matches = read(body, payload, paths.map(parsePath), requiresXml || body instanceof OpenedEnvelope);
+  const matches = yield* read(
+    body,
+    payload,
+    paths.map(parsePath),
+    requiresXml || body instanceof OpenedEnvelope,
+  );
 
-  const selected: Selected = { entity: given.entity, version: given.version };
+  const selected: Selected = {};
   const wasDecoded = payload.format === 'bytes' || body instanceof RawBody;
   /** The body as a handler will see it. */
   let view: unknown;
@@ -56,21 +62,22 @@ export function select(
 }
 
 /** The matches of each path. A body's text is read at most once, and that pass also checks it. */
-function read(body: unknown, payload: Payload, paths: Path[], mustBeXml: boolean): unknown[][] {
+function* read(body: unknown, payload: Payload, paths: Path[], mustBeXml: boolean): Work<unknown[][]> {
   if (payload.format === 'json') {
     if (!(body instanceof RawBody)) return paths.map((path) => selectInValue(body, path));
-    if (paths.length > 0) return selectInJson(textOf(body, payload), paths, body instanceof StringifiedValue);
+    if (paths.length > 0)
+      return yield* selectInJson(textOf(body, payload), paths, body instanceof StringifiedValue);
     // Broken JSON is refused now, rather than failing in a handler.
-    if (!(body instanceof JsonText)) checkJson(textOf(body, payload));
+    if (!(body instanceof JsonText)) yield* checkJson(textOf(body, payload));
     return [];
   }
   if (paths.length === 0 && !mustBeXml) return [];
 
   const text = textOf(body, payload);
   const syntax = syntaxOf(text);
-  if (syntax === 'xml') return selectInXml(text, paths, mustBeXml ? 'declared' : 'any');
+  if (syntax === 'xml') return yield* selectInXml(text, paths, mustBeXml ? 'declared' : 'any');
   if (mustBeXml) throw invalidBody('must be XML, or a plain object');
-  if (syntax === 'json') return selectInJson(text, paths);
+  if (syntax === 'json') return yield* selectInJson(text, paths);
   if (text.trim() === '') throw invalidBody('is empty, so no selector can read it');
   throw invalidBody('is neither JSON nor XML, so no selector can read it. Give entity and version to send');
 }

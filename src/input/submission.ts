@@ -5,9 +5,10 @@ import { type Headers, invalidHeader, isCredential, normaliseHeaders } from '../
 import { limits } from '../model/limits.js';
 import { duration, options, parseOptions, time } from '../model/options.js';
 import { bytesOf, checkBodySize, type Payload, RawBody, toPayload } from '../model/payload.js';
-import { type VersionKey, versionKey, versionText } from '../model/version.js';
+import { type VersionFormat, type VersionKey, versionKey, versionText } from '../model/version.js';
+import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
-import { select } from './selectors.js';
+import { type Reader, type Selected, select } from './selectors.js';
 
 /** A message that has passed every check that needs no knowledge of other messages. */
 export interface Submission {
@@ -50,13 +51,24 @@ export const sendOptions = options({
   headers: z.record(z.string(), z.string()),
 }).partial();
 
-export function submit(
+/** A message whose body has still to be read. Nothing that its sender changes from now on has any effect on it. */
+export interface Draft {
+  footprint: number;
+  reading: Work<Submission>;
+}
+
+/** For callers that cannot wait. */
+export function submit(...message: Parameters<typeof draft>): Submission {
+  return finishNow(draft(...message).reading);
+}
+
+export function draft(
   name: string,
   destination: Destination<never>,
   body: unknown,
   given: unknown,
   now: number,
-): Submission {
+): Draft {
   const parsed = parseOptions(sendOptions, given, 'send()');
   const { partial, idempotencyKey, relatesTo, expiresAt } = parsed;
   const isDelayed = checkDelay(parsed, now);
@@ -73,22 +85,16 @@ export function submit(
   }
   const reader =
     relatesTo === undefined ? destination : { selectors: {}, requiresXml: destination.requiresXml };
-  const selected = select(reader, parsed, body, payload);
-  const entity = selected.entity === undefined ? undefined : detached(newEntityText(selected.entity));
-  const version =
-    selected.version === undefined
-      ? undefined
-      : detached(keyText('version', versionText(selected.version, settings.versionFormat)));
-  if (version !== undefined && entity === undefined) {
-    throw invalidOption('send()', 'a version orders the messages of one entity, so it needs an entity');
-  }
-
-  return {
+  const givenKeys = keysOf(parsed, settings.versionFormat);
+  const selecting = selectKeys(reader, givenKeys, body, payload, settings.versionFormat);
+  // Selectors read a value from the sender's own object, which may change once `send` has returned.
+  const isValue = payload.format === 'json' && !(body instanceof RawBody);
+  const submission: Submission = {
     destination: name,
-    payload: destination.admit?.(payload, body) ?? payload,
-    entity,
-    version,
-    versionKey: version === undefined ? '' : versionKey(version, settings.versionFormat),
+    payload,
+    entity: givenKeys.entity,
+    version: givenKeys.version,
+    versionKey: '',
     partial: partial || settings.ordering === 'fifo',
     idempotencyKey: idempotencyKey && keyText('idempotencyKey', idempotencyKey),
     at: isDelayed ? parsed.at : undefined,
@@ -96,6 +102,50 @@ export function submit(
     expiresAt,
     headers,
     relatesTo,
+  };
+  return {
+    footprint: footprintOf(submission),
+    reading: complete(submission, isValue ? finishNow(selecting) : selecting, destination, body),
+  };
+}
+
+/** Fills in what depends on the body's content. */
+function* complete(
+  submission: Submission,
+  selecting: Keys | Work<Keys>,
+  { admit, settings }: Destination<never>,
+  body: unknown,
+): Work<Submission> {
+  // To copy a large body was a step in itself.
+  if (submission.payload.bytes.length > STEP_LENGTH) yield;
+  const selected = 'next' in selecting ? yield* selecting : selecting;
+  submission.entity ??= selected.entity;
+  submission.version ??= selected.version;
+  const { entity, version, payload } = submission;
+  if (version !== undefined && entity === undefined) {
+    throw invalidOption('send()', 'a version orders the messages of one entity, so it needs an entity');
+  }
+  if (admit) submission.payload = yield* admit(payload, body);
+  if (version !== undefined) submission.versionKey = versionKey(version, settings.versionFormat);
+  return submission;
+}
+
+function* selectKeys(
+  reader: Reader,
+  given: Keys,
+  body: unknown,
+  payload: Payload,
+  format: VersionFormat | undefined,
+): Work<Keys> {
+  return keysOf(yield* select(reader, given, body, payload), format);
+}
+
+type Keys = Pick<Submission, 'entity' | 'version'>;
+
+function keysOf({ entity, version }: Selected, format: VersionFormat | undefined): Keys {
+  return {
+    entity: entity === undefined ? undefined : detached(newEntityText(entity)),
+    version: version === undefined ? undefined : detached(keyText('version', versionText(version, format))),
   };
 }
 

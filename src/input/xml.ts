@@ -1,6 +1,7 @@
 import type { SaxesTagNS } from 'saxes';
+import type { Work } from '../model/work.js';
 import { soapVersionOf } from '../xml/namespaces.js';
-import { type Prefixes, scanXml, type Visitor } from '../xml/scan.js';
+import { type Prefixes, scanXmlInSteps, type Visitor } from '../xml/scan.js';
 import { NOT_A_VALUE, type Path } from './path.js';
 
 const XMLNS = 'http://www.w3.org/2000/xmlns/';
@@ -47,7 +48,7 @@ class Reading {
 }
 
 /** The matches of each path in an XML document, in the one pass that also proves it well-formed. */
-export function selectInXml(text: string, paths: Path[], prefixes: Prefixes): unknown[][] {
+export function* selectInXml(text: string, paths: Path[], prefixes: Prefixes): Work<unknown[][]> {
   const pairs = paths.map((path) => [new Reading(['*', ...path]), new Reading(path)] as const);
   const readings = pairs.flat();
   /** From the payload's root to the open element. */
@@ -71,6 +72,6 @@ export function selectInXml(text: string, paths: Path[], prefixes: Prefixes): un
       for (const reading of readings) reading.text(content);
     },
   };
-  scanXml(text, prefixes, paths.length > 0 ? visitor : {});
+  yield* scanXmlInSteps(text, prefixes, paths.length > 0 ? visitor : {});
   return pairs.map(([below, fromRoot]) => (below.matches.length > 0 ? below : fromRoot).matches);
 }

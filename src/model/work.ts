@@ -1,10 +1,16 @@
-import { setImmediate } from 'node:timers/promises';
-
 /** A computation that may be long. It yields about once a millisecond, and so never if its input is small. */
 export type Work<Result> = Generator<void, Result, void>;
 
-/** How long a computation keeps the host's event loop to itself. */
+/** How many characters a parser reads between yields. */
+export const STEP_LENGTH = 32 * 1024;
+
+/** How long computations, all together, keep the host's event loop to themselves. */
 const SLICE_MS = 10;
+
+/** When the present turn's slice ends, if one has begun. */
+let sliceEndsAt: number | undefined;
+/** The computations that wait for a slice. They take turns, so that a short one is not held up by a long one. */
+const waiting: (() => void)[] = [];
 
 export function finishNow<Result>(work: Work<Result>): Result {
   for (;;) {
@@ -15,11 +21,35 @@ export function finishNow<Result>(work: Work<Result>): Result {
 
 /** Lets the event loop run between slices. Work that ends within the first gives its result at once. */
 export function finishInSlices<Result>(work: Work<Result>): Result | Promise<Result> {
-  let endsAt: number | undefined;
+  const { done, value } = advance(work);
+  return done ? value : finishLater(work);
+}
+
+async function finishLater<Result>(work: Work<Result>): Promise<Result> {
   for (;;) {
-    const { done, value } = work.next();
+    await new Promise<void>((resume) => waiting.push(resume));
+    const { done, value } = advance(work);
     if (done) return value;
-    endsAt ??= performance.now() + SLICE_MS;
-    if (performance.now() >= endsAt) return setImmediate().then(() => finishInSlices(work));
   }
 }
+
+function advance<Result>(work: Work<Result>): IteratorResult<void, Result> {
+  for (;;) {
+    const step = work.next();
+    if (step.done || performance.now() >= (sliceEndsAt ?? beginSlice())) return step;
+  }
+}
+
+function beginSlice(): number {
+  nextTurn(() => {
+    sliceEndsAt = undefined;
+    if (waiting.length === 0) return;
+    beginSlice();
+    waiting.shift()?.();
+  });
+  sliceEndsAt = performance.now() + SLICE_MS;
+  return sliceEndsAt;
+}
+
+/** Taken now, so that an app's fake timers cannot hold work up. A browser, which only finishes work now, has none. */
+const nextTurn = globalThis.setImmediate;

@@ -2,10 +2,11 @@ import type { Engine } from '../engine/engine.js';
 import type { Runtime } from '../engine/runtime.js';
 import type { Sleeper } from '../engine/scheduler.js';
 import type { Plan } from '../input/schedules.js';
-import { type Submission, submit } from '../input/submission.js';
+import { draft, type Submission } from '../input/submission.js';
 import { withoutContext } from '../model/context.js';
 import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/errors.js';
 import { isSettled, type Receipt, type ScheduleStatus, type Skip } from '../model/message.js';
+import { finishInSlices } from '../model/work.js';
 import type { ScheduleRecord } from '../store/records.js';
 import { findRecord } from './find.js';
 import type { Listeners } from './listeners.js';
@@ -107,7 +108,8 @@ export class Schedule {
     let submission: Submission;
     try {
       const value = await this.#body(at);
-      submission = submit(destination, definition, value, { entity, headers }, engine.clock.now());
+      const { reading } = draft(destination, definition, value, { entity, headers }, engine.clock.now());
+      submission = await finishInSlices(reading);
     } catch (error) {
       return engine.runtime === this.#runtime ? this.#fail(at, error) : undefined;
     }

@@ -6,6 +6,7 @@ import { callable } from '../model/options.js';
 import type { Payload } from '../model/payload.js';
 import { defaultSettings, type Settings, type Tuning, tune, tuningOptions } from '../model/settings.js';
 import { type Version, type VersionFormat, versionFormats } from '../model/version.js';
+import type { Work } from '../model/work.js';
 import { type CallbackOptions, callbackOptions } from './callback-options.js';
 import type { Transport } from './transport.js';
 
@@ -39,8 +40,8 @@ interface Protocol {
   requiresXml?: boolean;
   /** It runs the user's code here, which an abort cannot stop. */
   isLocal?: boolean;
-  /** Runs at `send`. Refuses a body, or returns what is to be stored of it. */
-  admit?: (payload: Payload, body: unknown) => Payload;
+  /** Runs at `send`. Refuses a body, or returns what is to be stored of it. An object may have changed since: read the payload. */
+  admit?: (payload: Payload, body: unknown) => Work<Payload>;
   connect: () => Transport;
 }
 

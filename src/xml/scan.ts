@@ -2,6 +2,7 @@ import { SaxesParser, type SaxesTagNS } from 'saxes';
 import { LastwordError } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { invalidBody } from '../model/payload.js';
+import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
 import { soapVersionOf } from './namespaces.js';
 
 /** Depth counts from 1 at the root. `end` is the offset just past the tag. */
@@ -21,12 +22,15 @@ export const UNDECLARED = 'undeclared';
 export const ENOUGH: unique symbol = Symbol('enough');
 
 const LATE_DECLARATION = /^\s{1,4096}<\?xml\s[^>]{0,4096}>/;
-const CHUNK_LENGTH = 256 * 1024;
 const MAX_ATTRIBUTES = 100_000;
 const anyPrefix = (prefix: string): string | undefined => (prefix ? UNDECLARED : undefined);
 
-/** One strict pass over a document, which builds nothing. fast-xml-parser would accept XML that is cut short. */
 export function scanXml(text: string, prefixes: Prefixes, visitor: Visitor): void {
+  finishNow(scanXmlInSteps(text, prefixes, visitor));
+}
+
+/** One strict pass over a document, which builds nothing. fast-xml-parser would accept XML that is cut short. */
+export function* scanXmlInSteps(text: string, prefixes: Prefixes, visitor: Visitor): Work<void> {
   // What is checked for sending leaves as XML 1.0, whatever it declared.
   const parser = new SaxesParser(
     prefixes === 'any'
@@ -72,9 +76,10 @@ export function scanXml(text: string, prefixes: Prefixes, visitor: Visitor): voi
   try {
     // Template literals put blank space before the declaration, where XML allows none. Blanking keeps the offsets.
     const source = text.replace(LATE_DECLARATION, (prolog) => prolog.replace(/[^\n]/g, ' '));
-    for (let at = 0; at < source.length; at += CHUNK_LENGTH) {
-      if (at > 0) boundMemory(parser);
-      parser.write(source.slice(at, at + CHUNK_LENGTH));
+    for (let at = 0; at < source.length; at += STEP_LENGTH) {
+      if (at > 0) yield;
+      if (at > 0 && at % (8 * STEP_LENGTH) === 0) boundMemory(parser);
+      parser.write(source.slice(at, at + STEP_LENGTH));
     }
     parser.close();
   } catch (error) {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { JsonText, toPayload } from '../../src/model/payload.js';
+import { finishNow } from '../../src/model/work.js';
 import { admitBody } from '../../src/transports/soap/admit.js';
 import { xmlOf } from '../../src/transports/soap/body.js';
 import { toValue } from '../../src/xml/to-object.js';
@@ -57,7 +58,7 @@ test('any object is refused at send, or becomes well-formed XML', () => {
   forAll([fc.object({ key, values, maxKeys: 2, maxDepth: 2 })], (content) => {
     const body = { root: content };
     const payload = orRefused(['invalid_body'], () =>
-      admitBody(toPayload(body), body, { addressing: '1.0' }),
+      finishNow(admitBody(toPayload(body), body, { addressing: '1.0' })),
     );
     if (payload !== REFUSED) expect(treeOf(xmlOf(payload, undefined)).local).toBe('root');
   });

@@ -2,11 +2,12 @@ import { isUtf8 } from 'node:buffer';
 import { isOpened } from '../../input/opened-envelope.js';
 import { invalidBody, type Payload, toPayload } from '../../model/payload.js';
 import { placeOf } from '../../model/text.js';
+import type { Work } from '../../model/work.js';
 import { applyEdits, removal } from '../../xml/edit.js';
 import { isSecurity } from '../../xml/envelope-id.js';
 import { isAddressing } from '../../xml/namespaces.js';
 import { type Landmark, type Outline, outline } from '../../xml/outline.js';
-import { scanXml } from '../../xml/scan.js';
+import { scanXmlInSteps } from '../../xml/scan.js';
 import { xmlOf } from './body.js';
 import type { InputElement } from './operation.js';
 import type { SoapSettings } from './options.js';
@@ -22,17 +23,17 @@ const isOfTheAttempt = (header: Landmark): boolean =>
   isAddressing(header) && /^(MessageID|To|ReplyTo|FaultTo)$/.test(header.local);
 
 /** Refuses a body that could never be sent or must not be stored, and returns what is to be stored of any other. */
-export function admitBody(
+export function* admitBody(
   payload: Payload,
   body: unknown,
   { wsdl, addressing }: Pick<SoapSettings, 'wsdl' | 'addressing'>,
-): Payload {
+): Work<Payload> {
   if (isOpened(body, payload)) return payload;
   const xml = typeof body === 'string' ? body : xmlOf(payload, wsdl === undefined ? undefined : ANY_INPUT);
   checkDecoding(payload, xml);
   const isObject = payload.format === 'json';
   // Text was checked as its selectors were read. In what an object became, only a namespace can be wrong.
-  if (isObject && NEEDS_NAMESPACES.test(xml)) scanXml(xml, 'declared', {});
+  if (isObject && NEEDS_NAMESPACES.test(xml)) yield* scanXmlInSteps(xml, 'declared', {});
 
   const found = outline(xml);
   if (!found.version) return payload;
