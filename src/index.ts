@@ -54,6 +54,6 @@ export type { AuthOptions, TlsOptions } from './transports/http/auth/options.js'
 export type { Classification, Classify } from './transports/http/classify.js';
 export { type HttpOptions, http } from './transports/http/http.js';
 export type { SoapOptions, UsernameToken } from './transports/soap/options.js';
-export { soap } from './transports/soap/soap.js';
+export { type SoapDestination, soap } from './transports/soap/soap.js';
 export type { OutgoingMessage } from './transports/transport.js';
 export type { XmlObject, XmlValue } from './xml/to-object.js';

@@ -116,10 +116,12 @@ export function program(): Command {
   );
 
   root
-    .command('wsdl <file>')
-    .description('list the operations of a WSDL 1.1 file or URL')
+    .command('wsdl <file> [operation]')
+    .description('list the operations of a WSDL 1.1 file or URL, or print a sample object for one')
+    .option('--types', "print the TypeScript types of the operation's request and reply")
+    .option('--port <name>', 'the port whose operation is meant')
     .option('--json', 'print JSON, one value a line')
-    .action(async (file, flags) => (await import('./wsdl.js')).wsdl(file, flags));
+    .action(async (file, operation, flags) => (await import('./wsdl.js')).wsdl(file, operation, flags));
 
   remote(
     'backup <folder>',

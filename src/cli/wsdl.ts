@@ -1,10 +1,23 @@
 import { toAddress } from '../transports/http/address.js';
 import { Endpoint } from '../transports/http/endpoint.js';
+import { sampleOf } from '../transports/soap/typed/sample.js';
+import { typescriptOf } from '../transports/soap/typed/typescript.js';
+import { chooseOperation } from '../transports/soap/wsdl/choose.js';
 import { invalidWsdl, loadDocuments, locate } from '../transports/soap/wsdl/documents.js';
 import { listOperations, type WsdlOperation } from '../transports/soap/wsdl/operations.js';
-import { jsonLine, print, table } from './terminal.js';
+import { jsonLine, print, printable, table } from './terminal.js';
 
-export async function wsdl(source: string, { json }: { json?: boolean }): Promise<void> {
+interface Flags {
+  json?: boolean;
+  types?: boolean;
+  port?: string;
+}
+
+export async function wsdl(
+  source: string,
+  operation: string | undefined,
+  { json, types, port }: Flags,
+): Promise<void> {
   const url = locate(source);
   const endpoint = new Endpoint({});
   const documents = await loadDocuments(url, ({ href }) => endpoint.get(toAddress(href), false)).finally(() =>
@@ -12,6 +25,16 @@ export async function wsdl(source: string, { json }: { json?: boolean }): Promis
   );
   const operations = listOperations(documents);
   if (operations.length === 0) throw invalidWsdl(url, 'has no SOAP operations');
+
+  if (operation !== undefined || types) {
+    const chosen = chooseOperation(url, operations, { operation, port });
+    const text = types
+      ? typescriptOf(chosen)
+      : JSON.stringify(sampleOf(chosen.request()), undefined, json ? 0 : 2);
+    // The escapes that this makes mean the same in JSON and in TypeScript.
+    await print(text.split('\n').map(printable).join('\n'));
+    return;
+  }
 
   const rows = operations.map((each) => [
     each.name,

@@ -1,8 +1,8 @@
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { parseOptions } from '../../model/options.js';
+import type { Reply } from '../../model/reply.js';
 import { Cached } from '../cached.js';
 import { Destination } from '../destination.js';
-import { toAddress } from '../http/address.js';
 import { overrule } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
 import { isAnswer } from '../http/exchange.js';
@@ -13,8 +13,9 @@ import { xmlOf } from './body.js';
 import { composeRequest } from './envelope.js';
 import { type SoapOptions, type SoapSettings, soapOptions } from './options.js';
 import { outcomeOf, read } from './reading.js';
-import { findTarget, type Target } from './target.js';
-import { type Fetch, locate } from './wsdl/documents.js';
+import { findTarget, type Target, wsdlFetcher } from './target.js';
+import { replyReader } from './typed/reader.js';
+import type { Fetch } from './wsdl/documents.js';
 
 /** How long SAP keeps the response to a request that it has seen. */
 const SAP_WINDOW_MS = 6 * 60 * 60 * 1000;
@@ -26,16 +27,24 @@ const NOT_TO_BE_REPEATED: Outcome = {
   retryInMs: 0,
 };
 
+export interface SoapDestination<Body = unknown, Result = unknown> extends Destination<Body> {
+  /** Reads a reply by the WSDL, as the type that `lastword wsdl --types` prints. What may repeat is always an array. */
+  read(reply: Reply): Promise<Result>;
+}
+
 /** A destination that calls one SOAP operation. A body is payload XML, a whole envelope or a plain object. */
-export function soap<Body = unknown>(given: SoapOptions<Body>): Destination<NoInfer<Body>> {
+export function soap<Body = unknown, Result = unknown>(
+  given: SoapOptions<Body>,
+): SoapDestination<NoInfer<Body>, Result> {
   const settings = parseOptions(soapOptions, given, 'soap()');
   const isSap = settings.keyPlacement !== undefined && settings.keyPlacement !== 'addressing';
-  return new Destination(settings, {
+  const destination = new Destination<Body>(settings, {
     defaults: isSap ? { idempotent: true, dedupeWindowMs: SAP_WINDOW_MS } : { idempotent: 'auto' },
     requiresXml: true,
     admit: (payload, body) => admitBody(payload, body, settings),
     connect: () => new SoapTransport(settings),
   });
+  return Object.assign(destination, { read: replyReader<Result>(settings) });
 }
 
 class SoapTransport implements Transport {
@@ -67,7 +76,7 @@ class SoapTransport implements Transport {
     const target = this.#target.known;
     if (target) return this.#call(target, delivery, control);
     // It was let through before anything was known of the operation, so the retry policy is asked again.
-    return this.#findTarget(this.#fetch).then(
+    return this.#findTarget(wsdlFetcher(this.#endpoint, this.#settings)).then(
       (found) =>
         control.mayRepeat?.() === false ? NOT_TO_BE_REPEATED : this.#call(found, delivery, control),
       wsdlFailure,
@@ -81,13 +90,6 @@ class SoapTransport implements Transport {
   #findTarget(fetch: Fetch): Promise<Target> {
     return this.#target.get(() => findTarget(this.#settings, fetch));
   }
-
-  /** Credentials go to the WSDL's own origin, and not to others that it imports from. */
-  readonly #fetch: Fetch = (url) =>
-    this.#endpoint.get(
-      toAddress(url.href),
-      url.origin === locate(this.#settings.wsdl as string | URL).origin,
-    );
 
   async #call(
     { operation, locate, keyPlacement }: Target,

@@ -1,4 +1,5 @@
 import { type Address, addressing, toAddress } from '../http/address.js';
+import type { Endpoint } from '../http/endpoint.js';
 import type { Delivery } from '../transport.js';
 import type { Operation } from './operation.js';
 import type { KeyPlacement, SoapSettings } from './options.js';
@@ -28,6 +29,11 @@ export async function findTarget(settings: SoapSettings, fetch: Fetch): Promise<
     locate: url === undefined ? () => toAddress(described.address as string) : addressing(url),
     keyPlacement: keyPlacement ?? (described.idempotent ? 'sap-body' : 'addressing'),
   };
+}
+
+/** Credentials go to the WSDL's own origin, and not to others that it imports from. */
+export function wsdlFetcher(endpoint: Endpoint, { wsdl }: SoapSettings): Fetch {
+  return (url) => endpoint.get(toAddress(url.href), url.origin === locate(wsdl as string | URL).origin);
 }
 
 async function describe(wsdl: URL, settings: SoapSettings, fetch: Fetch): Promise<Operation> {
