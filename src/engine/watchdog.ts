@@ -91,7 +91,7 @@ export class Watchdog {
     return false;
   }
 
-  /** The alerts that stand: the destination's, and then the entities', oldest first. */
+  /** The alerts that stand: the destination's, and then the entities'. */
   *standing(): Generator<Alert> {
     if (this.#destination.record.stuckSince !== undefined) yield this.#alert('stuck');
     yield* this.troubles.standing();

@@ -4,10 +4,15 @@ import { fileURLToPath } from 'node:url';
 
 const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
 
-export const STORE = fixture('store-1');
-export const INBOX = fixture('inbox-1');
-/** What the broker that wrote the store showed of it. */
-export const CONTENTS = fixture('store-1.json');
+/** `CONTENTS` is what the broker that wrote the store showed of it. */
+export const fixturesOf = (format) => ({
+  STORE: fixture(`store-${format}`),
+  INBOX: fixture(`inbox-${format}`),
+  CONTENTS: fixture(`store-${format}.json`),
+});
+
+/** Format 1, which has to be migrated. */
+export const { STORE, INBOX, CONTENTS } = fixturesOf(1);
 
 /** Too long to share a value with others. */
 export const LARGE = 'Größe '.repeat(5000);

@@ -1,5 +1,5 @@
 import { cpSync, readFileSync } from 'node:fs';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { faultKinds, messageStates } from '../../machines/message.js';
 import { Inbox } from '../../src/inbox/inbox.js';
 import { handler } from '../../src/index.js';
@@ -7,153 +7,165 @@ import { LevelStore } from '../../src/store/level-store.js';
 import { tempFolder, transition } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
 import { HOUR, openTimed, take } from '../support/steps.js';
-import { CONTENTS, INBOX, LARGE, plain, STORE, schedules } from './fixture.js';
+import { fixturesOf, LARGE, plain, schedules } from './fixture.js';
 
 // If these fail, users' stores would not open either. Mend the code, and leave the fixtures as they are.
 
-const written = JSON.parse(readFileSync(CONTENTS, 'utf8'));
-const { ids } = written;
-const messageNamed = (name) => written.messages.find(({ id }) => id === ids[name]);
+describe.each([1, 2])('format %i', (format) => {
+  const { STORE, INBOX, CONTENTS } = fixturesOf(format);
+  const written = JSON.parse(readFileSync(CONTENTS, 'utf8'));
+  const { ids } = written;
+  const messageNamed = (name) => written.messages.find(({ id }) => id === ids[name]);
 
-function copyOf(fixture) {
-  const path = tempFolder();
-  cpSync(fixture, path, { recursive: true });
-  return { path, clock: Object.assign(new FakeClock(), { time: written.now }) };
-}
-
-async function reopen() {
-  const seen = [];
-  const run = (message) => void seen.push(message);
-  const destinations = {
-    ...Object.fromEntries(
-      ['crm', 'once', 'paused', 'web', 'unsafe', 'erp'].map((name) => [
-        name,
-        handler(run, { fence: name === 'web' }),
-      ]),
-    ),
-    jobs: handler(run, { callback: { timeoutMs: HOUR } }),
-  };
-  const timed = await openTimed(destinations, { ...copyOf(STORE), schedules });
-  return { ...timed, seen, get: (name) => timed.broker.get(ids[name]) };
-}
-
-test('the fixture holds every state and every kind of fault', () => {
-  expect(new Set(written.messages.map(({ state }) => state))).toEqual(new Set(messageStates));
-  expect(new Set(written.messages.flatMap(({ fault }) => fault?.kind ?? []))).toEqual(new Set(faultKinds));
-});
-
-test('every message, entity, schedule and transition reads as it did to the broker that wrote it', async () => {
-  const { broker } = await reopen();
-  const { items } = await broker.list({ order: 'oldest' });
-  expect(items.map(({ id }) => id)).toEqual(written.messages.map(({ id }) => id));
-  // The one in flight has been through recovery by now.
-  for (const message of written.messages.filter(({ state }) => state !== 'sending')) {
-    expect(plain(await broker.get(message.id))).toMatchObject(message);
-    const { destination, entity, state } = message;
-    for (const filter of [{ state }, { entity }])
-      expect((await broker.list({ destination, ...filter })).items.map(({ id }) => id)).toContain(message.id);
+  function copyOf(fixture) {
+    const path = tempFolder();
+    cpSync(fixture, path, { recursive: true });
+    return { path, clock: Object.assign(new FakeClock(), { time: written.now }) };
   }
-  for (const entity of written.entities.filter(({ key }) => key !== 'flying'))
-    expect(plain(await broker.entity(entity.destination, entity.key))).toMatchObject(entity);
-  expect(await broker.schedules()).toMatchObject(written.schedules);
-  expect(await take(broker.transitions({ after: 0 }), written.transitions.length)).toMatchObject(
-    written.transitions,
-  );
-  expect((await broker.stats()).crm.delivered).toBe(
-    written.messages.filter(({ destination, state }) => destination === 'crm' && state === 'delivered')
-      .length,
-  );
-});
 
-test('bodies and replies of every form are whole', async () => {
-  const { get } = await reopen();
-  const bodies = await Promise.all(
-    ['text', 'json', 'document', 'large', 'first', 'second'].map(async (name) => (await get(name)).body),
-  );
-  expect(bodies).toEqual(['Grüße', { id: 1, lines: [null] }, '<a>é</a>', LARGE, 'first', 'second']);
-  expect([...(await get('bytes')).body]).toEqual([0, 9, 10, 255]);
-  expect((await get('json')).reply.json()).toEqual({ ok: true });
-  expect((await get('large')).reply.text()).toBe(LARGE.toUpperCase());
-  const [{ id, contentType, bytes }] = (await get('attachments')).reply.attachments;
-  expect([id, contentType, Buffer.from(bytes).toString()]).toEqual(['invoice', 'application/pdf', '%PDF']);
-  expect((await get('followOn')).relatesTo).toBe((await get('json')).key);
-});
-
-test('idempotency keys still answer, that of a purged message too', async () => {
-  const { broker, get } = await reopen();
-  expect(await broker.send('crm', 'Grüße', { idempotencyKey: 'kept' })).toMatchObject({
-    id: ids.text,
-    duplicate: true,
-  });
-  expect(await get('purged')).toBeUndefined();
-  expect(await broker.send('crm', 'purged', { entity: 'purged', idempotencyKey: 'purged' })).toEqual({
-    id: ids.purged,
-    state: 'delivered',
-    duplicate: true,
-  });
-});
-
-test('marks still keep old versions out, unless they were forgotten', async () => {
-  const { broker } = await reopen();
-  const stateOf = async (entity, version) =>
-    (await broker.settled((await broker.send('crm', 'x', { entity, version })).id)).state;
-  expect(await stateOf('order', 4)).toBe('superseded');
-  expect(await stateOf('order', 6)).toBe('faulted');
-  expect(await stateOf('forgotten', '2026-01-01T00:00:00Z')).toBe('superseded');
-  expect(await stateOf('forgotten', '2028-01-01T00:00:00Z')).toBe('delivered');
-});
-
-test('what was waiting is delivered when it is due, under its wire key', async () => {
-  const { broker, advance, seen } = await reopen();
-  await advance(4 * HOUR);
-  expect((await broker.settled(ids.sending)).attempts).toMatchObject([
-    { code: 'crash' },
-    { outcome: 'success' },
-  ]);
-  await transition(broker, { after: written.transitions.length, destination: 'crm', state: 'delivered' }, 2);
-  expect(seen.map(({ body }) => body).sort()).toEqual(['hang', 'tick']);
-
-  await advance(7 * HOUR);
-  for (const name of ['sending', 'delayed', 'settling', 'retryAfter', 'held']) {
-    expect((await broker.settled(ids[name])).state).toBe('delivered');
-    expect(seen.filter(({ id }) => id === ids[name])).toMatchObject([{ key: messageNamed(name).key }]);
+  async function reopen() {
+    const seen = [];
+    const run = (message) => void seen.push(message);
+    const destinations = {
+      ...Object.fromEntries(
+        ['crm', 'once', 'paused', 'web', 'unsafe', 'erp'].map((name) => [
+          name,
+          handler(run, { fence: name === 'web' }),
+        ]),
+      ),
+      jobs: handler(run, { callback: { timeoutMs: HOUR } }),
+    };
+    const timed = await openTimed(destinations, { ...copyOf(STORE), schedules });
+    return { ...timed, seen, get: (name) => timed.broker.get(ids[name]) };
   }
-});
 
-test('what was waiting for an operator or a callback carries on when that comes', async () => {
-  const { broker, seen } = await reopen();
-  expect(broker.destination('paused').state).toBe('paused');
-  await broker.destination('paused').resume();
-  await broker.settled(ids.second);
-  await broker.redrive(ids.redriven);
-  await broker.settled(ids.blocked);
-  expect(seen.map(({ body }) => body)).toMatchObject([
-    { id: ids.exhausted },
-    'first',
-    'second',
-    'refuse',
-    'behind',
-  ]);
-
-  await broker.fail(ids.awaiting, 'No.');
-  expect((await broker.entity('jobs', 'job')).sent).toEqual({ id: ids.calledBack, version: '1' });
-});
-
-test("an inbox's results, fences and interrupted calls are still known", async () => {
-  const { path, clock } = copyOf(INBOX);
-  const inbox = new Inbox(await LevelStore.open(path), clock, {
-    retentionMs: HOUR,
-    onInterrupted: () => 'refuse',
+  test('the fixture holds every state and every kind of fault', () => {
+    expect(new Set(written.messages.map(({ state }) => state))).toEqual(new Set(messageStates));
+    expect(new Set(written.messages.flatMap(({ fault }) => fault?.kind ?? []))).toEqual(new Set(faultKinds));
   });
-  onTestFinished(() => inbox.close());
-  const again = () => 'ran again';
-  expect(await inbox.once('done', again, { payload: 'order' })).toEqual({ order: 1 });
-  expect(await inbox.once('done', again, { scope: 'north' })).toBe('scoped');
-  await expect(inbox.once('done', again, { payload: 'other' })).rejects.toMatchObject({
-    code: 'idempotency_conflict',
+
+  test('every message, entity, schedule and transition reads as it did to the broker that wrote it', async () => {
+    const { broker } = await reopen();
+    const { items } = await broker.list({ order: 'oldest' });
+    expect(items.map(({ id }) => id)).toEqual(written.messages.map(({ id }) => id));
+    // The one in flight has been through recovery by now.
+    for (const message of written.messages.filter(({ state }) => state !== 'sending')) {
+      expect(plain(await broker.get(message.id))).toMatchObject(message);
+      const { destination, entity, state } = message;
+      for (const filter of [{ state }, { entity }])
+        expect((await broker.list({ destination, ...filter })).items.map(({ id }) => id)).toContain(
+          message.id,
+        );
+    }
+    for (const entity of written.entities.filter(({ key }) => key !== 'flying'))
+      expect(plain(await broker.entity(entity.destination, entity.key))).toMatchObject(entity);
+    expect(new Set(plain(await broker.stuck()))).toEqual(new Set(written.stuck));
+    expect(await broker.schedules()).toMatchObject(written.schedules);
+    expect(await take(broker.transitions({ after: 0 }), written.transitions.length)).toMatchObject(
+      written.transitions,
+    );
+    expect((await broker.stats()).crm.delivered).toBe(
+      written.messages.filter(({ destination, state }) => destination === 'crm' && state === 'delivered')
+        .length,
+    );
   });
-  await expect(inbox.once('cut off', again)).rejects.toMatchObject({ code: 'outcome_unknown' });
-  await expect(inbox.once('new', again, { fence: { entity: 'order', sequence: 4 } })).rejects.toMatchObject({
-    code: 'stale_request',
+
+  test('bodies and replies of every form are whole', async () => {
+    const { get } = await reopen();
+    const bodies = await Promise.all(
+      ['text', 'json', 'document', 'large', 'first', 'second'].map(async (name) => (await get(name)).body),
+    );
+    expect(bodies).toEqual(['Grüße', { id: 1, lines: [null] }, '<a>é</a>', LARGE, 'first', 'second']);
+    expect([...(await get('bytes')).body]).toEqual([0, 9, 10, 255]);
+    expect((await get('json')).reply.json()).toEqual({ ok: true });
+    expect((await get('large')).reply.text()).toBe(LARGE.toUpperCase());
+    const [{ id, contentType, bytes }] = (await get('attachments')).reply.attachments;
+    expect([id, contentType, Buffer.from(bytes).toString()]).toEqual(['invoice', 'application/pdf', '%PDF']);
+    expect((await get('followOn')).relatesTo).toBe((await get('json')).key);
+  });
+
+  test('idempotency keys still answer, that of a purged message too', async () => {
+    const { broker, get } = await reopen();
+    expect(await broker.send('crm', 'Grüße', { idempotencyKey: 'kept' })).toMatchObject({
+      id: ids.text,
+      duplicate: true,
+    });
+    expect(await get('purged')).toBeUndefined();
+    expect(await broker.send('crm', 'purged', { entity: 'purged', idempotencyKey: 'purged' })).toEqual({
+      id: ids.purged,
+      state: 'delivered',
+      duplicate: true,
+    });
+  });
+
+  test('marks still keep old versions out, unless they were forgotten', async () => {
+    const { broker } = await reopen();
+    const stateOf = async (entity, version) =>
+      (await broker.settled((await broker.send('crm', 'x', { entity, version })).id)).state;
+    expect(await stateOf('order', 4)).toBe('superseded');
+    expect(await stateOf('order', 6)).toBe('faulted');
+    expect(await stateOf('forgotten', '2026-01-01T00:00:00Z')).toBe('superseded');
+    expect(await stateOf('forgotten', '2028-01-01T00:00:00Z')).toBe('delivered');
+  });
+
+  test('what was waiting is delivered when it is due, under its wire key', async () => {
+    const { broker, advance, seen } = await reopen();
+    await advance(4 * HOUR);
+    expect((await broker.settled(ids.sending)).attempts).toMatchObject([
+      { code: 'crash' },
+      { outcome: 'success' },
+    ]);
+    await transition(
+      broker,
+      { after: written.transitions.length, destination: 'crm', state: 'delivered' },
+      2,
+    );
+    expect(seen.map(({ body }) => body).sort()).toEqual(['hang', 'tick']);
+
+    await advance(7 * HOUR);
+    for (const name of ['sending', 'delayed', 'settling', 'retryAfter', 'held']) {
+      expect((await broker.settled(ids[name])).state).toBe('delivered');
+      expect(seen.filter(({ id }) => id === ids[name])).toMatchObject([{ key: messageNamed(name).key }]);
+    }
+  });
+
+  test('what was waiting for an operator or a callback carries on when that comes', async () => {
+    const { broker, seen } = await reopen();
+    expect(broker.destination('paused').state).toBe('paused');
+    await broker.destination('paused').resume();
+    await broker.settled(ids.second);
+    await broker.redrive(ids.redriven);
+    await broker.settled(ids.blocked);
+    expect(seen.map(({ body }) => body)).toMatchObject([
+      { id: ids.exhausted },
+      'first',
+      'second',
+      'refuse',
+      'behind',
+    ]);
+
+    await broker.fail(ids.awaiting, 'No.');
+    expect((await broker.entity('jobs', 'job')).sent).toEqual({ id: ids.calledBack, version: '1' });
+  });
+
+  test("an inbox's results, fences and interrupted calls are still known", async () => {
+    const { path, clock } = copyOf(INBOX);
+    const inbox = new Inbox(await LevelStore.open(path), clock, {
+      retentionMs: HOUR,
+      onInterrupted: () => 'refuse',
+    });
+    onTestFinished(() => inbox.close());
+    const again = () => 'ran again';
+    expect(await inbox.once('done', again, { payload: 'order' })).toEqual({ order: 1 });
+    expect(await inbox.once('done', again, { scope: 'north' })).toBe('scoped');
+    await expect(inbox.once('done', again, { payload: 'other' })).rejects.toMatchObject({
+      code: 'idempotency_conflict',
+    });
+    await expect(inbox.once('cut off', again)).rejects.toMatchObject({ code: 'outcome_unknown' });
+    await expect(inbox.once('new', again, { fence: { entity: 'order', sequence: 4 } })).rejects.toMatchObject(
+      {
+        code: 'stale_request',
+      },
+    );
   });
 });

@@ -1,7 +1,7 @@
-// Writes the fixtures of store format 1: npx tsc && node test/store/make-fixture.js
+// Writes the fixtures of the present store format: npx tsc && node test/store/make-fixture.js
 // They stand for stores that users have, so once a format is released its fixtures are never made again.
 import { once } from 'node:events';
-import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -11,17 +11,24 @@ import { Inbox } from '../../dist/src/inbox/inbox.js';
 import { handler, http, reject, retryAfter, soap } from '../../dist/src/index.js';
 import { RawBody } from '../../dist/src/model/payload.js';
 import { openIn } from '../../dist/src/open.js';
+import { STORE_FORMAT } from '../../dist/src/store/format.js';
 import { LevelStore } from '../../dist/src/store/level-store.js';
-import { CONTENTS, INBOX, LARGE, plain, STORE, schedules } from './fixture.js';
+import { fixturesOf, LARGE, plain, schedules } from './fixture.js';
+
+const { STORE, INBOX, CONTENTS } = fixturesOf(STORE_FORMAT);
+if (existsSync(STORE))
+  throw new Error(`${STORE} exists. If its format has not been released, remove it first.`);
 
 const HOUR = 3_600_000;
 const scratch = mkdtempSync(join(tmpdir(), 'lastword-fixture-'));
 const never = () => new Promise(() => {});
 
 let now = Date.UTC(2027, 0, 1);
+let setBackMs = 0;
 const timers = new Set();
 const clock = {
-  now: () => now,
+  now: () => now - setBackMs,
+  monotonic: () => now,
   random: () => 0,
   nextTurn: () => setImmediate(),
   setTimer(delayMs, fire) {
@@ -68,7 +75,7 @@ let failures = 0;
 const answers = {
   refuse: () => reject('No.', { code: 'E42', detail: { field: 'id' } }),
   'third time': () => (++failures < 3 ? retryAfter(1000) : 'lucky'),
-  later: () => retryAfter(10 * HOUR),
+  broken: () => Promise.reject(new Error('It broke.')),
   hang: never,
   [LARGE]: () => LARGE.toUpperCase(),
 };
@@ -119,7 +126,7 @@ await send('superseded', 'superseded', 'crm', 'old', { entity: 'order', version:
 await send('patch', 'delivered', 'crm', 'patch', { entity: 'order', version: 7, partial: true });
 await send('out_of_order', 'faulted', 'crm', 'late patch', { entity: 'order', version: 6, partial: true });
 await send('rejected', 'faulted', 'erp', '<refuse/>');
-await send('exhausted', 'faulted', 'once', 'later');
+await send('exhausted', 'faulted', 'once', 'broken');
 await send('outcome_unknown', 'faulted', 'unsafe', 'lost');
 await send('expired', 'pending', 'paused', 'stale', { expiresAt: now + HOUR });
 await send('callback_timeout', 'awaiting', 'jobs', 'silent');
@@ -151,6 +158,10 @@ await reach('expired', 'faulted');
 await reach('callback_timeout', 'faulted');
 while ((await broker.schedules())[0].lastRun?.state !== 'delivered');
 
+// From here on, steady time and the wall clock differ.
+setBackMs = 60_000;
+advance(60_000);
+await send('dated', 'pending', 'crm', 'dated', { at: clock.now() + 1000 * HOUR });
 const bundle = await broker.sendMany(
   ['first', 'second'].map((body) => ({ destination: 'paused', body, entity: 'line', partial: true })),
 );
@@ -172,7 +183,15 @@ for await (const transition of broker.transitions({ after: 0 })) {
   transitions.push(transition);
   if (transition.id === ids.sending && transition.to === 'sending') break;
 }
-const contents = { now, ids, messages, entities, schedules: await broker.schedules(), transitions };
+const contents = {
+  now: clock.now(),
+  stuck: await broker.stuck(),
+  ids,
+  messages,
+  entities,
+  schedules: await broker.schedules(),
+  transitions,
+};
 keep(path, STORE);
 writeFileSync(
   CONTENTS,
