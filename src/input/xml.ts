@@ -1,10 +1,7 @@
-import type { SaxesTagNS } from 'saxes';
 import type { Work } from '../model/work.js';
-import { soapVersionOf } from '../xml/namespaces.js';
-import { type Prefixes, scanXmlInSteps, type Visitor } from '../xml/scan.js';
+import { localOf, soapVersionOf } from '../xml/namespaces.js';
+import { type Prefixes, scanXmlInSteps, type Tag, type Visitor } from '../xml/scan.js';
 import { NOT_A_VALUE, type Path } from './path.js';
-
-const XMLNS = 'http://www.w3.org/2000/xmlns/';
 
 /** One way of reading a path: with its first name as a child of the root, or as the root itself. */
 class Reading {
@@ -21,13 +18,13 @@ class Reading {
     this.#names = (this.#attribute === undefined ? path : path.slice(0, -1)).map(local);
   }
 
-  open(names: string[], tag: SaxesTagNS): void {
+  open(names: string[], tag: Tag): void {
     if (this.#text !== undefined) this.#text = NOT_A_VALUE;
     if (!this.#isAt(names)) return;
     if (this.#attribute === undefined) this.#text = '';
-    for (const { local, uri, value } of Object.values(tag.attributes)) {
-      if (local === this.#attribute && uri !== XMLNS) this.matches.push(value.trim());
-    }
+    else
+      for (const [name, value] of tag.attributes)
+        if (localOf(name) === this.#attribute) this.matches.push(value.trim());
   }
 
   text(text: string): void {

@@ -1,5 +1,6 @@
 // In a browser's bundle this is the browser's own decoder, which saves the tables of every encoding.
 import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding-browser.js';
+import { finishNow, STEP_LENGTH, type Work } from './work.js';
 
 const CHARSET = /;\s*charset\s*=\s*"?([\w.:-]+)/i;
 const OPENING_BRACE = 0x7b;
@@ -37,10 +38,14 @@ export function excerpt(text: string, length: number): string {
 
 /** An offset as `line 3, column 14`. */
 export function placeOf(text: string, offset: number): string {
+  return finishNow(findPlace(text, offset));
+}
+
+export function* findPlace(text: string, offset: number): Work<string> {
   let line = 1;
   let lineStart = 0;
   for (let at = text.indexOf('\n'); at >= 0 && at < offset; at = text.indexOf('\n', at + 1)) {
-    line++;
+    if (++line % STEP_LENGTH === 0) yield;
     lineStart = at + 1;
   }
   return `line ${line}, column ${offset - lineStart + 1}`;

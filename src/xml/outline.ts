@@ -1,8 +1,9 @@
 import { LastwordError } from '../model/errors.js';
 import { invalidBody, syntaxOfBytes } from '../model/payload.js';
 import { decodeText } from '../model/text.js';
+import { finishNow, type Work } from '../model/work.js';
 import { type QName, type SoapVersion, soapVersionOf } from './namespaces.js';
-import { ENOUGH, type Prefixes, scanXml } from './scan.js';
+import { ENOUGH, type Prefixes, scanXmlInSteps } from './scan.js';
 
 /** An element by its place in the text, so that a document can be edited and otherwise stay as it is. */
 export interface Landmark extends QName {
@@ -34,13 +35,17 @@ export interface Outline {
 /** Far more than a signed envelope has. Each takes memory, which a header of nothing but `<a/>` would exhaust. */
 const MAX_LANDMARKS = 10_000;
 
-/** Reads no further than the payload's first child, whatever the document's size. */
 export function outline(text: string, prefixes: Prefixes = 'any'): Outline {
+  return finishNow(outlineInSteps(text, prefixes));
+}
+
+/** Reads no further than the payload's first child, whatever the document's size. */
+export function* outlineInSteps(text: string, prefixes: Prefixes = 'any'): Work<Outline> {
   const found: Partial<Outline> = {};
   const open: Landmark[] = [];
   let count = 0;
 
-  scanXml(text, prefixes, {
+  yield* scanXmlInSteps(text, prefixes, {
     open({ uri, local, name, isSelfClosing: selfClosing }, _depth, inside) {
       if (++count > MAX_LANDMARKS)
         throw new LastwordError(

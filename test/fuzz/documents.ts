@@ -145,3 +145,12 @@ export function treeOf(text) {
   parser.write(text).close();
   return open[0].children[0];
 }
+
+/** One of our own trees, in the oracle's form. */
+export const plain = ({ uri, local, attributes, children, text }) => ({
+  uri,
+  local,
+  attributes: [...attributes],
+  children: children.map(plain),
+  text,
+});

@@ -7,7 +7,7 @@ import { xmlOf } from '../../src/transports/soap/body.js';
 import { toValue } from '../../src/xml/to-object.js';
 import { parseTree } from '../../src/xml/tree.js';
 import { writeElement } from '../../src/xml/write.js';
-import { jsonNumber, treeOf, XML_TOKENS, xml } from './documents.js';
+import { jsonNumber, plain, treeOf, XML_TOKENS, xml } from './documents.js';
 import { forAll, madeOf, mutated, orRefused, REFUSED } from './fuzz.js';
 
 const text = madeOf([...'<>&"\' \r\n\t0é😀', ']]>', '&amp;', '$&', 'x'.repeat(40)]);
@@ -27,14 +27,6 @@ const { value } = fc.letrec((tie) => ({
     )
     .map(Object.fromEntries),
 }));
-
-const plain = ({ uri, local, attributes, children, text }) => ({
-  uri,
-  local,
-  attributes: [...attributes],
-  children: children.map(plain),
-  text,
-});
 
 test('an object comes back from XML as it went in', () =>
   forAll([value], (value) => {

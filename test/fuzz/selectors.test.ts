@@ -6,6 +6,7 @@ import { NOT_A_VALUE } from '../../src/input/path.js';
 import { submit } from '../../src/input/submission.js';
 import { selectInXml } from '../../src/input/xml.js';
 import { RawBody } from '../../src/model/payload.js';
+import { finishNow } from '../../src/model/work.js';
 import { SOAP } from '../../src/xml/namespaces.js';
 import { JSON_TOKENS, json, jsonNumber, treeOf, XML_TOKENS, xml } from './documents.js';
 import { forAll, mutated, orRefused, REFUSED } from './fuzz.js';
@@ -23,7 +24,7 @@ function succeeds(run) {
 
 test('JSON text is accepted exactly when JSON.parse accepts it', () =>
   forAll([fc.oneof(json, mutated(json, JSON_TOKENS), mutated(json, JSON_TOKENS))], (text) =>
-    expect(orRefused(['invalid_body'], () => checkJson(text)) !== REFUSED).toBe(
+    expect(orRefused(['invalid_body'], () => finishNow(checkJson(text))) !== REFUSED).toBe(
       succeeds(() => JSON.parse(text)),
     ),
   ));
@@ -31,7 +32,7 @@ test('JSON text is accepted exactly when JSON.parse accepts it', () =>
 test('a path finds in JSON text what it finds in the parsed value', () =>
   forAll([json, path], (text, path) => {
     const expected = selectInValue(JSON.parse(text), path);
-    const [found] = selectInJson(text, [path]);
+    const [found] = finishNow(selectInJson(text, [path]));
     expect(found.map((each, index) => (typeof expected[index] === 'number' ? Number(each) : each))).toEqual(
       expected,
     );
@@ -39,7 +40,7 @@ test('a path finds in JSON text what it finds in the parsed value', () =>
 
 test('a JSON number is selected digit for digit', () =>
   forAll([jsonNumber, json], (number, other) =>
-    expect(selectInJson(`{"x":${other},"id":${number}}`, [['id']])).toEqual([[number]]),
+    expect(finishNow(selectInJson(`{"x":${other},"id":${number}}`, [['id']]))).toEqual([[number]]),
   ));
 
 test('a path finds in XML what a walk of its tree finds, inside an envelope too', () =>
@@ -55,14 +56,16 @@ test('a path finds in XML what a walk of its tree finds, inside an envelope too'
       : elements.map(({ children, text }) => (children.length > 0 ? NOT_A_VALUE : text.trim()));
     const envelope = `<s:Envelope xmlns:s="${SOAP['1.1']}"><s:Header><a><a>0</a></a></s:Header><s:Body>${text}</s:Body></s:Envelope>`;
     for (const body of [text, envelope])
-      expect(selectInXml(body, [isAttribute ? [...names, '@k'] : names], 'declared')).toEqual([expected]);
+      expect(finishNow(selectInXml(body, [isAttribute ? [...names, '@k'] : names], 'declared'))).toEqual([
+        expected,
+      ]);
   }));
 
 test('mangled XML is accepted exactly when it is well-formed and has no DOCTYPE', () =>
   forAll([mutated(xml, XML_TOKENS), path], (text, path) =>
-    expect(orRefused(['invalid_body'], () => selectInXml(text, [path], 'declared')) !== REFUSED).toBe(
-      succeeds(() => treeOf(text)) && !text.startsWith('<!DOCTYPE'),
-    ),
+    expect(
+      orRefused(['invalid_body'], () => finishNow(selectInXml(text, [path], 'declared'))) !== REFUSED,
+    ).toBe(succeeds(() => treeOf(text)) && !text.startsWith('<!DOCTYPE')),
   ));
 
 test('any bytes under any content type give an entity, or a coded refusal', () => {

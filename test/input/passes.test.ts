@@ -1,7 +1,7 @@
-import { SaxesParser } from 'saxes';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { handler, soap } from '../../src/index.js';
 import { scanJson } from '../../src/input/scan-json.js';
+import { Scanner } from '../../src/xml/scanner.js';
 import { serve } from '../server/serve.js';
 import { envelope, submit, WSSE } from '../soap/service.js';
 
@@ -17,12 +17,11 @@ async function paused(erp) {
 
 test("a SOAP sender's envelope is read once as far as its payload, and once whole", async () => {
   const { post } = await paused(soap({ url: 'http://127.0.0.1/', entity: 'id' }));
-  const [begun, finished] = ['write', 'close'].map((method) => vi.spyOn(SaxesParser.prototype, method));
+  const run = vi.spyOn(Scanner.prototype, 'run');
   onTestFinished(() => void vi.restoreAllMocks());
   const headers = { 'content-type': 'text/xml' };
   expect((await post('/destinations/erp/messages', envelope(submit(), SECURITY), headers)).status).toBe(202);
-  expect(new Set(begun.mock.contexts).size).toBe(2);
-  expect(finished).toHaveBeenCalledOnce();
+  expect(run).toHaveBeenCalledTimes(2);
 });
 
 test('an envelope is checked whatever its destination, since credentials could follow its Body', async () => {

@@ -1,0 +1,93 @@
+import { STEP_LENGTH } from '../model/work.js';
+
+/** Breaks off a scan. The offset becomes a line and a column later, since that can take long. */
+export class Malformed {
+  readonly problem: string;
+  readonly offset: number;
+
+  constructor(problem: string, offset: number) {
+    this.problem = problem;
+    this.offset = offset;
+  }
+}
+
+/** The kinds of character data. Comments and processing instructions are read as CDATA is. */
+export type Data = 'text' | 'attribute' | 'cdata';
+
+/** XML 1.1 may refer to control characters. A `tolerant` reader takes any character, and leaves unknown references. */
+export type Dialect = '1.0' | '1.1' | 'tolerant';
+
+const NOT_XML = String.raw`\0-\x08\x0B\x0C\x0E-\x1F\uFFFE\uFFFF`;
+/** Most data holds none of these, and stands for itself. */
+const SPECIAL: Record<Data, RegExp> = {
+  text: new RegExp(String.raw`[${NOT_XML}\r&\]]`),
+  attribute: new RegExp(String.raw`[${NOT_XML}\r&<\t\n]`),
+  cdata: new RegExp(String.raw`[${NOT_XML}\r]`),
+};
+const FORBIDDEN: Record<Data, RegExp> = {
+  text: new RegExp(String.raw`[${NOT_XML}]|\]\]>`),
+  attribute: new RegExp(`[${NOT_XML}<]`),
+  cdata: new RegExp(`[${NOT_XML}]`),
+};
+const REFERENCE = /&(?:(lt|gt|amp|quot|apos)|#(\d+)|#x([\da-fA-F]+));/y;
+const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
+
+/** What the data from `start` to `end` stands for, with its references replaced and its line ends made one. */
+export function readData(source: string, start: number, end: number, kind: Data, dialect: Dialect): string {
+  const raw = source.slice(start, end);
+  if (!SPECIAL[kind].test(raw)) return raw;
+  const forbidden = dialect !== 'tolerant' && FORBIDDEN[kind].exec(raw);
+  if (forbidden) throw new Malformed(`${nameOf(forbidden[0])} is not allowed here`, start + forbidden.index);
+  if (kind === 'cdata') return withLineFeeds(raw);
+
+  const normalise = kind === 'text' ? withLineFeeds : withSpaces;
+  const pieces: string[] = [];
+  let from = 0;
+  for (let at = raw.indexOf('&'); at >= 0; at = raw.indexOf('&', at + 1)) {
+    REFERENCE.lastIndex = at;
+    const reference = REFERENCE.exec(raw);
+    const character = reference && referredTo(reference, dialect);
+    if (character) {
+      pieces.push(normalise(raw.slice(from, at)), character);
+      from = REFERENCE.lastIndex;
+    } else if (dialect !== 'tolerant') {
+      const problem = reference ? 'reference to a disallowed character' : 'undefined entity, or a bare "&"';
+      throw new Malformed(problem, start + at);
+    }
+  }
+  pieces.push(normalise(raw.slice(from)));
+  return pieces.join('');
+}
+
+/** Where to end a step through long data, so as not to part a reference, a CRLF or a `]]>`. */
+export function endOfStep(source: string, start: number, end: number): number {
+  let cut = start + STEP_LENGTH;
+  if (cut >= end) return end;
+  const ampersand = source.slice(start, cut).lastIndexOf('&');
+  REFERENCE.lastIndex = start + ampersand;
+  if (ampersand >= 0 && REFERENCE.test(source)) cut = Math.max(cut, REFERENCE.lastIndex);
+  if (source.startsWith(']]>', cut - 1)) cut += 2;
+  else if (source.startsWith(']]>', cut - 2) || source.startsWith('\r\n', cut - 1)) cut += 1;
+  return Math.min(cut, end);
+}
+
+function referredTo([, entity, decimal, hex]: RegExpExecArray, dialect: Dialect): string | undefined {
+  if (entity) return ENTITIES[entity];
+  const code = Number(decimal ?? `0x${hex}`);
+  if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return undefined;
+  const character = String.fromCodePoint(code);
+  const isAllowed =
+    dialect === 'tolerant' ||
+    (dialect === '1.1' && code > 0 && code < 0x20) ||
+    !FORBIDDEN.cdata.test(character);
+  return isAllowed ? character : undefined;
+}
+
+// `replace` would give a string of many small parts, at 32 bytes each.
+const withLineFeeds = (text: string): string => (text.includes('\r') ? text.split(/\r\n?/).join('\n') : text);
+const withSpaces = (text: string): string => text.split(/\r\n|[\r\n\t]/).join(' ');
+
+function nameOf(found: string): string {
+  if (found === '<' || found === ']]>') return `"${found}"`;
+  return `the character U+${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`;
+}
