@@ -16,7 +16,7 @@ const quick = [
   'event-loop',
   'startup',
 ];
-const long = ['peers', 'backlog', 'outage', 'history', 'console', 'soak'];
+const long = ['peers', 'large-bodies', 'backlog', 'outage', 'history', 'console', 'soak'];
 const all = [...quick, ...long];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : quick;
 

@@ -1,5 +1,5 @@
 import type { LastwordError } from '../model/errors.js';
-import { placeOf } from '../model/text.js';
+import { findPlace, Malformed } from '../model/text.js';
 import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
 
 /** Each is told where its token lies in the text, and how many structures are open around it. */
@@ -16,8 +16,8 @@ const UNESCAPED = /[ !#-[\]-\uffff]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const UNQUOTED = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 
-export function scanJson(...scan: Parameters<typeof scanJsonInSteps>): void {
-  finishNow(scanJsonInSteps(...scan));
+export function scanJson(...given: Parameters<typeof scanJsonInSteps>): void {
+  finishNow(scanJsonInSteps(...given));
 }
 
 /**
@@ -29,12 +29,22 @@ export function* scanJsonInSteps(
   visitor: JsonVisitor,
   refusal: (problem: string) => LastwordError,
 ): Work<void> {
+  try {
+    yield* scan(text, visitor);
+  } catch (error) {
+    if (!(error instanceof Malformed)) throw error;
+    throw refusal(`is not valid JSON: ${error.problem} at ${yield* findPlace(text, error.offset)}`);
+  }
+}
+
+function* scan(text: string, visitor: JsonVisitor): Work<void> {
   /** For each open structure, whether it is an array. */
   const open: boolean[] = [];
   let at = 0;
+  let stepEnd = STEP_LENGTH;
 
   const fail = (problem: string): never => {
-    throw refusal(`is not valid JSON: ${problem} at ${placeOf(text, at)}`);
+    throw new Malformed(problem, at);
   };
   const skip = (pattern: RegExp): boolean => {
     pattern.lastIndex = at;
@@ -51,26 +61,28 @@ export function* scanJsonInSteps(
     if (isThere) at++;
     return isThere;
   };
-  const restOfString = (): void => {
-    do skip(UNESCAPED);
-    while (text[at] === '\\' && skip(ESCAPE));
+  const isStepOver = (): boolean => {
+    if (at < stepEnd) return false;
+    stepEnd = at + STEP_LENGTH;
+    return true;
+  };
+  /** Returns false if the step ends before the string does. */
+  const finishString = (): boolean => {
+    for (skip(UNESCAPED); text[at] === '\\' && skip(ESCAPE); skip(UNESCAPED)) if (isStepOver()) return false;
     if (text[at] !== '"') fail(text[at] === '\\' ? 'invalid escape' : 'closing quote expected');
     at++;
-  };
-  const name = (): void => {
-    if (!take('"')) fail('property name expected');
-    const start = at - 1;
-    restOfString();
-    visitor.name?.(start, at, open.length);
-    if (!take(':')) fail('colon expected');
+    return true;
   };
 
-  for (let stepEnd = STEP_LENGTH; ; ) {
-    if (at > stepEnd) {
-      yield;
-      stepEnd = at + STEP_LENGTH;
+  for (;;) {
+    if (isStepOver()) yield;
+    if (open.at(-1) === false) {
+      if (!take('"')) fail('property name expected');
+      const nameStart = at - 1;
+      while (!finishString()) yield;
+      visitor.name?.(nameStart, at, open.length);
+      if (!take(':')) fail('colon expected');
     }
-    if (open.at(-1) === false) name();
     const first = peek();
     const start = at;
     if (first === '[' || first === '{') {
@@ -79,7 +91,7 @@ export function* scanJsonInSteps(
       open.push(first === '[');
       if (peek() !== (first === '[' ? ']' : '}')) continue;
     } else {
-      if (take('"')) restOfString();
+      if (take('"')) while (!finishString()) yield;
       else if (!skip(UNQUOTED)) fail('value expected');
       visitor.literal?.(start, at, open.length);
     }

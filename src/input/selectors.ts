@@ -8,7 +8,7 @@ import {
   StringifiedValue,
   syntaxOf,
 } from '../model/payload.js';
-import { decodeText } from '../model/text.js';
+import { decodeTextInSteps } from '../model/text.js';
 import type { Work } from '../model/work.js';
 import { checkJson, selectInJson, selectInValue } from './json.js';
 import { isOpened, OpenedEnvelope } from './opened-envelope.js';
@@ -66,14 +66,14 @@ function* read(body: unknown, payload: Payload, paths: Path[], mustBeXml: boolea
   if (payload.format === 'json') {
     if (!(body instanceof RawBody)) return paths.map((path) => selectInValue(body, path));
     if (paths.length > 0)
-      return yield* selectInJson(textOf(body, payload), paths, body instanceof StringifiedValue);
+      return yield* selectInJson(yield* textOf(body, payload), paths, body instanceof StringifiedValue);
     // Broken JSON is refused now, rather than failing in a handler.
-    if (!(body instanceof JsonText)) yield* checkJson(textOf(body, payload));
+    if (!(body instanceof JsonText)) yield* checkJson(yield* textOf(body, payload));
     return [];
   }
   if (paths.length === 0 && !mustBeXml) return [];
 
-  const text = textOf(body, payload);
+  const text = yield* textOf(body, payload);
   const syntax = syntaxOf(text);
   if (syntax === 'xml') return yield* selectInXml(text, paths, mustBeXml ? 'declared' : 'any');
   if (mustBeXml) throw invalidBody('must be XML, or a plain object');
@@ -82,9 +82,11 @@ function* read(body: unknown, payload: Payload, paths: Path[], mustBeXml: boolea
   throw invalidBody('is neither JSON nor XML, so no selector can read it. Give entity and version to send');
 }
 
-function textOf(body: unknown, payload: Payload): string {
+function* textOf(body: unknown, payload: Payload): Work<string> {
   if (typeof body === 'string') return body;
-  return isOpened(body, payload) ? body.original : decodeText(payload.bytes, payload.contentType);
+  return isOpened(body, payload)
+    ? body.original
+    : yield* decodeTextInSteps(payload.bytes, payload.contentType);
 }
 
 function call(field: Field, selector: (body: never) => unknown, body: unknown): unknown {

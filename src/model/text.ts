@@ -1,15 +1,61 @@
 // In a browser's bundle this is the browser's own decoder, which saves the tables of every encoding.
-import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding-browser.js';
+import {
+  getBOMEncoding,
+  legacyHookDecode,
+  normalizeEncoding,
+  TextDecoder,
+} from '@exodus/bytes/encoding-browser.js';
 import { finishNow, STEP_LENGTH, type Work } from './work.js';
 
 const CHARSET = /;\s*charset\s*=\s*"?([\w.:-]+)/i;
+/** Decoding is far quicker than parsing, so its steps are longer. */
+const STEP_BYTES = 8 * STEP_LENGTH;
 const OPENING_BRACE = 0x7b;
 const XML_ENCODING = /^\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)/;
 
 /** Decodes as RFC 7303 orders it: by the BOM, the content type, the XML declaration, or as UTF-8. */
 export function decodeText(bytes: Uint8Array, contentType = ''): string {
-  const label = CHARSET.exec(contentType)?.[1] ?? declaredEncoding(bytes);
-  return legacyHookDecode(bytes, normalizeEncoding(label ?? 'utf-8') ?? 'utf-8');
+  return legacyHookDecode(bytes, encodingOf(bytes, contentType));
+}
+
+export function* decodeTextInSteps(bytes: Uint8Array, contentType = ''): Work<string> {
+  const encoding = encodingOf(bytes, contentType);
+  // An encoding that the standard bans has no decoder, and reads as one replacement character.
+  if (bytes.length <= STEP_BYTES || encoding === 'replacement') return legacyHookDecode(bytes, encoding);
+  return yield* decodeWith(new TextDecoder(encoding), bytes);
+}
+
+export function* decodeWith(decoder: InstanceType<typeof TextDecoder>, bytes: Uint8Array): Work<string> {
+  const pieces: string[] = [];
+  let at = 0;
+  for (; at + STEP_BYTES < bytes.length; at += STEP_BYTES) {
+    pieces.push(decoder.decode(bytes.subarray(at, at + STEP_BYTES), { stream: true }));
+    yield;
+  }
+  pieces.push(decoder.decode(bytes.subarray(at)));
+  return pieces.join('');
+}
+
+/** Text as UTF-8. */
+export function* encodeInSteps(text: string): Work<Buffer> {
+  if (text.length <= STEP_BYTES) return Buffer.from(text);
+  const pieces: Buffer[] = [];
+  for (let at = 0, end = 0; at < text.length; at = end) {
+    yield;
+    end = at + STEP_BYTES;
+    if (isInsidePair(text, end)) end++;
+    pieces.push(Buffer.from(text.slice(at, end)));
+  }
+  return Buffer.concat(pieces);
+}
+
+/** Whether a cut at this offset would part the halves of a surrogate pair. */
+export const isInsidePair = (text: string, offset: number): boolean =>
+  (text.codePointAt(offset - 1) ?? 0) > 0xffff;
+
+function encodingOf(bytes: Uint8Array, contentType: string): string {
+  const label = getBOMEncoding(bytes) ?? CHARSET.exec(contentType)?.[1] ?? declaredEncoding(bytes);
+  return normalizeEncoding(label ?? 'utf-8') ?? 'utf-8';
 }
 
 function declaredEncoding(bytes: Uint8Array): string | undefined {
@@ -34,6 +80,17 @@ export function readableText(
 /** At most `length` characters, in a string of their own, so that it keeps no larger one alive. */
 export function excerpt(text: string, length: number): string {
   return text.length > length ? `${[...text.slice(0, length - 1)].join('')}…` : text;
+}
+
+/** Breaks off a parser. Its offset becomes a line and a column afterwards, since that can take long. */
+export class Malformed {
+  readonly problem: string;
+  readonly offset: number;
+
+  constructor(problem: string, offset: number) {
+    this.problem = problem;
+    this.offset = offset;
+  }
 }
 
 /** An offset as `line 3, column 14`. */

@@ -1,10 +1,12 @@
 import { checkDepth } from '../input/json.js';
-import { type JsonVisitor, scanJson, stringAt } from '../input/scan-json.js';
+import { type JsonVisitor, scanJsonInSteps, stringAt } from '../input/scan-json.js';
 import type { BatchItem } from '../model/api.js';
 import { inBatch, invalidOption, LastwordError, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { parseOptions } from '../model/options.js';
 import { JsonText, RawBody, StringifiedValue } from '../model/payload.js';
+import { decodeWith } from '../model/text.js';
+import type { Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
 import { batchItem } from './requests.js';
 
@@ -20,10 +22,20 @@ const [BATCH, MESSAGE, FIELD] = [0, 1, 2];
 
 type Item = BatchItem<Record<string, Destination>>;
 
-/** Reads a batch. Bodies, entities and versions are taken from its text, where `JSON.parse` would round them. */
-export function parseBatch(text: string): Item[] {
+export function* readBatch(bytes: Uint8Array): Work<Item[]> {
+  let text: string;
+  try {
+    text = yield* decodeWith(new TextDecoder('utf-8', { fatal: true }), bytes);
+  } catch {
+    throw new LastwordError('invalid_request', 'A batch must be UTF-8.');
+  }
+  return yield* parseBatch(text);
+}
+
+/** Bodies, entities and versions are taken from its text, where `JSON.parse` would round them. */
+export function* parseBatch(text: string): Work<Item[]> {
   const items: Item[] = [];
-  eachMessage(text, (fields, end) => {
+  yield* eachMessage(text, (fields, end) => {
     if (items.length === MAX_MESSAGES)
       throw new LastwordError(
         'limit_exceeded',
@@ -40,7 +52,7 @@ export function parseBatch(text: string): Item[] {
 }
 
 /** Calls `each` with the text of a message's fields, by name, and the offset at which the message ends. */
-function eachMessage(text: string, each: (fields: Map<string, string>, end: number) => void): void {
+function eachMessage(text: string, each: (fields: Map<string, string>, end: number) => void): Work<void> {
   const fields = new Map<string, string>();
   let name = '';
   let valueStart = 0;
@@ -67,7 +79,7 @@ function eachMessage(text: string, each: (fields: Map<string, string>, end: numb
       if (depth === FIELD) addField(start, end);
     },
   };
-  scanJson(text, visitor, invalidBatch);
+  return scanJsonInSteps(text, visitor, invalidBatch);
 }
 
 function toItem(fields: Map<string, string>): Item {

@@ -1,15 +1,5 @@
+import { isInsidePair, Malformed } from '../model/text.js';
 import { STEP_LENGTH } from '../model/work.js';
-
-/** Breaks off a scan. The offset becomes a line and a column later, since that can take long. */
-export class Malformed {
-  readonly problem: string;
-  readonly offset: number;
-
-  constructor(problem: string, offset: number) {
-    this.problem = problem;
-    this.offset = offset;
-  }
-}
 
 /** The kinds of character data. Comments and processing instructions are read as CDATA is. */
 export type Data = 'text' | 'attribute' | 'cdata';
@@ -17,17 +7,17 @@ export type Data = 'text' | 'attribute' | 'cdata';
 /** XML 1.1 may refer to control characters. A `tolerant` reader takes any character, and leaves unknown references. */
 export type Dialect = '1.0' | '1.1' | 'tolerant';
 
-const NOT_XML = String.raw`\0-\x08\x0B\x0C\x0E-\x1F\uFFFE\uFFFF`;
+const NOT_XML = String.raw`\0-\x08\x0B\x0C\x0E-\x1F\uD800-\uDFFF\uFFFE\uFFFF`;
 /** Most data holds none of these, and stands for itself. */
 const SPECIAL: Record<Data, RegExp> = {
-  text: new RegExp(String.raw`[${NOT_XML}\r&\]]`),
-  attribute: new RegExp(String.raw`[${NOT_XML}\r&<\t\n]`),
-  cdata: new RegExp(String.raw`[${NOT_XML}\r]`),
+  text: new RegExp(String.raw`[${NOT_XML}\r&\]]`, 'u'),
+  attribute: new RegExp(String.raw`[${NOT_XML}\r&<\t\n]`, 'u'),
+  cdata: new RegExp(String.raw`[${NOT_XML}\r]`, 'u'),
 };
 const FORBIDDEN: Record<Data, RegExp> = {
-  text: new RegExp(String.raw`[${NOT_XML}]|\]\]>`),
-  attribute: new RegExp(`[${NOT_XML}<]`),
-  cdata: new RegExp(`[${NOT_XML}]`),
+  text: new RegExp(String.raw`[${NOT_XML}]|\]\]>`, 'u'),
+  attribute: new RegExp(`[${NOT_XML}<]`, 'u'),
+  cdata: new RegExp(`[${NOT_XML}]`, 'u'),
 };
 const REFERENCE = /&(?:(lt|gt|amp|quot|apos)|#(\d+)|#x([\da-fA-F]+));/y;
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
@@ -59,7 +49,7 @@ export function readData(source: string, start: number, end: number, kind: Data,
   return pieces.join('');
 }
 
-/** Where to end a step through long data, so as not to part a reference, a CRLF or a `]]>`. */
+/** Where to end a step through long data, so as not to part a reference, a surrogate pair, a CRLF or a `]]>`. */
 export function endOfStep(source: string, start: number, end: number): number {
   let cut = start + STEP_LENGTH;
   if (cut >= end) return end;
@@ -68,6 +58,7 @@ export function endOfStep(source: string, start: number, end: number): number {
   if (ampersand >= 0 && REFERENCE.test(source)) cut = Math.max(cut, REFERENCE.lastIndex);
   if (source.startsWith(']]>', cut - 1)) cut += 2;
   else if (source.startsWith(']]>', cut - 2) || source.startsWith('\r\n', cut - 1)) cut += 1;
+  else if (isInsidePair(source, cut)) cut += 1;
   return Math.min(cut, end);
 }
 

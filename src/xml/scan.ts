@@ -1,7 +1,6 @@
 import { invalidBody } from '../model/payload.js';
-import { findPlace } from '../model/text.js';
+import { findPlace, Malformed } from '../model/text.js';
 import { finishNow, type Work } from '../model/work.js';
-import { Malformed } from './characters.js';
 import { soapVersionOf } from './namespaces.js';
 import { Scanner, type Strictness, type Visitor } from './scanner.js';
 

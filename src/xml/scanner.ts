@@ -1,9 +1,10 @@
 import { LastwordError, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { invalidBody } from '../model/payload.js';
+import { Malformed } from '../model/text.js';
 import { STEP_LENGTH, type Work } from '../model/work.js';
 import { Bindings, isReserved } from './bindings.js';
-import { type Data, type Dialect, endOfStep, Malformed, readData } from './characters.js';
+import { type Data, type Dialect, endOfStep, readData } from './characters.js';
 import { localOf, prefixOf, type QName } from './namespaces.js';
 
 export interface Tag extends QName {
@@ -278,10 +279,10 @@ export class Scanner {
 
   #name(): string {
     const start = this.#at;
-    this.#skip(NAME);
+    const isThere = this.#skip(NAME);
     const name = this.#source.slice(start, this.#at);
     // The pattern takes the halves of a surrogate pair one by one.
-    return name && name.isWellFormed() ? name : this.#fail('name expected', start);
+    return isThere && name.isWellFormed() ? name : this.#fail('name expected', start);
   }
 
   #expect(mark: string): void {

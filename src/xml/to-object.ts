@@ -12,24 +12,30 @@ export function toValue(element: Element, attachment?: (href: string) => string 
   if (element.children.length === 0 && element.attributes.size === 0) return element.text;
   const [first] = element.children;
   const included = first?.uri === XOP ? attachment?.(first.attributes.get('href') ?? '') : undefined;
-  const fields = new Map<string, XmlValue[]>();
+  const fields: XmlObject = {};
+  let hasAttributes = false;
   for (const [name, value] of element.attributes) {
-    const isSchemaHint = resolve(name, element.scope).uri === XSI;
+    const isSchemaHint = name.includes(':') && resolve(name, element.scope).uri === XSI;
     if (isSchemaHint && localOf(name) === 'nil' && (value === 'true' || value === '1')) return null;
-    if (!isSchemaHint) fields.set(`@${localOf(name)}`, [value]);
+    if (!isSchemaHint) fields[`@${localOf(name)}`] = value;
+    hasAttributes ||= !isSchemaHint;
   }
 
   const children = included === undefined ? element.children : [];
   const text = included ?? element.text;
-  if (fields.size === 0 && children.length === 0) return text;
-  for (const child of children) {
-    const values = fields.get(child.local) ?? [];
-    fields.set(child.local, values);
-    values.push(toValue(child, attachment));
-  }
-  if (children.length > 0 ? text.trim() : text) fields.set('#text', [text]);
-  // `fromEntries` makes even `__proto__` an ordinary field.
-  return Object.fromEntries(
-    [...fields].map(([name, values]) => [name, values.length > 1 ? values : (values[0] as XmlValue)]),
-  );
+  if (!hasAttributes && children.length === 0) return text;
+  for (const child of children) add(fields, child.local, toValue(child, attachment));
+  if (children.length > 0 ? text.trim() : text) fields['#text'] = text;
+  return fields;
+}
+
+function add(fields: XmlObject, name: string, value: XmlValue): void {
+  if (Object.hasOwn(fields, name)) {
+    const earlier = fields[name] as XmlValue | XmlValue[];
+    if (Array.isArray(earlier)) earlier.push(value);
+    else fields[name] = [earlier, value];
+  } else if (name === '__proto__') {
+    // Assigning would change the object's prototype.
+    Object.defineProperty(fields, name, { value, writable: true, enumerable: true, configurable: true });
+  } else fields[name] = value;
 }

@@ -65,7 +65,7 @@ test('mangled XML is accepted exactly when it is well-formed and has no DOCTYPE'
   forAll([mutated(xml, XML_TOKENS), path], (text, path) =>
     expect(
       orRefused(['invalid_body'], () => finishNow(selectInXml(text, [path], 'declared'))) !== REFUSED,
-    ).toBe(succeeds(() => treeOf(text)) && !text.startsWith('<!DOCTYPE')),
+    ).toBe(text.isWellFormed() && succeeds(() => treeOf(text)) && !text.startsWith('<!DOCTYPE')),
   ));
 
 test('any bytes under any content type give an entity, or a coded refusal', () => {

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { handler, soap } from '../../src/index.js';
-import { scanJson } from '../../src/input/scan-json.js';
+import { scanJsonInSteps } from '../../src/input/scan-json.js';
 import { Scanner } from '../../src/xml/scanner.js';
 import { serve } from '../server/serve.js';
 import { envelope, submit, WSSE } from '../soap/service.js';
@@ -34,7 +34,7 @@ test('an envelope is checked whatever its destination, since credentials could f
 test('a batch is read once', async () => {
   const { post } = await paused(handler(() => {}));
   const message = { destination: 'erp', body: { id: 1 } };
-  vi.mocked(scanJson).mockClear();
+  vi.mocked(scanJsonInSteps).mockClear();
   expect((await post('/messages', JSON.stringify([message, message]))).status).toBe(202);
-  expect(scanJson).toHaveBeenCalledOnce();
+  expect(scanJsonInSteps).toHaveBeenCalledOnce();
 });

@@ -6,10 +6,11 @@ import { limits } from '../../model/limits.js';
 import type { Receipt } from '../../model/message.js';
 import { RawBody } from '../../model/payload.js';
 import { toWireMessage } from '../../model/wire.js';
+import { finishInSlices } from '../../model/work.js';
 import { toMessage } from '../../services/views.js';
 import { normaliseId } from '../../xml/envelope-id.js';
 import { type Answer, json, problem, toProblem } from '../answer.js';
-import { parseBatch } from '../batch.js';
+import { readBatch } from '../batch.js';
 import type { Context } from '../context.js';
 import { openEnvelope } from '../open-envelope.js';
 import { readBody } from '../request-body.js';
@@ -74,7 +75,7 @@ export const sendingRoutes = [
     rawBody: z.array(batchItem),
     responses: { 202: z.array(responses.receipt) },
     async handle({ broker, engine, request, sender }) {
-      const items = parseBatch(strictText(await readBody(request, limits.batchBytes)));
+      const items = await finishInSlices(readBatch(await readBody(request, limits.batchBytes)));
       const shared = forwarded(request.headers);
       const key = idempotencyKeyOf(request.headers);
       if (key) for (const [index, item] of items.entries()) item.idempotencyKey ??= `${key}:${index}`;
@@ -125,12 +126,4 @@ function forwarded(headers: IncomingHttpHeaders): Headers | undefined {
     kept[isTrace ? name : name.slice(FORWARD.length)] = String(headers[name]);
   }
   return kept;
-}
-
-function strictText(bytes: Uint8Array): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw new LastwordError('invalid_request', 'A batch must be UTF-8.');
-  }
 }
