@@ -6,6 +6,7 @@ const LIMIT_MB = limits.uncommittedBytes / 2 ** 20;
 
 test.each([
   ['large bodies', 128],
+  ['large bodies that are read in slices', 128],
   ['tiny bodies', 768],
   ['tiny bodies for many entities', 768],
   ['tiny bodies with long headers', 768],

@@ -37,7 +37,11 @@ await runCase(
     'XML that is millions deep': sending('erp', () => filling('<a>')),
     'JSON that is millions deep': sending('selecting', () => filling('[')),
     'millions of SOAP headers': sending('erp', () => envelope('<a/>', filling('<a/>'))),
-    'millions of attributes': sending('erp', () => `<a${filling(' a=""')}/>`),
+    'millions of attributes': sending('erp', () => {
+      let count = 0;
+      const names = () => Array.from({ length: 1000 }, () => ` a${(count++).toString(36)}=""`).join('');
+      return `<a${Array.from({ length: 1700 }, names).join('')}/>`;
+    }),
     'a DOCTYPE with a billion laughs': sending(
       'erp',
       () => `<!DOCTYPE a [<!ENTITY e0 "ha">${LAUGHS}]><a>&e10;</a>`,
