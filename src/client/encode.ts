@@ -2,9 +2,13 @@ import { toBase64 } from '@exodus/bytes/base64.js';
 import type { SendOptions } from '../model/api.js';
 import { entityText } from '../model/entity.js';
 import { bytesOf, checkWellFormed, RawBody, syntaxOf, textType, toJson } from '../model/payload.js';
+import { markSpecials } from '../model/special-values.js';
 import { type Version, versionText } from '../model/version.js';
 import { checkTimes } from './arguments.js';
 import type { Call } from './connection.js';
+
+/** Random, so that no user's text begins with it. */
+const MARKER = `special-${Math.random().toFixed(15).slice(2)}`;
 
 /** One message of a batch as JSON text. What JSON would spoil without a word is refused here. */
 export function encodeItem({
@@ -25,7 +29,9 @@ export function encodeItem({
   const bytes = bytesOf(body);
   if (bytes) return JSON.stringify({ ...fields, base64: toBase64(bytes) });
   if (typeof body === 'string') return JSON.stringify({ ...fields, body });
-  const json = toJson(body);
+  // What becomes of bytes, bigints and the like depends on the destination, so the server gets them as they are.
+  const marked = markSpecials(body, MARKER);
+  const json = toJson(marked);
   // A value that JSON writes as a string, such as a Date, would be taken for text and lose its quotes.
   if (json.startsWith('"'))
     return encodeItem({
@@ -34,7 +40,7 @@ export function encodeItem({
       version,
       body: new RawBody(new TextEncoder().encode(json), 'application/json'),
     });
-  return `{"body":${json},${JSON.stringify(fields).slice(1)}`;
+  return `{"body":${json},${JSON.stringify({ ...fields, marker: marked === body ? undefined : MARKER }).slice(1)}`;
 }
 
 /** A number stays one, since whether it can be read depends on the destination's `versionFormat`. */

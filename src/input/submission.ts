@@ -4,7 +4,14 @@ import { invalidOption, LastwordError } from '../model/errors.js';
 import { type Headers, invalidHeader, isCredential, normaliseHeaders } from '../model/headers.js';
 import { limits } from '../model/limits.js';
 import { duration, options, parseOptions, time } from '../model/options.js';
-import { bytesOf, checkBodySize, type Payload, RawBody, toPayload } from '../model/payload.js';
+import {
+  bytesOf,
+  checkBodySize,
+  type Payload,
+  RawBody,
+  toPayload,
+  withoutSpecials,
+} from '../model/payload.js';
 import { type VersionFormat, type VersionKey, versionKey, versionText } from '../model/version.js';
 import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
@@ -73,7 +80,7 @@ export function draft(
   const { partial, idempotencyKey, relatesTo, expiresAt } = parsed;
   const isDelayed = checkDelay(parsed, now);
   const headers = parsed.headers && messageHeaders(parsed.headers);
-  const payload = boundedPayload(body, headers?.['content-type']);
+  const payload = boundedPayload(withoutSpecials(body, destination.requiresXml), headers?.['content-type']);
   if (headers?.['content-type']) headers['content-type'] = payload.contentType;
 
   const { settings } = destination;

@@ -1,5 +1,6 @@
 import { LastwordError, reasonOf } from './errors.js';
 import { limits } from './limits.js';
+import { replaceMarked, replaceSpecials, revive, type Special } from './special-values.js';
 import { decodeText } from './text.js';
 
 /** How a body was given, and so how it is handed back. A `document` is text in an encoding of its own. */
@@ -34,6 +35,16 @@ export class JsonText extends RawBody {}
 /** JSON that was written from a JavaScript value, whose numbers may have been rounded before they became text. */
 export class StringifiedValue extends JsonText {}
 
+/** The same from the client, with the values that JSON does not have as strings that begin with `marker`. */
+export class MarkedValue extends StringifiedValue {
+  readonly marker: string;
+
+  constructor(bytes: Uint8Array, marker: string) {
+    super(bytes);
+    this.marker = marker;
+  }
+}
+
 /** The bytes are always a copy, so the caller may reuse its buffer at once. */
 export function toPayload(body: unknown, contentType?: string): Payload {
   if (typeof body === 'string') {
@@ -50,6 +61,28 @@ export function toPayload(body: unknown, contentType?: string): Payload {
     return { bytes, format: 'bytes', contentType: contentType ?? sniffedType(bytes) ?? BINARY_TYPE };
   }
   return { bytes: Buffer.from(toJson(body)), format: 'json', contentType: asUtf8(contentType) ?? JSON_TYPE };
+}
+
+/** Settles what becomes of the bytes, bigints and other values inside an object that JSON does not have. */
+export function withoutSpecials(body: unknown, isForXml: boolean): unknown {
+  if (body instanceof MarkedValue) {
+    checkBodySize(body.bytes.length);
+    const json = replaceMarked(decodeText(body.bytes), body.marker, (special) => {
+      if (isForXml) return JSON.stringify(forXml(special));
+      // As JSON, a byte takes at least two characters.
+      checkBodySize(special[1].length * 1.5);
+      return toJson([revive(special)]).slice(1, -1);
+    });
+    return new StringifiedValue(Buffer.from(json));
+  }
+  return isForXml && !(body instanceof RawBody || bytesOf(body)) ? replaceSpecials(body, forXml) : body;
+}
+
+function forXml([kind, text]: Special): unknown {
+  if (kind === 'InvalidDate') throw invalidBody('holds a Date that is not valid');
+  if (kind === 'opaque') throw invalidBody('holds a Map, a Set or a promise. Use plain objects and arrays');
+  if (kind === 'number') return text.replace('Infinity', 'INF');
+  return kind === 'bigint' ? text : { '#base64': text };
 }
 
 /** A view of a body that was given as bytes, in whatever form. */

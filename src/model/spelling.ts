@@ -12,7 +12,7 @@ export function unknownOptions(names: readonly string[], known: readonly string[
   return `unknown option ${names.map((name) => quote(name)).join(', ')}.${guess} The options are: ${known.join(', ')}`;
 }
 
-function nearest(name: string, known: readonly string[]): string | undefined {
+export function nearest(name: string, known: readonly string[]): string | undefined {
   if (name.length > MAX_NAME_LENGTH) return undefined;
   const given = name.toLowerCase();
   const allowed = given.length > 4 ? 2 : 1;

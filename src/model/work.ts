@@ -1,5 +1,10 @@
-/** A computation that may be long. It yields about once a millisecond, and so never if its input is small. */
-export type Work<Result> = Generator<void, Result, void>;
+/**
+ * A computation that may be long. It yields about once a millisecond, and so never if its input is small.
+ * It may yield a promise to be resumed after it, but must be able to go on without, as `finishNow` cannot wait.
+ */
+export type Work<Result> = Generator<Pause, Result, void>;
+
+type Pause = undefined | Promise<void>;
 
 /** How many characters a parser reads between yields. */
 export const STEP_LENGTH = 32 * 1024;
@@ -22,21 +27,22 @@ export function finishNow<Result>(work: Work<Result>): Result {
 /** Lets the event loop run between slices. Work that ends within the first gives its result at once. */
 export function finishInSlices<Result>(work: Work<Result>): Result | Promise<Result> {
   const { done, value } = advance(work);
-  return done ? value : finishLater(work);
+  return done ? value : finishLater(work, value);
 }
 
-async function finishLater<Result>(work: Work<Result>): Promise<Result> {
-  for (;;) {
-    await new Promise<void>((resume) => waiting.push(resume));
+async function finishLater<Result>(work: Work<Result>, first: Pause): Promise<Result> {
+  for (let pause = first; ; ) {
+    await (pause ?? new Promise<void>((resume) => waiting.push(resume)));
     const { done, value } = advance(work);
     if (done) return value;
+    pause = value;
   }
 }
 
-function advance<Result>(work: Work<Result>): IteratorResult<void, Result> {
+function advance<Result>(work: Work<Result>): IteratorResult<Pause, Result> {
   for (;;) {
     const step = work.next();
-    if (step.done || performance.now() >= (sliceEndsAt ?? beginSlice())) return step;
+    if (step.done || step.value || performance.now() >= (sliceEndsAt ?? beginSlice())) return step;
   }
 }
 

@@ -4,7 +4,7 @@ import type { BatchItem } from '../model/api.js';
 import { inBatch, invalidOption, LastwordError, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { parseOptions } from '../model/options.js';
-import { JsonText, RawBody, StringifiedValue } from '../model/payload.js';
+import { JsonText, MarkedValue, RawBody, StringifiedValue } from '../model/payload.js';
 import { decodeWith } from '../model/text.js';
 import type { Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
@@ -87,9 +87,17 @@ function toItem(fields: Map<string, string>): Item {
   const given = Object.fromEntries(
     [...fields].map(([name, source]) => [name, readField(name, source, wereDoubles)]),
   );
-  const { body, base64, contentType, doubles: _, ...rest } = parseOptions(batchItem, given, 'The message');
+  const {
+    body,
+    base64,
+    contentType,
+    marker,
+    doubles: _,
+    ...rest
+  } = parseOptions(batchItem, given, 'The message');
   if ((body === undefined) === (base64 === undefined))
     throw invalidOption('The message', 'give either body or base64');
+  if (marker && body instanceof JsonText) return { ...rest, body: new MarkedValue(body.bytes, marker) };
   if (base64 === undefined) return { ...rest, body };
   const bytes = Buffer.from(base64, 'base64');
   return { ...rest, body: contentType === undefined ? bytes : new RawBody(bytes, contentType) };

@@ -125,6 +125,13 @@ export const batchItem = options({
     .boolean()
     .optional()
     .describe('The numbers were doubles, so an entity or a version that may have been rounded is refused.'),
+  marker: z
+    .string()
+    .regex(/^[\w-]{16,64}$/)
+    .optional()
+    .describe(
+      "For Lastword's client: strings in `body` that begin with it stand for values that JSON lacks.",
+    ),
   partial: z.boolean().optional(),
   idempotencyKey: z.string().optional(),
   relatesTo: z.string().optional(),

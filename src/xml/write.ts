@@ -22,6 +22,9 @@ const ESCAPES: Record<string, string> = {
 const PLAIN = /^[ !#-%'-;=?-\uD7FF]*$/;
 const SLICE_LENGTH = 64 * 1024;
 
+/** With or without a prefix. */
+export const isName = (name: string): boolean => NAME.test(name);
+
 export function escapeText(text: string): string {
   return escaped(text, /[<>&\r]/g);
 }

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { soap } from '../../src/index.js';
 import { submit } from '../../src/input/submission.js';
 import { RawBody } from '../../src/model/payload.js';
+import { finishNow } from '../../src/model/work.js';
 import { openEnvelope } from '../../src/server/open-envelope.js';
 import { xmlOf } from '../../src/transports/soap/body.js';
 import { composeRequest } from '../../src/transports/soap/envelope.js';
@@ -46,7 +47,12 @@ const erp = soap({ url: 'http://127.0.0.1/' });
 /** What the receiver would be sent. */
 function requestFor(body, soapVersion = undefined, keyPlacement = 'addressing') {
   const { payload } = submit('erp', erp, body, {}, 0);
-  const letter = { xml: xmlOf(payload, undefined), to: 'http://127.0.0.1/?a&b', key: KEY, keyPlacement };
+  const letter = {
+    xml: finishNow(xmlOf(payload, undefined)),
+    to: 'http://127.0.0.1/?a&b',
+    key: KEY,
+    keyPlacement,
+  };
   return String(
     composeRequest(letter, { soapVersion, action: 'urn:new' }, { addressing: '1.0', keyPlacement }).body,
   );

@@ -6,7 +6,6 @@ import { admitBody } from '../../src/transports/soap/admit.js';
 import { xmlOf } from '../../src/transports/soap/body.js';
 import { toValue } from '../../src/xml/to-object.js';
 import { parseTree } from '../../src/xml/tree.js';
-import { writeElement } from '../../src/xml/write.js';
 import { jsonNumber, plain, treeOf, XML_TOKENS, xml } from './documents.js';
 import { forAll, madeOf, mutated, orRefused, REFUSED } from './fuzz.js';
 
@@ -30,15 +29,19 @@ const { value } = fc.letrec((tie) => ({
 
 test('an object comes back from XML as it went in', () =>
   forAll([value], (value) => {
-    const written = writeElement('root', value);
+    const written = finishNow(xmlOf(toPayload({ root: value }), undefined));
     expect(treeOf(written).local).toBe('root');
     expect(toValue(parseTree(written))).toEqual(value);
   }));
 
-test('a JSON number becomes XML digit for digit', () =>
+test('a JSON number becomes XML digit for digit, and loses its exponent', () =>
   forAll([jsonNumber, text], (number, text) => {
     const body = new JsonText(Buffer.from(`{"a":{"text":${JSON.stringify(text)},"n":${number}}}`));
-    expect(toValue(parseTree(xmlOf(toPayload(body), undefined)))).toEqual({ text, n: number });
+    const { n, ...rest } = toValue(parseTree(finishNow(xmlOf(toPayload(body), undefined))));
+    expect(rest).toEqual({ text });
+    const [, exponent] = number.split(/e/i);
+    if (exponent === undefined || Math.abs(exponent) > 400) expect(n).toBe(number);
+    else expect([Number(n), /^-?(0|[1-9]\d*)(\.\d+)?$/.test(n)]).toEqual([Number(number), true]);
   }));
 
 test('any object is refused at send, or becomes well-formed XML', () => {
@@ -52,7 +55,7 @@ test('any object is refused at send, or becomes well-formed XML', () => {
     const payload = orRefused(['invalid_body'], () =>
       finishNow(admitBody(toPayload(body), body, { addressing: '1.0' })),
     );
-    if (payload !== REFUSED) expect(treeOf(xmlOf(payload, undefined)).local).toBe('root');
+    if (payload !== REFUSED) expect(treeOf(finishNow(xmlOf(payload, undefined))).local).toBe('root');
   });
 });
 

@@ -142,7 +142,7 @@ describe.skipIf(!isPresent)('the public file', () => {
       { wsdl, operation, action: undefined, retry: { delayMs: 0, attempts: 2 } },
       [500],
     );
-    const { key } = await settle({ Item: { ID: '007' } });
+    const { key } = await settle({});
     const [request] = erp.requests;
     expect(request.headers.soapaction).toBe(`"http://sap.com/xi/A1S/Global/${name}/${operation}Request"`);
     expect(request.body).toMatch(/Body><\w+:\w+ xmlns:\w+="http:\/\/sap\.com\/xi\/SAPGlobal20\/Global">/);

@@ -98,3 +98,17 @@ export const textsOf = ({ body }, local, uri = undefined) =>
     .map(({ text }) => text);
 
 export const bodyOf = (request) => /<(?:\w+:)?Body>(.*)<\/(?:\w+:)?Body>/s.exec(request.body)[1];
+
+/** What an envelope's Body or Header holds, in order: each element as `{namespace}name`, and then its attributes. */
+export function namesIn({ body }, part) {
+  const [names, open] = [[], []];
+  const parser = new SaxesParser({ xmlns: true });
+  parser.on('opentag', ({ uri, local, attributes }) => {
+    if (open.push(local) <= 2 || open[1] !== part) return;
+    const own = Object.values(attributes).filter((each) => !/XMLSchema-instance|\/xmlns\//.test(each.uri));
+    names.push(`{${uri}}${local}`, ...own.map((each) => `@{${each.uri}}${each.local}`).sort());
+  });
+  parser.on('closetag', () => open.pop());
+  parser.write(body).close();
+  return names;
+}

@@ -68,7 +68,11 @@ describe('a WSDL file', () => {
 
 describe('an object', () => {
   const qualified = (text) => text.replace('<xs:schema ', '<xs:schema elementFormDefault="qualified" ');
-  const rpc = (text) => text.replaceAll('"document"', '"rpc"').replaceAll('use=', 'namespace="urn:rpc" use=');
+  const rpc = (text) =>
+    text
+      .replaceAll('"document"', '"rpc"')
+      .replaceAll('use=', 'namespace="urn:rpc" use=')
+      .replace('name="body" element="o:submit"', 'name="id" type="xs:string"');
 
   test.each([
     ['is the content of the input element', {}, ['{urn:orders}submit', '{}id']],

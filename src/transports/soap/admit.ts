@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { isOpened } from '../../input/opened-envelope.js';
+import { quote } from '../../model/errors.js';
 import { invalidBody, type Payload, toPayload } from '../../model/payload.js';
 import { placeOf } from '../../model/text.js';
 import type { Work } from '../../model/work.js';
@@ -7,33 +8,38 @@ import { applyEdits, removal } from '../../xml/edit.js';
 import { isSecurity } from '../../xml/envelope-id.js';
 import { isAddressing } from '../../xml/namespaces.js';
 import { type Landmark, type Outline, outline } from '../../xml/outline.js';
-import { scanXmlInSteps } from '../../xml/scan.js';
-import { xmlOf } from './body.js';
-import type { InputElement } from './operation.js';
+import { objectOf, textOf, UNCHECKED } from './body.js';
+import { splitHeaders, writeNamed, writeRequest, writeUnchecked } from './objects/request.js';
+import type { Message } from './operation.js';
 import type { SoapSettings } from './options.js';
 
-/** A prefix, or one of the namespaces that XML reserves. */
-const NEEDS_NAMESPACES = /<[^\s>:]*:|\s[^\s<>=:]*:[^\s<>=]*="|xmlns="\s*http:\/\/www\.w3\.org/;
-
-/** Stands in while an object is checked at `send`, when the WSDL may be out of reach. */
-const ANY_INPUT: InputElement = { uri: '', local: 'input', qualified: true };
+/** Fields of a header part that hold a lasting credential. */
+const PASSWORD = /passw(or)?d|secret/i;
 
 /** Each attempt writes its own of these. The others, such as RelatesTo, are the user's. */
 const isOfTheAttempt = (header: Landmark): boolean =>
   isAddressing(header) && /^(MessageID|To|ReplyTo|FaultTo)$/.test(header.local);
 
-/** Refuses a body that could never be sent or must not be stored, and returns what is to be stored of any other. */
+/**
+ * Refuses a body that could never be sent or must not be stored, and returns what is to be stored of any other.
+ * `request` is what the WSDL says, if there is one and it could be had.
+ */
 export function* admitBody(
   payload: Payload,
   body: unknown,
   { wsdl, addressing }: Pick<SoapSettings, 'wsdl' | 'addressing'>,
+  request?: Message,
 ): Work<Payload> {
   if (isOpened(body, payload)) return payload;
-  const xml = typeof body === 'string' ? body : xmlOf(payload, wsdl === undefined ? undefined : ANY_INPUT);
+  const object = payload.format === 'json' ? yield* objectOf(payload) : undefined;
+  if (object && wsdl !== undefined && !request) {
+    checkDecoding(payload, yield* writeUnchecked(object));
+    return { ...payload, contentType: payload.contentType + UNCHECKED };
+  }
+  let xml: string;
+  if (object) xml = yield* request ? writeRequest(object, request, false) : writeNamed(object);
+  else xml = typeof body === 'string' ? body : textOf(payload);
   checkDecoding(payload, xml);
-  const isObject = payload.format === 'json';
-  // Text was checked as its selectors were read. In what an object became, only a namespace can be wrong.
-  if (isObject && NEEDS_NAMESPACES.test(xml)) yield* scanXmlInSteps(xml, 'declared', {});
 
   const found = outline(xml);
   if (!found.version) return payload;
@@ -43,8 +49,21 @@ export function* admitBody(
         "Leave it out, and give them in the destination's wsSecurity option",
     );
   }
-  const text = isObject ? toPayload(xml) : payload;
+  if (object && request) {
+    refusePasswords(splitHeaders(object, request)[0]);
+    if (!addressing || !found.header?.children.some(isOfTheAttempt)) return payload;
+  }
+  const text = object ? toPayload(xml) : payload;
   return addressing ? withoutHeaders(text, xml, found, isOfTheAttempt) : text;
+}
+
+function refusePasswords(headers: object = {}): void {
+  JSON.stringify(headers, (key, value) => {
+    if (!PASSWORD.test(key)) return value;
+    throw invalidBody(
+      `has ${quote(key)} in a header part, which would be stored. Give that header in the destination's soapHeaders option`,
+    );
+  });
 }
 
 /** The XML leaves as UTF-8, so a byte that could not be decoded would be replaced without a word. */

@@ -1,50 +1,28 @@
-import { isNumberAt, scanJson } from '../../input/scan-json.js';
 import { invalidBody, type Payload } from '../../model/payload.js';
 import { decodeText } from '../../model/text.js';
-import { localOf } from '../../xml/namespaces.js';
-import { writeElement } from '../../xml/write.js';
-import type { InputElement } from './operation.js';
+import type { Work } from '../../model/work.js';
+import { isObject, type JsonObject, parseJson } from './objects/parse.js';
+import { writeNamed, writeRequest } from './objects/request.js';
+import type { Message } from './operation.js';
 
-/** JSON numbers that a JavaScript number would not give back as they are written. */
-const FRAGILE_NUMBER = /[:,[]\s*(-0|-?(\d{16}|\d+[.eE]))/;
+/** Ends the content type of an object that was accepted while its WSDL could not be had. */
+export const UNCHECKED = '; schema=unchecked';
 
 /** The XML of a stored body: the user's own, or what their object becomes. */
-export function xmlOf({ bytes, format, contentType }: Payload, input: InputElement | undefined): string {
-  // A string was stored as UTF-8, whatever its declaration says.
-  const text = decodeText(bytes, format === 'text' ? '; charset=utf-8' : contentType);
-  if (format !== 'json') return text;
-  return objectXml(JSON.parse(FRAGILE_NUMBER.test(text) ? withNumbersQuoted(text) : text), input);
+export function* xmlOf(payload: Payload, request: Message | undefined): Work<string> {
+  if (payload.format !== 'json') return textOf(payload);
+  const object = yield* objectOf(payload);
+  if (!request) return yield* writeNamed(object);
+  // Any other has been checked already, or was accepted when nothing was checked, and must not be refused now.
+  return yield* writeRequest(object, request, !payload.contentType.endsWith(UNCHECKED));
 }
 
-function withNumbersQuoted(json: string): string {
-  const pieces: string[] = [];
-  let position = 0;
-  const literal = (start: number, end: number): void => {
-    const token = json.slice(start, end);
-    if (!isNumberAt(json, start) || String(Number(token)) === token) return;
-    pieces.push(json.slice(position, start), token);
-    position = end;
-  };
-  scanJson(json, { literal }, invalidBody);
-  pieces.push(json.slice(position));
-  return pieces.join('"');
+export function* objectOf(payload: Payload): Work<JsonObject> {
+  const value = yield* parseJson(textOf(payload));
+  if (isObject(value)) return value;
+  throw invalidBody('must be XML, or a plain object');
 }
 
-/** With a WSDL the object is the content of the input element, which it may also name. Without, it must name it. */
-function objectXml(value: unknown, input: InputElement | undefined): string {
-  if (typeof value !== 'object' || value === null || Array.isArray(value))
-    throw invalidBody('must be XML, or a plain object');
-  const [first, second] = Object.entries(value);
-  const named = first && !second && !/^[@#]/.test(first[0]) && !Array.isArray(first[1]) ? first : undefined;
-  if (!input) {
-    if (named) return writeElement(...named);
-    throw invalidBody(
-      "must have one key, the payload's element, as in { 'o:submit': { '@xmlns:o': 'urn:orders', id: 1 } }",
-    );
-  }
-  const isWrapped = named !== undefined && localOf(named[0]) === input.local && typeof named[1] === 'object';
-  if (isWrapped && named[0].includes(':')) return writeElement(...named);
-  const content = isWrapped ? named[1] : value;
-  if (input.qualified || !input.uri) return writeElement(input.local, { '@xmlns': input.uri, ...content });
-  return writeElement(`in:${input.local}`, { '@xmlns:in': input.uri, ...content });
-}
+/** A string was stored as UTF-8, whatever its declaration says. */
+export const textOf = ({ bytes, format, contentType }: Payload): string =>
+  decodeText(bytes, format === 'text' ? '; charset=utf-8' : contentType);

@@ -2,20 +2,50 @@ import { type Edit, insertion, prepending, removal } from '../../xml/edit.js';
 import { prefixOf } from '../../xml/namespaces.js';
 import type { Landmark, Outline } from '../../xml/outline.js';
 import { escapeAttribute } from '../../xml/write.js';
+import type { MessageHeader } from './operation.js';
+import { ANY_TYPE } from './schema/builtins.js';
+import { fieldsOf } from './schema/fields.js';
+import type { Type } from './schema/model.js';
 
-/** Puts the key in SAP's message header, as `UUID` after any `ID`. `name` is for a payload that lacks the header. */
+/** The message header that a payload of this type begins with, if it has one with room for the key. */
+export function messageHeaderIn(type: Type): MessageHeader | undefined {
+  const [first] = elementsOf(type);
+  if (!first?.name.local.endsWith('MessageHeader')) return undefined;
+  if (first.type === ANY_TYPE) return { ...first.name, keyUri: first.name.uri, before: ['ID'] };
+  const names = elementsOf(first.type).map(({ name }) => name);
+  const at = names.findIndex(({ local }) => local === 'UUID');
+  const key = names[at];
+  return key && { ...first.name, keyUri: key.uri, before: names.slice(0, at).map(({ local }) => local) };
+}
+
+const elementsOf = (type: Type) =>
+  type.kind === 'complex' ? [...fieldsOf(type).byKey.values()].filter(({ kind }) => kind === 'element') : [];
+
+/** Puts the key in SAP's message header as `UUID`: where the schema has it, or without a WSDL after any `ID`. */
 export function keyInBody(
   xml: string,
   { payload, messageHeader }: Outline,
   key: string,
-  name = 'MessageHeader',
+  described?: MessageHeader,
 ): Edit[] {
-  if (!messageHeader) return payload ? [prepending(payload, `<${name}><UUID>${key}</UUID></${name}>`)] : [];
-  const child = (local: string) => messageHeader.children.find((each) => each.local === local);
-  const [id, given] = [child('ID'), child('UUID')];
+  if (!payload) return [];
+  if (!messageHeader) {
+    const name = described?.local ?? 'MessageHeader';
+    const uuid = `<UUID${declaration(described?.keyUri, described?.uri)}>${key}</UUID>`;
+    const inherited = payload.name.includes(':') ? undefined : payload.uri;
+    // Under a prefixed payload, we can only be sure of the default namespace if nothing has declared one.
+    const scope = inherited ?? (/\sxmlns\s*=/.test(xml.slice(0, payload.inside)) ? undefined : '');
+    return [prepending(payload, `<${name}${declaration(described?.uri, scope)}>${uuid}</${name}>`)];
+  }
+  const { children } = messageHeader;
+  const given = children.find(({ local }) => local === 'UUID');
+  const id = children.findLast(({ local }) => (described?.before ?? ['ID']).includes(local));
   const sibling = given ?? id;
-  const tag = `${prefixOf((sibling ?? messageHeader).name)}UUID`;
-  const element = `<${tag}${sibling ? ownNamespace(xml, sibling) : ''}>${key}</${tag}>`;
+  const model = sibling ?? messageHeader;
+  const isElsewhere = !given && described !== undefined && described.keyUri !== model.uri;
+  const tag = `${isElsewhere ? '' : prefixOf(model.name)}UUID`;
+  const namespace = isElsewhere ? declaration(described.keyUri) : sibling && ownNamespace(xml, sibling);
+  const element = `<${tag}${namespace ?? ''}>${key}</${tag}>`;
   if (given) return [{ ...removal(given), text: element }];
   return [id ? insertion(id.end, element) : prepending(messageHeader, element)];
 }
@@ -26,3 +56,6 @@ function ownNamespace(xml: string, { name, uri, start, inside }: Landmark): stri
   const prefix = prefixOf(name).slice(0, -1);
   return ` xmlns${prefix && `:${prefix}`}="${escapeAttribute(uri)}"`;
 }
+
+const declaration = (uri: string | undefined, inherited?: string): string =>
+  uri === undefined || uri === inherited ? '' : ` xmlns="${escapeAttribute(uri)}"`;

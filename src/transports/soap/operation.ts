@@ -38,8 +38,13 @@ export interface Message {
 }
 
 export interface InputElement extends QName {
-  /** Whether its children are in its namespace too. */
-  qualified: boolean;
-  /** The name of its first child, if that is one of SAP's message headers. */
-  messageHeader?: string;
+  /** Its first child, if that is one of SAP's message headers. */
+  messageHeader?: MessageHeader;
+}
+
+export interface MessageHeader extends QName {
+  /** The namespace of its `UUID`. */
+  keyUri: string;
+  /** The local names of the children that come before that. */
+  before: string[];
 }

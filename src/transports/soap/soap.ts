@@ -1,6 +1,8 @@
+import { setTimeout } from 'node:timers/promises';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { parseOptions } from '../../model/options.js';
 import type { Reply } from '../../model/reply.js';
+import { finishInSlices, type Work } from '../../model/work.js';
 import { Cached } from '../cached.js';
 import { Destination } from '../destination.js';
 import { overrule } from '../http/classify.js';
@@ -11,6 +13,7 @@ import type { AttemptControl, Delivery, Outcome, Transport } from '../transport.
 import { admitBody } from './admit.js';
 import { xmlOf } from './body.js';
 import { composeRequest } from './envelope.js';
+import type { Message } from './operation.js';
 import { type SoapOptions, type SoapSettings, soapOptions } from './options.js';
 import { outcomeOf, read } from './reading.js';
 import { findTarget, type Target, wsdlFetcher } from './target.js';
@@ -19,6 +22,9 @@ import type { Fetch } from './wsdl/documents.js';
 
 /** How long SAP keeps the response to a request that it has seen. */
 const SAP_WINDOW_MS = 6 * 60 * 60 * 1000;
+
+/** How long `send` waits for a WSDL, to check an object against it. */
+const WSDL_WAIT_MS = 3000;
 
 const NOT_TO_BE_REPEATED: Outcome = {
   kind: 'transient',
@@ -38,11 +44,17 @@ export function soap<Body = unknown, Result = unknown>(
 ): SoapDestination<NoInfer<Body>, Result> {
   const settings = parseOptions(soapOptions, given, 'soap()');
   const isSap = settings.keyPlacement !== undefined && settings.keyPlacement !== 'addressing';
+  /** One for each open broker. Any of them can tell `send` what the WSDL says. */
+  const transports = new Set<SoapTransport>();
   const destination = new Destination<Body>(settings, {
     defaults: isSap ? { idempotent: true, dedupeWindowMs: SAP_WINDOW_MS } : { idempotent: 'auto' },
     requiresXml: true,
-    admit: (payload, body) => admitBody(payload, body, settings),
-    connect: () => new SoapTransport(settings),
+    *admit(payload, body) {
+      const transport = [...transports].at(-1);
+      const request = transport && payload.format === 'json' ? yield* transport.request() : undefined;
+      return yield* admitBody(payload, body, settings, request);
+    },
+    connect: () => new SoapTransport(settings, transports),
   });
   return Object.assign(destination, { read: replyReader<Result>(settings) });
 }
@@ -51,17 +63,34 @@ class SoapTransport implements Transport {
   readonly #settings: SoapSettings;
   readonly #endpoint: Endpoint;
   readonly #target = new Cached<Target>();
+  readonly #open: Set<SoapTransport>;
+  #firstFetch: Promise<void> | 'over' | undefined;
 
-  constructor(settings: SoapSettings) {
+  constructor(settings: SoapSettings, open: Set<SoapTransport>) {
+    this.#open = open.add(this);
     this.#settings = settings;
     this.#endpoint = new Endpoint(settings);
   }
 
-  /** A mistake in a WSDL file stops the broker from opening. Whatever needs the network waits for an attempt. */
+  /** A mistake in a WSDL file stops the broker from opening. Whatever needs the network waits for a message. */
   async open(): Promise<void> {
     await this.#findTarget(() => Promise.reject(new Error('not now'))).catch((error) => {
       if (error instanceof LastwordError) throw error;
     });
+  }
+
+  /** What objects are checked against. Only the first fetch of a WSDL is waited for, so an outage holds up no more. */
+  *request(): Work<Message | undefined> {
+    if (!this.#target.known && this.#firstFetch !== 'over') {
+      const end = (): void => {
+        this.#firstFetch = 'over';
+      };
+      const patience = () => setTimeout(WSDL_WAIT_MS, undefined, { ref: false });
+      const fetch = wsdlFetcher(this.#endpoint, this.#settings);
+      this.#firstFetch ??= Promise.race([this.#findTarget(fetch), patience()]).then(end, end);
+      yield this.#firstFetch;
+    }
+    return this.#target.known?.request;
   }
 
   repeatWindowMs({ entity, partial }: Pick<Delivery, 'entity' | 'partial'>): number {
@@ -84,6 +113,7 @@ class SoapTransport implements Transport {
   }
 
   close(): Promise<void> {
+    this.#open.delete(this);
     return this.#endpoint.close();
   }
 
@@ -92,13 +122,14 @@ class SoapTransport implements Transport {
   }
 
   async #call(
-    { operation, locate, keyPlacement }: Target,
+    { operation, locate, keyPlacement, request }: Target,
     delivery: Delivery,
     control: AttemptControl,
   ): Promise<Outcome> {
     let xml: string;
     try {
-      xml = xmlOf(delivery.payload, operation.input);
+      const written = finishInSlices(xmlOf(delivery.payload, request));
+      xml = typeof written === 'string' ? written : await written;
     } catch (error) {
       return { kind: 'rejected', code: 'invalid_body', reason: reasonOf(error) };
     }

@@ -1,7 +1,7 @@
 import { type Address, addressing, toAddress } from '../http/address.js';
 import type { Endpoint } from '../http/endpoint.js';
 import type { Delivery } from '../transport.js';
-import type { Operation } from './operation.js';
+import type { Message, Operation } from './operation.js';
 import type { KeyPlacement, SoapSettings } from './options.js';
 import { chooseOperation } from './wsdl/choose.js';
 import { type Fetch, invalidWsdl, loadDocuments, locate } from './wsdl/documents.js';
@@ -10,6 +10,8 @@ import { listOperations } from './wsdl/operations.js';
 /** What a destination calls, and how. */
 export interface Target {
   operation: Operation;
+  /** With a WSDL, what objects are written by. */
+  request: Message | undefined;
   locate(delivery: Delivery): Address;
   keyPlacement: KeyPlacement;
 }
@@ -26,6 +28,7 @@ export async function findTarget(settings: SoapSettings, fetch: Fetch): Promise<
       soapVersion: soapVersion ?? described.soapVersion,
       oneWay: oneWay ?? described.oneWay,
     },
+    request: described.request?.(),
     locate: url === undefined ? () => toAddress(described.address as string) : addressing(url),
     keyPlacement: keyPlacement ?? (described.idempotent ? 'sap-body' : 'addressing'),
   };

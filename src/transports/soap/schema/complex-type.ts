@@ -144,13 +144,18 @@ function readTerm(schema: Schema, source: Source): Particle['term'] | undefined 
 
 function readWildcard(source: Source): Wildcard {
   const home = source.document.namespace;
+  const wildcard = {
+    kind: 'any',
+    home,
+    strict: (source.get('processContents') ?? 'strict') === 'strict',
+  } as const;
   const namespaces = source.get('namespace') ?? '##any';
-  if (namespaces === '##any') return { kind: 'any', home, except: [] };
-  if (namespaces === '##other') return { kind: 'any', home, except: [home, ''] };
+  if (namespaces === '##any') return { ...wildcard, except: [] };
+  if (namespaces === '##other') return { ...wildcard, except: [home, ''] };
   const only = namespaces
     .split(/\s+/)
     .map((uri) => (uri === '##targetNamespace' ? home : uri === '##local' ? '' : uri));
-  return { kind: 'any', home, only, except: [] };
+  return { ...wildcard, only, except: [] };
 }
 
 function readAttributes(

@@ -11,6 +11,7 @@ export class DeclaredElement implements ElementDeclaration {
   readonly nillable: boolean;
   readonly abstract: boolean;
   readonly fixed: string | undefined;
+  readonly qualifiesChildren: boolean;
   readonly #schema: Schema;
   readonly #source: Source;
   #type: Type | undefined;
@@ -21,6 +22,7 @@ export class DeclaredElement implements ElementDeclaration {
     this.nillable = source.is('nillable');
     this.abstract = source.is('abstract');
     this.fixed = source.get('fixed');
+    this.qualifiesChildren = source.document.root.attributes.get('elementFormDefault') === 'qualified';
     this.#schema = schema;
     this.#source = source;
     if (!isGlobal) this.#substitutes = [];

@@ -47,6 +47,8 @@ export interface ElementDeclaration extends QName {
   /** Only its substitutes may appear. */
   readonly abstract: boolean;
   readonly fixed?: string;
+  /** Its schema qualifies local elements, which is the best guess for children that nothing declares. */
+  readonly qualifiesChildren?: boolean;
   /** The members of its substitution group, in any number of steps, abstract ones included. */
   readonly substitutes: readonly ElementDeclaration[];
 }
@@ -63,6 +65,8 @@ export interface Wildcard {
   /** The namespaces that it takes. If absent, it takes all but those in `except`. */
   readonly only?: readonly string[];
   readonly except: readonly string[];
+  /** What stands in its place must be declared. */
+  readonly strict?: boolean;
   /** The target namespace of the schema that has it. */
   readonly home: string;
 }

@@ -1,8 +1,8 @@
 import { LastwordError } from '../../../model/errors.js';
 import type { SoapVersion } from '../../../xml/namespaces.js';
 import { attributeOf, childOf, childrenOf, type Element } from '../../../xml/tree.js';
+import { messageHeaderIn } from '../message-header.js';
 import type { InputElement, Message, Operation } from '../operation.js';
-import { fieldsOf } from '../schema/fields.js';
 import { Schema } from '../schema/schema.js';
 import { type Documents, WSDL } from './documents.js';
 import { messageOf } from './messages.js';
@@ -97,14 +97,6 @@ function defaultAction({ element, home }: Definition, operation: Element | undef
   );
 }
 
-function inputOf({ element, type }: Message): InputElement | undefined {
-  if (!element) return undefined;
-  const fields = type.kind === 'complex' ? [...fieldsOf(type).byKey.values()] : [];
-  const first = fields.find(({ kind }) => kind === 'element')?.name;
-  return {
-    uri: element.uri,
-    local: element.local,
-    qualified: first?.uri === element.uri,
-    messageHeader: first?.local.endsWith('MessageHeader') ? first.local : undefined,
-  };
+function inputOf({ element }: Message): InputElement | undefined {
+  return element && { uri: element.uri, local: element.local, messageHeader: messageHeaderIn(element.type) };
 }

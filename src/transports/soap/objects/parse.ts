@@ -1,0 +1,74 @@
+import { isNumberAt, scanJsonInSteps, stringAt } from '../../../input/scan-json.js';
+import { LastwordError } from '../../../model/errors.js';
+import { limits } from '../../../model/limits.js';
+import { invalidBody } from '../../../model/payload.js';
+import type { Work } from '../../../model/work.js';
+
+/** A number that JavaScript would not give back as it was written. */
+export class ExactNumber {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+export type JsonObject = Record<string, unknown>;
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+
+/** What may be such a number: minus zero, many digits, a zero at the end of a fraction, or an exponent. */
+const FRAGILE_NUMBER = /[:,[]\s*(-0(?!\.)|-?([\d.]{16}|\d+\.\d*0(?!\d)|[\d.]+[eE]))/;
+/** `JSON.parse` cannot be interrupted, and needs some milliseconds for this. */
+const SHORT_LENGTH = 1024 * 1024;
+/** Nor can the listing of an object's keys. */
+const MAX_KEYS = 100_000;
+
+export function* parseJson(text: string): Work<unknown> {
+  if (text.length <= SHORT_LENGTH && !FRAGILE_NUMBER.test(text)) return JSON.parse(text);
+
+  const top: unknown[] = [];
+  const open: { parent: unknown[] | JsonObject; keys: number }[] = [];
+  let parent: unknown[] | JsonObject = top;
+  let [key, keys] = ['', 0];
+  const add = (value: unknown): void => {
+    if (Array.isArray(parent)) parent.push(value);
+    else if (key !== '__proto__') parent[key] = value;
+    else Object.defineProperty(parent, key, { value, enumerable: true, configurable: true });
+  };
+  yield* scanJsonInSteps(
+    text,
+    {
+      open(isArray, _start, depth) {
+        if (depth > limits.jsonDepth) throw invalidBody(`is nested more than ${limits.xmlDepth} levels deep`);
+        const value = isArray ? [] : {};
+        add(value);
+        open.push({ parent, keys });
+        parent = value;
+        keys = 0;
+      },
+      close() {
+        ({ parent, keys } = open.pop() as (typeof open)[number]);
+      },
+      name(start, end) {
+        key = stringAt(text, start, end);
+        if (++keys > MAX_KEYS)
+          throw new LastwordError(
+            'limit_exceeded',
+            `The body has an object with more than ${MAX_KEYS} keys.`,
+          );
+      },
+      literal: (start, end) => add(literalAt(text, start, end)),
+    },
+    invalidBody,
+  );
+  return top[0];
+}
+
+function literalAt(text: string, start: number, end: number): unknown {
+  if (text[start] === '"') return stringAt(text, start, end);
+  const token = text.slice(start, end);
+  if (!isNumberAt(text, start)) return token === 'null' ? null : token === 'true';
+  return String(Number(token)) === token ? Number(token) : new ExactNumber(token);
+}

@@ -1,0 +1,32 @@
+import { type LastwordError, quote } from '../../../model/errors.js';
+import { invalidBody } from '../../../model/payload.js';
+import { nearest } from '../../../model/spelling.js';
+
+/** Where a value lies in the object. The object itself has no place. */
+export interface Place {
+  parent: Place | undefined;
+  key: string;
+  /** Its position, if the key has an array. */
+  index?: number;
+}
+
+const MAX_PATH_LENGTH = 500;
+const MAX_LISTED = 12;
+
+/** A refusal such as `The body has an array at "order.items[2].sku", which takes one value`. */
+export function misfit(what: string, place: Place | undefined, why: string): LastwordError {
+  const steps: string[] = [];
+  for (let at = place; at; at = at.parent)
+    steps.unshift(at.index === undefined ? at.key : `${at.key}[${at.index}]`);
+  return invalidBody(`has ${what}${place ? ` at ${quote(steps.join('.'), MAX_PATH_LENGTH)}` : ''}${why}`);
+}
+
+/** What to say after a name that is not among `known`. */
+export function alternatives(name: string, known: string[], noun: string): string {
+  const meant = known.find((each) => each === `@${name}` || `@${each}` === name) ?? nearest(name, known);
+  const guess = meant === undefined ? '' : ` Did you mean ${quote(meant)}?`;
+  return `.${guess} The ${noun} are: ${listed(known)}`;
+}
+
+export const listed = (names: string[]): string =>
+  names.slice(0, MAX_LISTED).join(', ') + (names.length > MAX_LISTED ? ', and more' : '') || 'none';

@@ -1,0 +1,116 @@
+import { quote } from '../../../model/errors.js';
+import { invalidBody } from '../../../model/payload.js';
+import type { Work } from '../../../model/work.js';
+import { localOf, SOAP } from '../../../xml/namespaces.js';
+import type { OutgoingElement } from '../../../xml/write-tree.js';
+import type { Message } from '../operation.js';
+import { ANY_TYPE, SOAP_ENCODING } from '../schema/builtins.js';
+import { fieldsOf } from '../schema/fields.js';
+import type { ElementDeclaration, Type } from '../schema/model.js';
+import { missingIn } from './derived-type.js';
+import { readName, TOP_SCOPE } from './names.js';
+import { isObject, type JsonObject } from './parse.js';
+import { anyElement, type Target } from './targets.js';
+import { ObjectWriter } from './writer.js';
+
+/** An object without a schema, whose one key names its element. */
+export function writeNamed(object: JsonObject): Work<string> {
+  const [key, other] = Object.keys(object);
+  if (key === undefined || other !== undefined || /^[@#]/.test(key) || Array.isArray(object[key]))
+    throw invalidBody(
+      "must have one key, the payload's element, as in { 'o:submit': { '@xmlns:o': 'urn:orders', id: 1 } }",
+    );
+  const writer = new ObjectWriter({});
+  const [value, place] = [object[key], { parent: undefined, key }];
+  return writer.write(writer.root(anyElement(readName(key, TOP_SCOPE, place, value)), value, place));
+}
+
+/** Checks all that can be checked of an object whose schema is not at hand. */
+export function writeUnchecked(object: JsonObject): Work<string> {
+  const writer = new ObjectWriter({});
+  return writer.write(writer.root(anyElement({ local: 'input' }), object));
+}
+
+/** The payload that an object stands for. With header parts, or not just one body part, it is a whole envelope. */
+export function writeRequest(object: JsonObject, request: Message, lenient: boolean): Work<string> {
+  const { schema, encoded, type, headers } = request;
+  const writer = new ObjectWriter({ schema, encoded, lenient });
+  const [inHeader, inBody] = splitHeaders(object, request);
+  // Objects used to be the content of the first part, however many there were.
+  const element =
+    request.element ?? (lenient && missingIn(type, Object.keys(inBody)) > 0 ? request.body[0] : undefined);
+  const payload = element && payloadOf(writer, inBody, element);
+  if (payload && encoded)
+    payload.attributes?.push(['soap:encodingStyle', SOAP_ENCODING], ['xmlns:soap', SOAP['1.1']]);
+  if (payload && !inHeader) return writer.write(payload);
+
+  const parts: OutgoingElement[] = [
+    payload ? { name: 'soap:Body', content: [payload].values() } : partOf(writer, 'Body', type, inBody),
+  ];
+  if (inHeader) parts.unshift(partOf(writer, 'Header', headers, inHeader));
+  return writer.write({
+    name: 'soap:Envelope',
+    attributes: [['xmlns:soap', SOAP['1.1']]],
+    content: parts.values(),
+  });
+}
+
+function partOf(writer: ObjectWriter, local: string, type: Type, object: JsonObject): OutgoingElement {
+  const name = { uri: SOAP['1.1'], local, prefix: 'soap' };
+  return writer.root({ ...anyElement(name), type }, { ...object, '@xmlns:soap': name.uri });
+}
+
+/** The object is the content of the input element, which it may also name. */
+function payloadOf(writer: ObjectWriter, object: JsonObject, element: ElementDeclaration): OutgoingElement {
+  const { uri, local, type, nillable } = element;
+  const isDefault = sharesNamespace(element);
+  const target: Target = { name: { uri, local }, type, nillable, optional: false, repeatable: false };
+  const [key, other] = Object.keys(object);
+  if (
+    key === undefined ||
+    other !== undefined ||
+    localOf(key) !== local ||
+    !namesElement(object[key], local, type)
+  )
+    return writer.root(target, object, undefined, isDefault);
+  const [value, place] = [object[key], { parent: undefined, key }];
+  const given = readName(key, TOP_SCOPE, place, value);
+  if (given.uri !== undefined && given.uri !== uri) {
+    // The element has a field of its own name, in another namespace.
+    if (missingIn(type, [key]) === 0) return writer.root(target, object, undefined, isDefault);
+    throw invalidBody(`has ${quote(key)} in another namespace than the operation's, ${quote(uri, 200)}`);
+  }
+  return writer.root({ ...target, name: { ...given, uri } }, value, place, isDefault);
+}
+
+/** Whether its children are in namespaces, so that a default one spares them a prefix. */
+function sharesNamespace({ type, qualifiesChildren = false }: ElementDeclaration): boolean {
+  const fields = type.kind === 'complex' ? [...fieldsOf(type).byKey.values()] : [];
+  const child = fields.find(({ kind }) => kind === 'element');
+  return child ? child.name.uri !== '' : qualifiesChildren;
+}
+
+/** A field may have its element's name. The keys inside then tell which of the two is meant. */
+function namesElement(value: unknown, local: string, type: Type): boolean {
+  const namesake = type.kind === 'complex' ? fieldsOf(type).byKey.get(local) : undefined;
+  if (Array.isArray(value)) return !namesake && type.kind === 'simple';
+  if (!isObject(value)) return !namesake && type !== ANY_TYPE;
+  if (!namesake) return true;
+  const keys = Object.keys(value);
+  return missingIn(type, keys) === 0 && missingIn(namesake.type, keys) > 0;
+}
+
+/** A key that names a header part is one, unless the body has a field of that name. */
+export function splitHeaders(
+  object: JsonObject,
+  { headers, type }: Message,
+): [JsonObject | undefined, JsonObject] {
+  const isHeader = (key: string): boolean =>
+    !key.startsWith('@') && missingIn(headers, [key]) === 0 && missingIn(type, [key]) > 0;
+  if (fieldsOf(headers).byKey.size === 0 || !Object.keys(object).some(isHeader)) return [undefined, object];
+  const entries = Object.entries(object);
+  return [
+    Object.fromEntries(entries.filter(([key]) => isHeader(key) || key.startsWith('@xmlns:'))),
+    Object.fromEntries(entries.filter(([key]) => !isHeader(key))),
+  ];
+}

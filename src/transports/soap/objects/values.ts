@@ -1,0 +1,141 @@
+import { quote } from '../../../model/errors.js';
+import { STEP_LENGTH } from '../../../model/work.js';
+import { slices, type Text } from '../../../xml/write-tree.js';
+import { type ValueKind, valueKindOf } from '../schema/builtins.js';
+import type { SimpleType } from '../schema/model.js';
+import { ExactNumber, isObject } from './parse.js';
+import { misfit, type Place } from './place.js';
+
+/** Bytes in JSON: as Lastword stores them, or as a Buffer's `toJSON` gives them. */
+type Bytes = { '#base64': string } | { type: 'Buffer'; data: unknown[] };
+
+export const isBytes = (value: unknown): value is Bytes =>
+  isObject(value) &&
+  (typeof value['#base64'] === 'string' || (value.type === 'Buffer' && Array.isArray(value.data))) &&
+  Object.keys(value).length === ('#base64' in value ? 1 : 2);
+
+/** What JSON makes of a Date. */
+const INSTANT = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+/** For each type that takes a part of it: a prefix, and where the part lies. */
+const PARTS_OF_INSTANT: Record<string, [prefix: string, start: number, end: number]> = {
+  date: ['', 0, 10],
+  time: ['', 11, 24],
+  gYear: ['', 0, 4],
+  gYearMonth: ['', 0, 7],
+  gMonth: ['--', 5, 7],
+  gMonthDay: ['--', 5, 10],
+  gDay: ['---', 8, 10],
+};
+/** Beyond what a double can have. It bounds the zeros that a few characters can stand for. */
+const MAX_EXPONENT = 400;
+
+/** A value as its type demands it. Strings are taken to be right already, unless JSON made them of something else. */
+export function formatValue(value: unknown, type: SimpleType, place: Place | undefined): Text {
+  const text = Array.isArray(value)
+    ? formatList(value, type, place)
+    : formatAtom(value, type.item ?? type, place);
+  if (text !== undefined) return text;
+  const wanted = type.builtin === 'anySimpleType' ? 'text, a number or a boolean' : `an xs:${type.builtin}`;
+  throw misfit(describe(value), place, `, which takes ${wanted}`);
+}
+
+export const isList = ({ item, members }: SimpleType): boolean =>
+  item !== undefined || (members?.some(isList) ?? false);
+
+export function describe(value: unknown): string {
+  if (Array.isArray(value)) return 'an array';
+  if (isObject(value)) return isBytes(value) ? 'bytes' : 'an object';
+  if (value instanceof ExactNumber) return `the number ${quote(value.text)}`;
+  return typeof value === 'string' ? 'text' : String(value);
+}
+
+function formatList(items: unknown[], type: SimpleType, place: Place | undefined): Text | undefined {
+  if (type.members)
+    return formatList(items, type.members.find(isList) ?? (type.members[0] as SimpleType), place);
+  return type.builtin === 'anySimpleType' ? joined(items, type.item ?? type, place) : undefined;
+}
+
+function* joined(items: unknown[], type: SimpleType, place: Place | undefined): IterableIterator<string> {
+  for (const [index, item] of items.entries()) {
+    const at = place && { ...place, index };
+    if (Array.isArray(item) || (typeof item === 'string' && /[ \t\r\n]|^$/.test(item)))
+      throw misfit(describe(item), at, ' that is not one word, as an item of a list must be');
+    const text = formatValue(item, type, at);
+    if (index > 0) yield ' ';
+    yield* typeof text === 'string' ? slices(text) : text;
+  }
+}
+
+/** `undefined` if the type cannot hold it. */
+function formatAtom(value: unknown, type: SimpleType, place: Place | undefined): Text | undefined {
+  if (type.members?.length) return formatInUnion(value, type.members, place);
+  if (typeof value === 'string') return type.builtin === 'string' ? value : formatString(value, type);
+  const kind = valueKindOf(type);
+  if (typeof value === 'boolean') return kind === 'boolean' || kind === 'text' ? String(value) : undefined;
+  if (typeof value === 'number') return formatNumber(String(value), kind, type);
+  if (value instanceof ExactNumber) return formatNumber(value.text, kind, type);
+  if (!isBytes(value) || (kind !== 'binary' && kind !== 'text')) return undefined;
+  return encodeBytes(value, type.builtin === 'hexBinary', place);
+}
+
+/** Members that take any text come last, since a service may have listed a few words in them. */
+function formatInUnion(
+  value: unknown,
+  members: readonly SimpleType[],
+  place: Place | undefined,
+): Text | undefined {
+  const isInstant = typeof value === 'string' && INSTANT.test(value);
+  const rank = (member: SimpleType): number => {
+    if (isInstant) return member.builtin === 'dateTime' ? 0 : valueKindOf(member) === 'time' ? 1 : 2;
+    return Number(valueKindOf(member) === 'text');
+  };
+  for (const member of members.toSorted((a, b) => rank(a) - rank(b))) {
+    const text = formatAtom(value, member, place);
+    if (text !== undefined) return text;
+  }
+  return undefined;
+}
+
+function formatString(text: string, type: SimpleType): string | undefined {
+  const part = PARTS_OF_INSTANT[type.builtin];
+  if (part && INSTANT.test(text)) return part[0] + text.slice(part[1], part[2]);
+  const isNotFinite = text === 'NaN' || text === 'INF' || text === '-INF';
+  return isNotFinite && !/float|text/.test(valueKindOf(type)) ? undefined : text;
+}
+
+function formatNumber(written: string, kind: ValueKind, { builtin }: SimpleType): string | undefined {
+  if (kind === 'float') return written;
+  const plain = withoutExponent(written);
+  if (kind === 'text') return plain ?? written;
+  if (kind === 'decimal') return plain;
+  const whole = plain && /^(-?\d+)(\.0+)?$/.exec(plain)?.[1];
+  if (kind === 'integer') return whole;
+  if (kind === 'boolean') return whole === '0' || whole === '1' ? whole : undefined;
+  return builtin === 'gYear' && whole?.length === 4 ? whole : undefined;
+}
+
+function withoutExponent(number: string): string | undefined {
+  if (!/e/i.test(number)) return number;
+  const [, sign, whole = '', fraction = '', exponent] = /^(-?)(\d+)\.?(\d*)e(.+)$/i.exec(number) ?? [];
+  if (Math.abs(Number(exponent)) > MAX_EXPONENT) return undefined;
+  const point = whole.length + Number(exponent);
+  const digits = '0'.repeat(Math.max(1 - point, 0)) + (whole + fraction).padEnd(point, '0');
+  const [before, after] = [digits.slice(0, Math.max(point, 1)), digits.slice(Math.max(point, 1))];
+  return `${sign}${before.replace(/^0+(?=\d)/, '')}${after && `.${after}`}`;
+}
+
+/** A multiple of 3 and of 4, so that each slice can be encoded or decoded by itself. */
+const BYTES_SLICE = (STEP_LENGTH / 4) * 3;
+
+function* encodeBytes(bytes: Bytes, isHex: boolean, place: Place | undefined): IterableIterator<string> {
+  const source = '#base64' in bytes ? bytes['#base64'] : bytes.data;
+  for (let at = 0; at < source.length; at += BYTES_SLICE) {
+    const slice = source.slice(at, at + BYTES_SLICE);
+    const buffer = typeof slice === 'string' ? Buffer.from(slice, 'base64') : Buffer.from(slice as number[]);
+    const base64 = buffer.toString('base64');
+    // Node skips what it cannot decode.
+    if (typeof slice === 'string' ? slice !== base64 : slice.some((byte, index) => byte !== buffer[index]))
+      throw misfit('bytes', place, ' that are not valid');
+    yield isHex ? buffer.toString('hex').toUpperCase() : base64;
+  }
+}
