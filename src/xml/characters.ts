@@ -4,10 +4,15 @@ import { STEP_LENGTH } from '../model/work.js';
 /** The kinds of character data. Comments and processing instructions are read as CDATA is. */
 export type Data = 'text' | 'attribute' | 'cdata';
 
-/** XML 1.1 may refer to control characters. A `tolerant` reader takes any character, and leaves unknown references. */
-export type Dialect = '1.0' | '1.1' | 'tolerant';
+/**
+ * XML 1.1 may refer to control characters. Services copy any character from their databases into a `reply`. A
+ * `tolerant` reader takes those too, and leaves unknown entities as they are written.
+ */
+export type Dialect = '1.0' | '1.1' | 'reply' | 'tolerant';
 
-const NOT_XML = String.raw`\0-\x08\x0B\x0C\x0E-\x1F\uD800-\uDFFF\uFFFE\uFFFF`;
+const takesStrays = (dialect: Dialect): boolean => dialect === 'reply' || dialect === 'tolerant';
+
+export const NOT_XML = String.raw`\0-\x08\x0B\x0C\x0E-\x1F\uD800-\uDFFF\uFFFE\uFFFF`;
 /** Most data holds none of these, and stands for itself. */
 const SPECIAL: Record<Data, RegExp> = {
   text: new RegExp(String.raw`[${NOT_XML}\r&\]]`, 'u'),
@@ -20,13 +25,15 @@ const FORBIDDEN: Record<Data, RegExp> = {
   cdata: new RegExp(`[${NOT_XML}]`, 'u'),
 };
 const REFERENCE = /&(?:(lt|gt|amp|quot|apos)|#(\d+)|#x([\da-fA-F]+));/y;
+/** A reference to the second half of a surrogate pair. */
+const LOW_HALF = /&#(?:xD[C-F][\dA-F]{2}|5[67]\d{3});/iy;
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
 
 /** What the data from `start` to `end` stands for, with its references replaced and its line ends made one. */
 export function readData(source: string, start: number, end: number, kind: Data, dialect: Dialect): string {
   const raw = source.slice(start, end);
   if (!SPECIAL[kind].test(raw)) return raw;
-  const forbidden = dialect !== 'tolerant' && FORBIDDEN[kind].exec(raw);
+  const forbidden = !takesStrays(dialect) && FORBIDDEN[kind].exec(raw);
   if (forbidden) throw new Malformed(`${nameOf(forbidden[0])} is not allowed here`, start + forbidden.index);
   if (kind === 'cdata') return withLineFeeds(raw);
 
@@ -46,7 +53,8 @@ export function readData(source: string, start: number, end: number, kind: Data,
     }
   }
   pieces.push(normalise(raw.slice(from)));
-  return pieces.join('');
+  // Some writers give each half of a surrogate pair a reference of its own.
+  return pieces.join('').toWellFormed();
 }
 
 /** Where to end a step through long data, so as not to part a reference, a surrogate pair, a CRLF or a `]]>`. */
@@ -56,6 +64,8 @@ export function endOfStep(source: string, start: number, end: number): number {
   const ampersand = source.slice(start, cut).lastIndexOf('&');
   REFERENCE.lastIndex = start + ampersand;
   if (ampersand >= 0 && REFERENCE.test(source)) cut = Math.max(cut, REFERENCE.lastIndex);
+  LOW_HALF.lastIndex = cut;
+  if (LOW_HALF.test(source)) cut = LOW_HALF.lastIndex;
   if (source.startsWith(']]>', cut - 1)) cut += 2;
   else if (source.startsWith(']]>', cut - 2) || source.startsWith('\r\n', cut - 1)) cut += 1;
   else if (isInsidePair(source, cut)) cut += 1;
@@ -65,13 +75,10 @@ export function endOfStep(source: string, start: number, end: number): number {
 function referredTo([, entity, decimal, hex]: RegExpExecArray, dialect: Dialect): string | undefined {
   if (entity) return ENTITIES[entity];
   const code = Number(decimal ?? `0x${hex}`);
-  if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return undefined;
+  if (code > 0x10ffff) return undefined;
   const character = String.fromCodePoint(code);
-  const isAllowed =
-    dialect === 'tolerant' ||
-    (dialect === '1.1' && code > 0 && code < 0x20) ||
-    !FORBIDDEN.cdata.test(character);
-  return isAllowed ? character : undefined;
+  if (takesStrays(dialect) || !FORBIDDEN.cdata.test(character)) return character;
+  return dialect === '1.1' && code > 0 && code < 0x20 ? character : undefined;
 }
 
 // `replace` would give a string of many small parts, at 32 bytes each.

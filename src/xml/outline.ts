@@ -3,7 +3,8 @@ import { invalidBody, syntaxOfBytes } from '../model/payload.js';
 import { decodeText } from '../model/text.js';
 import { finishNow, type Work } from '../model/work.js';
 import { type QName, type SoapVersion, soapVersionOf } from './namespaces.js';
-import { ENOUGH, type Prefixes, scanXmlInSteps } from './scan.js';
+import { ENOUGH, scanXmlInSteps } from './scan.js';
+import type { Strictness } from './scanner.js';
 
 /** An element by its place in the text, so that a document can be edited and otherwise stay as it is. */
 export interface Landmark extends QName {
@@ -35,17 +36,17 @@ export interface Outline {
 /** Far more than a signed envelope has. Each takes memory, which a header of nothing but `<a/>` would exhaust. */
 const MAX_LANDMARKS = 10_000;
 
-export function outline(text: string, prefixes: Prefixes = 'any'): Outline {
-  return finishNow(outlineInSteps(text, prefixes));
+export function outline(text: string, strictness: Strictness = 'any'): Outline {
+  return finishNow(outlineInSteps(text, strictness));
 }
 
 /** Reads no further than the payload's first child, whatever the document's size. */
-export function* outlineInSteps(text: string, prefixes: Prefixes = 'any'): Work<Outline> {
+export function* outlineInSteps(text: string, strictness: Strictness = 'any'): Work<Outline> {
   const found: Partial<Outline> = {};
   const open: Landmark[] = [];
   let count = 0;
 
-  yield* scanXmlInSteps(text, prefixes, {
+  yield* scanXmlInSteps(text, strictness, {
     open({ uri, local, name, isSelfClosing: selfClosing }, _depth, inside) {
       if (++count > MAX_LANDMARKS)
         throw new LastwordError(

@@ -7,7 +7,7 @@ import { Scanner, type Strictness, type Visitor } from './scanner.js';
 export { type Tag, UNDECLARED, type Visitor } from './scanner.js';
 
 /** Whether a prefix that was never declared is an error. Some services' replies have them. */
-export type Prefixes = Exclude<Strictness, 'tolerant'>;
+export type Prefixes = Extract<Strictness, 'declared' | 'any'>;
 
 /** Thrown by a visitor that has seen all it needs. */
 export const ENOUGH: unique symbol = Symbol('enough');

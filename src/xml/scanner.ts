@@ -25,10 +25,10 @@ export interface Visitor {
 }
 
 /**
- * `declared` is for what we send. `any` lets a prefix go undeclared, as some services' replies do. `tolerant` is for
- * a reply that its caller wants to read: it also skips a DOCTYPE, and takes stray characters and entities as text.
+ * Each takes more than the one before. `declared` is for what we send. `any` lets a prefix go undeclared. `reply` takes
+ * stray characters. `tolerant` is for a reply whose caller wants to read it: it takes a DOCTYPE and unknown entities.
  */
-export type Strictness = 'declared' | 'any' | 'tolerant';
+export type Strictness = 'declared' | 'any' | 'reply' | 'tolerant';
 
 /** The namespace that an undeclared prefix is given. */
 export const UNDECLARED = 'undeclared';
@@ -42,6 +42,7 @@ const LOCAL_NAME = String.raw`[${NAME_START}][\u0300-\u036F${NAME_START}\d.\xB7\
 const NAME = new RegExp(`${LOCAL_NAME}(?::${LOCAL_NAME})?`, 'y');
 const S = String.raw`[ \t\r\n]`;
 const SPACE = new RegExp(`${S}+`, 'y');
+const PADDING = /[\0- ]+/y;
 const setting = (name: string, value: string): string => `${S}+${name}${S}*=${S}*(?:"${value}"|'${value}')`;
 const DECLARATION = new RegExp(
   String.raw`<\?xml${setting('version', String.raw`1\.\d+`)}(?:${setting('encoding', String.raw`[A-Za-z][\w.-]*`)})?(?:${setting('standalone', '(?:yes|no)')})?${S}*\?>`,
@@ -69,7 +70,7 @@ export class Scanner {
     this.#source = source;
     this.#strictness = strictness;
     this.#visitor = visitor;
-    this.#dialect = strictness === 'tolerant' ? 'tolerant' : '1.0';
+    this.#dialect = strictness === 'declared' || strictness === 'any' ? '1.0' : strictness;
   }
 
   *run(): Work<void> {
@@ -99,6 +100,7 @@ export class Scanner {
 
   #declaration(): void {
     if (this.#source.startsWith('\uFEFF')) this.#at++;
+    if (this.#strictness === 'reply') this.#skip(PADDING);
     if (!this.#skip(DECLARATION)) this.#skip(LATE_DECLARATION);
     // What is checked for sending leaves as XML 1.0, whatever it declared.
     else if (this.#strictness === 'any' && /["']1\.1["']/.test(this.#source.slice(0, this.#at)))
@@ -106,7 +108,7 @@ export class Scanner {
   }
 
   #blankSpace(end: number): void {
-    this.#skip(SPACE);
+    this.#skip(this.#strictness === 'reply' ? PADDING : SPACE);
     if (this.#at < end && this.#strictness !== 'tolerant') this.#fail('text outside the root element');
     this.#at = end;
   }
@@ -194,7 +196,7 @@ export class Scanner {
     if (uri || !prefix) return uri ?? '';
     if (this.#strictness === 'declared' || prefix === 'xmlns:')
       this.#fail(`unbound namespace prefix: ${quote(prefix.slice(0, -1))}`);
-    return this.#strictness === 'any' ? UNDECLARED : '';
+    return this.#strictness === 'tolerant' ? '' : UNDECLARED;
   }
 
   #enter(tag: Tag): void {
