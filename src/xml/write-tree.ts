@@ -1,6 +1,7 @@
 import { LastwordError } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { invalidBody } from '../model/payload.js';
+import { isInsidePair } from '../model/text.js';
 import { STEP_LENGTH, type Work } from '../model/work.js';
 import { escapeAttribute, escapeText } from './write.js';
 
@@ -64,7 +65,7 @@ export function* writeTree(root: OutgoingElement, lateAttributes: () => string):
 /** No slice ends between the halves of a surrogate pair. */
 export function* slices(text: string): IterableIterator<string> {
   for (let at = 0; at < text.length; ) {
-    const end = at + STEP_LENGTH + Number((text.codePointAt(at + STEP_LENGTH - 1) ?? 0) > 0xffff);
+    const end = at + STEP_LENGTH - Number(isInsidePair(text, at + STEP_LENGTH));
     yield text.slice(at, end);
     at = end;
   }

@@ -38,7 +38,7 @@ export function* admitBody(
   }
   let xml: string;
   if (object) xml = yield* request ? writeRequest(object, request, false) : writeNamed(object);
-  else xml = typeof body === 'string' ? body : textOf(payload);
+  else xml = typeof body === 'string' ? body : yield* textOf(payload);
   checkDecoding(payload, xml);
 
   const found = outline(xml);

@@ -1,5 +1,5 @@
 import { invalidBody, type Payload } from '../../model/payload.js';
-import { decodeText } from '../../model/text.js';
+import { decodeTextInSteps } from '../../model/text.js';
 import type { Work } from '../../model/work.js';
 import { isObject, type JsonObject, parseJson } from './objects/parse.js';
 import { writeNamed, writeRequest } from './objects/request.js';
@@ -10,7 +10,7 @@ export const UNCHECKED = '; schema=unchecked';
 
 /** The XML of a stored body: the user's own, or what their object becomes. */
 export function* xmlOf(payload: Payload, request: Message | undefined): Work<string> {
-  if (payload.format !== 'json') return textOf(payload);
+  if (payload.format !== 'json') return yield* textOf(payload);
   const object = yield* objectOf(payload);
   if (!request) return yield* writeNamed(object);
   // Any other has been checked already, or was accepted when nothing was checked, and must not be refused now.
@@ -18,11 +18,11 @@ export function* xmlOf(payload: Payload, request: Message | undefined): Work<str
 }
 
 export function* objectOf(payload: Payload): Work<JsonObject> {
-  const value = yield* parseJson(textOf(payload));
+  const value = yield* parseJson(yield* textOf(payload));
   if (isObject(value)) return value;
   throw invalidBody('must be XML, or a plain object');
 }
 
 /** A string was stored as UTF-8, whatever its declaration says. */
-export const textOf = ({ bytes, format, contentType }: Payload): string =>
-  decodeText(bytes, format === 'text' ? '; charset=utf-8' : contentType);
+export const textOf = ({ bytes, format, contentType }: Payload): Work<string> =>
+  decodeTextInSteps(bytes, format === 'text' ? '; charset=utf-8' : contentType);
