@@ -22,5 +22,6 @@ export function deliveryOf(record: MessageRecord, bytes: Uint8Array, sequencer: 
     relatesTo,
     payload: { bytes, format, contentType },
     idempotent: settings.idempotent !== false,
+    reliesOnKey: settings.idempotent === true,
   };
 }

@@ -1,7 +1,11 @@
 import { createHash } from 'node:crypto';
+import { bodyDigestOf } from '../input/opened-envelope.js';
 import { footprintOf, type Submission } from '../input/submission.js';
 import { LastwordError, mapBatch, quote } from '../model/errors.js';
+import { arrivalOf } from '../model/id.js';
 import { limits } from '../model/limits.js';
+import type { IdempotencyRecord } from '../store/records.js';
+import { envelopeIn } from '../xml/outline.js';
 import { including, type Line, neighbours, sizeOf } from './line.js';
 import { BACKLOG_HEAP_BYTES, messageBytes } from './occupancy.js';
 import { mismatchAmong, type Rank } from './order.js';
@@ -72,20 +76,31 @@ export class Gatekeeper {
     return digests;
   }
 
-  #isRepeat(
-    { destination, idempotencyKey }: Submission,
-    digest: string,
-    batch?: Map<string, string>,
-  ): boolean {
+  #isRepeat(submission: Submission, digest: string, batch?: Map<string, string>): boolean {
+    const { destination, idempotencyKey } = submission;
     const key = idempotencyKey as string;
     const original = this.#runtime.ledger.idempotency(destination, key);
     const known = original?.digest ?? swap(batch, destination, key, digest);
     if (known === undefined || known === digest) return known !== undefined;
+    if (original && this.#matchesOtherwise(submission, original)) return true;
     throw new LastwordError(
       'idempotency_conflict',
       `The idempotencyKey ${quote(key)} was used for another body or entity` +
         `${original ? `, by message ${original.id}` : ' in this batch'}. Give each message a key of its own.`,
     );
+  }
+
+  /** A digest is of the Body if its message came from a SOAP sender, and otherwise, as in older stores, of all its bytes. */
+  #matchesOtherwise(submission: Submission, { id, digest, purgedAs }: IdempotencyRecord): boolean {
+    const { entity, bodyDigest } = submission;
+    if (bodyDigest === undefined) return false;
+    if (digest === digestOf({ ...submission, bodyDigest: undefined })) return true;
+    const { ledger } = this.#runtime;
+    const record = purgedAs ? undefined : ledger.message(arrivalOf(id));
+    if (!record || record.entity !== entity) return false;
+    const bytes = ledger.archive.bodies.readNow(record);
+    const envelope = bytes && envelopeIn(bytes, record.contentType);
+    return envelope !== undefined && bodyDigestOf(envelope) === bodyDigest;
   }
 
   #checkVersion(submission: Submission, batch?: Map<string, Line<Rank>>): void {
@@ -138,9 +153,9 @@ function swap(
   return replaced;
 }
 
-function digestOf({ entity, payload }: Submission): string {
+function digestOf({ entity, payload, bodyDigest }: Submission): string {
   return createHash('sha256')
     .update(JSON.stringify(entity ?? null))
-    .update(payload.bytes)
+    .update(bodyDigest ?? payload.bytes)
     .digest('base64url');
 }

@@ -54,6 +54,9 @@ export const actions: Record<MessageAction, Action> = {
 
   recordFault(message, record, { outcome }, params) {
     record.fault = describeFault((params as { kind: FaultKind }).kind, record, outcome);
+    // A redrive then keeps the key, or the items that were applied would be applied again.
+    if (outcome?.partlyApplied && record.attempt)
+      record.doubt ??= { number: record.attempt.number, startedAt: record.attempt.startedAt };
     message.sequencer.destination.watchdog.troubles.noteFault(message, record);
   },
 

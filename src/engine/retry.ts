@@ -36,6 +36,9 @@ export function judge(
     verdict = { kind: 'transient', retry: true, mayBeRunning };
   }
   if (basis === 'status') verdict = judgeStatus(outcome, record, policy);
+  // A fault that came with a 429 or a 503 may be listed, although that status is not.
+  if (basis === 'status' && !verdict.retry && isListed([code, ...(outcome.subcodes ?? [])], policy.faults))
+    verdict = { kind, retry: true, mayBeRunning };
 
   const asker = outcome.sideReply ?? reply;
   const waitMs = verdict.retry ? retryAfterMs(asker?.headers['retry-after'], now.wall) : undefined;

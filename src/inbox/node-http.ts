@@ -1,7 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { LastwordError } from '../model/errors.js';
 import type { Answer } from '../server/answer.js';
-import { refusal, soapVersionIn } from '../server/soap-in.js';
+import { refusal } from '../server/soap-in.js';
+import { soapVersionIn } from '../server/soap-sender.js';
 import { type Guard, identify, type WrapOptions } from './identify.js';
 import { peekBody } from './peek-body.js';
 import { record } from './recording.js';

@@ -15,6 +15,8 @@ import {
 import { type VersionFormat, type VersionKey, versionKey, versionText } from '../model/version.js';
 import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
+
+import { isOpened } from './opened-envelope.js';
 import { type Reader, type Selected, select } from './selectors.js';
 
 /** A message that has passed every check that needs no knowledge of other messages. */
@@ -26,6 +28,8 @@ export interface Submission {
   versionKey: VersionKey;
   partial?: boolean;
   idempotencyKey?: string;
+  /** For a SOAP sender's envelope, what a repeat under that key has to match. */
+  bodyDigest?: string;
   /** A message that is not due yet has one of these two. */
   at?: number;
   delayMs?: number;
@@ -104,6 +108,7 @@ export function draft(
     versionKey: '',
     partial: partial || settings.ordering === 'fifo',
     idempotencyKey: idempotencyKey && keyText('idempotencyKey', idempotencyKey),
+    bodyDigest: isOpened(body, payload) ? body.bodyDigest : undefined,
     at: isDelayed ? parsed.at : undefined,
     delayMs: isDelayed ? parsed.delayMs : undefined,
     expiresAt,

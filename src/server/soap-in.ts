@@ -1,67 +1,103 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { DeliveryError } from '../model/errors.js';
 import type { Message } from '../model/message.js';
+import type { Reply } from '../model/reply.js';
 import type { Problem } from '../model/wire.js';
+import { convertEnvelope } from '../transports/soap/convert.js';
+import { addingHeaders } from '../transports/soap/envelope.js';
 import { read } from '../transports/soap/reading.js';
-import { SOAP, type SoapVersion } from '../xml/namespaces.js';
-import { escapeLossily } from '../xml/write.js';
+import { type FaultContent, faultContentOf, writeFault } from '../transports/soap/write-fault.js';
+import { applyEdits, removal } from '../xml/edit.js';
+import { addressingHeader, isSapMessageId, isSecurity } from '../xml/envelope-id.js';
+import { isAddressing, SOAP, type SoapVersion } from '../xml/namespaces.js';
+import { type Landmark, outline } from '../xml/outline.js';
+import { replaceStrays } from '../xml/stray-characters.js';
 import { type Answer, problem, toProblem } from './answer.js';
+import { addressedTo, type SoapSender, soapSenderOf } from './soap-sender.js';
 
 // How a SOAP sender is answered.
 
-/** The version of SOAP that a request's headers announce, if they announce one. */
-export function soapVersionIn(headers: IncomingHttpHeaders): SoapVersion | undefined {
-  if (/^application\/soap\+xml/i.test(headers['content-type'] ?? '')) return '1.2';
-  return headers.soapaction === undefined ? undefined : '1.1';
+/** A one-way operation is acknowledged with an empty 202, and any other with the destination's `payload`. */
+export function acknowledgement(sender: SoapSender, payload?: string): Answer {
+  if (payload === undefined) return { status: 202, headers: {}, body: '' };
+  return answer(200, sender.version, envelope(sender.version, addressedTo(sender, 'result'), payload));
 }
 
-/** A one-way operation is acknowledged with an empty 202. */
-export const acknowledgement = (): Answer => ({ status: 202, headers: {}, body: '' });
-
-/** The receiver's own answer, for a sender that waits for it. Anything else that ended the message is thrown. */
-export function relay(message: Message): Answer {
+/**
+ * The receiver's own answer, for a sender that waits for it. Nothing if the message was delivered without one.
+ * Anything else that ended the message is thrown.
+ */
+export function relay(message: Message, sender: SoapSender): Answer | undefined {
   const reading = message.reply && read(message.reply);
-  if (!reading || !('outline' in reading)) {
-    if (message.state === 'delivered') return acknowledgement();
+  if (!reading || !('outline' in reading) || reading.reply.truncated) {
+    if (message.state === 'delivered') return undefined;
     throw new DeliveryError(message);
   }
-  const { reply, outline } = reading;
-  const text = reply.text().slice(outline.root.start);
-  const body = text.replace(
-    XOP_INCLUDE,
-    (include) => reply.included(/href=["']([^"']*)/.exec(include)?.[1] ?? '') ?? include,
-  );
-  return { status: reply.status, headers: { 'content-type': contentTypeOf(outline.version) }, body };
+  const { kind, reply, outline: received } = reading;
+  const { version } = sender;
+  // A stand-in and its replacement have one length, so the outline still holds.
+  const text = replaceStrays(reading.xml);
+  const headers = addressedTo(sender, kind, addressingHeader(outline(text), 'Action'));
+  const isConverted = received.version !== version;
+  if (isConverted && kind === 'fault')
+    return faultAnswer(faultContentOf(withAttachments(text, reply)), version, headers);
+
+  const xml = isConverted ? convertEnvelope(text, received, version) : text;
+  const found = isConverted ? outline(xml) : received;
+  const wasForUs = (header: Landmark): boolean =>
+    isAddressing(header) || isSapMessageId(header) || (isSecurity(header) && !sender.usesSecurity);
+  const edited = applyEdits(xml, [
+    { start: 0, end: found.root.start, text: '' },
+    ...addingHeaders(found, headers),
+    ...(found.header?.children.filter(wasForUs).map(removal) ?? []),
+  ]);
+  return answer(reply.status, version, withAttachments(edited, reply));
 }
 
 const XOP_INCLUDE = /<(?:[\w.-]{1,64}:)?Include\s[^<>]*>(?:<\/(?:[\w.-]{1,64}:)?Include>)?/g;
 
-const contentTypeOf = (version: SoapVersion | undefined): string =>
-  `${version === '1.2' ? 'application/soap+xml' : 'text/xml'}; charset=utf-8`;
-
-/** A refusal in the form that the request's sender understands. */
-export function refusal(error: unknown, headers: IncomingHttpHeaders): Answer {
-  const details = toProblem(error);
-  const version = soapVersionIn(headers);
-  // SOAP senders give up on any fault, but try again after a 503. And many send credentials only when challenged.
-  if (version && details.status !== 503 && details.status !== 401) return fault(version, details);
-  const answer = problem(details);
-  if (version && details.status === 401) answer.headers['www-authenticate'] = 'Basic realm="lastword"';
-  return answer;
+function withAttachments(xml: string, reply: Reply): string {
+  return xml.replace(
+    XOP_INCLUDE,
+    (include) => reply.included(/href=["']([^"']*)/.exec(include)?.[1] ?? '') ?? include,
+  );
 }
 
-function fault(version: SoapVersion, { status, code, detail }: Problem): Answer {
-  const isOurs = status >= 500;
-  const reason = escapeLossily(detail);
-  const about = `<lw:code xmlns:lw="urn:lastword">${code}</lw:code>`;
-  const content =
-    version === '1.1'
-      ? `<faultcode>soap:${isOurs ? 'Server' : 'Client'}</faultcode><faultstring>${reason}</faultstring><detail>${about}</detail>`
-      : `<soap:Code><soap:Value>soap:${isOurs ? 'Receiver' : 'Sender'}</soap:Value></soap:Code>` +
-        `<soap:Reason><soap:Text xml:lang="en">${reason}</soap:Text></soap:Reason><soap:Detail>${about}</soap:Detail>`;
+/** A refusal in the form that the request's sender understands. */
+export function refusal(
+  error: unknown,
+  headers: IncomingHttpHeaders,
+  sender = soapSenderOf(headers),
+): Answer {
+  const details = toProblem(error);
+  // SOAP senders give up on any fault, but try again after a 503. And many send credentials only when challenged.
+  if (sender && details.status !== 503 && details.status !== 401)
+    return faultAnswer(faultOf(details), sender.version, addressedTo(sender, 'fault'));
+  const plain = problem(details);
+  if (sender && details.status === 401) plain.headers['www-authenticate'] = 'Basic realm="lastword"';
+  return plain;
+}
+
+function faultOf({ status, code, detail }: Problem): FaultContent {
   return {
-    status: version === '1.2' && !isOurs ? 400 : 500,
-    headers: { 'content-type': contentTypeOf(version) },
-    body: `<soap:Envelope xmlns:soap="${SOAP[version]}"><soap:Body><soap:Fault>${content}</soap:Fault></soap:Body></soap:Envelope>`,
+    code: status >= 500 ? 'Receiver' : 'Sender',
+    subcodes: [],
+    reason: detail,
+    detail: `<lw:code xmlns:lw="urn:lastword">${code}</lw:code>`,
   };
+}
+
+function faultAnswer(fault: FaultContent, version: SoapVersion, headers: string): Answer {
+  const status = version === '1.2' && fault.code === 'Sender' ? 400 : 500;
+  return answer(status, version, envelope(version, headers, writeFault(fault, version)));
+}
+
+function envelope(version: SoapVersion, headers: string, payload: string): string {
+  const header = headers && `<soap:Header>${headers}</soap:Header>`;
+  return `<soap:Envelope xmlns:soap="${SOAP[version]}">${header}<soap:Body>${payload}</soap:Body></soap:Envelope>`;
+}
+
+function answer(status: number, version: SoapVersion, body: string): Answer {
+  const type = version === '1.2' ? 'application/soap+xml' : 'text/xml';
+  return { status, headers: { 'content-type': `${type}; charset=utf-8` }, body };
 }

@@ -65,7 +65,9 @@ export class BodyReader {
   /** A copy, which its reader may change. */
   readNow(record: MessageRecord): Uint8Array | undefined {
     const first = bundleOf(record);
-    if (this.#last?.first !== first) this.#last = { first, bytes: this.#store.bytes(keys.bundle(first)) };
+    // A bundle that was missing may have been committed since.
+    if (this.#last?.first !== first || !this.#last.bytes)
+      this.#last = { first, bytes: this.#store.bytes(keys.bundle(first)) };
     const { bytes } = this.#last;
     return bytes && Buffer.from(bytes.subarray(record.offset, record.offset + record.size));
   }

@@ -92,7 +92,7 @@ export interface TroubleRecord extends Subject {
   stuckSince?: number;
 }
 
-/** The first attempt under the present key that ended unknown. */
+/** The first attempt under the present key that ended unknown, or was applied in part. */
 export interface Doubt {
   number: number;
   startedAt: number;

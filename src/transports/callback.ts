@@ -3,11 +3,13 @@ import { syntaxOf } from '../model/payload.js';
 import { Reply } from '../model/reply.js';
 import { addressingHeader, isSecurity, normaliseId } from '../xml/envelope-id.js';
 import { ADDRESSING, isAddressing } from '../xml/namespaces.js';
-import type { Outline } from '../xml/outline.js';
+import type { Envelope, Outline } from '../xml/outline.js';
+import { unmask } from '../xml/stray-characters.js';
 import type { Destination } from './destination.js';
 import { overrule } from './http/classify.js';
 import { withoutHeaders } from './soap/admit.js';
 import { faultOutcome, read } from './soap/reading.js';
+import { sapVerdict } from './soap/sap-log.js';
 import type { Outcome } from './transport.js';
 
 const FAULT_ACTIONS = [
@@ -27,7 +29,9 @@ export interface IncomingCallback {
   rejected: boolean;
 }
 
-type Rules = Pick<Destination<never>, 'callback' | 'requiresXml'>;
+interface Rules extends Pick<Destination<never>, 'callback' | 'requiresXml'> {
+  readsSapLog?: boolean;
+}
 
 /** Reads a callback for the message with this wire key. Refuses one that is unreadable, or about another. */
 export function readCallback(incoming: IncomingCallback, key: string, destination: Rules): Outcome {
@@ -55,13 +59,16 @@ function readSoap(
   if (reading.kind === 'empty' || reading.kind === 'unreadable') return undefined;
 
   checkRelation(reading.outline, key);
-  const reply = withoutSecurity(reading.reply, reading.outline);
+  const reply = withoutSecurity(reading.reply, reading);
   if (reading.kind === 'fault') return faultOutcome(reply);
   const action = addressingHeader(reading.outline, 'Action') ?? '';
   const isFault =
     [...FAULT_ACTIONS, ...(destination.callback?.faultActions ?? [])].includes(action) ||
     action.endsWith(ORACLE_FAULT_ACTION);
-  if (!isFault) return readPlain({ reply, rejected });
+  if (!isFault) {
+    const logged = destination.readsSapLog ? sapVerdict({ ...reading, reply }) : undefined;
+    return logged ?? readPlain({ reply, rejected });
+  }
   return {
     kind: 'rejected',
     reply,
@@ -81,13 +88,13 @@ function checkRelation({ header }: Outline, key: string): void {
   );
 }
 
-function withoutSecurity(reply: Reply, outline: Outline): Reply {
+function withoutSecurity(reply: Reply, { xml, outline }: Envelope): Reply {
   const given = {
     bytes: reply.bytes,
     contentType: reply.headers['content-type'] ?? 'text/xml',
     format: 'document',
   } as const;
-  const { bytes, contentType } = withoutHeaders(given, reply.text(), outline, isSecurity);
+  const { bytes, contentType } = withoutHeaders(given, unmask(xml), outline, isSecurity);
   return new Reply(
     reply.status,
     { ...reply.headers, 'content-type': contentType },

@@ -8,6 +8,8 @@ import { defaultSettings, type Settings, type Tuning, tune, tuningOptions } from
 import { type Version, type VersionFormat, versionFormats } from '../model/version.js';
 import type { Work } from '../model/work.js';
 import { type CallbackOptions, callbackOptions } from './callback-options.js';
+import { acknowledgementOption } from './soap/acknowledgement.js';
+import type { Fragment } from './soap/fragment.js';
 import type { Transport } from './transport.js';
 
 /** What every kind of destination takes. */
@@ -31,6 +33,8 @@ export interface DestinationOptions<Body = unknown> extends Tuning {
   alerts?: string;
   /** The service accepts a request at once, and reports its result later. */
   callback?: CallbackOptions<Body>;
+  /** The payload that a SOAP sender is answered with once its message is on disk, in place of an empty 202. */
+  acknowledgement?: Fragment;
 }
 
 /** What sets one kind of destination apart. */
@@ -51,13 +55,15 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
   readonly settings: Settings;
   readonly selectors: Selectors;
   readonly callback: CallbackOptions<never> | undefined;
+  /** As XML. */
+  readonly acknowledgement: string | undefined;
   readonly requiresXml: boolean;
   readonly isLocal: boolean;
   readonly admit: Protocol['admit'];
   readonly connect: Protocol['connect'];
 
   constructor(
-    options: DestinationOptions<never>,
+    options: DestinationOptions<never> & { acknowledgement?: string },
     { defaults, requiresXml = false, isLocal = false, admit, connect }: Protocol,
   ) {
     const {
@@ -76,6 +82,7 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
         onTimeout: options.callback.onTimeout ?? 'fault',
       });
     this.callback = options.callback;
+    this.acknowledgement = options.acknowledgement;
     this.settings = tune(
       { ...defaultSettings, ...defaults, ordering, versionFormat, fence, deadLetter, alerts, callback },
       options,
@@ -113,4 +120,5 @@ export const destinationShape = {
   deadLetter: z.string().optional(),
   alerts: z.string().optional(),
   callback: callbackOptions.optional(),
+  acknowledgement: acknowledgementOption.optional(),
 };

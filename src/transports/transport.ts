@@ -11,6 +11,8 @@ export interface Transport {
   open?(): Promise<void>;
   /** With `idempotent: 'auto'`: for how long an attempt that may have been applied can be repeated. */
   repeatWindowMs?(message: Pick<Delivery, 'entity' | 'partial'>): number;
+  /** Whether SAP's log in a callback says how the message fared. */
+  readsSapLog?(): boolean;
   close?(): Promise<void>;
 }
 
@@ -40,6 +42,8 @@ export interface Delivery extends Omit<OutgoingMessage, 'body'> {
   readonly payload: Payload;
   /** Whether the receiver is told the wire key, to recognise a repeat by. */
   readonly idempotent: boolean;
+  /** The user has said that repeats are safe, which may rest on that key. */
+  readonly reliesOnKey: boolean;
 }
 
 export interface AttemptControl {
@@ -78,6 +82,8 @@ export interface Outcome {
   provisional?: boolean;
   /** The receiver may still be working on the request. */
   mayBeRunning?: boolean;
+  /** A rejection of some of the request's items, while others may have been applied. */
+  partlyApplied?: boolean;
   /** The exact wait that a handler asked for. */
   retryInMs?: number;
 }

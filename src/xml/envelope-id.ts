@@ -1,4 +1,4 @@
-import { isAddressing, SAP_MESSAGE_ID } from './namespaces.js';
+import { isAddressing, type QName, SAP_MESSAGE_ID } from './namespaces.js';
 import type { Landmark, Outline } from './outline.js';
 
 // What the headers of an envelope say about the message, as against its content.
@@ -7,8 +7,7 @@ export const isSapMessageId = ({ uri, local }: Landmark): boolean =>
   uri === SAP_MESSAGE_ID && local === 'messageId';
 
 /** WS-Security has had several namespaces, and each of them can hold a password. */
-export const isSecurity = ({ uri, local }: Landmark): boolean =>
-  local === 'Security' && uri.includes('secext');
+export const isSecurity = ({ uri, local }: QName): boolean => local === 'Security' && uri.includes('secext');
 
 export function addressingHeader({ header }: Outline, local: string): string | undefined {
   return header?.children.find((each) => isAddressing(each) && each.local === local)?.text.trim();

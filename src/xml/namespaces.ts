@@ -30,6 +30,10 @@ export function soapVersionOf({ uri, local }: QName): SoapVersion | undefined {
 export const isAddressing = ({ uri }: QName): boolean =>
   uri === ADDRESSING['1.0'] || uri === ADDRESSING['2004/08'];
 
+/** Such as `http://sap.com/xi/A1S/Global` or `urn:sap-com:document:sap:rfc:functions`. */
+export const isSapNamespace = (uri = ''): boolean =>
+  /^(https?:\/\/([\w-]+\.)*sap\.com\/|urn:sap-com:)/.test(uri);
+
 export const localOf = (name: string): string => name.slice(name.indexOf(':') + 1);
 
 /** With its colon, or empty. */

@@ -28,7 +28,7 @@ const LOCKED_FAULT = {
   detail: { lock: { order: '007' } },
 };
 
-test.each([200, 400, 422, 500, 503])(
+test.each([200, 400, 422, 500])(
   'a fault with status %i is a rejection, and is not retried',
   async (status) => {
     const { erp, settle } = await service({ idempotent: true }, [fault('e:Server', status)]);

@@ -219,7 +219,8 @@ describe('a refusal', () => {
 
 describe('a sender that waits', () => {
   const path = 'erp/messages?wait=true';
-  const waited = async (answer) => (await listening({}, [answer])).post(envelope(submit()), { path });
+  const waited = async (answer) =>
+    (await listening({ retry: false }, [answer])).post(envelope(submit()), { path });
 
   test.each([
     ['result', result()],
@@ -227,10 +228,8 @@ describe('a sender that waits', () => {
   ])("gets the receiver's %s, and the same again on a repeat", async (_, answer) => {
     const { erp, post } = await listening({}, [answer]);
     for (const _ of [1, 2]) {
-      expect(await post(envelope(submit(), messageId(UUID)), { path })).toMatchObject({
-        status: answer.status,
-        body: answer.body,
-      });
+      const relayed = await post(envelope(submit(), messageId(UUID)), { path });
+      expect([relayed.status, bodyOf(relayed)]).toEqual([answer.status, bodyOf(answer)]);
     }
     expect(erp.requests).toHaveLength(1);
   });
@@ -250,5 +249,101 @@ describe('a sender that waits', () => {
     ];
     const { body } = await waited(multipart([root, [['Content-ID: <1>'], 'the document']]));
     expect(body).toMatch(new RegExp(`the document|${btoa('the document')}`));
+  });
+});
+
+describe('an answer', () => {
+  const WAIT = 'erp/messages?wait=true';
+  const addressed = (namespace) =>
+    `${messageId('uuid:ABC&amp;1', namespace)}<Action xmlns="${namespace}">urn:erp:change</Action>`;
+  const SENDERS = [
+    ['1.1', V11, SOAP11, WSA2004, '1.2', SOAP12],
+    ['1.2', V12, SOAP12, WSA, '1.1', SOAP11],
+  ];
+
+  describe.each(SENDERS)('to a sender of SOAP %s', (_, headers, own, wsa, soapVersion, other) => {
+    const request = envelope(submit(), addressed(wsa), own);
+
+    function expectRelated(answer) {
+      expect(elementsOf(answer.body)[0].uri).toBe(own);
+      expect(answer.headers.get('content-type')).toBe(headers['content-type'].replace(/; action.*/, ''));
+      expect(textsOf(answer, 'RelatesTo')).toEqual(['uuid:ABC&1']);
+      expect(textsOf(answer, 'Action', wsa)).toHaveLength(1);
+    }
+
+    test("is the receiver's result, converted", async () => {
+      const theirs = `<RelatesTo xmlns="${WSA}">urn:ours</RelatesTo><q:Quota xmlns:q="urn:q" e:mustUnderstand="false">9</q:Quota>`;
+      const { post } = await listening({ soapVersion }, [
+        xml(envelope('<done>A&#1;B</done>', theirs, other)),
+      ]);
+      const answer = await post(request, { headers, path: WAIT });
+      expectRelated(answer);
+      expect([textsOf(answer, 'done'), textsOf(answer, 'Quota')]).toEqual([['A\uFFFDB'], ['9']]);
+      expect(answer.body).toContain('e:mustUnderstand="0"');
+    });
+
+    test("is the receiver's fault, converted", async () => {
+      const detail = '<o:limit>5 &lt; 6</o:limit>';
+      const content =
+        other === SOAP11
+          ? `<faultcode>e:Client.Credit</faultcode><faultstring>No.</faultstring><detail>${detail}</detail>`
+          : '<e:Code><e:Value>e:Sender</e:Value><e:Subcode><e:Value>o:Credit</e:Value></e:Subcode></e:Code>' +
+            `<e:Reason><e:Text>No.</e:Text></e:Reason><e:Detail>${detail}</e:Detail>`;
+      const reply = envelope(`<e:Fault xmlns:o="urn:orders">${content}</e:Fault>`, '', other);
+      const { post } = await listening({ soapVersion }, [xml(reply, 500)]);
+      const answer = await post(request, { headers, path: WAIT });
+      expectRelated(answer);
+      expect(textsOf(answer, 'limit', 'urn:orders')).toEqual(['5 < 6']);
+      expect([answer.status, ...textsOf(answer, 'faultcode'), ...textsOf(answer, 'Value')]).toEqual(
+        own === SOAP11 ? [500, 'soap:Client.Credit'] : [400, 'soap:Sender', 'Credit'],
+      );
+    });
+
+    test('is the acknowledgement that is configured, for a repeat too', async () => {
+      const { post } = await listening({ acknowledgement: { ack: { '@xmlns': 'urn:a', ok: true } } });
+      for (const answer of [await post(request, { headers }), await post(request, { headers })]) {
+        expectRelated(answer);
+        expect([answer.status, textsOf(answer, 'ok', 'urn:a')]).toEqual([200, ['true']]);
+      }
+    });
+
+    test('is a refusal', async () => {
+      const { post } = await listening({ entity: 'absent' });
+      const answer = await post(request, { headers });
+      expectRelated(answer);
+      expect(textsOf(answer, 'code')).toEqual(['selector_failed']);
+    });
+  });
+
+  test('has no addressing for a sender that used none', async () => {
+    const reply = envelope('<done/>', `<RelatesTo xmlns="${WSA}">urn:ours</RelatesTo>`);
+    const { post } = await listening({}, [xml(reply)]);
+    expect((await post(envelope(submit()), { path: WAIT })).body).not.toContain(WSA);
+  });
+
+  test.each([
+    ['<a>', /acknowledgement.*not well-formed/],
+    [envelope('<a/>'), /whole envelope/],
+  ])('cannot be configured as %s', async (acknowledgement, problem) => {
+    await expect(service({ acknowledgement })).rejects.toThrow(problem);
+  });
+});
+
+describe('a resend with other headers', () => {
+  const traced = (trace, id = '1') =>
+    envelope(submit(`<id>${id}</id>`), `${messageId('urn:m:1')}<Trace xmlns="urn:t">${trace}</Trace>`);
+
+  test('is a duplicate, unless its payload differs', async () => {
+    const { post } = await listening();
+    const { id } = await post(traced(1));
+    expect(await post(traced(2))).toMatchObject({ status: 202, id });
+    expect(textsOf(await post(traced(1, '2')), 'code')).toEqual(['idempotency_conflict']);
+  });
+
+  test('is a duplicate of a message whose digest is of all its bytes, as in older stores', async () => {
+    const { post, broker } = await listening();
+    const { id } = await broker.send('erp', traced(1), { idempotencyKey: 'urn:m:1' });
+    for (const trace of [1, 2]) expect(await post(traced(trace))).toMatchObject({ status: 202, id });
+    expect(textsOf(await post(traced(1, '2')), 'code')).toEqual(['idempotency_conflict']);
   });
 });

@@ -10,7 +10,8 @@ import { readBody } from '../request-body.js';
 import { faultBody } from '../requests.js';
 import * as responses from '../responses/messages.js';
 import { type Route, route } from '../route.js';
-import { acknowledgement, soapVersionIn } from '../soap-in.js';
+import { acknowledgement } from '../soap-in.js';
+import { soapSenderOf } from '../soap-sender.js';
 
 export const CALLBACKS = '/callbacks/';
 
@@ -54,10 +55,13 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
         rejected: query.outcome === 'rejected',
       };
       try {
-        const receipt = await callBack(engine, id, ({ key, destination }) =>
-          readCallback(incoming, key, engine.runtime.definition(destination)),
-        );
-        return soapVersionIn(request.headers) ? acknowledgement() : json(receipt, 202);
+        const receipt = await callBack(engine, id, ({ key, destination }) => {
+          const { callback, requiresXml } = engine.runtime.definition(destination);
+          const readsSapLog = engine.runtime.destination(destination).transport?.readsSapLog?.();
+          return readCallback(incoming, key, { callback, requiresXml, readsSapLog });
+        });
+        const soapSender = soapSenderOf(request.headers);
+        return soapSender ? acknowledgement(soapSender) : json(receipt, 202);
       } catch (error) {
         if (codeOf(error) === 'unknown_destination') return NOT_CONFIGURED;
         throw error;

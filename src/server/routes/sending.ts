@@ -8,16 +8,19 @@ import { RawBody } from '../../model/payload.js';
 import { toWireMessage } from '../../model/wire.js';
 import { finishInSlices } from '../../model/work.js';
 import { toMessage } from '../../services/views.js';
-import { normaliseId } from '../../xml/envelope-id.js';
+import { messageIdOf, normaliseId } from '../../xml/envelope-id.js';
+import type { Envelope } from '../../xml/outline.js';
 import { type Answer, json, problem, toProblem } from '../answer.js';
 import { readBatch } from '../batch.js';
 import type { Context } from '../context.js';
-import { openEnvelope } from '../open-envelope.js';
+import { findEnvelope, openEnvelope } from '../open-envelope.js';
 import { readBody } from '../request-body.js';
 import { batchItem, sendQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';
 import { route } from '../route.js';
-import { acknowledgement, relay, soapVersionIn } from '../soap-in.js';
+import { redactError } from '../sender.js';
+import { acknowledgement, refusal, relay } from '../soap-in.js';
+import { type SoapSender, soapSenderOf } from '../soap-sender.js';
 
 const FORWARD = 'lastword-header-';
 
@@ -38,29 +41,22 @@ export const sendingRoutes = [
     rawBody: 'any',
     responses: { 200: responses.message.extend({ duplicate: z.boolean() }), 202: responses.receipt },
     async handle(context, { params, query }) {
-      const { broker, engine, request, sender } = context;
-      const { entity, version, partial, at, delayMs, expiresAt, relatesTo, wait, MessageId: queryId } = query;
+      const { engine, request, sender } = context;
       const { headers } = request;
       sender?.checkDestination(params.name);
       const { name } = engine.destination(params.name);
-      const { body, messageId } = openEnvelope(
-        new RawBody(await readBody(request, limits.bodyBytes), headers['content-type']),
-      );
-      const idempotencyKey = idempotencyKeyOf(headers) ?? (queryId && normaliseId(queryId)) ?? messageId;
-      const given = {
-        entity,
-        version,
-        partial,
-        at,
-        delayMs,
-        expiresAt,
-        relatesTo,
-        idempotencyKey,
-        headers: forwarded(headers),
-      };
-      const options = sender ? await engine.read(() => sender.claim(name, given)) : given;
-      const receipt = await broker.send(name, body, options);
-      return (wait ? await awaitDelivery(context, receipt, wait) : undefined) ?? accepted(context, receipt);
+      const body = new RawBody(await readBody(request, limits.bodyBytes), headers['content-type']);
+      const envelope = findEnvelope(body);
+      const soapSender = soapSenderOf(headers, envelope?.outline);
+      try {
+        const receipt = await send(context, name, query, body, envelope);
+        const result = query.wait ? await awaitDelivery(context, receipt, query.wait, soapSender) : undefined;
+        return result ?? accepted(context, name, receipt, soapSender);
+      } catch (error) {
+        // Only here is the envelope known that a fault has to relate to.
+        if (!soapSender || !(error instanceof LastwordError)) throw error;
+        return refusal(sender ? redactError(error) : error, headers, soapSender);
+      }
     },
   }),
 
@@ -88,8 +84,43 @@ export const sendingRoutes = [
   }),
 ];
 
-function accepted({ prefix, request }: Context, receipt: Receipt): Answer {
-  const answer = soapVersionIn(request.headers) ? acknowledgement() : json(receipt, 202);
+async function send(
+  { broker, engine, request: { headers }, sender }: Context,
+  destination: string,
+  { MessageId: queryId, ...query }: z.output<typeof sendQuery>,
+  body: RawBody,
+  envelope: Envelope | undefined,
+): Promise<Receipt> {
+  const opened = envelope ? openEnvelope(body, envelope) : body;
+  const idempotencyKey =
+    idempotencyKeyOf(headers) ??
+    (queryId && normaliseId(queryId)) ??
+    (envelope && messageIdOf(envelope.outline));
+  const { entity, version, partial, at, delayMs, expiresAt, relatesTo } = query;
+  const given = {
+    entity,
+    version,
+    partial,
+    at,
+    delayMs,
+    expiresAt,
+    relatesTo,
+    idempotencyKey,
+    headers: forwarded(headers),
+  };
+  const options = sender ? await engine.read(() => sender.claim(destination, given)) : given;
+  return broker.send(destination, opened, options);
+}
+
+function accepted(
+  { engine, prefix }: Context,
+  destination: string,
+  receipt: Receipt,
+  soapSender: SoapSender | undefined,
+): Answer {
+  const answer = soapSender
+    ? acknowledgement(soapSender, engine.runtime.definition(destination).acknowledgement)
+    : json(receipt, 202);
   answer.headers.location = `${prefix}/messages/${receipt.id}`;
   return answer;
 }
@@ -98,6 +129,7 @@ async function awaitDelivery(
   context: Context,
   { id, duplicate }: Receipt,
   waitMs: number,
+  soapSender: SoapSender | undefined,
 ): Promise<Answer | undefined> {
   const found = await context
     .waitUpTo(waitMs, (signal) => context.waits.settled(id, signal))
@@ -107,7 +139,7 @@ async function awaitDelivery(
     });
   if (!found) return undefined;
   const stored = context.sender?.redact(found) ?? found;
-  if (soapVersionIn(context.request.headers)) return relay(toMessage(stored));
+  if (soapSender) return relay(toMessage(stored), soapSender);
   const settled = toWireMessage(stored.summary, stored.payload, stored.reply);
   if (settled.state === 'delivered') return json({ ...settled, duplicate });
   return problem({ ...toProblem(new DeliveryError(toMessage(stored))), settled });

@@ -32,6 +32,7 @@ export function overrule(outcome: Outcome, reply: Reply, classify: Classify | un
       code: code ?? outcome.code ?? 'classified',
       reason: reason ?? `The HTTP ${reply.status} reply was classified as ${kind}.`,
       mayBeRunning: kind === 'unknown' && outcome.mayBeRunning,
+      partlyApplied: outcome.partlyApplied,
     };
   } catch (error) {
     // A function written for the service's own replies may well throw on a gateway's error page.

@@ -48,7 +48,7 @@ export interface Content {
   method: string;
   /** The least important headers: the destination's and the message's replace them. */
   defaults?: Headers;
-  /** The protocol's own headers, which nothing replaces. */
+  /** The protocol's own headers, which nothing replaces. Their names keep their letter case. */
   headers?: Headers;
   body: Uint8Array | undefined;
   /** What the body holds that a reply must not be stored with. */
@@ -60,7 +60,7 @@ export interface Call {
   /** Throws if the message yields no usable URL. */
   locate(delivery: Delivery): Address;
   /** Called for each request, since one that is repeated with new credentials may need a new nonce too. */
-  compose(delivery: Delivery, address: Address): Content;
+  compose(delivery: Delivery, address: Address): Content | Promise<Content>;
   control: AttemptControl;
 }
 
@@ -131,7 +131,7 @@ export class Endpoint {
     let renewable = this.#credentials;
 
     for (;;) {
-      const content = compose(delivery, address);
+      const content = await compose(delivery, address);
       const headers = Object.assign(
         { 'user-agent': USER_AGENT, 'accept-encoding': 'gzip' },
         content.defaults,
@@ -140,6 +140,7 @@ export class Endpoint {
         content.headers,
         fenceHeaders(delivery),
       );
+      for (const name in content.headers) if (name !== name.toLowerCase()) delete headers[name.toLowerCase()];
       const request: Request = { origin, path, method: content.method, headers, body: content.body };
       if (content.secrets) secrets.push(...content.secrets);
       for (const credential of this.#credentials) {

@@ -1,99 +1,85 @@
 import { applyEdits, type Edit, insertion, prepending, removal } from '../../xml/edit.js';
 import { addressingHeader, isSapMessageId } from '../../xml/envelope-id.js';
-import {
-  ADDRESSING,
-  type AddressingVersion,
-  isAddressing,
-  prefixOf,
-  SAP_MESSAGE_ID,
-  SOAP,
-  type SoapVersion,
-} from '../../xml/namespaces.js';
+import { isAddressing, prefixOf, SAP_MESSAGE_ID, SOAP, type SoapVersion } from '../../xml/namespaces.js';
 import { type Landmark, type Outline, outline } from '../../xml/outline.js';
-import { escapeText } from '../../xml/write.js';
 import type { Content } from '../http/endpoint.js';
+import { actionAfter, type RequestAddressing, requestHeaders } from './addressing.js';
+import { convertEnvelope } from './convert.js';
 import { keyInBody } from './message-header.js';
 import type { Operation } from './operation.js';
 import type { KeyPlacement, SoapSettings } from './options.js';
-import { securityHeader, securitySecrets } from './security.js';
+import { securityHeader, xmlSpellings } from './security.js';
+import type { SoapHeaders } from './soap-headers.js';
 
-export interface Letter {
+export interface Letter extends RequestAddressing {
   /** A payload, or a whole envelope. */
   xml: string;
-  to: string;
-  key: string;
-  /** Where the service is to call back. */
-  replyTo?: string;
-  relatesTo?: string;
   /** `undefined` when the receiver is not to be told that it may get repeats. */
   keyPlacement: KeyPlacement | undefined;
+  /** The destination's options ask for addressing, or rely on its `MessageID`. */
+  wantsAddressing: boolean;
+  soapHeaders: SoapHeaders | undefined;
 }
-
-const ANONYMOUS: Record<AddressingVersion, string> = { '1.0': '/anonymous', '2004/08': '/role/anonymous' };
 
 /** The request for one attempt. The user's XML is edited by offset, so all the rest of it leaves unchanged. */
 export function composeRequest(letter: Letter, operation: Operation, settings: SoapSettings): Content {
   const { addressing, wsSecurity } = settings;
-  const { xml, key, keyPlacement } = letter;
+  const { xml, key, keyPlacement, soapHeaders } = letter;
   const found = outline(xml);
   const version = operation.soapVersion ?? found.version ?? '1.1';
-  const action = operation.action ?? addressingHeader(found, 'Action');
+  if (found.version && found.version !== version)
+    return composeRequest({ ...letter, xml: convertEnvelope(xml, found, version) }, operation, settings);
 
+  const action = operation.action ?? addressingHeader(found, 'Action');
+  // A service that knows addressing faults on its headers if `Action` is not among them.
+  const wsaAction = action || (needsAddressing(letter, found) ? actionAfter(found.payload) : undefined);
   const headers = [
-    addressing ? addressingHeaders(addressing, letter, action) : '',
+    addressing && wsaAction ? requestHeaders(addressing, wsaAction, letter) : '',
     keyPlacement === 'sap-header'
       ? `<sap:messageId xmlns:sap="${SAP_MESSAGE_ID}">uuid:${key}</sap:messageId>`
       : '',
     wsSecurity ? securityHeader(wsSecurity) : '',
+    soapHeaders?.xml ?? '',
   ].join('');
   const isReplaced = (header: Landmark): boolean =>
     (addressing &&
       isAddressing(header) &&
       (header.local === 'Action' || (header.local === 'RelatesTo' && letter.relatesTo !== undefined))) ||
-    (keyPlacement === 'sap-header' && isSapMessageId(header));
+    (keyPlacement === 'sap-header' && isSapMessageId(header)) ||
+    soapHeaders?.names.some(({ uri, local }) => uri === header.uri && local === header.local) === true;
 
   const edits = [
     { start: 0, end: found.root.start, text: '<?xml version="1.0" encoding="UTF-8"?>' },
-    ...(found.version
-      ? editEnvelope(xml, found, version, headers)
-      : wrapPayload(xml, found, version, headers)),
+    ...(found.version ? addingHeaders(found, headers) : wrapPayload(xml, found, version, headers)),
     ...(found.header?.children.filter(isReplaced).map(removal) ?? []),
     ...(keyPlacement === 'sap-body' ? keyInBody(xml, found, key, operation.input?.messageHeader) : []),
   ];
   return {
     method: 'POST',
-    headers: httpHeaders(version, operation.soapAction ?? action ?? ''),
+    headers: httpHeaders(version, soapActionOf(operation, action, Boolean(addressing))),
     body: Buffer.from(applyEdits(xml, edits)),
-    secrets: wsSecurity && securitySecrets(wsSecurity),
+    secrets: [...(wsSecurity ? xmlSpellings(wsSecurity.password) : []), ...(soapHeaders?.secrets ?? [])],
   };
+}
+
+/** Whether something would be lost without addressing headers, or the user's own would leave without `Action`. */
+function needsAddressing(
+  { wantsAddressing, replyTo, relatesTo, soapHeaders }: Letter,
+  { header }: Outline,
+): boolean {
+  if (wantsAddressing || replyTo !== undefined || relatesTo !== undefined) return true;
+  return [...(header?.children ?? []), ...(soapHeaders?.names ?? [])].some(isAddressing);
+}
+
+/** Beside `wsa:Action`, it has to be the same, or empty. */
+function soapActionOf({ soapAction }: Operation, action: string | undefined, isAddressed: boolean): string {
+  return (isAddressed && soapAction ? action : (soapAction ?? action)) ?? '';
 }
 
 function httpHeaders(version: SoapVersion, action: string): Record<string, string> {
   const quoted = `"${action.replace(/[^\x20-\x7e]|["\\]/gu, encodeURIComponent)}"`;
-  if (version === '1.1') return { 'content-type': 'text/xml; charset=utf-8', soapaction: quoted };
+  if (version === '1.1') return { 'content-type': 'text/xml; charset=utf-8', SOAPAction: quoted };
   return { 'content-type': `application/soap+xml; charset=utf-8${action && `; action=${quoted}`}` };
-}
-
-/** None is marked `mustUnderstand`, on which services that know no addressing would fault. */
-function addressingHeaders(
-  version: AddressingVersion,
-  { to, key, replyTo, relatesTo }: Letter,
-  action: string | undefined,
-): string {
-  const namespace = ADDRESSING[version];
-  const address = `<wsa:Address>${escapeText(replyTo ?? namespace + ANONYMOUS[version])}</wsa:Address>`;
-  const header = (name: string, content: string): string =>
-    `<wsa:${name} xmlns:wsa="${namespace}">${content}</wsa:${name}>`;
-  return [
-    action ? header('Action', escapeText(action)) : '',
-    header('MessageID', `urn:uuid:${key}`),
-    header('To', escapeText(to)),
-    header('ReplyTo', address),
-    replyTo ? header('FaultTo', address) : '',
-    relatesTo
-      ? header('RelatesTo', escapeText(relatesTo.includes(':') ? relatesTo : `urn:uuid:${relatesTo}`))
-      : '',
-  ].join('');
 }
 
 function wrapPayload(xml: string, { root }: Outline, version: SoapVersion, headers: string): Edit[] {
@@ -104,21 +90,9 @@ function wrapPayload(xml: string, { root }: Outline, version: SoapVersion, heade
   ];
 }
 
-function editEnvelope(
-  xml: string,
-  { root, header, body }: Outline,
-  version: SoapVersion,
-  headers: string,
-): Edit[] {
-  const edits: Edit[] = [];
+/** Puts headers first in an envelope's Header, which is made if there is none. */
+export function addingHeaders({ root, header }: Outline, headers: string): Edit[] {
+  if (!headers) return [];
   const name = `${prefixOf(root.name)}Header`;
-  if (headers)
-    edits.push(header ? prepending(header, headers) : prepending(root, `<${name}>${headers}</${name}>`));
-  if (root.uri === SOAP[version]) return edits;
-  // The Header and the Body may declare the namespace again.
-  for (const { start, inside, selfClosing } of [root, header, body].filter((each) => each !== undefined)) {
-    const end = inside - (selfClosing ? '/>' : '>').length;
-    edits.push({ start, end, text: xml.slice(start, end).replaceAll(root.uri, SOAP[version]) });
-  }
-  return edits;
+  return [header ? prepending(header, headers) : prepending(root, `<${name}>${headers}</${name}>`)];
 }

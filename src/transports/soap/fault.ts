@@ -2,32 +2,52 @@ import { DETAIL_TOO_LONG } from '../../model/message.js';
 import { followReferences } from '../../xml/multi-references.js';
 import { outline } from '../../xml/outline.js';
 import { ENOUGH, scanXml } from '../../xml/scan.js';
+import { maskStrays, parseLeniently } from '../../xml/stray-characters.js';
 import { toValue } from '../../xml/to-object.js';
-import { attributeOf, childOf, childrenOf, type Element, parseTree } from '../../xml/tree.js';
+import { attributeOf, childOf, childrenOf, type Element } from '../../xml/tree.js';
 import { escapeLossily } from '../../xml/write.js';
 import type { Outcome } from '../transport.js';
 
 /** How much of a fault is read. A tree can take a hundred times its text, and a detail this long is not kept. */
 const FAULT_LENGTH = 512 * 1024;
 
-/** Reads the fault in an envelope by local names, since services mix up the shapes of the two versions. */
 export function readFault(envelope: string): Pick<Outcome, 'code' | 'subcodes' | 'reason' | 'detail'> {
-  const shortened = envelope.length > FAULT_LENGTH ? shorten(envelope) : undefined;
-  const fault = childOf(followReferences(parseTree(shortened ?? envelope), FAULT_LENGTH), 'Body')
-    ?.children[0];
-  const codes: string[] = [];
-  for (let code = childOf(fault, 'Code'); code; code = childOf(code, 'Subcode'))
-    codes.push(textOf(childOf(code, 'Value') ?? childOf(code, 'value') ?? code));
-  const [code = textOf(childOf(fault, 'faultcode')), ...subcodes] = codes;
-  const detail = childOf(fault, 'Detail') ?? childOf(fault, 'detail');
+  const { codes, reason, detail, isShortened } = partsOfFault(envelope);
+  const [code, ...subcodes] = codes.map(textOf);
   return {
     code: code || undefined,
     subcodes,
+    reason,
+    detail: detail && (isShortened ? DETAIL_TOO_LONG : toValue(detail)),
+  };
+}
+
+interface FaultParts {
+  fault: Element | undefined;
+  /** The elements that hold its code and its subcodes, outermost first. */
+  codes: Element[];
+  reason: string;
+  detail: Element | undefined;
+  isShortened: boolean;
+}
+
+/** Reads the fault in an envelope by local names, since services mix up the shapes of the two versions. */
+export function partsOfFault(envelope: string): FaultParts {
+  const shortened = envelope.length > FAULT_LENGTH ? shorten(maskStrays(envelope)) : undefined;
+  const root = followReferences(parseLeniently(shortened ?? envelope), FAULT_LENGTH);
+  const fault = childOf(root, 'Body')?.children[0];
+  const codes: Element[] = [];
+  for (let code = childOf(fault, 'Code'); code; code = childOf(code, 'Subcode'))
+    codes.push(childOf(code, 'Value') ?? childOf(code, 'value') ?? code);
+  return {
+    fault,
+    codes: codes.length > 0 ? codes : childrenOf(fault, 'faultcode').slice(0, 1),
     reason:
       reasonText(childOf(fault, 'Reason')) ||
       textOf(childOf(fault, 'faultstring')) ||
       'The SOAP fault gives no reason.',
-    detail: detail && (shortened ? DETAIL_TOO_LONG : toValue(detail)),
+    detail: childOf(fault, 'Detail') ?? childOf(fault, 'detail'),
+    isShortened: shortened !== undefined,
   };
 }
 

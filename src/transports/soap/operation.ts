@@ -6,14 +6,16 @@ import type { Schema } from './schema/schema.js';
 export interface Operation {
   address?: string;
   soapVersion?: SoapVersion;
-  /** For the `SOAPAction` header, or the content type's parameter. */
+  /** The binding's, for the `SOAPAction` header or the content type's parameter. */
   soapAction?: string;
-  /** For `wsa:Action`. It differs only where `soapAction` is empty. */
+  /** For `wsa:Action`. */
   action?: string;
   /** Absent if nothing says. */
   oneWay?: boolean;
   /** Its WSDL has SAP's idempotency assertion, and the message header without which SAP runs a repeat again. */
   idempotent?: boolean;
+  /** Its WSDL has SAP's namespaces or policies. */
+  isSap?: boolean;
   /** The element that a request's Body holds. */
   input?: InputElement;
   /** With a WSDL, what a request holds. It is worked out on each call. */

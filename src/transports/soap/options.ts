@@ -5,6 +5,8 @@ import { type DestinationOptions, destinationShape } from '../destination.js';
 import { type UrlOption, urlOption } from '../http/address.js';
 import type { Classify } from '../http/classify.js';
 import { type EndpointOptions, endpointShape } from '../http/endpoint.js';
+import { type Fragment, readOption } from './fragment.js';
+import { readSoapHeaders, type SoapHeaderFunction } from './soap-headers.js';
 
 /** Where the wire key goes beside `wsa:MessageID`: SAP's `MessageHeader/UUID`, or its `messageId` header. */
 export type KeyPlacement = 'addressing' | 'sap-body' | 'sap-header';
@@ -39,6 +41,8 @@ export interface SoapOptions<Body = unknown> extends DestinationOptions<Body>, E
   /** Default `'sap-body'` if the WSDL marks the operation idempotent and has a message header, or else `'addressing'`. */
   keyPlacement?: KeyPlacement;
   wsSecurity?: UsernameToken;
+  /** For the envelope's Header. Never stored, so they may hold credentials. A function is called for each attempt. */
+  soapHeaders?: Fragment | SoapHeaderFunction<Body>;
   /** Overrules the reading of a reply, for services that report failure in a normal one. */
   classify?: Classify;
 }
@@ -62,6 +66,7 @@ const shape = {
     nonce: z.boolean().optional(),
     timestampMs: z.number().min(1).max(86_400_000).optional(),
   }).optional(),
+  soapHeaders: z.custom<Fragment | SoapHeaderFunction<never>>().optional(),
   classify: callable<Classify>().optional(),
   ...endpointShape,
   ...destinationShape,
@@ -76,6 +81,10 @@ export const soapOptions = options(shape, '{ url, action }')
   .refine(
     ({ wsdl, operation, port }) => wsdl !== undefined || (operation ?? port) === undefined,
     'operation and port need a wsdl',
-  );
+  )
+  .superRefine(({ soapHeaders, ...rules }, context) => {
+    if (typeof soapHeaders !== 'function')
+      readOption(context, () => readSoapHeaders(soapHeaders, rules), ['soapHeaders']);
+  });
 
 export type SoapSettings = z.output<typeof soapOptions>;

@@ -3,6 +3,7 @@ import type { Reply } from '../../model/reply.js';
 import { SOAP } from '../../xml/namespaces.js';
 import { type Outline, outline } from '../../xml/outline.js';
 import { scanXml, UNDECLARED } from '../../xml/scan.js';
+import { maskStrays } from '../../xml/stray-characters.js';
 import { outcomeOfStatus } from '../http/status.js';
 import type { Outcome } from '../transport.js';
 import { readFault } from './fault.js';
@@ -12,7 +13,8 @@ import { unpack } from './multipart.js';
 export type Reading =
   | { kind: 'empty'; reply: Reply }
   | { kind: 'unreadable'; reply: Reply; problem: string }
-  | { kind: 'result' | 'fault'; reply: Reply; outline: Outline };
+  /** `xml` is the reply's text with its stray characters masked, and `outline` is of that. */
+  | { kind: 'result' | 'fault'; reply: Reply; xml: string; outline: Outline };
 
 /** Where services put a Fault, rightly or not. One in a namespace of the service's own is a result. */
 const FAULT_NAMESPACES = [...Object.values(SOAP), UNDECLARED, ''];
@@ -21,7 +23,7 @@ export function read(received: Reply): Reading {
   let reply = received;
   try {
     reply = unpack(received);
-    const text = reply.text();
+    const text = maskStrays(reply.text());
     if (text.trim() === '') {
       // A 200 may have been about to bring a fault.
       const isLost = reply.truncated && reply.status === 200;
@@ -42,7 +44,7 @@ export function read(received: Reply): Reading {
     const isFault =
       payload?.local.endsWith('Fault') &&
       (payload.uri === root.uri || (payload.local === 'Fault' && FAULT_NAMESPACES.includes(payload.uri)));
-    return { kind: isFault ? 'fault' : 'result', reply, outline: found };
+    return { kind: isFault ? 'fault' : 'result', reply, xml: text, outline: found };
   } catch (error) {
     return {
       kind: 'unreadable',
@@ -63,9 +65,15 @@ export function faultOutcome(reply: Reply): Outcome {
 export function outcomeOf(reading: Reading, oneWay: boolean | undefined, waitedMs: number): Outcome {
   const { reply } = reading;
   const byStatus = outcomeOfStatus(reply, waitedMs);
-  // Gateways word their own timeouts as faults. A fault with a 500 is the service's, however long it took.
-  const isGatewayFault = byStatus.mayBeRunning && reply.status !== 500;
-  if (reading.kind === 'fault' && !isGatewayFault) return faultOutcome(reply);
+  if (reading.kind === 'fault') {
+    // A busy service may word its refusal as a fault. The status says whether to retry, and the fault says why.
+    if (byStatus.kind === 'transient' || reply.status === 503) {
+      const { code = byStatus.code, subcodes, reason, detail } = faultOutcome(reply);
+      return { ...byStatus, code, subcodes, reason, detail };
+    }
+    // Gateways word their own timeouts as faults. A fault with a 500 is the service's, however long it took.
+    if (!byStatus.mayBeRunning || reply.status === 500) return faultOutcome(reply);
+  }
   if (byStatus.kind !== 'success') return byStatus;
   if (reading.kind === 'result')
     return { ...byStatus, provisional: reply.status === 202 || !reading.outline.payload };
@@ -75,6 +83,10 @@ export function outcomeOf(reading: Reading, oneWay: boolean | undefined, waitedM
     reading.kind === 'unreadable'
       ? reading.problem
       : `it is empty${oneWay === undefined ? '. If the operation has no reply, set oneWay' : ''}`;
+  return unreadable(reply, problem);
+}
+
+export function unreadable(reply: Reply, problem: string): Outcome {
   return {
     kind: 'unknown',
     basis: 'error',

@@ -34,7 +34,7 @@ export function securityHeader({
   ].join('');
 }
 
-/** The password as a fault might quote it: plain, from the request's XML, or from that as text. */
-export function securitySecrets({ password }: UsernameToken): string[] {
-  return [password, escapeText(password), escapeText(escapeText(password))];
+/** A secret as a fault might quote it: plain, from the request's XML, or from that as text. */
+export function xmlSpellings(secret: string): string[] {
+  return [secret, escapeText(secret), escapeText(escapeText(secret))];
 }

@@ -9,13 +9,16 @@ import { overrule } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
 import { isAnswer } from '../http/exchange.js';
 import { SideRefusal } from '../http/refusal.js';
-import type { AttemptControl, Delivery, Outcome, Transport } from '../transport.js';
+import { type AttemptControl, type Delivery, type Outcome, outgoing, type Transport } from '../transport.js';
 import { admitBody } from './admit.js';
 import { xmlOf } from './body.js';
 import { composeRequest } from './envelope.js';
+import { fragmentProblem } from './fragment.js';
 import type { Message } from './operation.js';
 import { type SoapOptions, type SoapSettings, soapOptions } from './options.js';
 import { outcomeOf, read } from './reading.js';
+import { sapVerdict } from './sap-log.js';
+import { readSoapHeaders, type SoapHeaders } from './soap-headers.js';
 import { findTarget, type Target, wsdlFetcher } from './target.js';
 import { replyReader } from './typed/reader.js';
 import type { Fetch } from './wsdl/documents.js';
@@ -44,6 +47,7 @@ export function soap<Body = unknown, Result = unknown>(
 ): SoapDestination<NoInfer<Body>, Result> {
   const settings = parseOptions(soapOptions, given, 'soap()');
   const isSap = settings.keyPlacement !== undefined && settings.keyPlacement !== 'addressing';
+  const asksForAddressing = given.addressing !== undefined || settings.keyPlacement === 'addressing';
   /** One for each open broker. Any of them can tell `send` what the WSDL says. */
   const transports = new Set<SoapTransport>();
   const destination = new Destination<Body>(settings, {
@@ -54,7 +58,7 @@ export function soap<Body = unknown, Result = unknown>(
       const request = transport && payload.format === 'json' ? yield* transport.request() : undefined;
       return yield* admitBody(payload, body, settings, request);
     },
-    connect: () => new SoapTransport(settings, transports),
+    connect: () => new SoapTransport(settings, asksForAddressing, transports),
   });
   return Object.assign(destination, { read: replyReader<Result>(settings) });
 }
@@ -64,9 +68,11 @@ class SoapTransport implements Transport {
   readonly #endpoint: Endpoint;
   readonly #target = new Cached<Target>();
   readonly #open: Set<SoapTransport>;
+  readonly #asksForAddressing: boolean;
   #firstFetch: Promise<void> | 'over' | undefined;
 
-  constructor(settings: SoapSettings, open: Set<SoapTransport>) {
+  constructor(settings: SoapSettings, asksForAddressing: boolean, open: Set<SoapTransport>) {
+    this.#asksForAddressing = asksForAddressing;
     this.#open = open.add(this);
     this.#settings = settings;
     this.#endpoint = new Endpoint(settings);
@@ -112,6 +118,12 @@ class SoapTransport implements Transport {
     );
   }
 
+  /** After a restart, a callback can come before the WSDL is known. SAP's log then has to speak for itself. */
+  readsSapLog(): boolean {
+    const target = this.#target.known;
+    return !target || isSapService(target);
+  }
+
   close(): Promise<void> {
     this.#open.delete(this);
     return this.#endpoint.close();
@@ -135,26 +147,49 @@ class SoapTransport implements Transport {
     }
 
     const placement = delivery.idempotent ? keyPlacement : undefined;
+    const wantsAddressing =
+      this.#asksForAddressing || (delivery.reliesOnKey && keyPlacement === 'addressing');
     const result = await this.#endpoint.send({
       delivery,
       control,
       locate,
-      compose: ({ key, callbackUrl: replyTo, relatesTo }, { origin, path }) =>
+      compose: async ({ key, callbackUrl: replyTo, relatesTo }, { origin, path }) =>
         composeRequest(
-          { xml, to: origin + path, key, replyTo, relatesTo, keyPlacement: placement },
+          {
+            xml,
+            to: origin + path,
+            key,
+            replyTo,
+            relatesTo,
+            keyPlacement: placement,
+            wantsAddressing,
+            soapHeaders: await this.#soapHeaders(delivery),
+          },
           operation,
           this.#settings,
         ),
     });
     if (!isAnswer(result)) return result;
     const reading = read(result.reply);
-    return overrule(
-      outcomeOf(reading, this.#settings.callback ? true : operation.oneWay, result.waitedMs),
-      reading.reply,
-      this.#settings.classify,
-    );
+    const outcome = outcomeOf(reading, this.#settings.callback ? true : operation.oneWay, result.waitedMs);
+    const logged = outcome.kind === 'success' && this.readsSapLog() ? sapVerdict(reading, xml) : undefined;
+    return overrule(logged ?? outcome, reading.reply, this.#settings.classify);
+  }
+
+  async #soapHeaders(delivery: Delivery): Promise<SoapHeaders | undefined> {
+    const { soapHeaders } = this.#settings;
+    if (soapHeaders === undefined) return undefined;
+    const given = typeof soapHeaders === 'function' ? await soapHeaders(outgoing(delivery)) : soapHeaders;
+    try {
+      return readSoapHeaders(given, this.#settings);
+    } catch (error) {
+      throw new Error(`The result of soapHeaders cannot be sent: ${fragmentProblem(error)}.`);
+    }
   }
 }
+
+const isSapService = ({ operation, keyPlacement }: Target): boolean =>
+  operation.isSap === true || keyPlacement !== 'addressing';
 
 function wsdlFailure(error: unknown): Outcome {
   if (error instanceof LastwordError) return { kind: 'rejected', code: error.code, reason: error.message };

@@ -1,5 +1,5 @@
 import { LastwordError } from '../../../model/errors.js';
-import type { SoapVersion } from '../../../xml/namespaces.js';
+import { isSapNamespace, type SoapVersion } from '../../../xml/namespaces.js';
 import { attributeOf, childOf, childrenOf, type Element } from '../../../xml/tree.js';
 import { messageHeaderIn } from '../message-header.js';
 import type { InputElement, Message, Operation } from '../operation.js';
@@ -24,6 +24,8 @@ const BINDINGS = new Map<string | undefined, SoapVersion>([
   ['http://schemas.xmlsoap.org/wsdl/soap12/', '1.2'],
 ]);
 
+const isSapAssertion = ({ uri }: Element): boolean => isSapNamespace(uri);
+
 /** Each port repeats its binding's operations, so a small document can stand for any number. */
 const MAX_OPERATIONS = 100_000;
 
@@ -37,6 +39,9 @@ export function listOperations(documents: Documents): WsdlOperation[] {
     const binding = lookUp(definitions, 'binding', reference(port, 'binding'))?.element;
     if (!ports.get(binding)?.push(port)) ports.set(binding, [port]);
   }
+  const hasSapNamespace = [...definitions, ...documents.schemas.map(({ root }) => root)].some(
+    ({ attributes }) => isSapNamespace(attributes.get('targetNamespace')),
+  );
   let count = 0;
 
   return all('binding').flatMap((binding) => {
@@ -72,10 +77,11 @@ export function listOperations(documents: Documents): WsdlOperation[] {
           port: nameOf(port ?? binding),
           address: childOf(port, 'address')?.attributes.get('location')?.trim(),
           soapVersion,
-          soapAction: soapAction && action,
+          soapAction,
           action,
           oneWay: !childOf(abstract, 'output'),
           idempotent: policies.offers(subjects, isIdempotency) && input?.messageHeader !== undefined,
+          isSap: hasSapNamespace || policies.offers(subjects, isSapAssertion),
           reliableMessaging: policies.requires(subjects, isReliableMessaging),
           input,
           request,

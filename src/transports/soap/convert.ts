@@ -1,0 +1,52 @@
+import { applyEdits, type Edit } from '../../xml/edit.js';
+import { SOAP, type SoapVersion } from '../../xml/namespaces.js';
+import type { Landmark, Outline } from '../../xml/outline.js';
+
+const ATTRIBUTE = /(\s+)([^\s=]+)\s*=\s*(["'])(.*?)\3/gs;
+/** The role of whoever gets the message next. */
+const NEXT: Record<SoapVersion, string> = {
+  '1.1': 'http://schemas.xmlsoap.org/soap/actor/next',
+  '1.2': `${SOAP['1.2']}/role/next`,
+};
+const ULTIMATE_RECEIVER = `${SOAP['1.2']}/role/ultimateReceiver`;
+
+/** An envelope in the other version of SOAP. Its payload stays as it is, even if that is a fault. */
+export function convertEnvelope(xml: string, { root, header, body }: Outline, version: SoapVersion): string {
+  const frame = [root, header, body].filter((each) => each !== undefined);
+  const tagOf = ({ start, inside }: Landmark): string => xml.slice(start, inside);
+  // Each of these tags may declare the namespace again, under any prefix.
+  const prefixes = new Set(
+    [...frame, ...(header?.children ?? [])]
+      .flatMap((each) => [...tagOf(each).matchAll(ATTRIBUTE)])
+      .filter(([, , name, , value]) => name?.startsWith('xmlns:') && value === root.uri)
+      .map(([, , name]) => name?.slice('xmlns:'.length)),
+  );
+
+  const convert = (element: Landmark): Edit => ({
+    start: element.start,
+    end: element.inside,
+    text: tagOf(element).replace(ATTRIBUTE, (whole, space, name: string, quote, value: string) => {
+      const written = (as: string, content: string) => `${space}${as}=${quote}${content}${quote}`;
+      if (name.startsWith('xmlns') && value === root.uri) return written(name, SOAP[version]);
+      const [prefix, local] = name.split(':');
+      if (local === undefined || !prefixes.has(prefix)) return whole;
+      const converted = convertAttribute(local, value, version, frame.includes(element));
+      return converted ? written(`${prefix}:${converted[0]}`, converted[1]) : '';
+    }),
+  });
+  return applyEdits(xml, [...frame, ...(header?.children ?? [])].map(convert));
+}
+
+/** The name and value of one of SOAP's own attributes in `version`, or nothing if it has no place there. */
+function convertAttribute(
+  name: string,
+  value: string,
+  version: SoapVersion,
+  isOnFrame: boolean,
+): [string, string] | undefined {
+  if (name === 'mustUnderstand') return [name, /true|1/.test(value) ? '1' : '0'];
+  if (name === 'relay' || value === ULTIMATE_RECEIVER) return undefined;
+  if (name === 'encodingStyle' && isOnFrame && version === '1.2') return undefined;
+  if (name !== 'actor' && name !== 'role') return [name, value];
+  return [version === '1.1' ? 'actor' : 'role', Object.values(NEXT).includes(value) ? NEXT[version] : value];
+}

@@ -1,0 +1,58 @@
+import type { z } from 'zod';
+import { reasonOf } from '../../model/errors.js';
+import { invalidBody, toJson } from '../../model/payload.js';
+import { scanXml } from '../../xml/scan.js';
+import { writeElement } from '../../xml/write.js';
+
+/** XML elements, or an object with a key for each. */
+export type Fragment = string | Readonly<Record<string, unknown>>;
+
+const WRAPPER = '<fragment>';
+const DECLARATION = /^\s*<\?xml\s[^>]*>/;
+
+/** The XML of a fragment from a destination's options. It has to be well-formed, and declare its own prefixes. */
+export function fragmentXml(fragment: unknown): string {
+  if (typeof fragment !== 'string' && (typeof fragment !== 'object' || !fragment || Array.isArray(fragment)))
+    throw invalidBody('must be XML, or a plain object');
+  const xml =
+    typeof fragment === 'string'
+      ? fragment.replace(DECLARATION, '').trim()
+      : Object.entries(JSON.parse(toJson(fragment)))
+          .map(([name, value]) => writeElement(name, value))
+          .join('');
+
+  let openElements = 0;
+  scanXml(wrapped(xml), 'declared', {
+    open: () => void openElements++,
+    close: () => void openElements--,
+    text(text) {
+      if (openElements === 1 && text.trim()) throw invalidBody('has text outside its elements');
+    },
+  });
+  return xml;
+}
+
+/** A document whose root's children are the fragment's elements. */
+export const wrapped = (xml: string): string => `${WRAPPER}${xml}</fragment>`;
+
+/** A refusal that was worded for a body, as one of a fragment. */
+export function fragmentProblem(error: unknown): string {
+  return reasonOf(error)
+    .replace(/^The body/, 'it')
+    .replace(/(?<=at line 1, column )\d+/, (column) => String(Number(column) - WRAPPER.length))
+    .replace(/\.$/, '');
+}
+
+/** Runs `read` for an option's schema, and makes what it throws the option's problem. */
+export function readOption<Result>(
+  context: z.RefinementCtx,
+  read: () => Result,
+  path: string[] = [],
+): Result {
+  try {
+    return read();
+  } catch (error) {
+    context.addIssue({ code: 'custom', path, message: fragmentProblem(error) });
+    return undefined as never;
+  }
+}
