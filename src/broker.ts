@@ -131,9 +131,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     const settled = await this.#queue.send([this.#draft(destination, body, sendOptions)], (submissions) =>
       this.#parts.waits.settled((this.#accept(submissions)[0] as Receipt).id, signal),
     );
-    const message = toMessage(settled);
-    if (message.state !== 'delivered') throw new DeliveryError(message);
-    return message.reply as Reply;
+    if (settled.summary.state !== 'delivered') throw new DeliveryError(toMessage(settled));
+    return settled.reply as Reply;
   }
 
   /** Resolves when the message is delivered, faulted, superseded or cancelled. */
@@ -224,7 +223,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
   async complete(id: string, reply?: unknown): Promise<CallbackReceipt> {
     if (reply !== undefined) checkBodySize(toPayload(reply).bytes.length);
-    return callBack(this.#engine, parseOptions(messageId, id, 'complete()'), () => success(reply));
+    return callBack(this.#engine, parseOptions(messageId, id, 'complete()'), success(reply));
   }
 
   /** Faults a message that awaits its callback, as `rejected`. */
@@ -235,7 +234,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
       'fail()',
     );
     const { outcome } = reject(reason, about);
-    return callBack(this.#engine, parseOptions(messageId, id, 'fail()'), () => outcome);
+    return callBack(this.#engine, parseOptions(messageId, id, 'fail()'), outcome);
   }
 
   /** Each schedule's last and next run, and what it has skipped. */

@@ -4,6 +4,7 @@ import { footprintOf, type Submission } from '../input/submission.js';
 import { LastwordError, mapBatch, quote } from '../model/errors.js';
 import { arrivalOf } from '../model/id.js';
 import { limits } from '../model/limits.js';
+import { finishNow } from '../model/work.js';
 import type { IdempotencyRecord } from '../store/records.js';
 import { envelopeIn } from '../xml/outline.js';
 import { including, type Line, neighbours, sizeOf } from './line.js';
@@ -99,8 +100,8 @@ export class Gatekeeper {
     const record = purgedAs ? undefined : ledger.message(arrivalOf(id));
     if (!record || record.entity !== entity) return false;
     const bytes = ledger.archive.bodies.readNow(record);
-    const envelope = bytes && envelopeIn(bytes, record.contentType);
-    return envelope !== undefined && bodyDigestOf(envelope) === bodyDigest;
+    const envelope = bytes && finishNow(envelopeIn(bytes, record.contentType));
+    return envelope !== undefined && finishNow(bodyDigestOf(envelope)) === bodyDigest;
   }
 
   #checkVersion(submission: Submission, batch?: Map<string, Line<Rank>>): void {

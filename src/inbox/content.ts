@@ -1,4 +1,6 @@
 import { Reply } from '../model/reply.js';
+import { encodeInSteps } from '../model/text.js';
+import { finishInSlices } from '../model/work.js';
 import { decompress } from '../transports/http/decompress.js';
 import { unpack } from '../transports/soap/multipart.js';
 import { messageIdOf } from '../xml/envelope-id.js';
@@ -18,10 +20,10 @@ export async function contentOf(body: Uint8Array, type = '', encoding = ''): Pro
     const received = new Reply(200, { 'content-type': type, 'content-encoding': encoding }, body);
     const inflated = encoding ? await decompress(received) : received;
     const { bytes, headers, attachments } = /^multipart\/related/i.test(type) ? unpack(inflated) : inflated;
-    const envelope = envelopeIn(bytes, headers['content-type'] || undefined);
+    const envelope = await finishInSlices(envelopeIn(bytes, headers['content-type'] || undefined));
     if (!envelope) return { parts: [body] };
     // An envelope's headers hold nonces and times that are new on each attempt.
-    const soapBody = Buffer.from(envelope.xml.slice(envelope.outline.body?.start));
+    const soapBody = await finishInSlices(encodeInSteps(envelope.xml.slice(envelope.outline.body?.start)));
     return {
       parts: [soapBody, ...attachments.map((attachment) => attachment.bytes)],
       messageId: messageIdOf(envelope.outline),

@@ -1,4 +1,5 @@
 import { Reply } from '../model/reply.js';
+import { finishNow } from '../model/work.js';
 import type { Answer } from '../server/answer.js';
 import { readFault } from '../transports/soap/fault.js';
 import { read } from '../transports/soap/reading.js';
@@ -31,8 +32,8 @@ function isLasting(response: Reply): boolean {
   if (status < 400) return status < 300 || SEE_RESULT.includes(status);
   if ('retry-after' in headers) return false;
   if (status !== 500) return ABOUT_THE_REQUEST.includes(status);
-  const { kind, reply } = read(response);
-  return kind === 'fault' && !PASSING_FAULT.test(readFault(reply.text()).code ?? '');
+  const reading = finishNow(read(response));
+  return reading.kind === 'fault' && !PASSING_FAULT.test(finishNow(readFault(reading.xml)).code ?? '');
 }
 
 export function toSaved(status: number, all: Iterable<[string, unknown]>, bytes: Buffer): SavedResponse {

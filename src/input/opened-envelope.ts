@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Payload, RawBody } from '../model/payload.js';
+import { encodeInSteps } from '../model/text.js';
+import type { Work } from '../model/work.js';
 import type { Envelope } from '../xml/outline.js';
 
 /** A SOAP sender's envelope, without the headers that were meant for us. Only its beginning has been read. */
@@ -9,20 +11,20 @@ export class OpenedEnvelope extends RawBody {
   /** Of the Body alone, since a sender's other headers may be new in each resend. */
   readonly bodyDigest: string;
 
-  constructor({ bytes, contentType }: Payload, { xml, outline }: Envelope) {
+  constructor({ bytes, contentType }: Payload, original: string, bodyDigest: string) {
     super(bytes, contentType);
-    this.original = xml;
-    this.bodyDigest = bodyDigestOf({ xml, outline });
+    this.original = original;
+    this.bodyDigest = bodyDigest;
   }
 }
 
-export function bodyDigestOf({ xml, outline: { body, payload } }: Envelope): string {
+export function* bodyDigestOf({ xml, outline: { body, payload } }: Envelope): Work<string> {
   const content =
     body && payload ? xml.slice(payload.start, xml.lastIndexOf(`</${body.name}`)).trimEnd() : '';
   // The payload's namespace may be declared outside the Body.
   return createHash('sha256')
     .update(JSON.stringify(payload?.uri ?? null))
-    .update(content)
+    .update(yield* encodeInSteps(content))
     .digest('base64url');
 }
 

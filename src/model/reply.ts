@@ -1,9 +1,8 @@
 import { toBase64 } from '@exodus/bytes/base64.js';
 import { followReferences } from '../xml/multi-references.js';
 import { soapVersionOf } from '../xml/namespaces.js';
-import { parseLeniently } from '../xml/stray-characters.js';
 import { toValue, type XmlObject } from '../xml/to-object.js';
-import { childOf } from '../xml/tree.js';
+import { childOf, parseTree } from '../xml/tree.js';
 import { limits } from './limits.js';
 import { decodeText } from './text.js';
 
@@ -57,7 +56,7 @@ export class Reply {
   payload<Value = XmlObject>(): Value {
     if (this.truncated) throw new SyntaxError('The reply was cut short, so its XML is incomplete.');
     const root =
-      this.bytes.length > 0 ? followReferences(parseLeniently(this.text()), limits.replyBytes) : undefined;
+      this.bytes.length > 0 ? followReferences(parseTree(this.text()), limits.replyBytes) : undefined;
     const element = root && soapVersionOf(root) ? childOf(root, 'Body', root.uri)?.children[0] : root;
     const value = element && toValue(element, (href) => this.included(href));
     return (

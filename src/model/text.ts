@@ -5,7 +5,7 @@ import {
   normalizeEncoding,
   TextDecoder,
 } from '@exodus/bytes/encoding-browser.js';
-import { finishNow, STEP_LENGTH, type Work } from './work.js';
+import { STEP_LENGTH, type Work } from './work.js';
 
 const CHARSET = /;\s*charset\s*=\s*"?([\w.:-]+)/i;
 /** Decoding is far quicker than parsing, so its steps are longer. */
@@ -94,10 +94,6 @@ export class Malformed {
 }
 
 /** An offset as `line 3, column 14`. */
-export function placeOf(text: string, offset: number): string {
-  return finishNow(findPlace(text, offset));
-}
-
 export function* findPlace(text: string, offset: number): Work<string> {
   let line = 1;
   let lineStart = 0;

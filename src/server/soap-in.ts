@@ -1,8 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { DeliveryError } from '../model/errors.js';
-import type { Message } from '../model/message.js';
 import type { Reply } from '../model/reply.js';
+import { encodeInSteps } from '../model/text.js';
 import type { Problem } from '../model/wire.js';
+import type { Work } from '../model/work.js';
+import { type StoredMessage, toMessage } from '../services/views.js';
 import { convertEnvelope } from '../transports/soap/convert.js';
 import { addingHeaders } from '../transports/soap/envelope.js';
 import { read } from '../transports/soap/reading.js';
@@ -10,7 +12,7 @@ import { type FaultContent, faultContentOf, writeFault } from '../transports/soa
 import { applyEdits, removal } from '../xml/edit.js';
 import { addressingHeader, isSapMessageId, isSecurity } from '../xml/envelope-id.js';
 import { isAddressing, SOAP, type SoapVersion } from '../xml/namespaces.js';
-import { type Landmark, outline } from '../xml/outline.js';
+import { type Landmark, outlineInSteps } from '../xml/outline.js';
 import { replaceStrays } from '../xml/stray-characters.js';
 import { type Answer, problem, toProblem } from './answer.js';
 import { addressedTo, type SoapSender, soapSenderOf } from './soap-sender.js';
@@ -27,23 +29,23 @@ export function acknowledgement(sender: SoapSender, payload?: string): Answer {
  * The receiver's own answer, for a sender that waits for it. Nothing if the message was delivered without one.
  * Anything else that ended the message is thrown.
  */
-export function relay(message: Message, sender: SoapSender): Answer | undefined {
-  const reading = message.reply && read(message.reply);
+export function* relay(message: StoredMessage, sender: SoapSender): Work<Answer | undefined> {
+  const reading = message.reply && (yield* read(message.reply));
   if (!reading || !('outline' in reading) || reading.reply.truncated) {
-    if (message.state === 'delivered') return undefined;
-    throw new DeliveryError(message);
+    if (message.summary.state === 'delivered') return undefined;
+    throw new DeliveryError(toMessage(message));
   }
-  const { kind, reply, outline: received } = reading;
+  const { kind, reply } = reading;
   const { version } = sender;
-  // A stand-in and its replacement have one length, so the outline still holds.
-  const text = replaceStrays(reading.xml);
-  const headers = addressedTo(sender, kind, addressingHeader(outline(text), 'Action'));
+  const text = yield* replaceStrays(reading.xml);
+  const received = yield* outlineInSteps(text, 'reply');
+  const headers = addressedTo(sender, kind, addressingHeader(received, 'Action'));
   const isConverted = received.version !== version;
   if (isConverted && kind === 'fault')
-    return faultAnswer(faultContentOf(withAttachments(text, reply)), version, headers);
+    return faultAnswer(yield* faultContentOf(withAttachments(text, reply)), version, headers);
 
   const xml = isConverted ? convertEnvelope(text, received, version) : text;
-  const found = isConverted ? outline(xml) : received;
+  const found = isConverted ? yield* outlineInSteps(xml, 'reply') : received;
   const wasForUs = (header: Landmark): boolean =>
     isAddressing(header) || isSapMessageId(header) || (isSecurity(header) && !sender.usesSecurity);
   const edited = applyEdits(xml, [
@@ -51,12 +53,13 @@ export function relay(message: Message, sender: SoapSender): Answer | undefined 
     ...addingHeaders(found, headers),
     ...(found.header?.children.filter(wasForUs).map(removal) ?? []),
   ]);
-  return answer(reply.status, version, withAttachments(edited, reply));
+  return answer(reply.status, version, yield* encodeInSteps(withAttachments(edited, reply)));
 }
 
 const XOP_INCLUDE = /<(?:[\w.-]{1,64}:)?Include\s[^<>]*>(?:<\/(?:[\w.-]{1,64}:)?Include>)?/g;
 
 function withAttachments(xml: string, reply: Reply): string {
+  if (reply.attachments.length === 0) return xml;
   return xml.replace(
     XOP_INCLUDE,
     (include) => reply.included(/href=["']([^"']*)/.exec(include)?.[1] ?? '') ?? include,
@@ -97,7 +100,7 @@ function envelope(version: SoapVersion, headers: string, payload: string): strin
   return `<soap:Envelope xmlns:soap="${SOAP[version]}">${header}<soap:Body>${payload}</soap:Body></soap:Envelope>`;
 }
 
-function answer(status: number, version: SoapVersion, body: string): Answer {
+function answer(status: number, version: SoapVersion, body: Answer['body']): Answer {
   const type = version === '1.2' ? 'application/soap+xml' : 'text/xml';
   return { status, headers: { 'content-type': `${type}; charset=utf-8` }, body };
 }

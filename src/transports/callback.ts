@@ -1,13 +1,17 @@
+import { selectInJson } from '../input/json.js';
 import { LastwordError } from '../model/errors.js';
+import { DETAIL_TOO_LONG } from '../model/message.js';
 import { syntaxOf } from '../model/payload.js';
 import { Reply } from '../model/reply.js';
+import { decodeTextInSteps } from '../model/text.js';
+import type { Work } from '../model/work.js';
 import { addressingHeader, isSecurity, normaliseId } from '../xml/envelope-id.js';
 import { ADDRESSING, isAddressing } from '../xml/namespaces.js';
 import type { Envelope, Outline } from '../xml/outline.js';
-import { unmask } from '../xml/stray-characters.js';
 import type { Destination } from './destination.js';
 import { overrule } from './http/classify.js';
 import { withoutHeaders } from './soap/admit.js';
+import { FAULT_LENGTH } from './soap/fault.js';
 import { faultOutcome, read } from './soap/reading.js';
 import { sapVerdict } from './soap/sap-log.js';
 import type { Outcome } from './transport.js';
@@ -19,6 +23,8 @@ const FAULT_ACTIONS = [
 ];
 /** Oracle's manuals differ on the host that comes before it. */
 const ORACLE_FAULT_ACTION = '/oracleas/schema/oracle-fault-11_0/Fault';
+/** Where a report of failure gives its reason, the likeliest first. */
+const REASON_FIELDS = ['reason', 'detail', 'message', 'error', 'title'];
 /** JSON can be parsed at depths at which it can no longer be written, and a fault's detail is stored. */
 const DETAIL_DEPTH = 100;
 
@@ -34,8 +40,8 @@ interface Rules extends Pick<Destination<never>, 'callback' | 'requiresXml'> {
 }
 
 /** Reads a callback for the message with this wire key. Refuses one that is unreadable, or about another. */
-export function readCallback(incoming: IncomingCallback, key: string, destination: Rules): Outcome {
-  const outcome = readSoap(incoming, key, destination) ?? readPlain(incoming);
+export function* readCallback(incoming: IncomingCallback, key: string, destination: Rules): Work<Outcome> {
+  const outcome = (yield* readSoap(incoming, key, destination)) ?? (yield* readPlain(incoming));
   const verdict = overrule(outcome, outcome.reply as Reply, destination.callback?.classify);
   if ((verdict.kind === 'success' && !verdict.provisional) || verdict.kind === 'rejected') return verdict;
   // The sender may try again, and otherwise the deadline will tell.
@@ -45,36 +51,36 @@ export function readCallback(incoming: IncomingCallback, key: string, destinatio
   );
 }
 
-function readSoap(
+function* readSoap(
   { reply: received, rejected }: IncomingCallback,
   key: string,
   destination: Rules,
-): Outcome | undefined {
+): Work<Outcome | undefined> {
   const isExpected = destination.requiresXml === true;
-  if (!isExpected && syntaxOf(received.text()) !== 'xml') return undefined;
-  const reading = read(received);
+  if (!isExpected && syntaxOf(yield* textOf(received)) !== 'xml') return undefined;
+  const reading = yield* read(received);
   if (reading.kind === 'unreadable' && isExpected) {
     throw new LastwordError('invalid_body', `The callback is no SOAP message: ${reading.problem}.`);
   }
   if (reading.kind === 'empty' || reading.kind === 'unreadable') return undefined;
 
   checkRelation(reading.outline, key);
-  const reply = withoutSecurity(reading.reply, reading);
-  if (reading.kind === 'fault') return faultOutcome(reply);
+  const reply = yield* withoutSecurity(reading.reply, reading);
+  if (reading.kind === 'fault') return yield* faultOutcome({ reply, xml: reading.xml });
   const action = addressingHeader(reading.outline, 'Action') ?? '';
   const isFault =
     [...FAULT_ACTIONS, ...(destination.callback?.faultActions ?? [])].includes(action) ||
     action.endsWith(ORACLE_FAULT_ACTION);
   if (!isFault) {
-    const logged = destination.readsSapLog ? sapVerdict({ ...reading, reply }) : undefined;
-    return logged ?? readPlain({ reply, rejected });
+    const logged = destination.readsSapLog ? yield* sapVerdict({ ...reading, reply }) : undefined;
+    return logged ?? (yield* readPlain({ reply, rejected }));
   }
   return {
     kind: 'rejected',
     reply,
     code: action,
     reason: `The callback has the fault action ${action}.`,
-    detail: reply.payload(),
+    detail: reading.xml.length > FAULT_LENGTH ? DETAIL_TOO_LONG : reply.payload(),
   };
 }
 
@@ -88,13 +94,13 @@ function checkRelation({ header }: Outline, key: string): void {
   );
 }
 
-function withoutSecurity(reply: Reply, { xml, outline }: Envelope): Reply {
+function* withoutSecurity(reply: Reply, { xml, outline }: Envelope): Work<Reply> {
   const given = {
     bytes: reply.bytes,
     contentType: reply.headers['content-type'] ?? 'text/xml',
     format: 'document',
   } as const;
-  const { bytes, contentType } = withoutHeaders(given, unmask(xml), outline, isSecurity);
+  const { bytes, contentType } = yield* withoutHeaders(given, xml, outline, isSecurity);
   return new Reply(
     reply.status,
     { ...reply.headers, 'content-type': contentType },
@@ -104,17 +110,34 @@ function withoutSecurity(reply: Reply, { xml, outline }: Envelope): Reply {
   );
 }
 
-function readPlain({ reply, rejected }: IncomingCallback): Outcome {
+function* readPlain({ reply, rejected }: IncomingCallback): Work<Outcome> {
   if (!rejected && !/^application\/problem\+/i.test(reply.headers['content-type'] ?? ''))
     return { kind: 'success', reply };
-  const text = reply.text();
-  const detail = parsed(text);
+  const text = yield* textOf(reply);
+  const isLong = text.length > FAULT_LENGTH;
+  const fields = isLong ? yield* wordsIn(text) : parsed(text);
+  const detail = isLong && fields ? DETAIL_TOO_LONG : fields;
   const word = (...names: string[]) =>
-    names.map((name) => Object(detail)[name]).find((value) => typeof value === 'string');
-  const reason =
-    word('reason', 'detail', 'message', 'error', 'title') ??
-    (text.trim() || 'The callback reported a failure.');
+    names.map((name) => Object(fields)[name]).find((value) => typeof value === 'string');
+  const reason = word(...REASON_FIELDS) ?? (text.trim() || 'The callback reported a failure.');
   return { kind: 'rejected', reply, code: word('code'), reason, detail };
+}
+
+const textOf = ({ bytes, headers }: Reply): Work<string> => decodeTextInSteps(bytes, headers['content-type']);
+
+/** The code and the reason, from JSON that is too long to be kept whole. */
+function* wordsIn(text: string): Work<object | undefined> {
+  const names = ['code', ...REASON_FIELDS];
+  try {
+    const matches = yield* selectInJson(
+      text,
+      names.map((name) => [name]),
+      true,
+    );
+    return Object.fromEntries(names.map((name, index) => [name, matches[index]?.[0]]));
+  } catch {
+    return undefined;
+  }
 }
 
 function parsed(text: string): unknown {

@@ -26,7 +26,7 @@ const FORBIDDEN: Record<Data, RegExp> = {
 };
 const REFERENCE = /&(?:(lt|gt|amp|quot|apos)|#(\d+)|#x([\da-fA-F]+));/y;
 /** A reference to the second half of a surrogate pair. */
-const LOW_HALF = /&#(?:xD[C-F][\dA-F]{2}|5[67]\d{3});/iy;
+export const LOW_HALF = /&#(?:x[dD][c-fC-F][\da-fA-F]{2}|5[67]\d{3});/y;
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
 
 /** What the data from `start` to `end` stands for, with its references replaced and its line ends made one. */
@@ -77,7 +77,8 @@ function referredTo([, entity, decimal, hex]: RegExpExecArray, dialect: Dialect)
   const code = Number(decimal ?? `0x${hex}`);
   if (code > 0x10ffff) return undefined;
   const character = String.fromCodePoint(code);
-  if (takesStrays(dialect) || !FORBIDDEN.cdata.test(character)) return character;
+  if (!FORBIDDEN.cdata.test(character)) return character;
+  if (takesStrays(dialect)) return code < 0xfffe ? character : '\uFFFD';
   return dialect === '1.1' && code > 0 && code < 0x20 ? character : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { LastwordError } from '../model/errors.js';
 import { invalidBody, syntaxOfBytes } from '../model/payload.js';
-import { decodeText } from '../model/text.js';
+import { decodeTextInSteps } from '../model/text.js';
 import { finishNow, type Work } from '../model/work.js';
 import { type QName, type SoapVersion, soapVersionOf } from './namespaces.js';
 import { ENOUGH, scanXmlInSteps } from './scan.js';
@@ -106,9 +106,11 @@ export interface Envelope {
 }
 
 /** The SOAP envelope in a request's body, if it is one. Throws if it begins like one, and is broken. */
-export function envelopeIn(bytes: Uint8Array, contentType: string | undefined): Envelope | undefined {
+export function* envelopeIn(bytes: Uint8Array, contentType: string | undefined): Work<Envelope | undefined> {
   if (syntaxOfBytes(bytes, contentType) !== 'xml') return undefined;
-  const xml = decodeText(bytes, contentType);
-  const found = /<([^\s<>:]+:)?Envelope\s/.test(xml) ? outline(xml) : undefined;
+  const xml = yield* decodeTextInSteps(bytes, contentType);
+  const found = /Envelope\s(?<=<(?:[^\s<>:]+:)?Envelope\s)/.test(xml)
+    ? yield* outlineInSteps(xml)
+    : undefined;
   return found?.version && { xml, outline: found };
 }

@@ -4,7 +4,7 @@ import { soap } from '../../src/index.js';
 import { submit } from '../../src/input/submission.js';
 import { RawBody } from '../../src/model/payload.js';
 import { finishNow } from '../../src/model/work.js';
-import { openEnvelope } from '../../src/server/open-envelope.js';
+import { findEnvelope, openEnvelope } from '../../src/server/open-envelope.js';
 import { xmlOf } from '../../src/transports/soap/body.js';
 import { composeRequest } from '../../src/transports/soap/envelope.js';
 import { ADDRESSING, SOAP, WSS } from '../../src/xml/namespaces.js';
@@ -54,7 +54,8 @@ function requestFor(body, soapVersion = undefined, keyPlacement = 'addressing') 
     keyPlacement,
   };
   return String(
-    composeRequest(letter, { soapVersion, action: 'urn:new' }, { addressing: '1.0', keyPlacement }).body,
+    finishNow(composeRequest(letter, { soapVersion, action: 'urn:new' }, { addressing: '1.0', keyPlacement }))
+      .body,
   );
 }
 
@@ -129,7 +130,8 @@ test('credentials are refused at send and dropped from a SOAP sender, in whichev
     const both = `<s:Header>${first}</s:Header><s:Header>${before}${SECURITY}${after}</s:Header>`;
     const body = `<s:Envelope xmlns:s="${SOAP['1.1']}">${both}<s:Body>${payload}</s:Body></s:Envelope>`;
     expect(() => requestFor(body)).toThrow(/wsSecurity/);
-    const request = requestFor(openEnvelope(new RawBody(Buffer.from(body))).body);
+    const raw = new RawBody(Buffer.from(body));
+    const request = requestFor(finishNow(openEnvelope(raw, finishNow(findEnvelope(raw)))));
     expect(request).toContain(payload);
     expect(request).not.toContain('hunter2');
   }));

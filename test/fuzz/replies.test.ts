@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Reply } from '../../src/model/reply.js';
+import { finishNow } from '../../src/model/work.js';
 import { packReply, unpackReply } from '../../src/store/replies.js';
 import { outcomeOf, read } from '../../src/transports/soap/reading.js';
 import { SOAP } from '../../src/xml/namespaces.js';
@@ -18,7 +19,9 @@ const replies = fc.oneof(
   fc.tuple(xmlText, xmlContent).map(([reason, detail]) => fault(reason, detail)),
 );
 const outcome = (body, type = 'text/xml') =>
-  outcomeOf(read(new Reply(200, { 'content-type': type }, Buffer.from(body))), undefined, 0);
+  finishNow(
+    outcomeOf(finishNow(read(new Reply(200, { 'content-type': type }, Buffer.from(body)))), undefined, 0),
+  );
 
 const MULTIPART = 'multipart/related; boundary="frontier"; start="<root>"';
 const part = (id, bytes, encoding = 'binary') =>

@@ -3,7 +3,8 @@ import { codeOf } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { RawBody } from '../../model/payload.js';
 import { Reply } from '../../model/reply.js';
-import { callBack, checkSecret } from '../../services/callbacks.js';
+import { finishInSlices } from '../../model/work.js';
+import { callBack, checkSecret, findExpectant } from '../../services/callbacks.js';
 import { readCallback } from '../../transports/callback.js';
 import { json, problem } from '../answer.js';
 import { readBody } from '../request-body.js';
@@ -43,7 +44,7 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
     rawBody: 'any',
     responses: { 202: responses.callbackReceipt },
     async handle({ engine, request }, { params: { id, secret }, query }) {
-      // Before the body, so that a stranger costs no memory, and after it, since a redrive changes the secret.
+      // Before the body, so that a stranger costs no memory, and after each wait, since a redrive changes the secret.
       checkSecret(engine, id, secret);
       const bytes = await readBody(request, limits.replyBytes);
       checkSecret(engine, id, secret);
@@ -55,11 +56,14 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
         rejected: query.outcome === 'rejected',
       };
       try {
-        const receipt = await callBack(engine, id, ({ key, destination }) => {
-          const { callback, requiresXml } = engine.runtime.definition(destination);
-          const readsSapLog = engine.runtime.destination(destination).transport?.readsSapLog?.();
-          return readCallback(incoming, key, { callback, requiresXml, readsSapLog });
-        });
+        const [{ key, destination }] = engine.decideEvenIfClosing(() => findExpectant(engine, id));
+        const { callback, requiresXml } = engine.runtime.definition(destination);
+        const readsSapLog = engine.runtime.destination(destination).transport?.readsSapLog?.();
+        const outcome = await finishInSlices(
+          readCallback(incoming, key, { callback, requiresXml, readsSapLog }),
+        );
+        checkSecret(engine, id, secret);
+        const receipt = await callBack(engine, id, outcome);
         const soapSender = soapSenderOf(request.headers);
         return soapSender ? acknowledgement(soapSender) : json(receipt, 202);
       } catch (error) {

@@ -46,7 +46,7 @@ export const sendingRoutes = [
       sender?.checkDestination(params.name);
       const { name } = engine.destination(params.name);
       const body = new RawBody(await readBody(request, limits.bodyBytes), headers['content-type']);
-      const envelope = findEnvelope(body);
+      const envelope = await finishInSlices(findEnvelope(body));
       const soapSender = soapSenderOf(headers, envelope?.outline);
       try {
         const receipt = await send(context, name, query, body, envelope);
@@ -91,7 +91,7 @@ async function send(
   body: RawBody,
   envelope: Envelope | undefined,
 ): Promise<Receipt> {
-  const opened = envelope ? openEnvelope(body, envelope) : body;
+  const opened = envelope ? await finishInSlices(openEnvelope(body, envelope)) : body;
   const idempotencyKey =
     idempotencyKeyOf(headers) ??
     (queryId && normaliseId(queryId)) ??
@@ -139,7 +139,7 @@ async function awaitDelivery(
     });
   if (!found) return undefined;
   const stored = context.sender?.redact(found) ?? found;
-  if (soapSender) return relay(toMessage(stored), soapSender);
+  if (soapSender) return finishInSlices(relay(stored, soapSender));
   const settled = toWireMessage(stored.summary, stored.payload, stored.reply);
   if (settled.state === 'delivered') return json({ ...settled, duplicate });
   return problem({ ...toProblem(new DeliveryError(toMessage(stored))), settled });

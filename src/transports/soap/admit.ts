@@ -2,12 +2,12 @@ import { isUtf8 } from 'node:buffer';
 import { isOpened } from '../../input/opened-envelope.js';
 import { quote } from '../../model/errors.js';
 import { invalidBody, type Payload, toPayload } from '../../model/payload.js';
-import { placeOf } from '../../model/text.js';
+import { encodeInSteps, findPlace } from '../../model/text.js';
 import type { Work } from '../../model/work.js';
 import { applyEdits, removal } from '../../xml/edit.js';
 import { isSecurity } from '../../xml/envelope-id.js';
 import { isAddressing } from '../../xml/namespaces.js';
-import { type Landmark, type Outline, outline } from '../../xml/outline.js';
+import { type Landmark, type Outline, outlineInSteps } from '../../xml/outline.js';
 import { objectOf, textOf, UNCHECKED } from './body.js';
 import { splitHeaders, writeNamed, writeRequest, writeUnchecked } from './objects/request.js';
 import type { Message } from './operation.js';
@@ -33,15 +33,15 @@ export function* admitBody(
   if (isOpened(body, payload)) return payload;
   const object = payload.format === 'json' ? yield* objectOf(payload) : undefined;
   if (object && wsdl !== undefined && !request) {
-    checkDecoding(payload, yield* writeUnchecked(object));
+    yield* checkDecoding(payload, yield* writeUnchecked(object));
     return { ...payload, contentType: payload.contentType + UNCHECKED };
   }
   let xml: string;
   if (object) xml = yield* request ? writeRequest(object, request, false) : writeNamed(object);
   else xml = typeof body === 'string' ? body : yield* textOf(payload);
-  checkDecoding(payload, xml);
+  yield* checkDecoding(payload, xml);
 
-  const found = outline(xml);
+  const found = yield* outlineInSteps(xml);
   if (!found.version) return payload;
   if (found.header?.children.some(isSecurity)) {
     throw invalidBody(
@@ -54,7 +54,7 @@ export function* admitBody(
     if (!addressing || !found.header?.children.some(isOfTheAttempt)) return payload;
   }
   const text = object ? toPayload(xml) : payload;
-  return addressing ? withoutHeaders(text, xml, found, isOfTheAttempt) : text;
+  return addressing ? yield* withoutHeaders(text, xml, found, isOfTheAttempt) : text;
 }
 
 function refusePasswords(headers: object = {}): void {
@@ -67,25 +67,25 @@ function refusePasswords(headers: object = {}): void {
 }
 
 /** The XML leaves as UTF-8, so a byte that could not be decoded would be replaced without a word. */
-export function checkDecoding({ bytes }: Payload, xml: string): void {
+export function* checkDecoding({ bytes }: Payload, xml: string): Work<void> {
   const at = xml.indexOf('\uFFFD');
   if (at < 0 || isUtf8(bytes)) return;
   throw invalidBody(
-    `has bytes that are not in its encoding at ${placeOf(xml, at)}. ` +
+    `has bytes that are not in its encoding at ${yield* findPlace(xml, at)}. ` +
       'Name the right one in its XML declaration or content type',
   );
 }
 
-export function withoutHeaders(
+export function* withoutHeaders(
   payload: Payload,
   xml: string,
   { root, header }: Outline,
   isUnwanted: (header: Landmark) => boolean,
-): Payload {
+): Work<Payload> {
   const unwanted = header?.children.filter(isUnwanted) ?? [];
   if (unwanted.length === 0) return payload;
   // The declaration goes too, since it may name another encoding.
-  const bytes = Buffer.from(
+  const bytes = yield* encodeInSteps(
     applyEdits(xml, [{ start: 0, end: root.start, text: '' }, ...unwanted.map(removal)]),
   );
   return {

@@ -1,7 +1,9 @@
+import { encodeInSteps } from '../../model/text.js';
+import type { Work } from '../../model/work.js';
 import { applyEdits, type Edit, insertion, prepending, removal } from '../../xml/edit.js';
 import { addressingHeader, isSapMessageId } from '../../xml/envelope-id.js';
 import { isAddressing, prefixOf, SAP_MESSAGE_ID, SOAP, type SoapVersion } from '../../xml/namespaces.js';
-import { type Landmark, type Outline, outline } from '../../xml/outline.js';
+import { type Landmark, type Outline, outlineInSteps } from '../../xml/outline.js';
 import type { Content } from '../http/endpoint.js';
 import { actionAfter, type RequestAddressing, requestHeaders } from './addressing.js';
 import { convertEnvelope } from './convert.js';
@@ -22,13 +24,17 @@ export interface Letter extends RequestAddressing {
 }
 
 /** The request for one attempt. The user's XML is edited by offset, so all the rest of it leaves unchanged. */
-export function composeRequest(letter: Letter, operation: Operation, settings: SoapSettings): Content {
+export function* composeRequest(letter: Letter, operation: Operation, settings: SoapSettings): Work<Content> {
   const { addressing, wsSecurity } = settings;
   const { xml, key, keyPlacement, soapHeaders } = letter;
-  const found = outline(xml);
+  const found = yield* outlineInSteps(xml);
   const version = operation.soapVersion ?? found.version ?? '1.1';
   if (found.version && found.version !== version)
-    return composeRequest({ ...letter, xml: convertEnvelope(xml, found, version) }, operation, settings);
+    return yield* composeRequest(
+      { ...letter, xml: convertEnvelope(xml, found, version) },
+      operation,
+      settings,
+    );
 
   const action = operation.action ?? addressingHeader(found, 'Action');
   // A service that knows addressing faults on its headers if `Action` is not among them.
@@ -57,7 +63,7 @@ export function composeRequest(letter: Letter, operation: Operation, settings: S
   return {
     method: 'POST',
     headers: httpHeaders(version, soapActionOf(operation, action, Boolean(addressing))),
-    body: Buffer.from(applyEdits(xml, edits)),
+    body: yield* encodeInSteps(applyEdits(xml, edits)),
     secrets: [...(wsSecurity ? xmlSpellings(wsSecurity.password) : []), ...(soapHeaders?.secrets ?? [])],
   };
 }

@@ -1,18 +1,18 @@
 import { DETAIL_TOO_LONG } from '../../model/message.js';
+import type { Work } from '../../model/work.js';
 import { followReferences } from '../../xml/multi-references.js';
-import { outline } from '../../xml/outline.js';
-import { ENOUGH, scanXml } from '../../xml/scan.js';
-import { maskStrays, parseLeniently } from '../../xml/stray-characters.js';
+import { outlineInSteps } from '../../xml/outline.js';
+import { ENOUGH, scanXmlInSteps } from '../../xml/scan.js';
 import { toValue } from '../../xml/to-object.js';
-import { attributeOf, childOf, childrenOf, type Element } from '../../xml/tree.js';
+import { attributeOf, childOf, childrenOf, type Element, parseTreeInSteps } from '../../xml/tree.js';
 import { escapeLossily } from '../../xml/write.js';
 import type { Outcome } from '../transport.js';
 
 /** How much of a fault is read. A tree can take a hundred times its text, and a detail this long is not kept. */
-const FAULT_LENGTH = 512 * 1024;
+export const FAULT_LENGTH = 512 * 1024;
 
-export function readFault(envelope: string): Pick<Outcome, 'code' | 'subcodes' | 'reason' | 'detail'> {
-  const { codes, reason, detail, isShortened } = partsOfFault(envelope);
+export function* readFault(envelope: string): Work<Pick<Outcome, 'code' | 'subcodes' | 'reason' | 'detail'>> {
+  const { codes, reason, detail, isShortened } = yield* partsOfFault(envelope);
   const [code, ...subcodes] = codes.map(textOf);
   return {
     code: code || undefined,
@@ -32,9 +32,9 @@ interface FaultParts {
 }
 
 /** Reads the fault in an envelope by local names, since services mix up the shapes of the two versions. */
-export function partsOfFault(envelope: string): FaultParts {
-  const shortened = envelope.length > FAULT_LENGTH ? shorten(maskStrays(envelope)) : undefined;
-  const root = followReferences(parseLeniently(shortened ?? envelope), FAULT_LENGTH);
+export function* partsOfFault(envelope: string): Work<FaultParts> {
+  const shortened = envelope.length > FAULT_LENGTH ? yield* shorten(envelope) : undefined;
+  const root = followReferences(yield* parseTreeInSteps(shortened ?? envelope, 'tolerant'), FAULT_LENGTH);
   const fault = childOf(root, 'Body')?.children[0];
   const codes: Element[] = [];
   for (let code = childOf(fault, 'Code'); code; code = childOf(code, 'Subcode'))
@@ -52,8 +52,8 @@ export function partsOfFault(envelope: string): FaultParts {
 }
 
 /** An envelope whose fault is too long, cut short and closed again. The codes and the reason come first. */
-function shorten(envelope: string): string | undefined {
-  const limit = (outline(envelope).payload?.inside ?? 0) + FAULT_LENGTH;
+function* shorten(envelope: string): Work<string | undefined> {
+  const limit = ((yield* outlineInSteps(envelope, 'reply')).payload?.inside ?? 0) + FAULT_LENGTH;
   if (envelope.length <= limit) return undefined;
   const endTags: string[] = [];
   let cut = 0;
@@ -62,7 +62,7 @@ function shorten(envelope: string): string | undefined {
     if (end > limit) throw ENOUGH;
     [cut, lastText] = [end, ''];
   };
-  scanXml(envelope, 'any', {
+  yield* scanXmlInSteps(envelope, 'reply', {
     open({ name }, _depth, end) {
       reach(end);
       endTags.unshift(`</${name}>`);

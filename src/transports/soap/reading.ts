@@ -1,9 +1,10 @@
 import { quote, reasonOf } from '../../model/errors.js';
 import type { Reply } from '../../model/reply.js';
+import { decodeTextInSteps } from '../../model/text.js';
+import type { Work } from '../../model/work.js';
 import { SOAP } from '../../xml/namespaces.js';
-import { type Outline, outline } from '../../xml/outline.js';
-import { scanXml, UNDECLARED } from '../../xml/scan.js';
-import { maskStrays } from '../../xml/stray-characters.js';
+import { type Outline, outlineInSteps } from '../../xml/outline.js';
+import { scanXmlInSteps, UNDECLARED } from '../../xml/scan.js';
 import { outcomeOfStatus } from '../http/status.js';
 import type { Outcome } from '../transport.js';
 import { readFault } from './fault.js';
@@ -13,25 +14,25 @@ import { unpack } from './multipart.js';
 export type Reading =
   | { kind: 'empty'; reply: Reply }
   | { kind: 'unreadable'; reply: Reply; problem: string }
-  /** `xml` is the reply's text with its stray characters masked, and `outline` is of that. */
+  /** `xml` is the reply's text, and `outline` is of that. */
   | { kind: 'result' | 'fault'; reply: Reply; xml: string; outline: Outline };
 
 /** Where services put a Fault, rightly or not. One in a namespace of the service's own is a result. */
 const FAULT_NAMESPACES = [...Object.values(SOAP), UNDECLARED, ''];
 
-export function read(received: Reply): Reading {
+export function* read(received: Reply): Work<Reading> {
   let reply = received;
   try {
     reply = unpack(received);
-    const text = maskStrays(reply.text());
-    if (text.trim() === '') {
+    const text = yield* decodeTextInSteps(reply.bytes, reply.headers['content-type']);
+    if (/^[\s\0- ]*$/.test(text)) {
       // A 200 may have been about to bring a fault.
       const isLost = reply.truncated && reply.status === 200;
       return isLost ? { kind: 'unreadable', reply, problem: 'it was cut short' } : { kind: 'empty', reply };
     }
     if (/^\s*<(!doctype )?html\b/i.test(text))
       return { kind: 'unreadable', reply, problem: 'it is an HTML page' };
-    const found = outline(text);
+    const found = yield* outlineInSteps(text, 'reply');
     const { root, payload, version } = found;
     if (!version)
       return {
@@ -39,7 +40,7 @@ export function read(received: Reply): Reading {
         reply,
         problem: `its root is <${root.name.slice(0, 80)}> in the namespace ${quote(root.uri)}, not a SOAP envelope`,
       };
-    if (!reply.truncated) scanXml(text, 'any', {});
+    if (!reply.truncated) yield* scanXmlInSteps(text, 'reply', {});
     // Nothing but a fault has any business in the envelope's own namespace, whatever it is called.
     const isFault =
       payload?.local.endsWith('Fault') &&
@@ -56,23 +57,23 @@ export function read(received: Reply): Reading {
   }
 }
 
-export function faultOutcome(reply: Reply): Outcome {
-  const fault = reply.truncated ? { reason: 'The SOAP fault was cut short.' } : readFault(reply.text());
+export function* faultOutcome({ reply, xml }: { reply: Reply; xml: string }): Work<Outcome> {
+  const fault = reply.truncated ? { reason: 'The SOAP fault was cut short.' } : yield* readFault(xml);
   return { kind: 'rejected', basis: 'fault', reply, ...fault };
 }
 
 /** The body decides, and the status only when that says nothing: faults come with 200 too. */
-export function outcomeOf(reading: Reading, oneWay: boolean | undefined, waitedMs: number): Outcome {
+export function* outcomeOf(reading: Reading, oneWay: boolean | undefined, waitedMs: number): Work<Outcome> {
   const { reply } = reading;
   const byStatus = outcomeOfStatus(reply, waitedMs);
   if (reading.kind === 'fault') {
     // A busy service may word its refusal as a fault. The status says whether to retry, and the fault says why.
     if (byStatus.kind === 'transient' || reply.status === 503) {
-      const { code = byStatus.code, subcodes, reason, detail } = faultOutcome(reply);
+      const { code = byStatus.code, subcodes, reason, detail } = yield* faultOutcome(reading);
       return { ...byStatus, code, subcodes, reason, detail };
     }
     // Gateways word their own timeouts as faults. A fault with a 500 is the service's, however long it took.
-    if (!byStatus.mayBeRunning || reply.status === 500) return faultOutcome(reply);
+    if (!byStatus.mayBeRunning || reply.status === 500) return yield* faultOutcome(reading);
   }
   if (byStatus.kind !== 'success') return byStatus;
   if (reading.kind === 'result')

@@ -1,7 +1,7 @@
 import { limits } from '../../model/limits.js';
-import { outline } from '../../xml/outline.js';
-import { ENOUGH, scanXml } from '../../xml/scan.js';
-import { unmask } from '../../xml/stray-characters.js';
+import type { Work } from '../../model/work.js';
+import { outlineInSteps } from '../../xml/outline.js';
+import { ENOUGH, scanXmlInSteps } from '../../xml/scan.js';
 import type { Outcome } from '../transport.js';
 import { type Reading, unreadable } from './reading.js';
 
@@ -28,19 +28,19 @@ interface Findings {
 }
 
 /** What a result's log has against its success, if anything. `request` is the XML that it answers, if at hand. */
-export function sapVerdict(reading: Reading, request?: string): Outcome | undefined {
+export function* sapVerdict(reading: Reading, request?: string): Work<Outcome | undefined> {
   if (reading.kind !== 'result') return undefined;
   const { reply } = reading;
   // One that is over the limit would be so again, and is left a success.
   if (reply.truncated && reply.bytes.length < limits.replyBytes)
     return unreadable(reply, "it was cut short, and SAP's log comes last");
   if (reply.truncated || !MAY_HAVE_ERROR.test(reading.xml)) return undefined;
-  const { hasError, errors, resultCode, confirmsItem } = readLogs(reading.xml);
+  const { hasError, errors, resultCode, confirmsItem } = yield* readLogs(reading.xml);
   if (!hasError) return undefined;
 
   const partlyApplied =
     resultCode === PARTLY_SUCCESSFUL ||
-    (resultCode !== FAILED && (confirmsItem || (request !== undefined && isBulk(request))));
+    (resultCode !== FAILED && (confirmsItem || (request !== undefined && (yield* isBulk(request)))));
   const notes = distinct(errors.map(({ Note }) => Note));
   return {
     kind: 'rejected',
@@ -57,7 +57,7 @@ const distinct = (values: (string | undefined)[]): string[] => [
 ];
 
 /** Reads the payload's own log, and those of its items in a bulk reply. A deeper one is the service's data. */
-function readLogs(xml: string): Findings {
+function* readLogs(xml: string): Work<Findings> {
   const findings: Findings = { hasError: false, errors: [], confirmsItem: false };
   const path: string[] = [];
   let text = '';
@@ -69,14 +69,14 @@ function readLogs(xml: string): Findings {
     if (isError && (field === 'MaximumLogItemSeverityCode' || field === 'Item/SeverityCode'))
       findings.hasError = hasItemFailed = true;
     if (field === 'BusinessDocumentProcessingResultCode' && isOverall) findings.resultCode = value;
-    if (field.startsWith('Item/')) logItem[field.slice('Item/'.length)] = unmask(value);
+    if (field.startsWith('Item/')) logItem[field.slice('Item/'.length)] = value;
     if (field !== 'Item') return;
     if (ERROR_SEVERITIES.includes(logItem.SeverityCode ?? '3') && findings.errors.length < MAX_ITEMS)
       findings.errors.push(logItem);
     logItem = {};
   }
 
-  scanXml(xml, 'any', {
+  yield* scanXmlInSteps(xml, 'reply', {
     open({ local }) {
       path.push(local);
       text = '';
@@ -99,12 +99,12 @@ function readLogs(xml: string): Findings {
 }
 
 /** Whether a child of the request's payload repeats. */
-function isBulk(request: string): boolean {
-  const { version, payload } = outline(request);
+function* isBulk(request: string): Work<boolean> {
+  const { version, payload } = yield* outlineInSteps(request);
   const itemDepth = version ? PAYLOAD_DEPTH + 1 : 2;
   let previous: string | undefined;
   let repeats = false;
-  scanXml(request, 'any', {
+  yield* scanXmlInSteps(request, 'any', {
     open({ local }, depth, end) {
       if (depth !== itemDepth || end <= (payload?.inside ?? 0)) return;
       repeats = local === previous;

@@ -7,14 +7,14 @@ import { Cached } from '../cached.js';
 import { Destination } from '../destination.js';
 import { overrule } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
-import { isAnswer } from '../http/exchange.js';
+import { type Answer, isAnswer } from '../http/exchange.js';
 import { SideRefusal } from '../http/refusal.js';
 import { type AttemptControl, type Delivery, type Outcome, outgoing, type Transport } from '../transport.js';
 import { admitBody } from './admit.js';
 import { xmlOf } from './body.js';
 import { composeRequest } from './envelope.js';
 import { fragmentProblem } from './fragment.js';
-import type { Message } from './operation.js';
+import type { Message, Operation } from './operation.js';
 import { type SoapOptions, type SoapSettings, soapOptions } from './options.js';
 import { outcomeOf, read } from './reading.js';
 import { sapVerdict } from './sap-log.js';
@@ -154,25 +154,36 @@ class SoapTransport implements Transport {
       control,
       locate,
       compose: async ({ key, callbackUrl: replyTo, relatesTo }, { origin, path }) =>
-        composeRequest(
-          {
-            xml,
-            to: origin + path,
-            key,
-            replyTo,
-            relatesTo,
-            keyPlacement: placement,
-            wantsAddressing,
-            soapHeaders: await this.#soapHeaders(delivery),
-          },
-          operation,
-          this.#settings,
+        finishInSlices(
+          composeRequest(
+            {
+              xml,
+              to: origin + path,
+              key,
+              replyTo,
+              relatesTo,
+              keyPlacement: placement,
+              wantsAddressing,
+              soapHeaders: await this.#soapHeaders(delivery),
+            },
+            operation,
+            this.#settings,
+          ),
         ),
     });
     if (!isAnswer(result)) return result;
-    const reading = read(result.reply);
-    const outcome = outcomeOf(reading, this.#settings.callback ? true : operation.oneWay, result.waitedMs);
-    const logged = outcome.kind === 'success' && this.readsSapLog() ? sapVerdict(reading, xml) : undefined;
+    return finishInSlices(this.#judge(result, operation, xml));
+  }
+
+  *#judge(result: Answer, operation: Operation, xml: string): Work<Outcome> {
+    const reading = yield* read(result.reply);
+    const outcome = yield* outcomeOf(
+      reading,
+      this.#settings.callback ? true : operation.oneWay,
+      result.waitedMs,
+    );
+    const logged =
+      outcome.kind === 'success' && this.readsSapLog() ? yield* sapVerdict(reading, xml) : undefined;
     return overrule(logged ?? outcome, reading.reply, this.#settings.classify);
   }
 

@@ -1,3 +1,4 @@
+import type { Work } from '../../model/work.js';
 import { type QName, SOAP, type SoapVersion } from '../../xml/namespaces.js';
 import { childOf, type Element, resolve } from '../../xml/tree.js';
 import { escapeAttribute, escapeLossily } from '../../xml/write.js';
@@ -63,8 +64,8 @@ function withName(tag: string, { uri, local }: QName): string {
 const asName = (text: string): string => text.replace(/[^\p{L}\d_.-]/gu, '_').replace(/^(?![\p{L}_])/u, '_');
 
 /** The fault in an envelope of either version. */
-export function faultContentOf(envelope: string): FaultContent {
-  const { fault, codes, reason, detail } = partsOfFault(envelope);
+export function* faultContentOf(envelope: string): Work<FaultContent> {
+  const { fault, codes, reason, detail } = yield* partsOfFault(envelope);
   const [first, ...rest] = codes
     .filter(({ text }) => text.trim())
     .map(({ text, scope }) => resolve(text.trim(), scope));

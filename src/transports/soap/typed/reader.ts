@@ -3,8 +3,7 @@ import { limits } from '../../../model/limits.js';
 import type { Reply } from '../../../model/reply.js';
 import { followReferences } from '../../../xml/multi-references.js';
 import { soapVersionOf } from '../../../xml/namespaces.js';
-import { parseLeniently } from '../../../xml/stray-characters.js';
-import { childOf } from '../../../xml/tree.js';
+import { childOf, parseTree } from '../../../xml/tree.js';
 import { Cached } from '../../cached.js';
 import { Endpoint } from '../../http/endpoint.js';
 import type { Message } from '../operation.js';
@@ -21,7 +20,7 @@ export function replyReader<Result>(settings: SoapSettings): (reply: Reply) => P
     const { message } = await described.get(() => describeReply(settings));
     if (reply.truncated) throw new SyntaxError('The reply was cut short, so its XML is incomplete.');
     if (!message || reply.bytes.length === 0) return {} as Result;
-    const root = followReferences(parseLeniently(reply.text()), limits.replyBytes);
+    const root = followReferences(parseTree(reply.text()), limits.replyBytes);
     const body = soapVersionOf(root) && childOf(root, 'Body', root.uri);
     if (!body || childOf(body, 'Fault', root.uri))
       throw new SyntaxError(

@@ -4,8 +4,8 @@ import { pathToFileURL } from 'node:url';
 import { codeOf, LastwordError, reasonOf } from '../../../model/errors.js';
 import type { Reply } from '../../../model/reply.js';
 import { decodeText } from '../../../model/text.js';
-import { scanXml } from '../../../xml/scan.js';
-import { childrenOf, type Element, parseTree } from '../../../xml/tree.js';
+import { finishInSlices } from '../../../model/work.js';
+import { childrenOf, type Element, parseTreeInSteps } from '../../../xml/tree.js';
 import { SideRefusal } from '../../http/refusal.js';
 import { XSD } from '../schema/builtins.js';
 import type { SchemaDocument } from '../schema/source.js';
@@ -46,7 +46,7 @@ export async function loadDocuments(source: URL, fetch: Fetch): Promise<Document
 
   /** `includer` is the namespace of the schema that includes the document, if one does. */
   async function load(url: URL, includer = ''): Promise<void> {
-    const root = roots.get(url.href) ?? parse(url, await textAt(url, fetch, url === source));
+    const root = roots.get(url.href) ?? (await parse(url, await textAt(url, fetch, url === source)));
     roots.set(url.href, root);
     const namespaceOf = (schema: Element): string =>
       schema.attributes.get('targetNamespace')?.trim() || includer;
@@ -117,10 +117,9 @@ async function textAt(url: URL, fetch: Fetch, isRoot: boolean): Promise<string> 
   throw new SideRefusal(`${nameOf(url)} answered HTTP ${reply.status}, with no WSDL.`, reply);
 }
 
-function parse(url: URL, text: string): Element {
+async function parse(url: URL, text: string): Promise<Element> {
   try {
-    scanXml(text, 'declared', {});
-    return parseTree(text);
+    return await finishInSlices(parseTreeInSteps(text, 'declared'));
   } catch (error) {
     throw invalidWsdl(url, reasonOf(error).replace(/^The body |\.$/g, ''));
   }
