@@ -14,7 +14,7 @@ const JAXWS_JAR = process.env.JAXWS_JAR ?? '/usr/share/java/jaxws-rt.jar';
 
 export const peerFile = (name) => fileURLToPath(new URL(`peers/${name}`, import.meta.url));
 
-export async function startJaxWs() {
+export async function startJaxWs(program = 'Orders') {
   const classes = mkdtempSync(join(tmpdir(), 'lastword-jaxws-'));
   await promisify(execFile)('javac', [
     '-encoding',
@@ -23,15 +23,16 @@ export async function startJaxWs() {
     JAXWS_JAR,
     '-d',
     classes,
-    peerFile('jaxws/Orders.java'),
+    peerFile(`jaxws/${program}.java`),
   ]);
   // The monitoring library is missing from Debian's jar.
   const flags = ['-Dcom.sun.xml.ws.monitoring.endpoint=false', '-cp', classes + delimiter + JAXWS_JAR];
-  const { url, stop } = await startProcess('java', [...flags, 'orders.Orders']);
+  const { url, stop } = await startProcess('java', [...flags, `orders.${program}`]);
   return { url, stop: () => stop().then(() => rmSync(classes, { recursive: true })) };
 }
 
-export const startPhp = () => startProcess('php', ['-S', '127.0.0.1:0', peerFile('php/orders.php')]);
+export const startPhp = (router = 'orders') =>
+  startProcess('php', ['-S', '127.0.0.1:0', peerFile(`php/${router}.php`)]);
 
 export async function startNodeSoap() {
   const server = createServer((_, response) => response.writeHead(404).end());
