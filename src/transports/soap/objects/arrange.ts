@@ -105,7 +105,9 @@ function settle(plan: Plan, turns: number): void {
   plan.turns = turns;
   // A group with nothing in it needs no turns, whatever its `min`.
   plan.left = range[0] === 0 ? 0 : Math.min(Math.max(range[0], turns * node.min), range[1]);
-  let spare = plan.left - range[0];
+  // Surplus elements stay together, and do not make their sequence repeat.
+  if (!node.slot && !node.isChoice) plan.left = Math.min(plan.left, turns * node.max || 0);
+  let spare = Math.max(plan.left - range[0], 0);
   for (const child of children) {
     const [least, most] = child.turnRange;
     const extra = Math.min(spare, Math.max(most - least, 0));
