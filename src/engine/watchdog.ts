@@ -69,6 +69,8 @@ export class Watchdog {
   /** Raises and ends the alerts that are due. Returns true if it stopped only because it had used up `budget`. */
   review(budget: Budget): boolean {
     const { runtime, record } = this.#destination;
+    const isQuiet = this.#waiting.size + this.#failing.size + this.#faulted.size === 0;
+    if (isQuiet && record.stuckSince === undefined && this.#alarm.wakeAt === undefined) return false;
     const now = runtime.steady.now();
     const queues = [this.#waiting, this.#failing, this.#faulted];
 
