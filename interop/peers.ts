@@ -57,6 +57,23 @@ export async function startNodeSoap() {
   return { url, stop: async () => server.close().closeAllConnections() };
 }
 
+/** Runs a client on a port of orders.wsdl, and resolves with what it prints. */
+const sendWith =
+  (command, ...flags) =>
+  async (port, address, password) => {
+    const wsdl = new URL('peers/orders.wsdl', import.meta.url).href;
+    return (await promisify(execFile)(command, [...flags, wsdl, port, address, password])).stdout;
+  };
+
+export const sendWithJaxWs = sendWith(
+  'java',
+  '-Dcom.sun.xml.ws.monitoring.client=false',
+  '-cp',
+  JAXWS_JAR,
+  peerFile('jaxws/Sender.java'),
+);
+export const sendWithPhp = sendWith('php', peerFile('php/sender.php'));
+
 /** Resolves once the program has printed its URL. */
 function startProcess(command, args) {
   const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'pipe'] });

@@ -1,7 +1,7 @@
 import { BasicAuthSecurity, createClientAsync } from 'soap';
 import { describe, expect, test } from 'vitest';
-import { result, service, textsOf, WSA } from '../test/soap/service.js';
-import { peerFile } from './peers.js';
+import { envelope, result, SOAP11, SOAP12, service, textsOf, WSA, xml } from '../test/soap/service.js';
+import { peerFile, sendWithJaxWs, sendWithPhp } from './peers.js';
 
 describe.each(['1.1', '1.2'])("npm soap's client in SOAP %s", (version) => {
   async function sender(query = '') {
@@ -35,5 +35,37 @@ describe.each(['1.1', '1.2'])("npm soap's client in SOAP %s", (version) => {
     const error = await client.submitAsync({}).catch((thrown) => thrown);
     expect(error.message).toMatch(/soap:(Client|Sender).*matches nothing/);
     expect(error.root.Envelope.Body).toHaveProperty('Fault');
+  });
+});
+
+describe.each([
+  ['JAX-WS', sendWithJaxWs],
+  ['PHP', sendWithPhp],
+])("%s's client", (_, send) => {
+  const done = (id) => `<o:submitResponse xmlns:o="urn:orders"><return>${id}</return></o:submitResponse>`;
+  const detail = '<code>CREDIT_LIMIT</code>';
+  const FAULTS = {
+    [SOAP11]: `<faultcode xmlns:o="urn:orders">o:Credit</faultcode><faultstring>No.</faultstring><detail>${detail}</detail>`,
+    [SOAP12]: `<e:Code><e:Value>e:Sender</e:Value></e:Code><e:Reason><e:Text>No.</e:Text></e:Reason><e:Detail>${detail}</e:Detail>`,
+  };
+
+  test.each([
+    ['Soap11', '1.2', SOAP12],
+    ['Soap12', '1.1', SOAP11],
+  ])('on %s reads the result and the fault of a service in SOAP %s', async (port, soapVersion, namespace) => {
+    const { broker } = await service({ soapVersion }, [
+      xml(envelope(done('ok:007'), '', namespace)),
+      xml(envelope(`<e:Fault>${FAULTS[namespace]}</e:Fault>`, '', namespace), 500),
+    ]);
+    const { url, token } = await broker.listen({ port: 0 });
+    expect(await send(port, `${url}/destinations/erp/messages?wait=true`, token)).toBe(
+      'ok:007\nNo. CREDIT_LIMIT\n',
+    );
+  });
+
+  test('reads an acknowledgement', async () => {
+    const { broker } = await service({ acknowledgement: done('taken') });
+    const { url, token } = await broker.listen({ port: 0 });
+    expect(await send('Soap12', `${url}/destinations/erp/messages`, token)).toBe('taken\ntaken\n');
   });
 });

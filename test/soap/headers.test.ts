@@ -44,6 +44,29 @@ describe('soapHeaders', () => {
     expect([textsOf(request, 'sessionId', 'urn:s'), textsOf(request, 'Tenant')]).toEqual([['a&b'], ['7']]);
   });
 
+  describe('with a WSDL', () => {
+    const wsdl = 'interop/peers/orders.wsdl';
+    const options = { wsdl, operation: 'submit' };
+
+    test("get the schema's namespaces", async () => {
+      const { requestFor } = await service({ ...options, soapHeaders: { ping: { id: 'a' }, Other: 'b' } });
+      const inHeader = elementsOf((await requestFor(submit())).body).filter(
+        ({ path, uri }) => path.includes('Header/') && uri !== WSA,
+      );
+      expect(inHeader.map(({ uri, local }) => `{${uri}}${local}`)).toEqual([
+        '{urn:orders}ping',
+        '{}id',
+        '{}Other',
+      ]);
+    });
+
+    test('are checked against it on opening', async () => {
+      await expect(service({ ...options, soapHeaders: { ping: { di: 'a' } } })).rejects.toThrow(
+        /soapHeaders.*di/,
+      );
+    });
+  });
+
   test('are made for each attempt', async () => {
     const soapHeaders = ({ attempt }) => session(`n${attempt}`);
     const { erp, settle } = await service({ soapHeaders }, [{ status: 503 }, result()]);

@@ -11,14 +11,14 @@ const WRAPPER = '<fragment>';
 const DECLARATION = /^\s*<\?xml\s[^>]*>/;
 
 /** The XML of a fragment from a destination's options. It has to be well-formed, and declare its own prefixes. */
-export function fragmentXml(fragment: unknown): string {
+export function fragmentXml(fragment: unknown, write = writeElement): string {
   if (typeof fragment !== 'string' && (typeof fragment !== 'object' || !fragment || Array.isArray(fragment)))
     throw invalidBody('must be XML, or a plain object');
   const xml =
     typeof fragment === 'string'
       ? fragment.replace(DECLARATION, '').trim()
       : Object.entries(JSON.parse(toJson(fragment)))
-          .map(([name, value]) => writeElement(name, value))
+          .map(([name, value]) => write(name, value))
           .join('');
 
   let openElements = 0;

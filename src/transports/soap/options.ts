@@ -83,7 +83,8 @@ export const soapOptions = options(shape, '{ url, action }')
     'operation and port need a wsdl',
   )
   .superRefine(({ soapHeaders, ...rules }, context) => {
-    if (typeof soapHeaders !== 'function')
+    // An object is written by the WSDL, so it is checked once that has been read.
+    if (typeof soapHeaders !== 'function' && (typeof soapHeaders !== 'object' || rules.wsdl === undefined))
       readOption(context, () => readSoapHeaders(soapHeaders, rules), ['soapHeaders']);
   });
 

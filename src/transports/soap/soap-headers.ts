@@ -4,6 +4,8 @@ import { isAddressing, localOf, type QName } from '../../xml/namespaces.js';
 import { type Element, parseTree } from '../../xml/tree.js';
 import type { OutgoingMessage } from '../transport.js';
 import { type Fragment, fragmentXml, wrapped } from './fragment.js';
+import { writeHeader } from './objects/header.js';
+import type { Message } from './operation.js';
 import { xmlSpellings } from './security.js';
 
 export type SoapHeaderFunction<Body> = (
@@ -31,8 +33,12 @@ const PUBLIC_PART =
   /user|name|login|mail|account|company|tenant|role|domain|id$|time|created|expires|version/i;
 
 /** Refuses a header that the destination writes itself, since services fault on one that comes twice. */
-export function readSoapHeaders(fragment: unknown, { addressing, wsSecurity }: Rules): SoapHeaders {
-  const xml = fragmentXml(fragment ?? '');
+export function readSoapHeaders(
+  fragment: unknown,
+  { addressing, wsSecurity }: Rules,
+  request?: Message,
+): SoapHeaders {
+  const xml = fragmentXml(fragment ?? '', request && ((key, value) => writeHeader(key, value, request)));
   const headers = parseTree(wrapped(xml)).children;
   for (const header of headers) {
     if (addressing && isAddressing(header) && WRITTEN_BY_ADDRESSING.test(header.local))

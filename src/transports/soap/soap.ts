@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { LastwordError, reasonOf } from '../../model/errors.js';
+import { invalidOption, LastwordError, reasonOf } from '../../model/errors.js';
 import { parseOptions } from '../../model/options.js';
 import type { Reply } from '../../model/reply.js';
 import { finishInSlices, type Work } from '../../model/work.js';
@@ -83,6 +83,14 @@ class SoapTransport implements Transport {
     await this.#findTarget(() => Promise.reject(new Error('not now'))).catch((error) => {
       if (error instanceof LastwordError) throw error;
     });
+    const { soapHeaders } = this.#settings;
+    const request = this.#target.known?.request;
+    if (typeof soapHeaders !== 'object' || !request) return;
+    try {
+      readSoapHeaders(soapHeaders, this.#settings, request);
+    } catch (error) {
+      throw invalidOption('soap()', `soapHeaders: ${fragmentProblem(error)}`);
+    }
   }
 
   /** What objects are checked against. Only the first fetch of a WSDL is waited for, so an outage holds up no more. */
@@ -164,7 +172,7 @@ class SoapTransport implements Transport {
               relatesTo,
               keyPlacement: placement,
               wantsAddressing,
-              soapHeaders: await this.#soapHeaders(delivery),
+              soapHeaders: await this.#soapHeaders(delivery, request),
             },
             operation,
             this.#settings,
@@ -187,14 +195,14 @@ class SoapTransport implements Transport {
     return overrule(logged ?? outcome, reading.reply, this.#settings.classify);
   }
 
-  async #soapHeaders(delivery: Delivery): Promise<SoapHeaders | undefined> {
+  async #soapHeaders(delivery: Delivery, request: Message | undefined): Promise<SoapHeaders | undefined> {
     const { soapHeaders } = this.#settings;
     if (soapHeaders === undefined) return undefined;
     const given = typeof soapHeaders === 'function' ? await soapHeaders(outgoing(delivery)) : soapHeaders;
     try {
-      return readSoapHeaders(given, this.#settings);
+      return readSoapHeaders(given, this.#settings, request);
     } catch (error) {
-      throw new Error(`The result of soapHeaders cannot be sent: ${fragmentProblem(error)}.`);
+      throw new Error(`The soapHeaders cannot be sent: ${fragmentProblem(error)}.`);
     }
   }
 }

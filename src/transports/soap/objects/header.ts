@@ -1,0 +1,26 @@
+import { finishNow } from '../../../model/work.js';
+import { writeElement } from '../../../xml/write.js';
+import type { Message } from '../operation.js';
+import { ownDeclaration, readName, TOP_SCOPE } from './names.js';
+import { anyElement, fieldNamed, type Target } from './targets.js';
+import { ObjectWriter } from './writer.js';
+
+/** A header by the schema, if it is a header part of the operation or an element of the WSDL, and otherwise as it is given. */
+export function writeHeader(key: string, value: unknown, { schema, encoded, headers }: Message): string {
+  const place = { parent: undefined, key };
+  const given = readName(key, TOP_SCOPE, place, value);
+  const name = { ...given, uri: given.uri ?? (given.prefix ? undefined : ownDeclaration(value, '@xmlns')) };
+  const part = fieldNamed(headers, '', name);
+  const [element, rival] = schema.elementsNamed(name.local).filter(({ uri }) => uri === (name.uri ?? uri));
+  const declared = part ? { uri: part.name.uri, type: part.type } : rival ? undefined : element;
+  if (!declared) return writeElement(key, value);
+
+  const target: Target = { ...anyElement({ ...name, uri: declared.uri }), type: declared.type };
+  return [value]
+    .flat()
+    .map((each) => {
+      const writer = new ObjectWriter({ schema, encoded });
+      return finishNow(writer.write(writer.root(target, each, place)));
+    })
+    .join('');
+}
