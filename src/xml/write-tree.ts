@@ -14,6 +14,8 @@ export interface OutgoingElement {
   name: string;
   attributes?: [name: string, value: Text][];
   content?: string | Iterator<OutgoingElement | string>;
+  /** How many attributes were considered and not given. They count as work too. */
+  leftOut?: number;
 }
 
 /** What making an element or a piece of text counts for, in characters. */
@@ -32,11 +34,12 @@ export function* writeTree(root: OutgoingElement, lateAttributes: () => string):
     } else {
       if (open.length >= limits.xmlDepth)
         throw invalidBody(`is nested more than ${limits.xmlDepth} levels deep`);
-      const { name, attributes, content } = next;
+      const { name, attributes, content, leftOut = 0 } = next;
+      for (let count = 0; count < leftOut; count++) output.write('');
       let tag = next === root || !name ? '' : `<${name}`;
       for (const [attribute, value] of attributes ?? []) {
         output.write(`${tag} ${attribute}="`);
-        for (const piece of typeof value === 'string' ? slices(value) : value) {
+        for (const piece of piecesOf(value)) {
           output.write(escapeAttribute(piece));
           if (output.endStep()) yield;
         }
@@ -62,8 +65,13 @@ export function* writeTree(root: OutgoingElement, lateAttributes: () => string):
   return output.after(`<${root.name}${lateAttributes()}`);
 }
 
+export function piecesOf(text: Text): Iterable<string> {
+  if (typeof text !== 'string') return text;
+  return text.length > STEP_LENGTH ? slices(text) : [text];
+}
+
 /** No slice ends between the halves of a surrogate pair. */
-export function* slices(text: string): IterableIterator<string> {
+function* slices(text: string): IterableIterator<string> {
   for (let at = 0; at < text.length; ) {
     const end = at + STEP_LENGTH - Number(isInsidePair(text, at + STEP_LENGTH));
     yield text.slice(at, end);

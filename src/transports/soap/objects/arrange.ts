@@ -46,27 +46,30 @@ export function* arrange(
 }
 
 /** The ways to share each slot's elements among its leaves, with the earliest leaves filled first. */
-function* sharings({ leaves }: ContentModel, totals: ReadonlyMap<Slot, number>): Generator<Counts> {
+function sharings({ leaves }: ContentModel, totals: ReadonlyMap<Slot, number>): Iterable<Counts> {
   const counts = new Map<Node, number>();
-  const shared: [Node[], number][] = [];
+  const shared: Sharing[] = [];
   for (const [slot, total] of totals) {
     const nodes = leaves.get(slot) as Node[];
     if (nodes.length === 1) counts.set(nodes[0] as Node, total);
-    else shared.push([nodes, total]);
+    else shared.push({ nodes, total });
   }
-  function* share(index: number, position: number, rest: number): Generator<Counts> {
-    const [nodes] = shared[index] ?? [];
-    const node = nodes?.[position];
-    if (!nodes) return yield counts;
-    if (!node) return yield* share(index + 1, 0, shared[index + 1]?.[1] ?? 0);
-    const later = nodes.slice(position + 1).reduce((sum, { capacity }) => sum + capacity, 0);
-    const least = Math.max(rest - later, 0);
-    for (let count = Math.max(Math.min(rest, node.capacity), least); count >= least; count--) {
-      counts.set(node, count);
-      yield* share(index, position + 1, rest - count);
-    }
+  return shared.length === 0 ? [counts] : share(shared, counts);
+}
+
+interface Sharing {
+  nodes: Node[];
+  total: number;
+}
+
+function* share([first, ...others]: Sharing[], counts: Map<Node, number>): Generator<Counts> {
+  if (!first) return yield counts;
+  const [node, ...nodes] = first.nodes as [Node, ...Node[]];
+  const least = Math.max(first.total - nodes.reduce((sum, { capacity }) => sum + capacity, 0), 0);
+  for (let count = Math.max(Math.min(first.total, node.capacity), least); count >= least; count--) {
+    counts.set(node, count);
+    yield* share(nodes.length > 0 ? [{ nodes, total: first.total - count }, ...others] : others, counts);
   }
-  yield* share(0, 0, shared[0]?.[1] ?? 0);
 }
 
 function measure(node: Node, counts: Counts): Plan {

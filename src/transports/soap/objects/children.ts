@@ -30,7 +30,8 @@ export function inOrder(
   onConflict: OnConflict,
 ): Iterable<Run | undefined> {
   const model = contentModelOf(type);
-  if (!model.isFlat) return dealt(model, children, onConflict);
+  if (children.length > 1 && children.some(({ slot }) => model.entangled.has(slot)))
+    return dealt(model, children, onConflict);
   const rank = ({ slot }: Child): number => (slot && model.ranks.get(slot)) ?? model.ranks.size;
   return children.sort((a, b) => rank(a) - rank(b)).map(whole);
 }

@@ -1,3 +1,4 @@
+import { sequenceOf } from '../schema/complex-type.js';
 import { candidatesFor, type Field, fieldsOf } from '../schema/fields.js';
 import { type ComplexType, expandedName, type Particle, type Wildcard } from '../schema/model.js';
 
@@ -22,8 +23,8 @@ export interface ContentModel {
   leaves: Map<Slot, Node[]>;
   /** The position of each slot's first leaf. */
   ranks: Map<Slot, number>;
-  /** It has no choice, no group that repeats and no slot in two places, so to sort by rank is enough. */
-  isFlat: boolean;
+  /** The slots that are in a choice, in a group that repeats or in two places. Others need only be sorted by rank. */
+  entangled: Set<Slot | undefined>;
 }
 
 const known = new WeakMap<ComplexType, ContentModel>();
@@ -41,29 +42,27 @@ function build(type: ComplexType): ContentModel {
   const elements = [...fieldsOf(type).byKey.values()].filter(({ kind }) => kind === 'element');
   const fields = new Map(elements.map((field) => [expandedName(field.name), field]));
   const leaves = new Map<Slot, Node[]>();
-  let isFlat = true;
+  const entangled = new Set<Slot>();
 
-  const leaf = (slot: Slot, min: number, max: number, times: number): Node => {
+  /** `times` is how often the groups around it can occur. */
+  const leaf = (slot: Slot, min: number, max: number, times: number, isInChoice: boolean): Node => {
     const node = { min, max, isChoice: false, children: [], slot, capacity: max * times };
-    if (leaves.get(slot)?.push(node)) isFlat = false;
-    else leaves.set(slot, [node]);
+    if (times > 1 || isInChoice || leaves.has(slot)) entangled.add(slot);
+    if (!leaves.get(slot)?.push(node)) leaves.set(slot, [node]);
     return node;
   };
-  const visit = ({ term, min, max }: Particle, times: number): Node => {
-    if (term.kind === 'any') return leaf(term, min, max, times);
-    const slots =
-      term.kind === 'element'
-        ? candidatesFor(term).map((each) => fields.get(expandedName(each)) as Slot)
-        : [];
-    if (slots.length === 1) return leaf(slots[0] as Slot, min, max, times);
-    const children =
-      term.kind === 'element'
-        ? slots.map((slot) => leaf(slot, 1, 1, times * max))
-        : term.particles.map((particle) => visit(particle, times * max));
-    const isChoice = term.kind === 'element' || term.kind === 'choice';
-    if (children.length > 0 && (max > 1 || (isChoice && children.length > 1))) isFlat = false;
-    return { min, max, isChoice, children, capacity: 0 };
+  const visit = ({ term, min, max }: Particle, times: number, isInChoice: boolean): Node => {
+    if (term.kind === 'any') return leaf(term, min, max, times, isInChoice);
+    if (term.kind !== 'element') {
+      const isChoice = term.kind === 'choice';
+      const children = term.particles.map((each) => visit(each, times * max, isInChoice || isChoice));
+      return { min, max, isChoice, children, capacity: 0 };
+    }
+    const slots = candidatesFor(term).map((each) => fields.get(expandedName(each)) as Slot);
+    if (slots.length === 1) return leaf(slots[0] as Slot, min, max, times, isInChoice);
+    const children = slots.map((slot) => leaf(slot, 1, 1, times * max, true));
+    return { min, max, isChoice: true, children, capacity: 0 };
   };
-  const root = visit(type.content ?? { term: { kind: 'sequence', particles: [] }, min: 1, max: 1 }, 1);
-  return { root, leaves, ranks: new Map([...leaves.keys()].map((slot, rank) => [slot, rank])), isFlat };
+  const root = visit(type.content ?? sequenceOf([]), 1, false);
+  return { root, leaves, ranks: new Map([...leaves.keys()].map((slot, rank) => [slot, rank])), entangled };
 }

@@ -22,8 +22,13 @@ export const isObject = (value: unknown): value is JsonObject =>
 const FRAGILE_NUMBER = /[:,[]\s*(-0(?!\.)|-?([\d.]{16}|\d+\.\d*0(?!\d)|[\d.]+[eE]))/;
 /** `JSON.parse` cannot be interrupted, and needs some milliseconds for this. */
 const SHORT_LENGTH = 1024 * 1024;
-/** Nor can the listing of an object's keys. */
-const MAX_KEYS = 100_000;
+/** Nor can the sorting of one object's keys. */
+const MAX_KEYS = 10_000;
+
+export function checkKeys(count: number): void {
+  if (count > MAX_KEYS)
+    throw new LastwordError('limit_exceeded', `The body has an object with more than ${MAX_KEYS} keys.`);
+}
 
 export function* parseJson(text: string): Work<unknown> {
   if (text.length <= SHORT_LENGTH && !FRAGILE_NUMBER.test(text)) return JSON.parse(text);
@@ -53,11 +58,7 @@ export function* parseJson(text: string): Work<unknown> {
       },
       name(start, end) {
         key = stringAt(text, start, end);
-        if (++keys > MAX_KEYS)
-          throw new LastwordError(
-            'limit_exceeded',
-            `The body has an object with more than ${MAX_KEYS} keys.`,
-          );
+        checkKeys(++keys);
       },
       literal: (start, end) => add(literalAt(text, start, end)),
     },

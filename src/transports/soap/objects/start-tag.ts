@@ -16,6 +16,7 @@ export class StartTag {
   readonly #attributes: [string, Text][] = [];
   #names: Set<string> | undefined;
   #name = '';
+  #leftOut = 0;
 
   constructor(outer: Scope, prefixes: Prefixes) {
     this.scope = this.#outer = outer;
@@ -67,10 +68,14 @@ export class StartTag {
     this.#attributes.push([this.qualify(name, prefix), value]);
   }
 
+  leaveOut(): void {
+    this.#leftOut++;
+  }
+
   around(content: OutgoingElement['content']): OutgoingElement {
     const { unprefixed } = this.scope;
     if (unprefixed !== this.#outer.unprefixed) this.#attributes.unshift(['xmlns', unprefixed]);
-    return { name: this.#name, attributes: this.#attributes, content };
+    return { name: this.#name, attributes: this.#attributes, content, leftOut: this.#leftOut };
   }
 }
 

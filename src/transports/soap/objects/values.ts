@@ -1,6 +1,6 @@
 import { quote } from '../../../model/errors.js';
 import { STEP_LENGTH } from '../../../model/work.js';
-import { slices, type Text } from '../../../xml/write-tree.js';
+import { piecesOf, type Text } from '../../../xml/write-tree.js';
 import { type ValueKind, valueKindOf } from '../schema/builtins.js';
 import type { SimpleType } from '../schema/model.js';
 import { ExactNumber, isObject } from './parse.js';
@@ -56,13 +56,14 @@ function formatList(items: unknown[], type: SimpleType, place: Place | undefined
 }
 
 function* joined(items: unknown[], type: SimpleType, place: Place | undefined): IterableIterator<string> {
-  for (const [index, item] of items.entries()) {
-    const at = place && { ...place, index };
+  for (let index = 0; index < items.length; index++) {
+    const item = items[index];
+    const at = place && { parent: place.parent, key: place.key, index };
     if (Array.isArray(item) || (typeof item === 'string' && /[ \t\r\n]|^$/.test(item)))
       throw misfit(describe(item), at, ' that is not one word, as an item of a list must be');
     const text = formatValue(item, type, at);
     if (index > 0) yield ' ';
-    yield* typeof text === 'string' ? slices(text) : text;
+    yield* piecesOf(text);
   }
 }
 
@@ -104,7 +105,7 @@ function formatString(text: string, type: SimpleType): string | undefined {
 }
 
 function formatNumber(written: string, kind: ValueKind, { builtin }: SimpleType): string | undefined {
-  if (kind === 'float') return written;
+  if (kind === 'float' || (kind === 'integer' && /^\d+$/.test(written))) return written;
   const plain = withoutExponent(written);
   if (kind === 'text') return plain ?? written;
   if (kind === 'decimal') return plain;

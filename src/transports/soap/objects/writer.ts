@@ -1,7 +1,7 @@
 import { LastwordError, quote } from '../../../model/errors.js';
 import type { Work } from '../../../model/work.js';
 import { type QName, XSI } from '../../../xml/namespaces.js';
-import { type OutgoingElement, slices, type Text, writeTree } from '../../../xml/write-tree.js';
+import { type OutgoingElement, piecesOf, type Text, writeTree } from '../../../xml/write-tree.js';
 import { ANY_SIMPLE_TYPE, ANY_TYPE, SOAP_ENCODING } from '../schema/builtins.js';
 import { fieldsOf } from '../schema/fields.js';
 import type { ComplexType, SimpleType, Type } from '../schema/model.js';
@@ -9,7 +9,7 @@ import type { Schema } from '../schema/schema.js';
 import { type Child, inOrder, type Run } from './children.js';
 import { inferredType, namedType } from './derived-type.js';
 import { type GivenName, isDeclaration, Prefixes, readName, type Scope, TOP_SCOPE } from './names.js';
-import { isObject, type JsonObject } from './parse.js';
+import { checkKeys, isObject, type JsonObject } from './parse.js';
 import { misfit, type Place } from './place.js';
 import { StartTag } from './start-tag.js';
 import { anyElement, fieldNamed, type Target, unknownField, wildAttribute, wildcardFor } from './targets.js';
@@ -74,6 +74,7 @@ export class ObjectWriter {
     if (value === null) return this.#nil(tag, target, place);
     const object = this.#objectFor(value, target.type, place);
     const keys = Object.keys(object);
+    checkKeys(keys.length);
     const hasAttributes = keys.some((key) => key.startsWith('@'));
     if (hasAttributes) tag.declare(object, keys, place);
 
@@ -149,7 +150,8 @@ export class ObjectWriter {
       throw type.kind === 'complex'
         ? unknownField(type, given, place)
         : misfit('an attribute', place, ', where the schema has none');
-    if (value !== null)
+    if (value === null) tag.leaveOut();
+    else
       tag.add(
         name,
         formatValue(value, (field?.type ?? ANY_SIMPLE_TYPE) as SimpleType, place),
@@ -258,5 +260,3 @@ function takesArray(type: Type, repeatable: boolean, value: unknown[]): boolean 
   if (type.kind === 'complex' && type.arrayOf) return !repeatable;
   return !repeatable && text !== undefined && isList(text) && !isObject(value[0]);
 }
-
-const piecesOf = (text: Text): IterableIterator<string> => (typeof text === 'string' ? slices(text) : text);

@@ -42,8 +42,12 @@ export function builtinType({ uri, local }: QName): Type | undefined {
 
 export type ValueKind = 'boolean' | 'integer' | 'decimal' | 'float' | 'time' | 'binary' | 'text';
 
+const KINDS = new Map(NAMES.map((name) => [name, kindOf(name)]));
+
 /** The family of JavaScript values that suits a type. */
-export function valueKindOf({ builtin }: SimpleType): ValueKind {
+export const valueKindOf = ({ builtin }: SimpleType): ValueKind => KINDS.get(builtin) ?? 'text';
+
+function kindOf(builtin: string): ValueKind {
   if (builtin === 'boolean' || builtin === 'decimal') return builtin;
   if (/(integer|long|int|short|byte)$/i.test(builtin)) return 'integer';
   if (builtin === 'float' || builtin === 'double') return 'float';
