@@ -107,6 +107,13 @@ describe('lastword wsdl', () => {
     });
   });
 
+  test('prints a sample that send takes', async () => {
+    const broker = await open({ library: soap({ wsdl }) });
+    await broker.destination('library').pause();
+    const sample = JSON.parse((await run(['wsdl', wsdl, 'lend', '--json'])).stdout);
+    expect((await broker.send('library', sample)).state).toBe('pending');
+  });
+
   test('names the operations for one that it does not know', async () => {
     expect((await run(['wsdl', wsdl, 'borrow'])).stderr).toMatch(/no operation "borrow".*: lend/);
   });
@@ -134,7 +141,7 @@ describe('lastword wsdl', () => {
       import type { LendReply, LendRequest } from './library.js';
       const library = soap<LendRequest, LendReply>({ wsdl: 'library.wsdl' });
       const broker = await openBroker({ path: 'data', destinations: { library } });
-      const reply = await library.read(await broker.call('library', { 'e-mail': 'a', until: new Date(), medium: [] }));
+      const reply = await library.read(await broker.call('library', { branch: 'north', 'e-mail': 'a', until: new Date(), medium: [] }));
       await broker.send('library', { medium: [{ '@xsi:type': 'Film', '@id': 1n, title: 'a', poster: null }] });
       await broker.send('library', { medium: [{ '@xsi:type': 'Film', '@id': 1, title: 'a', pages: 1 }] }); // wrong
       await broker.send('library', { medium: [], untill: '2027-01-31' }); // wrong

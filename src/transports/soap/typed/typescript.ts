@@ -93,13 +93,23 @@ class Printer {
     this.#interfaces.set(type, name);
     this.#queue.push(() => {
       const { byKey, wildcards } = fieldsOf(type);
-      const members = [...byKey.values()].map((field) => this.#member(field, type));
+      const members = [...byKey.values(), ...this.#headersBeside(type)].map((field) =>
+        this.#member(field, type),
+      );
       if (wildcards.length > 0) members.push('[name: string]: unknown;');
       else if (type.anyAttribute) members.push(`[name: \`@\${string}\`]: unknown;`);
       if (members.length === 0) return `export type ${name} = Record<never, never>;`;
       return `export interface ${name} {\n  ${members.join('\n  ')}\n}`;
     });
     return name;
+  }
+
+  /** A request's header parts stand beside the fields of its body. */
+  #headersBeside(type: ComplexType): Field[] {
+    if (this.#side === 'Output' || type !== this.#message.type) return [];
+    return [...fieldsOf(this.#message.headers).byKey.values()].filter(
+      ({ key }) => !fieldsOf(type).byKey.has(key),
+    );
   }
 
   #member({ kind, key, name, type, optional, repeatable, nillable }: Field, owner: ComplexType): string {
