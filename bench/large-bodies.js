@@ -102,6 +102,8 @@ await withFolder(async (path) => {
   const guarded = await listening(inbox.node((_, response) => response.end()));
   let api;
   await withBroker({ destinations, callbackUrl: () => api.url }, async (broker) => {
+    // These faults are on purpose, and need no warning.
+    broker.on('warning', () => {});
     api = await broker.listen({ port: 0, token: TOKEN });
     const messages = `${api.url}/destinations/erp/messages`;
     for (const [shape, content] of Object.entries(XML)) {
