@@ -27,6 +27,7 @@ const XML = {
   'long text': () => fill('QUJD'),
   'text beyond ASCII': () => fill('Größe 大 '),
   entities: () => fill('&lt;'),
+  'numeric references': () => fill('&#10;&#228;'),
   'line ends': () => fill('\r'),
   'UTF-16': () => fill('<a>Größe</a>', BYTES / 2),
 };
@@ -76,7 +77,7 @@ async function post(url, body, headers = { 'content-type': 'text/xml', soapactio
 }
 
 const SMALL = envelope('<order><id>1</id></order>');
-let answer;
+let answer = SMALL;
 const service = await listening((incoming, response) =>
   incoming.resume().on('end', () => response.writeHead(200, { 'content-type': 'text/xml' }).end(answer)),
 );
@@ -106,6 +107,8 @@ await withFolder(async (path) => {
     broker.on('warning', () => {});
     api = await broker.listen({ port: 0, token: TOKEN });
     const messages = `${api.url}/destinations/erp/messages`;
+    // The first request of a process compiles the HTTP parser, whatever its size.
+    await post(`${messages}?wait=true`, SMALL);
     for (const [shape, content] of Object.entries(XML)) {
       const encode = (xml) =>
         shape === 'UTF-16' ? Buffer.from(`\uFEFF${xml}`, 'utf16le') : Buffer.from(xml);
@@ -136,6 +139,10 @@ await withFolder(async (path) => {
         inbox: () => post(guarded.url, body, { 'content-type': 'text/xml', 'idempotency-key': shape }),
       });
     }
+    const object = {
+      order: { id: 1, item: Array.from({ length: BYTES / 60 }, (_, no) => ({ '@no': no, sku: 'A-1234' })) },
+    };
+    await measure('an object of items', { call: () => broker.call('erp', object, { entity: 1 }) });
     for (const [shape, content] of Object.entries(JSON_TEXT)) {
       const body = Buffer.from(`{"content":${content()},"id":1}`);
       const batch = Buffer.from(`[{"destination":"crm","body":${body}}]`);

@@ -1,6 +1,6 @@
 import type { LastwordError } from '../model/errors.js';
 import { findPlace, Malformed } from '../model/text.js';
-import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
+import { STEP_LENGTH, type Work } from '../model/work.js';
 
 /** Each is told where its token lies in the text, and how many structures are open around it. */
 export interface JsonVisitor {
@@ -15,10 +15,6 @@ const SPACE = /[ \t\r\n]*/y;
 const UNESCAPED = /[ !#-[\]-\uffff]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const UNQUOTED = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
-
-export function scanJson(...given: Parameters<typeof scanJsonInSteps>): void {
-  finishNow(scanJsonInSteps(...given));
-}
 
 /**
  * One strict pass over JSON text, which builds nothing. `JSON.parse` rounds numbers. jsonc-parser recurses, and

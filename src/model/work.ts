@@ -30,6 +30,9 @@ export function finishInSlices<Result>(work: Work<Result>): Result | Promise<Res
   return done ? value : finishLater(work, value);
 }
 
+/** Whether any computation waits for a slice. */
+export const isSlicing = (): boolean => waiting.length > 0;
+
 async function finishLater<Result>(work: Work<Result>, first: Pause): Promise<Result> {
   for (let pause = first; ; ) {
     await (pause ?? new Promise<void>((resume) => waiting.push(resume)));

@@ -4,6 +4,7 @@ import type { Broker } from '../broker.js';
 import type { BrokerOptions } from '../input/broker-options.js';
 import { LastwordError } from '../model/errors.js';
 import { warn } from '../model/warn.js';
+import { isSlicing } from '../model/work.js';
 import { openIn } from '../open.js';
 import { LevelStore } from '../store/level-store.js';
 import type { Destinations } from '../transports/destination.js';
@@ -89,13 +90,15 @@ export class World<D extends Destinations> {
   /** Resolves once nothing more can happen without a move of the clock. */
   async #rest(): Promise<void> {
     for (;;) {
+      // A schedule's large body may still be being read.
+      const wasSlicing = isSlicing();
       // It waits for a whole round of decide, commit and act.
       await this.broker.stats();
       const begun = this.#roundsBegun;
       await this.#work.finished();
       // An outcome reaches the engine through a chain of promises.
       await setImmediate();
-      if (this.#roundsAsked === begun) return;
+      if (this.#roundsAsked === begun && !wasSlicing && !isSlicing()) return;
     }
   }
 }

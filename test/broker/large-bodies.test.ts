@@ -1,5 +1,6 @@
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { handler } from '../../src/index.js';
+import { openTestbed } from '../../src/testing/index.js';
 import { expectRefusal, paused } from '../input/submit.js';
 import { open } from '../support/broker.js';
 import { slowClock } from '../support/slices.js';
@@ -54,6 +55,17 @@ test('what a sender changes once send has returned changes nothing', async () =>
   const [first, second] = await Promise.all((await receipts).map(({ id }) => broker.get(id)));
   expect([first.entity, first.body.toString()]).toEqual(['A', large('A')]);
   expect(second).toMatchObject({ entity: 'B', body: { id: 'B' }, version: expect.stringMatching(/^1970/) });
+});
+
+test("a schedule's large body is sent at its tick, which the testbed waits for", async () => {
+  const delivered = [];
+  const { advance, close } = await openTestbed({
+    destinations: { crm: handler(({ entity }) => delivered.push(entity), { entity: 'id' }) },
+    schedules: { hourly: { cron: '0 * * * *', destination: 'crm', body: () => order('A', 500_000) } },
+  });
+  onTestFinished(close);
+  await advance(60 * 60_000);
+  expect(delivered).toEqual(['A']);
 });
 
 describe('a command does not overtake a send that is still being read:', () => {
