@@ -51,7 +51,6 @@ const DECLARATION = new RegExp(
 /** Template literals put blank space before the declaration, where XML allows none. */
 const LATE_DECLARATION = /\s{1,4096}<\?xml\s[^>]{0,4096}>/y;
 const DOCTYPE = /<!DOCTYPE[^[>]*(?:\[.*?\]\s*)?>/sy;
-const [COMMENT_END, CDATA_END, INSTRUCTION_END] = [/--/g, /\]\]>/g, /\?>/g];
 
 /** One pass over XML with namespaces and without a DTD. It builds nothing, and no step is long. */
 export class Scanner {
@@ -234,17 +233,17 @@ export class Scanner {
       this.#fail('the XML declaration is malformed, or is not at the start');
     if (target.includes(':') || !(this.#skip(SPACE) || this.#source.startsWith('?>', this.#at)))
       this.#fail('malformed processing instruction');
-    yield* this.#longData(this.#find(INSTRUCTION_END, 'processing instruction'), 'cdata');
+    yield* this.#longData(yield* this.#find('?>', 'processing instruction'), 'cdata');
     this.#at += '?>'.length;
   }
 
   /** What begins with `<!`. */
   *#section(): Work<void> {
     if (this.#take('<!--')) {
-      yield* this.#longData(this.#find(COMMENT_END, 'comment'), 'cdata');
+      yield* this.#longData(yield* this.#find('--', 'comment'), 'cdata');
       if (!this.#take('-->')) this.#fail('"--" is not allowed in a comment');
     } else if (this.#open.length > 0 && this.#take('<![CDATA[')) {
-      yield* this.#longData(this.#find(CDATA_END, 'CDATA section'), 'cdata', this.#emit);
+      yield* this.#longData(yield* this.#find(']]>', 'CDATA section'), 'cdata', this.#emit);
       this.#at += ']]>'.length;
     } else if (!this.#source.startsWith('<!DOCTYPE', this.#at))
       this.#fail('"<!" begins nothing that is allowed here');
@@ -310,9 +309,13 @@ export class Scanner {
     return isThere;
   }
 
-  #find(end: RegExp, what: string): number {
-    end.lastIndex = this.#at;
-    return end.exec(this.#source)?.index ?? this.#fail(`unclosed ${what}`);
+  *#find(mark: string, what: string): Work<number> {
+    for (let from = this.#at; from < this.#source.length; from += STEP_LENGTH) {
+      const found = this.#source.slice(from, from + STEP_LENGTH + mark.length).indexOf(mark);
+      if (found >= 0) return from + found;
+      yield;
+    }
+    return this.#fail(`unclosed ${what}`);
   }
 
   #fail(problem: string, offset = this.#at): never {

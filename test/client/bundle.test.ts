@@ -17,8 +17,12 @@ test('the client bundles for the browser without Node built-ins, zod, XState or 
   const outside = inputs.filter((path) => /node:|zod|xstate|ws\/lib|^src\/(?!client|model)/.test(path));
   // `reply.payload()` reads XML in the browser too.
   expect(outside.sort()).toEqual([
+    'src/xml/bindings.ts',
+    'src/xml/characters.ts',
     'src/xml/multi-references.ts',
     'src/xml/namespaces.ts',
+    'src/xml/scan.ts',
+    'src/xml/scanner.ts',
     'src/xml/to-object.ts',
     'src/xml/tree.ts',
   ]);
