@@ -399,3 +399,18 @@ test.each([
 ])('an object of %s is written in many steps', (_, body) => {
   expect([...xmlOf(toPayload(body), undefined)].length).toBeGreaterThan(25);
 });
+
+test('objects that are sent together each leave as themselves, however many they are', async () => {
+  const { erp, broker } = await shop();
+  const notes = Array.from({ length: 300 }, (_, n) => String(100 + (n % 200)));
+  await broker.sendMany(notes.map((note) => ({ destination: 'erp', body: { note } })));
+  await broker.idle();
+  expect(erp.requests.flatMap((each) => textsOf(each, 'note')).sort()).toEqual(notes.sort());
+});
+
+test('an object may have 10,000 keys, and no more', async () => {
+  const { broker } = await service();
+  const withKeys = (length) => ({ a: Object.fromEntries(Array.from({ length }, (_, n) => [`k${n}`, 1])) });
+  await broker.call('erp', withKeys(10_000));
+  await expect(broker.send('erp', withKeys(10_001))).rejects.toMatchObject({ code: 'limit_exceeded' });
+});

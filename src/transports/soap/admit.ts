@@ -12,6 +12,7 @@ import { objectOf, textOf, UNCHECKED } from './body.js';
 import { splitHeaders, writeNamed, writeRequest, writeUnchecked } from './objects/request.js';
 import type { Message } from './operation.js';
 import type { SoapSettings } from './options.js';
+import type { RecentXml } from './recent-xml.js';
 
 /** Fields of a header part that hold a lasting credential. */
 const PASSWORD = /passw(or)?d|secret/i;
@@ -29,6 +30,7 @@ export function* admitBody(
   body: unknown,
   { wsdl, addressing }: Pick<SoapSettings, 'wsdl' | 'addressing'>,
   request?: Message,
+  recent?: RecentXml,
 ): Work<Payload> {
   if (isOpened(body, payload)) return payload;
   const object = payload.format === 'json' ? yield* objectOf(payload) : undefined;
@@ -42,7 +44,10 @@ export function* admitBody(
   yield* checkDecoding(payload, xml);
 
   const found = yield* outlineInSteps(xml);
-  if (!found.version) return payload;
+  if (!found.version) {
+    if (object) recent?.keep(payload.bytes, xml);
+    return payload;
+  }
   if (found.header?.children.some(isSecurity)) {
     throw invalidBody(
       'has a WS-Security header, whose credentials would be stored. ' +

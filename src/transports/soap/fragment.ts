@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 import { reasonOf } from '../../model/errors.js';
-import { invalidBody, toJson } from '../../model/payload.js';
+import { invalidBody, toJson, withoutSpecials } from '../../model/payload.js';
 import { scanXml } from '../../xml/scan.js';
-import { writeElement } from '../../xml/write.js';
+import { writeElement } from './objects/request.js';
 
 /** XML elements, or an object with a key for each. */
 export type Fragment = string | Readonly<Record<string, unknown>>;
@@ -17,7 +17,7 @@ export function fragmentXml(fragment: unknown, write = writeElement): string {
   const xml =
     typeof fragment === 'string'
       ? fragment.replace(DECLARATION, '').trim()
-      : Object.entries(JSON.parse(toJson(fragment)))
+      : Object.entries(JSON.parse(toJson(withoutSpecials(fragment, true))))
           .map(([name, value]) => write(name, value))
           .join('');
 

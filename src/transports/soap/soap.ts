@@ -17,6 +17,7 @@ import { fragmentProblem } from './fragment.js';
 import type { Message, Operation } from './operation.js';
 import { type SoapOptions, type SoapSettings, soapOptions } from './options.js';
 import { outcomeOf, read } from './reading.js';
+import { RecentXml } from './recent-xml.js';
 import { sapVerdict } from './sap-log.js';
 import { readSoapHeaders, type SoapHeaders } from './soap-headers.js';
 import { findTarget, type Target, wsdlFetcher } from './target.js';
@@ -56,7 +57,7 @@ export function soap<Body = unknown, Result = unknown>(
     *admit(payload, body) {
       const transport = [...transports].at(-1);
       const request = transport && payload.format === 'json' ? yield* transport.request() : undefined;
-      return yield* admitBody(payload, body, settings, request);
+      return yield* admitBody(payload, body, settings, request, transport?.recent);
     },
     connect: () => new SoapTransport(settings, asksForAddressing, transports),
   });
@@ -64,6 +65,7 @@ export function soap<Body = unknown, Result = unknown>(
 }
 
 class SoapTransport implements Transport {
+  readonly recent = new RecentXml();
   readonly #settings: SoapSettings;
   readonly #endpoint: Endpoint;
   readonly #target = new Cached<Target>();
@@ -148,7 +150,9 @@ class SoapTransport implements Transport {
   ): Promise<Outcome> {
     let xml: string;
     try {
-      const written = finishInSlices(xmlOf(delivery.payload, request));
+      const { payload } = delivery;
+      const kept = payload.format === 'json' ? this.recent.take(payload.bytes) : undefined;
+      const written = kept ?? finishInSlices(xmlOf(payload, request));
       xml = typeof written === 'string' ? written : await written;
     } catch (error) {
       return { kind: 'rejected', code: 'invalid_body', reason: reasonOf(error) };

@@ -1,7 +1,7 @@
 import { finishNow } from '../../../model/work.js';
-import { writeElement } from '../../../xml/write.js';
 import type { Message } from '../operation.js';
 import { ownDeclaration, readName, TOP_SCOPE } from './names.js';
+import { writeElement } from './request.js';
 import { anyElement, fieldNamed, type Target } from './targets.js';
 import { ObjectWriter } from './writer.js';
 

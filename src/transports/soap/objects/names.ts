@@ -31,7 +31,7 @@ export const TOP_SCOPE: Scope = { unprefixed: '' };
 
 export const isDeclaration = (key: string): boolean => key === '@xmlns' || key.startsWith('@xmlns:');
 
-export function declaredIn(scope: Scope | undefined, prefix: string): string | undefined {
+function declaredIn(scope: Scope | undefined, prefix: string): string | undefined {
   for (let at = scope; at; at = at.outer) {
     const uri = at.prefixes?.get(prefix);
     if (uri !== undefined) return uri;

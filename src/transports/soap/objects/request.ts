@@ -1,6 +1,6 @@
 import { quote } from '../../../model/errors.js';
 import { invalidBody } from '../../../model/payload.js';
-import type { Work } from '../../../model/work.js';
+import { finishNow, type Work } from '../../../model/work.js';
 import { localOf, SOAP } from '../../../xml/namespaces.js';
 import type { OutgoingElement } from '../../../xml/write-tree.js';
 import type { Message } from '../operation.js';
@@ -23,6 +23,14 @@ export function writeNamed(object: JsonObject): Work<string> {
   const writer = new ObjectWriter({});
   const [value, place] = [object[key], { parent: undefined, key }];
   return writer.write(writer.root(anyElement(readName(key, TOP_SCOPE, place, value)), value, place));
+}
+
+/** The elements that one key stands for, without a schema. */
+export function writeElement(key: string, value: unknown): string {
+  return [value]
+    .flat()
+    .map((each) => finishNow(writeNamed({ [key]: each })))
+    .join('');
 }
 
 /** Checks all that can be checked of an object whose schema is not at hand. */
