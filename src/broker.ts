@@ -144,7 +144,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** Resolves when every message is settled, or stuck behind a faulted one. */
   async idle(options: WaitOptions = {}): Promise<void> {
     const { signal } = parseOptions(waitOptions, options, 'idle()');
-    return this.#queue.after(() => this.#parts.waits.idle(signal));
+    return this.#queue.look(() => this.#parts.waits.idle(signal));
   }
 
   /** `undefined` for an id that is unknown or past retention. */
@@ -154,41 +154,42 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return stored && toMessage(stored);
   }
 
-  list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {
+  async list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {
+    const listing = parseOptions(listFilter, filter, 'list()');
     const page = async () => {
-      const { items, cursor } = await search(this.#engine, parseOptions(listFilter, filter, 'list()'));
+      const { items, cursor } = await search(this.#engine, listing);
       return { items: items.map((record) => summarise(this.#engine.runtime, record)), cursor };
     };
-    return this.#queue.after(() => this.#engine.read(page));
+    return this.#queue.look(() => this.#engine.read(page));
   }
 
   /** An entity's marks, and what holds it. `undefined` for one that nothing is known of. */
   entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
-    return this.#decide(() => describeEntity(this.#sequencer(destination, key)));
+    return this.#look(() => describeEntity(this.#sequencer(destination, key)));
   }
 
   /** Also counts destinations that have messages in the store but are no longer configured. */
   stats(): Promise<Record<Name<D>, DestinationStats>> {
-    return this.#decide(() =>
+    return this.#look(() =>
       Object.fromEntries(this.#engine.destinations.map((each) => [each.name, statsOf(each)])),
     ) as Promise<Record<Name<D>, DestinationStats>>;
   }
 
   /** The dead letters, grouped by destination and cause. */
   faults(): Promise<FaultGroup[]> {
-    return this.#decide(() => faultGroups(this.#engine.destinations));
+    return this.#look(() => faultGroups(this.#engine.destinations));
   }
 
   /** Entities that a faulted message holds: up to `limit` (20) of each destination. */
   async blocked(options: { limit?: number } = {}): Promise<Entity[]> {
     const { limit } = parseOptions(blockedOptions, options, 'blocked()');
-    return this.#decide(() => blockedEntities(this.#engine.destinations, limit));
+    return this.#look(() => blockedEntities(this.#engine.destinations, limit));
   }
 
   /** The alerts that stand: up to `limit` (20) of each destination. */
   async stuck(options: { limit?: number } = {}): Promise<Alert[]> {
     const { limit } = parseOptions(blockedOptions, options, 'stuck()');
-    return this.#decide(() => standingAlerts(this.#engine.destinations, limit));
+    return this.#look(() => standingAlerts(this.#engine.destinations, limit));
   }
 
   /** Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. */
@@ -239,7 +240,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** Each schedule's last and next run, and what it has skipped. */
   schedules(): Promise<ScheduleStatus[]> {
-    return this.#decide(() => this.#parts.timetable.status());
+    return this.#look(() => this.#parts.timetable.status());
   }
 
   /** Removes settled messages and their bodies now. Faulted ones go only if `state` names them. */
@@ -252,13 +253,13 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** Writes a consistent copy of the store into a new folder, while work goes on. The copy opens paused. */
   async backup(path: string | URL): Promise<void> {
     const target = parseOptions(folder, path, 'backup()');
-    await this.#decide(() => {});
+    await this.#look(() => {});
     await this.#engine.read(() => backUp(this.#engine.ledger.store, target));
   }
 
   /** Resets an entity's version marks: whatever is sent next is newer than all that came before. */
   forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
-    return this.#decide(() => this.#sequencer(destination, key).forget());
+    return this.#queue.after(() => this.#engine.decide(() => this.#sequencer(destination, key).forget()));
   }
 
   destination(name: Name<D>): DestinationControl {
@@ -333,8 +334,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return { ...submission, relatesTo: find(this.#engine, relatesTo)[0].key };
   }
 
-  #decide<Result>(decide: () => Result): Promise<Result> {
-    return this.#queue.after(() => this.#engine.decide(decide));
+  #look<Result>(query: () => Result): Promise<Result> {
+    return this.#queue.look(() => this.#engine.decide(query));
   }
 
   #sequencer(destination: string, key: unknown): Sequencer {

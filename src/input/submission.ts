@@ -64,6 +64,7 @@ export const sendOptions = options({
 
 /** A message whose body has still to be read. Nothing that its sender changes from now on has any effect on it. */
 export interface Draft {
+  destination: string;
   footprint: number;
   reading: Work<Submission>;
 }
@@ -116,6 +117,7 @@ export function draft(
     relatesTo,
   };
   return {
+    destination: name,
     footprint: footprintOf(submission),
     reading: complete(submission, isValue ? finishNow(selecting) : selecting, destination, body),
   };

@@ -6,11 +6,19 @@ import { finishInSlices, type Work } from '../model/work.js';
 /** How many of a batch's small messages are read between yields. */
 const BATCH_STEP = 16;
 
-/** Keeps the callers' order while a large body is read in slices: later sends and commands wait behind it. */
+/** The lane of the commands that change something. Every later call waits for it. */
+const COMMANDS = Symbol('commands');
+
+type Lane = string | typeof COMMANDS;
+
+/**
+ * Keeps the callers' order while a large body is read in slices, or waits for its WSDL. Later sends to its destination
+ * wait behind it, and so do commands. Other destinations are not held up.
+ */
 export class SendQueue {
   readonly #engine: Engine;
-  /** Resolves when the last in line has had its turn. Absent while nobody waits. */
-  #last: Promise<void> | undefined;
+  /** For each lane in which anybody waits, a promise that resolves when the last has had its turn. */
+  readonly #last = new Map<Lane, Promise<void>>();
   #waitingBytes = 0;
 
   constructor(engine: Engine) {
@@ -20,30 +28,47 @@ export class SendQueue {
   /** Reads the drafts, and gives them to `accept` in their turn. That is at once, if they are small and nobody waits. */
   send<Result>(drafts: Draft[], accept: (submissions: Submission[]) => Promise<Result>): Promise<Result> {
     const bytes = drafts.reduce((sum, { footprint }) => sum + footprint, 0);
+    const lanes = (): Lane[] => [...new Set(drafts.map(({ destination }) => destination))];
     const read = () => finishInSlices(readAll(drafts));
-    if (this.#last) this.#engine.runtime.intake.checkLoad(this.#waitingBytes + bytes);
-    const submissions = this.#last ? this.#last.then(read) : read();
-    return Array.isArray(submissions) ? accept(submissions) : this.#join(submissions, accept, bytes);
+    let ahead: Promise<unknown> | undefined;
+    if (this.#last.size > 0) {
+      this.#engine.runtime.intake.checkLoad(this.#waitingBytes + bytes);
+      ahead = this.#endOf([COMMANDS, ...lanes()]);
+    }
+    const submissions = ahead ? ahead.then(read) : read();
+    return Array.isArray(submissions) ? accept(submissions) : this.#join(lanes(), submissions, accept, bytes);
   }
 
-  /** Starts a command once the sends before it have been accepted or refused. */
+  /** Starts a command once the calls before it have had their turn. Later calls wait for it. */
   after<Result>(command: () => Promise<Result>): Promise<Result> {
-    return this.#last ? this.#join(this.#last, command, 0) : command();
+    const ahead = this.#endOf([...this.#last.keys()]);
+    return ahead ? this.#join([COMMANDS], ahead, command, 0) : command();
+  }
+
+  /** The same for a query, which nobody has to wait for. */
+  look<Result>(query: () => Promise<Result>): Promise<Result> {
+    return this.#endOf([...this.#last.keys()])?.then(query) ?? query();
+  }
+
+  #endOf(lanes: Lane[]): Promise<unknown> | undefined {
+    const lasts = lanes.flatMap((lane) => this.#last.get(lane) ?? []);
+    return lasts.length > 0 ? Promise.all(lasts) : undefined;
   }
 
   #join<Input, Result>(
+    lanes: Lane[],
     turn: Promise<Input>,
     start: (input: Input) => Promise<Result>,
     bytes: number,
   ): Promise<Result> {
     const leave = (): void => {
       this.#waitingBytes -= bytes;
-      if (this.#last === last) this.#last = undefined;
+      for (const lane of lanes) if (this.#last.get(lane) === last) this.#last.delete(lane);
     };
     // Handlers run in the order of their adding, so the next in line follows the start, and not the end.
     const result = turn.then(start);
     const last = turn.then(leave, leave);
-    this.#last = last;
+    for (const lane of lanes) this.#last.set(lane, last);
     this.#waitingBytes += bytes;
     return result;
   }

@@ -45,6 +45,22 @@ test('sends arrive in the order of their calls, whatever their sizes, and a refu
   expect(await accepted(broker)).toEqual([...'ABCDE']);
 });
 
+test('a send to another destination waits neither for a large body nor for a query behind it', async () => {
+  const broker = await open({
+    crm: handler(() => {}, { entity: 'id' }),
+    erp: handler(() => {}, { entity: 'id' }),
+  });
+  const batch = ['erp', 'crm'].map((destination) => ({ destination, body: order(destination) }));
+  await Promise.all([
+    broker.send('crm', large('A')),
+    broker.stats(),
+    broker.send('erp', order('B')),
+    broker.sendMany(batch),
+    broker.send('erp', order('C')),
+  ]);
+  expect(await accepted(broker)).toEqual(['B', 'A', 'erp', 'crm', 'C']);
+});
+
 test('what a sender changes once send has returned changes nothing', async () => {
   const broker = await paused({ entity: 'id' });
   const [bytes, value, version] = [Buffer.from(large('A')), { id: 'B' }, new Date(0)];
