@@ -8,7 +8,7 @@ import type { Credential, SideRequest } from './credential.js';
 
 const TOKEN = 'x-csrf-token';
 /** These describe the message. With them, a receiver could take the fetch for the request itself. */
-const OF_THE_MESSAGE = /^(soapaction|(content|if|lastword)-.*)$/;
+const OF_THE_MESSAGE = /^(soapaction|(content|if|lastword)-.*)$/i;
 
 interface Session {
   token?: string;
@@ -34,7 +34,7 @@ export function csrf(url: string | undefined, ask: SideRequest): Credential {
       body: undefined,
       cookies: cookieLines,
     });
-    // The request then goes without a token, and its own 401 renews the credentials or faults the message.
+    // The request then goes without a token, and its own 401 renews the credentials or fails the attempt.
     if (reply.status === 401) return { cookies };
     // Any other status will do: an endpoint that takes only POST gives the token with its 405.
     const token = reply.headers[TOKEN];
