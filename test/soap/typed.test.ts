@@ -9,6 +9,7 @@ import { run } from '../cli/command.js';
 import { open } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { expectMarkedErrors } from '../support/types.js';
+import { wsdlFile } from './orders-wsdl.js';
 
 const wsdl = fileURLToPath(new URL('../fixtures/wsdl/library.wsdl', import.meta.url));
 const NAMESPACES =
@@ -69,10 +70,20 @@ describe('read', () => {
 
   test.each([
     ['<days>soon</days>', /"soon" at lendResponse\/days, which is no int/],
+    ['<medium i:type="m:Film"><m:poster>no way!</m:poster></medium>', /which is no base64Binary/],
     ['<days>1</days><days>2</days>', /repeats lendResponse\/days/],
   ])('refuses %s, which would not match its type', (xml, problem) =>
     expect(read(xml)).rejects.toThrow(problem),
   );
+
+  test("refuses another operation's reply", () =>
+    expect(soap({ wsdl }).read(replyOf(envelope('<other/>')))).rejects.toThrow(/"other".*"lendResponse"/));
+
+  test('takes the first of an element that a wildcard lets come again', async () => {
+    const open = readFileSync(wsdl, 'utf8').replace('<x:element name="shelves"', '<x:any minOccurs="0"/>$&');
+    const reply = replyOf(result('<days>1</days><days>1</days>'));
+    expect((await soap({ wsdl: wsdlFile(open) }).read(reply)).days).toBe(1);
+  });
 
   test('refuses a fault, and a destination without a WSDL', async () => {
     const fault = replyOf(envelope(soapFault('No.')));

@@ -1,3 +1,4 @@
+import { quote } from '../../../model/errors.js';
 import type { Reply } from '../../../model/reply.js';
 import { localOf, XOP, XSI } from '../../../xml/namespaces.js';
 import { toValue } from '../../../xml/to-object.js';
@@ -14,6 +15,11 @@ export function readReply(reply: Reply, body: Element, message: Message): unknow
   const { type, element } = message;
   const root = element ? body.children[0] : body;
   if (!root) return {};
+  // The rpc style leaves the name of its wrapper open.
+  if (element && root.local !== element.local && message.schema.element(element))
+    throw new SyntaxError(
+      `The reply holds ${quote(root.local)}, and not the operation's ${quote(element.local)}.`,
+    );
   const value = new Reader(reply, message).value(root, type, root.local) ?? {};
   return type.kind === 'simple' ? { '#text': value } : value;
 }
@@ -42,7 +48,7 @@ class Reader {
   }
 
   #object(element: Element, type: ComplexType, path: string): object {
-    const { byKey } = fieldsOf(type);
+    const { byKey, wildcards } = fieldsOf(type);
     // Services are careless with namespaces, so one counts only where two fields share a name.
     const fieldFor = (mark: string, name: Field['name']): Field | undefined =>
       byKey.get(mark + expandedName(name)) ?? byKey.get(mark + name.local);
@@ -70,11 +76,12 @@ class Reader {
       const value = this.value(child, field.type, `${path}/${field.key}`);
       if (value === undefined || (value === null && !field.nillable)) continue;
       if (field.repeatable) (values.get(field.key) as unknown[]).push(value);
-      else if (values.has(field.key))
+      else if (!values.has(field.key)) values.set(field.key, value);
+      // A wildcard may take a second one, as where Salesforce repeats `Id`.
+      else if (wildcards.length === 0)
         throw new SyntaxError(
           `The reply repeats ${path}/${field.key}, which its schema allows once. payload() gives each.`,
         );
-      else values.set(field.key, value);
     }
     for (const [key, all] of strangers) values.set(key, all.length > 1 ? all : all[0]);
     // `fromEntries` makes even `__proto__` an ordinary field.

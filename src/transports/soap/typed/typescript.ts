@@ -115,7 +115,9 @@ class Printer {
   #member({ kind, key, name, type, optional, repeatable, nillable }: Field, owner: ComplexType): string {
     const one = this.#typeOf(type, name.local) + (nillable && type !== ANY_TYPE ? ' | null' : '');
     const isAlwaysRead = repeatable || (kind === 'text' && !owner.content);
-    const mark = optional && !(this.#side === 'Output' && isAlwaysRead) ? '?' : '';
+    // Schemas often mark as nillable what may as well be left out, such as the `Id` of a new Salesforce record.
+    const mayLack = this.#side === 'Input' ? optional || nillable : optional && !isAlwaysRead;
+    const mark = mayLack ? '?' : '';
     return `${/^[A-Za-z_]\w*$/.test(key) ? key : literal(key)}${mark}: ${repeatable ? arrayOf(one) : one};`;
   }
 

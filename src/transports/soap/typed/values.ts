@@ -5,6 +5,7 @@ import type { SimpleType } from '../schema/model.js';
 /** Wider integers, and decimals, would lose digits in a number, and so stay text. */
 const FITS_A_NUMBER = /^(unsigned)?(int|short|byte)$|^(float|double)$/i;
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const NOT_IN = { hex: /[^\da-f]/i, base64: /[^\w+/=\s-]/ };
 const SPECIAL = new Map([
   ['INF', Number.POSITIVE_INFINITY],
   ['+INF', Number.POSITIVE_INFINITY],
@@ -28,7 +29,8 @@ export function readValue(text: string, type: SimpleType, path: string): unknown
   const kind = readAs(type);
   if (kind === 'string') return valueKindOf(type) === 'text' ? text : text.trim();
   const token = text.trim();
-  if (kind === 'Uint8Array') return Buffer.from(token, builtin === 'hexBinary' ? 'hex' : 'base64');
+  const encoding = builtin === 'hexBinary' ? 'hex' : 'base64';
+  if (kind === 'Uint8Array' && !NOT_IN[encoding].test(token)) return Buffer.from(token, encoding);
   if (token === '') return undefined;
   if (kind === 'boolean' && /^(true|false|0|1)$/i.test(token)) return /^[t1]/i.test(token);
   if (kind === 'number' && (NUMBER.test(token) || SPECIAL.has(token)))
