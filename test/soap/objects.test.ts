@@ -380,14 +380,17 @@ test('an object that was stored unchecked by an earlier release leaves with all 
     card: 2,
     item: { count: 1.5, sku: 'A' },
   });
+  await before.send('erp', { 'old:save': { '@xmlns:old': 'urn:old', sku: 1 } });
   await before.close();
 
   const { erp, broker } = await service({ wsdl: wsdlFile(SHOP) }, undefined, { path });
   await broker.destination('erp').resume();
   expect((await broker.settled(id)).state).toBe('delivered');
-  expect(namesOf(erp.requests[0])).toBe(
+  await broker.idle();
+  expect(erp.requests.map((each) => namesOf(each)).sort()).toEqual([
+    '{old}save {}sku',
     '{shop}save {shop}item {model}sku {model}count {shop}card {shop}cash {shop}note {shop}deep {shop}legacy',
-  );
+  ]);
 });
 
 test.each([

@@ -47,7 +47,7 @@ export function writeRequest(object: JsonObject, request: Message, lenient: bool
   // Objects used to be the content of the first part, however many there were.
   const element =
     request.element ?? (lenient && missingIn(type, Object.keys(inBody)) > 0 ? request.body[0] : undefined);
-  const payload = element && payloadOf(writer, inBody, element);
+  const payload = element && payloadOf(writer, inBody, element, lenient);
   if (payload && encoded)
     payload.attributes?.push(['soap:encodingStyle', SOAP_ENCODING], ['xmlns:soap', SOAP['1.1']]);
   if (payload && !inHeader) return writer.write(payload);
@@ -69,7 +69,12 @@ function partOf(writer: ObjectWriter, local: string, type: Type, object: JsonObj
 }
 
 /** The object is the content of the input element, which it may also name. */
-function payloadOf(writer: ObjectWriter, object: JsonObject, element: ElementDeclaration): OutgoingElement {
+function payloadOf(
+  writer: ObjectWriter,
+  object: JsonObject,
+  element: ElementDeclaration,
+  lenient: boolean,
+): OutgoingElement {
   const { uri, local, type, nillable } = element;
   const isDefault = sharesNamespace(element);
   const target: Target = { name: { uri, local }, type, nillable, optional: false, repeatable: false };
@@ -86,6 +91,7 @@ function payloadOf(writer: ObjectWriter, object: JsonObject, element: ElementDec
   if (given.uri !== undefined && given.uri !== uri) {
     // The element has a field of its own name, in another namespace.
     if (missingIn(type, [key]) === 0) return writer.root(target, object, undefined, isDefault);
+    if (lenient) return writer.root(anyElement(given), value, place);
     throw invalidBody(`has ${quote(key)} in another namespace than the operation's, ${quote(uri, 200)}`);
   }
   return writer.root({ ...target, name: { ...given, uri } }, value, place, isDefault);
