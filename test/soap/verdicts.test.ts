@@ -42,11 +42,25 @@ describe("SAP's log", () => {
     expect(attempts).toMatchObject([{ outcome: 'unknown', code: 'unreadable_reply' }]);
   });
 
+  const FILLER = `<Text>${'x'.repeat(17 * 1024 * 1024)}</Text>`;
+  test.each([
+    ['is lost', FILLER + ERROR, { state: 'faulted', attempts: [{ outcome: 'unknown' }] }],
+    ['has an error', ERROR + FILLER, { fault: { code: 'sap_log_partial' } }],
+    ['has none', log(maximum(1)) + FILLER, { state: 'delivered' }],
+  ])('of a reply over the limit %s', async (_, reply, expected) => {
+    const { settle } = await service(SAP, [result(reply), result()]);
+    const { state, fault, attempts } = await settle();
+    expect({ state, fault, attempts }).toMatchObject(expected);
+  });
+
   const [ONE, TWO] = [submit('<Order/>'), submit('<Order/><Order/>')];
   test.each([
     ['one item failed', ONE, ERROR, 2],
     ['a bulk request failed as a whole', TWO, log(resultCode(5), maximum(3)), 2],
     ['a bulk request has an error', TWO, ERROR, 1],
+    ['one item with a header failed', submit('<MessageHeader/><A><B><ID/></B><C><ID/></C></A>'), ERROR, 2],
+    ['the items are in a list', submit('<List><A/><B/><A/></List>'), ERROR, 1],
+    ['the items are of two kinds', submit('<A/><B/>'), ERROR, 1],
     ['the reply confirms an item', ONE, `<Order><ID>1</ID></Order>${ERROR}`, 1],
     ['the log says that a part succeeded', ONE, log(resultCode(4), maximum(3)), 1],
   ])('a redrive renews the key only if nothing was applied: %s', async (_, request, reply, keys) => {
@@ -68,7 +82,10 @@ describe("SAP's log", () => {
     const { id } = await broker.send('erp', submit());
     const [replyTo] = textsOf(await erp.request(), 'Address');
     await fetch(replyTo, { method: 'POST', body: result(ERROR.replace('such', 'such&#x1D;')).body });
-    expect((await broker.get(id)).fault).toMatchObject({ code: 'sap_log', reason: 'No such\x1D customer' });
+    expect((await broker.get(id)).fault).toMatchObject({
+      code: 'sap_log_partial',
+      reason: 'No such\x1D customer',
+    });
   });
 });
 

@@ -1,4 +1,5 @@
 import { limits } from '../../model/limits.js';
+import type { Reply } from '../../model/reply.js';
 import type { Work } from '../../model/work.js';
 import { outlineInSteps } from '../../xml/outline.js';
 import { ENOUGH, scanXmlInSteps } from '../../xml/scan.js';
@@ -25,22 +26,28 @@ interface Findings {
   resultCode?: string;
   /** The reply has an item with no error in a log of its own. */
   confirmsItem: boolean;
+  /** The payload's own log has been read to its end. */
+  hasLog: boolean;
 }
 
 /** What a result's log has against its success, if anything. `request` is the XML that it answers, if at hand. */
 export function* sapVerdict(reading: Reading, request?: string): Work<Outcome | undefined> {
   if (reading.kind !== 'result') return undefined;
   const { reply } = reading;
-  // One that is over the limit would be so again, and is left a success.
+  // A repeat may bring the whole of it.
   if (reply.truncated && reply.bytes.length < limits.replyBytes)
     return unreadable(reply, "it was cut short, and SAP's log comes last");
-  if (reply.truncated || !MAY_HAVE_ERROR.test(reading.xml)) return undefined;
-  const { hasError, errors, resultCode, confirmsItem } = yield* readLogs(reading.xml);
-  if (!hasError) return undefined;
+  if (!reply.truncated && !MAY_HAVE_ERROR.test(reading.xml)) return undefined;
+  const { hasError, errors, resultCode, confirmsItem, hasLog } = yield* readLogs(
+    reading.xml,
+    reply.truncated,
+  );
+  if (!hasError) return reply.truncated && !hasLog ? overTheLimit(reply) : undefined;
 
+  // A new key would have SAP apply items again, so any doubt counts as a part applied.
+  const isInDoubt = confirmsItem || reply.truncated || resultCode === PARTLY_SUCCESSFUL;
   const partlyApplied =
-    resultCode === PARTLY_SUCCESSFUL ||
-    (resultCode !== FAILED && (confirmsItem || (request !== undefined && (yield* isBulk(request)))));
+    resultCode !== FAILED && (isInDoubt || request === undefined || (yield* mayBeBulk(request)));
   const notes = distinct(errors.map(({ Note }) => Note));
   return {
     kind: 'rejected',
@@ -52,13 +59,18 @@ export function* sapVerdict(reading: Reading, request?: string): Work<Outcome | 
   };
 }
 
+/** It would be too long again. So the status decides on a retry, and that of a success asks for none. */
+function overTheLimit(reply: Reply): Outcome {
+  return { ...unreadable(reply, "it is over 16 MiB, and SAP's log comes last"), basis: 'status' };
+}
+
 const distinct = (values: (string | undefined)[]): string[] => [
   ...new Set(values.filter((value): value is string => Boolean(value))),
 ];
 
 /** Reads the payload's own log, and those of its items in a bulk reply. A deeper one is the service's data. */
-function* readLogs(xml: string): Work<Findings> {
-  const findings: Findings = { hasError: false, errors: [], confirmsItem: false };
+function* readLogs(xml: string, isCutShort: boolean): Work<Findings> {
+  const findings: Findings = { hasError: false, errors: [], confirmsItem: false, hasLog: false };
   const path: string[] = [];
   let text = '';
   let logItem: Record<string, string> = {};
@@ -76,7 +88,7 @@ function* readLogs(xml: string): Work<Findings> {
     logItem = {};
   }
 
-  yield* scanXmlInSteps(xml, 'reply', {
+  const scan = scanXmlInSteps(xml, 'reply', {
     open({ local }) {
       path.push(local);
       text = '';
@@ -92,25 +104,35 @@ function* readLogs(xml: string): Work<Findings> {
       const local = path.pop() as string;
       if (!isInPayload || depth !== PAYLOAD_DEPTH + 1) return;
       findings.confirmsItem ||= !hasItemFailed && local !== 'Log' && !local.endsWith('MessageHeader');
+      findings.hasLog ||= local === 'Log';
       hasItemFailed = false;
     },
   });
+  try {
+    yield* scan;
+  } catch (error) {
+    if (!isCutShort) throw error;
+  }
   return findings;
 }
 
-/** Whether a child of the request's payload repeats. */
-function* isBulk(request: string): Work<boolean> {
+/** Whether the request's payload has several children besides its header, or anything in it repeats. */
+function* mayBeBulk(request: string): Work<boolean> {
   const { version, payload } = yield* outlineInSteps(request);
   const itemDepth = version ? PAYLOAD_DEPTH + 1 : 2;
-  let previous: string | undefined;
-  let repeats = false;
+  /** At each depth, the names that the open element's children have had. */
+  const siblings: Set<string>[] = [];
+  let isBulk = false;
   yield* scanXmlInSteps(request, 'any', {
     open({ local }, depth, end) {
-      if (depth !== itemDepth || end <= (payload?.inside ?? 0)) return;
-      repeats = local === previous;
-      if (repeats) throw ENOUGH;
-      previous = local;
+      if (depth < itemDepth || end <= (payload?.inside ?? 0)) return;
+      siblings.length = depth + 1;
+      if (depth === itemDepth && local.endsWith('MessageHeader')) return;
+      const names = siblings[depth] ?? new Set();
+      isBulk = depth === itemDepth ? names.size > 0 : names.has(local);
+      if (isBulk) throw ENOUGH;
+      siblings[depth] = names.add(local);
     },
   });
-  return repeats;
+  return isBulk;
 }
