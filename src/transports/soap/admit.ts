@@ -9,13 +9,12 @@ import { isSecurity } from '../../xml/envelope-id.js';
 import { isAddressing } from '../../xml/namespaces.js';
 import { type Landmark, type Outline, outlineInSteps } from '../../xml/outline.js';
 import { objectOf, textOf, UNCHECKED } from './body.js';
+import { concernsAccess, namesCredential } from './credential-names.js';
+import { isObject, type JsonObject } from './objects/parse.js';
 import { splitHeaders, writeNamed, writeRequest, writeUnchecked } from './objects/request.js';
 import type { Message } from './operation.js';
 import type { SoapSettings } from './options.js';
 import type { RecentXml } from './recent-xml.js';
-
-/** Fields of a header part that hold a lasting credential. */
-const PASSWORD = /passw(or)?d|secret/i;
 
 /** Each attempt writes its own of these. The others, such as RelatesTo, are the user's. */
 const isOfTheAttempt = (header: Landmark): boolean =>
@@ -36,6 +35,7 @@ export function* admitBody(
   const object = payload.format === 'json' ? yield* objectOf(payload) : undefined;
   if (object && wsdl !== undefined && !request) {
     yield* checkDecoding(payload, yield* writeUnchecked(object));
+    refuseCredentials(evidentHeaders(object));
     return { ...payload, contentType: payload.contentType + UNCHECKED };
   }
   let xml: string;
@@ -55,20 +55,30 @@ export function* admitBody(
     );
   }
   if (object && request) {
-    refusePasswords(splitHeaders(object, request)[0]);
+    refuseCredentials(splitHeaders(object, request)[0]);
     if (!addressing || !found.header?.children.some(isOfTheAttempt)) return payload;
   }
   const text = object ? toPayload(xml) : payload;
   return addressing ? yield* withoutHeaders(text, xml, found, isOfTheAttempt) : text;
 }
 
-function refusePasswords(headers: object = {}): void {
-  JSON.stringify(headers, (key, value) => {
-    if (!PASSWORD.test(key)) return value;
+/** Without the WSDL, only a name such as `AuthHeader` tells a header from the body, which may hold a password. */
+const evidentHeaders = (object: JsonObject): JsonObject =>
+  Object.fromEntries(Object.entries(object).filter(([key]) => /header$/i.test(key) && concernsAccess(key)));
+
+function refuseCredentials(value: unknown, name = '', parent = ''): void {
+  if (Array.isArray(value)) {
+    for (const item of value) refuseCredentials(item, name, parent);
+  } else if (isObject(value)) {
+    for (const [key, inner] of Object.entries(value)) {
+      if (key === '#text') refuseCredentials(inner, name, parent);
+      else if (!key.startsWith('@xmlns')) refuseCredentials(inner, key, name);
+    }
+  } else if (value && value !== true && namesCredential(name, parent)) {
     throw invalidBody(
-      `has ${quote(key)} in a header part, which would be stored. Give that header in the destination's soapHeaders option`,
+      `has ${quote(name)} in a header part, which would be stored. Give that header in the destination's soapHeaders option`,
     );
-  });
+  }
 }
 
 /** The XML leaves as UTF-8, so a byte that could not be decoded would be replaced without a word. */

@@ -1,8 +1,9 @@
 import { invalidBody } from '../../model/payload.js';
 import { isSecurity } from '../../xml/envelope-id.js';
-import { isAddressing, localOf, type QName } from '../../xml/namespaces.js';
+import { isAddressing, type QName } from '../../xml/namespaces.js';
 import { type Element, parseTree } from '../../xml/tree.js';
 import type { OutgoingMessage } from '../transport.js';
+import { concernsAccess, namesCredential } from './credential-names.js';
 import { type Fragment, fragmentXml, wrapped } from './fragment.js';
 import { writeHeader } from './objects/header.js';
 import type { Message } from './operation.js';
@@ -26,11 +27,9 @@ interface Rules {
 }
 
 const WRITTEN_BY_ADDRESSING = /^(Action|MessageID|To|ReplyTo|FaultTo)$/;
-const CREDENTIAL =
-  /pass|pwd|secret|token|session|signature|credential|ticket|licen[cs]e|auth(?!or(?!i[sz]))|^key$|(api|access|app|client|consumer|developer|private|security|subscription)[-_]?(key|code)/i;
 /** Inside a credential, these say who and when. Results hold such values for reasons of their own. */
 const PUBLIC_PART =
-  /user|name|login|mail|account|company|tenant|role|domain|id$|time|created|expires|version/i;
+  /user|name|login|mail|account|company|tenant|role|domain|id$|time|created|expires|version|^type$/i;
 
 /** Refuses a header that the destination writes itself, since services fault on one that comes twice. */
 export function readSoapHeaders(
@@ -48,22 +47,36 @@ export function readSoapHeaders(
     if (wsSecurity && isSecurity(header))
       throw invalidBody('has a Security header, which wsSecurity writes. Give only one of the two');
   }
+  const values = headers.flatMap((header) => valuesIn(header, []));
   return {
     xml,
     names: headers,
-    secrets: headers.flatMap((each) => credentialsIn(each)).flatMap(xmlSpellings),
+    secrets: values
+      .filter((each) => isSecret(each) || isSuspect(each))
+      .flatMap(({ text }) => xmlSpellings(text)),
   };
 }
 
-/** As with HTTP headers, a credential is known by its name. */
-function credentialsIn({ local, text, attributes, children }: Element, isInCredential = false): string[] {
-  const isNamed = CREDENTIAL.test(local);
-  const isSecret = isNamed || (isInCredential && !PUBLIC_PART.test(local));
+/** The text of an element or an attribute. */
+interface Value {
+  name: string;
+  /** The names of the elements around it, innermost first. */
+  ancestors: string[];
+  text: string;
+}
+
+function valuesIn({ local, text, attributes, children }: Element, ancestors: string[]): Value[] {
+  const inside = [local, ...ancestors];
   return [
-    ...(isSecret ? [text.trim()] : []),
+    { name: local, ancestors, text: text.trim() },
     ...[...attributes]
-      .filter(([name]) => CREDENTIAL.test(localOf(name)) || (isSecret && /^value$/i.test(name)))
-      .map(([, value]) => value),
-    ...children.flatMap((child) => credentialsIn(child, isNamed || isInCredential)),
+      .filter(([name]) => !name.includes(':') || namesCredential(name))
+      .map(([name, text]) => ({ name, ancestors: inside, text })),
+    ...children.flatMap((child) => valuesIn(child, inside)),
   ];
 }
+
+const isSecret = ({ name, ancestors }: Value): boolean => namesCredential(name, ancestors[0]);
+
+const isSuspect = ({ name, ancestors }: Value): boolean =>
+  [name, ...ancestors].some(concernsAccess) && !PUBLIC_PART.test(name);
