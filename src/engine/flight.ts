@@ -247,6 +247,8 @@ export class Flight implements AttemptControl {
         const retryAt = sequencer.now + inMs;
         const { unrepeatable, exhausted } = retryFacts(record, this.#destination, inMs);
         const facts = { stale, unrepeatable: unrepeatable || !verdict.retry, exhausted };
+        // The last answer is all that a sender who waits can be told.
+        if (exhausted && !stale && outcome.reply) this.#keep(outcome.reply);
         message.send('fail', facts, { record, retryAt, outcome });
       } else {
         this.#keep(outcome.reply);

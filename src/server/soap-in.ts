@@ -19,6 +19,10 @@ import { addressedTo, type SoapSender, soapSenderOf } from './soap-sender.js';
 
 // How a SOAP sender is answered.
 
+const BUSY = [429, 503];
+/** Statuses with which a receiver objects to the message itself, and not to the destination's address or account. */
+const BAD_MESSAGE = [400, 413, 422];
+
 /** A one-way operation is acknowledged with an empty 202, and any other with the destination's `payload`. */
 export function acknowledgement(sender: SoapSender, payload?: string): Answer {
   if (payload === undefined) return { status: 202, headers: {}, body: '' };
@@ -31,8 +35,11 @@ export function acknowledgement(sender: SoapSender, payload?: string): Answer {
  */
 export function* relay(message: StoredMessage, sender: SoapSender): Work<Answer | undefined> {
   const reading = message.reply && (yield* read(message.reply));
-  if (!reading || !('outline' in reading) || reading.reply.truncated) {
-    if (message.summary.state === 'delivered') return undefined;
+  const { state, fault } = message.summary;
+  // A result that was to be retried must not pass for a success.
+  const isFinalWord = state === 'delivered' || fault?.kind === 'rejected' || reading?.kind === 'fault';
+  if (!reading || !('outline' in reading) || reading.reply.truncated || !isFinalWord) {
+    if (state === 'delivered') return undefined;
     throw new DeliveryError(toMessage(message));
   }
   const { kind, reply } = reading;
@@ -41,8 +48,10 @@ export function* relay(message: StoredMessage, sender: SoapSender): Work<Answer 
   const received = yield* outlineInSteps(text, 'reply');
   const headers = addressedTo(sender, kind, addressingHeader(received, 'Action'));
   const isConverted = received.version !== version;
-  if (isConverted && kind === 'fault')
-    return faultAnswer(yield* faultContentOf(withAttachments(text, reply)), version, headers);
+  if (isConverted && kind === 'fault') {
+    const converted = faultAnswer(yield* faultContentOf(withAttachments(text, reply)), version, headers);
+    return BUSY.includes(reply.status) ? { ...converted, status: reply.status } : converted;
+  }
 
   const xml = isConverted ? convertEnvelope(text, received, version) : text;
   const found = isConverted ? yield* outlineInSteps(xml, 'reply') : received;
@@ -75,19 +84,26 @@ export function refusal(
   const details = toProblem(error);
   // SOAP senders give up on any fault, but try again after a 503. And many send credentials only when challenged.
   if (sender && details.status !== 503 && details.status !== 401)
-    return faultAnswer(faultOf(details), sender.version, addressedTo(sender, 'fault'));
+    return faultAnswer(faultOf(details, error), sender.version, addressedTo(sender, 'fault'));
   const plain = problem(details);
   if (sender && details.status === 401) plain.headers['www-authenticate'] = 'Basic realm="lastword"';
   return plain;
 }
 
-function faultOf({ status, code, detail }: Problem): FaultContent {
+function faultOf({ status, code, detail }: Problem, error: unknown): FaultContent {
+  const blamesSender = error instanceof DeliveryError ? wasAtFault(error.settled) : status < 500;
   return {
-    code: status >= 500 ? 'Receiver' : 'Sender',
+    code: blamesSender ? 'Sender' : 'Receiver',
     subcodes: [],
     reason: detail,
     detail: `<lw:code xmlns:lw="urn:lastword">${code}</lw:code>`,
   };
+}
+
+function wasAtFault({ fault, reply }: DeliveryError['settled']): boolean {
+  return (
+    fault?.kind === 'rejected' && (fault.code === 'invalid_body' || BAD_MESSAGE.includes(reply?.status ?? 0))
+  );
 }
 
 function faultAnswer(fault: FaultContent, version: SoapVersion, headers: string): Answer {

@@ -242,6 +242,29 @@ describe('a sender that waits', () => {
     expect([status, body]).toEqual([500, expect.stringContaining('not_delivered')]);
   });
 
+  test.each([
+    ['1.1', V11, SOAP11, 'e:Server.Busy'],
+    ['1.2', V12, SOAP12, 'Busy'],
+  ])("in SOAP %s gets a busy receiver's last fault", async (_, headers, namespace, code) => {
+    const options = { soapVersion: '1.1', retry: { attempts: 2, delayMs: 0 } };
+    const { post } = await listening(options, [fault('e:Other', 503), fault('e:Server.Busy', 503)]);
+    const { status, body } = await post(envelope(submit(), '', namespace), { path, headers });
+    expect([status, body]).toEqual([503, expect.stringContaining(`>${code}<`)]);
+  });
+
+  test.each([
+    [503, 'soap:Server'],
+    [404, 'soap:Server'],
+    [400, 'soap:Client'],
+  ])('is told whose fault a bare %i is', async (status, code) => {
+    expect(textsOf(await waited(status), 'faultcode')).toEqual([code]);
+  });
+
+  test('is not given a result that was to be retried', async () => {
+    const { post } = await listening({ retry: false, classify: () => 'transient' });
+    expect(textsOf(await post(envelope(submit()), { path }), 'faultcode')).toEqual(['soap:Server']);
+  });
+
   test("gets the content of an MTOM reply's attachment", async () => {
     const root = [
       ['Content-Type: application/xop+xml; type="text/xml"'],
