@@ -132,7 +132,7 @@ function readTerm(schema: Schema, source: Source): Particle['term'] | undefined 
   if (source.tag === 'element')
     return name ? (schema.element(name) ?? impliedElement(name)) : new DeclaredElement(schema, source, false);
   if (source.tag === 'group') {
-    const group = schema.find('group', name)?.child(...GROUPS);
+    const group = schema.find('group', name, source)?.child(...GROUPS);
     return group ? schema.once(group, () => readTerm(schema, group)) : ANY_TYPE.content?.term;
   }
   const children = source.children('element', 'any', ...GROUPS);
@@ -170,7 +170,8 @@ function readAttributes(
   for (const each of owners) {
     for (const use of each.children('attribute', 'attributeGroup', 'anyAttribute')) {
       if (use.tag === 'anyAttribute') anyAttribute ??= readWildcard(use);
-      else if (use.tag === 'attributeGroup') owners.add(schema.find(use.tag, use.reference('ref')) ?? owner);
+      else if (use.tag === 'attributeGroup')
+        owners.add(schema.find(use.tag, use.reference('ref'), use) ?? owner);
       else {
         const attribute = readAttribute(schema, use);
         if (use.get('use') === 'prohibited') attributes.delete(expandedName(attribute));

@@ -23,9 +23,11 @@ export class Schema {
   #depth = 0;
 
   constructor(documents: SchemaDocument[]) {
-    for (const document of documents) {
-      const tags = ['element', 'attribute', 'complexType', 'simpleType', 'group', 'attributeGroup'];
-      for (const source of new Source(document.root, document).children(...tags))
+    const tags = ['element', 'attribute', 'complexType', 'simpleType', 'group', 'attributeGroup'];
+    const roots = documents.map((document) => new Source(document.root, document));
+    // Redefinitions come first, and so hide what they replace.
+    for (const owner of [...roots.flatMap((root) => root.children('redefine')), ...roots]) {
+      for (const source of owner.children(...tags))
         add(this.#globals, `${kindOf(source)} ${source.get('name')}`, source);
     }
   }
@@ -35,8 +37,8 @@ export class Schema {
     return source && this.#element(source);
   }
 
-  type(name: QName | undefined): Type | undefined {
-    const source = this.find('type', name);
+  type(name: QName | undefined, from?: Source): Type | undefined {
+    const source = this.find('type', name, from);
     return (name && builtinType(name)) ?? (source && this.typeAt(source));
   }
 
@@ -52,10 +54,11 @@ export class Schema {
 
   // The rest is for the readers of definitions in this folder.
 
-  find(kind: Kind, name: QName | undefined): Source | undefined {
-    return (
-      name && this.#globals.get(`${kind} ${name.local}`)?.find((each) => each.document.namespace === name.uri)
-    );
+  /** `from` is what refers to it. */
+  find(kind: Kind, name: QName | undefined, from?: Source): Source | undefined {
+    const all = (name && this.#globals.get(`${kind} ${name.local}`)) ?? [];
+    const own = from?.redefinition ? all.findIndex(({ element }) => element === from.redefinition) : -1;
+    return all.find(({ document }, index) => index > own && document.namespace === name?.uri);
   }
 
   typeAt(source: Source): Type {
@@ -67,7 +70,7 @@ export class Schema {
   /** The type that an attribute such as `type` or `base` names, or else the one that is written inside. */
   typeIn(source: Source, attribute: string): Type | undefined {
     const name = source.reference(attribute);
-    if (name) return this.type(name) ?? ANY_TYPE;
+    if (name) return this.type(name, source) ?? ANY_TYPE;
     const inline = source.child('complexType', 'simpleType');
     return inline && this.typeAt(inline);
   }
@@ -118,12 +121,17 @@ export class Schema {
     return [...found];
   }
 
+  /** A redefined type keeps the base that it had. */
+  #baseOf(type: Source): QName | undefined {
+    const replaced = type.redefinition && this.find('type', type.name(true), type);
+    return replaced ? this.#baseOf(replaced) : derivationOf(type)?.reference('base');
+  }
+
   #indexHeirs(): Map<string, Source[]> {
     const heirs = new Map<string, Source[]>();
     for (const source of [...this.#globals.values()].flat()) {
       const kind = kindOf(source);
-      const parent =
-        kind === 'type' ? derivationOf(source)?.reference('base') : source.reference('substitutionGroup');
+      const parent = kind === 'type' ? this.#baseOf(source) : source.reference('substitutionGroup');
       if (parent && source === this.find(kind, source.name(true)))
         add(heirs, `${kind} ${expandedName(parent)}`, source);
     }

@@ -13,8 +13,11 @@ export interface SchemaDocument {
 export class Source {
   readonly element: Element;
   readonly document: SchemaDocument;
+  /** The redefinition that it is a part of, whose own name there means the definition that it replaces. */
+  readonly redefinition: Element | undefined;
 
-  constructor(element: Element, document: SchemaDocument) {
+  constructor(element: Element, document: SchemaDocument, redefinition?: Element) {
+    this.redefinition = redefinition;
     this.element = element;
     this.document = document;
   }
@@ -34,7 +37,12 @@ export class Source {
   children(...tags: string[]): Source[] {
     return this.element.children
       .filter(({ uri, local }) => uri === XSD && tags.includes(local))
-      .map((child) => new Source(child, this.document));
+      .map((child) => new Source(child, this.document, this.#redefinitionOf(child)));
+  }
+
+  #redefinitionOf(child: Element): Element | undefined {
+    if (this.tag === 'redefine') return child;
+    return child.local === 'element' ? undefined : this.redefinition;
   }
 
   child(...tags: string[]): Source | undefined {

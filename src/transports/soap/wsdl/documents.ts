@@ -66,7 +66,7 @@ export async function loadDocuments(source: URL, fetch: Fetch): Promise<Document
     for (const schema of schemas) {
       for (const { local, attributes } of schema.children) {
         const location = attributes.get('schemaLocation');
-        if (local === 'include') await follow(url, location, namespaceOf(schema));
+        if (local === 'include' || local === 'redefine') await follow(url, location, namespaceOf(schema));
         else if (local !== 'import') continue;
         else if (STANDARD.test(attributes.get('namespace') ?? '')) await followStandard(url, location);
         else await follow(url, location);
