@@ -13,12 +13,18 @@ const WSDL = wsdlText({
   parts: '<part name="p" element="a:root" xmlns:a="urn:a"/>',
 });
 
+/** Among a list's values, which are all objects here, `null` is a turn without one. */
+function itemsOf(value) {
+  const items = [value].flat(Number.POSITIVE_INFINITY);
+  return items.some((item) => item?.constructor === Object) ? items.filter((item) => item !== null) : items;
+}
+
 /** The names of the elements that a value stands for. */
 function namesIn(value) {
   if (value?.constructor !== Object) return [];
   return Object.entries(value)
     .filter(([key]) => !/^[@#]/.test(key))
-    .flatMap(([key, each]) => [each].flat().flatMap((item) => [key, ...namesIn(item)]));
+    .flatMap(([key, each]) => itemsOf(each).flatMap((item) => [key, ...namesIn(item)]));
 }
 
 test(

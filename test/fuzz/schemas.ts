@@ -26,6 +26,7 @@ export function randomCase(int) {
   const pick = (list) => list[int(list.length)];
   const some = (least, most, make) => Array.from({ length: least + int(most - least + 1) }, make);
   const globals = { a: [], b: [] };
+  const lists = new Set();
   let count = 0;
   const fresh = (letter) => `${letter}${count++}`;
   const anyHome = () => pick(['a', 'b']);
@@ -34,7 +35,8 @@ export function randomCase(int) {
 
   function simple() {
     const name = pick(Object.keys(SIMPLE));
-    return { name, isList: name === 'a:Amounts', make: () => pick(SIMPLE[name]) };
+    const isList = name === 'a:Amounts';
+    return { name, isList, holdsList: isList, make: () => pick(SIMPLE[name]) };
   }
 
   function attribute() {
@@ -52,11 +54,8 @@ export function randomCase(int) {
   }
 
   function element(depth, occurs) {
-    const [name, type, isNillable] = [
-      fresh('e'),
-      depth > 0 && int(2) ? complex(depth - 1) : simple(),
-      !int(4),
-    ];
+    const [name, type] = [fresh('e'), depth > 0 && int(2) ? complex(depth - 1) : simple()];
+    const isNillable = !int(4) && !type.holdsList;
     const declaration = (own, more) =>
       `<x:element name="${own}" type="${type.name}" nillable="${isNillable}"${more}/>`;
     const names = [name];
@@ -68,6 +67,7 @@ export function randomCase(int) {
         global(anyHome(), own, declaration(own, ` substitutionGroup="${head}"`));
       xsd = `<x:element ref="${head}"${occurs}/>`;
     }
+    for (const each of type.holdsList ? names : []) lists.add(each);
     const make = () => (isNillable && !type.isComplex && !int(3) ? null : type.make());
     const add = (object) => {
       const key = pick(names);
@@ -79,7 +79,13 @@ export function randomCase(int) {
   function group(depth, nesting, occurs) {
     const kind = pick(['sequence', 'sequence', 'choice']);
     const parts = some(1, 3, () => particle(depth, nesting - 1));
-    const add = (object) => (kind === 'choice' ? [pick(parts)] : parts).map(({ fill }) => fill(object));
+    const own = Symbol('turns');
+    const add = (object) => {
+      if (kind === 'choice') return pick(parts).fill(object);
+      const turn = {};
+      for (const { fill } of parts) fill(turn);
+      object[own] = [...(object[own] ?? []), turn];
+    };
     const inline = (more) => `<x:${kind}${more}>${parts.map(({ xsd }) => xsd).join('')}</x:${kind}>`;
     if (int(3)) return { xsd: inline(occurs), add };
     const name = fresh('g');
@@ -87,6 +93,19 @@ export function randomCase(int) {
       xsd: `<x:group ref="${global(anyHome(), name, `<x:group name="${name}">${inline('')}</x:group>`)}"${occurs}/>`,
       add,
     };
+  }
+
+  /** A sequence's turns, which lie under a symbol, become one entry for each in its fields. To a list, [] is a value. */
+  function byTurn(object) {
+    const fields = Object.entries(object);
+    for (const own of Object.getOwnPropertySymbols(object)) {
+      const turns = object[own].map(byTurn);
+      for (const key of new Set(turns.flatMap(Object.keys))) {
+        const entries = turns.map((turn) => turn[key] ?? (lists.has(key) ? null : []));
+        fields.push([key, turns.length === 1 ? entries[0] : entries]);
+      }
+    }
+    return Object.fromEntries(fields);
   }
 
   function particle(depth, nesting, isGroup = nesting > 0 && !int(3)) {
@@ -110,7 +129,7 @@ export function randomCase(int) {
     const joined = (parts) => parts.map(({ xsd }) => xsd).join('');
     const filled = (parts, object = {}) => {
       for (const { fill } of parts) fill(object);
-      const entries = Object.entries(object).map(([key, value]) => [
+      const entries = Object.entries(byTurn(object)).map(([key, value]) => [
         key,
         /^[es]/.test(key) && value.length === 1 && int(2) ? value[0] : value,
       ]);
@@ -126,7 +145,12 @@ export function randomCase(int) {
     if (!int(6)) {
       const [text, parts] = [simple(), some(0, 2, attribute)];
       const name = define('', extension('simple', text.name, parts));
-      return { name, isComplex: true, make: () => filled(parts, { '#text': text.make() }) };
+      return {
+        name,
+        isComplex: true,
+        holdsList: text.isList,
+        make: () => filled(parts, { '#text': text.make() }),
+      };
     }
     const members = () => [particle(depth, 2, true), ...some(0, 2, attribute)];
     const [parts, style] = [members(), pick(['plain', 'plain', 'heir', 'base', 'abstract'])];

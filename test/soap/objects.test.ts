@@ -129,8 +129,9 @@ describe('an object', () => {
 
   test('may have text among its elements, if the content is mixed', async () => {
     const types = schema(save(sequence(field('b'))).replace('<x:complexType', '<x:complexType mixed="true"'));
-    expect(bodyOf(await requestFor({ b: 1, '#text': 'a<' }, { types }))).toBe(
-      '<save xmlns="urn:shop">a&lt;<b>1</b></save>',
+    expect(bodyOf(await requestFor({ '#text': 'a<', b: 1 }, { types }))).toContain('>a&lt;<b>1</b></save>');
+    expect(bodyOf(await requestFor({ b: 'Dear', '#text': ' Sir' }, { types }))).toContain(
+      '"><b>Dear</b> Sir</save>',
     );
   });
 
@@ -144,7 +145,7 @@ describe('an object', () => {
     [{ item: 'A1' }, 'text at "item", which takes an object'],
     [{ item: { sku: { id: 1 } } }, 'an object at "item.sku", which takes an xs:string'],
     [{ item: { sku: ['A', 'B'] } }, 'an array at "item.sku", which takes one value'],
-    [{ item: [[{ sku: 'A' }]] }, 'an array at "item[0]"'],
+    [{ item: { sku: [['A', 'B']] } }, 'an array at "item.sku", which takes one value'],
     [{ item: { sku: null } }, 'null at "item.sku"'],
     [{ item: { '#text': 'A' } }, 'text at "item", where the schema has only elements'],
     [{ item: { count: 1.5 } }, '1.5 at "item.count", which takes an xs:int'],

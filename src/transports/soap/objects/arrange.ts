@@ -1,17 +1,36 @@
-import type { ContentModel, Node, Slot } from './content-model.js';
+import type { Layout, Node, Slot } from './content-model.js';
 
 // An object says how many of each element there are, and not in which order. For `(key, value)*`, two keys and two
 // values must become key, value, key, value. So we work out, from the leaves up, how many times each group can
-// occur with those counts, and then deal the elements out evenly, from the top down.
+// occur with those counts, and then deal the elements out, from the top down.
 
 /** The least and the most times that something can occur. If `least` is the greater, elements are missing. */
 type Range = [least: number, most: number];
 
 type Counts = ReadonlyMap<Node, number>;
 
+/** What is dealt out: the elements of a slot, or the turns of a sequence that the object gives one by one. */
+export type Unit = Slot | Node;
+
+/** What an object has to deal out. */
+export interface Hand {
+  /** How many there are of each unit, in the order of the keys. */
+  totals: ReadonlyMap<Unit, number>;
+  /** Those that were given in groups, which dealing would tear apart. */
+  grouped: ReadonlySet<Unit>;
+  onConflict(one: Unit, other: Unit): void;
+  onGuess(unit: Unit, turns: number): void;
+}
+
+/** So many of one unit. `undefined` marks a step that gave none. */
+type Deal = [unit: Unit, count: number] | undefined;
+
 /** A node with the number of times that its term is still to occur, in so many turns of its parent. */
 interface Plan {
   node: Node;
+  unit: Unit | undefined;
+  /** Where its first key stands in the object. */
+  position: number;
   /** For the term. */
   range: Range;
   /** For the particle. */
@@ -24,33 +43,33 @@ interface Plan {
 /** Bounds the search for a way to share elements that may stand in several places. */
 const MAX_TRIES = 256;
 
-/** The order of the elements, as runs of one slot. `undefined` marks a step of the search. */
-export function* arrange(
-  model: ContentModel,
-  totals: ReadonlyMap<Slot, number>,
-  onConflict: (one: Slot, other: Slot) => void,
-): Generator<[slot: Slot, count: number] | undefined> {
+/** The units in order. Returns `false`, having given none, if the counts do not tell which turn has which. */
+export function* arrange({ root, leaves }: Layout, hand: Hand): Generator<Deal, boolean> {
+  const positions = new Map([...hand.totals.keys()].map((unit, position) => [unit, position]));
   let best: Plan | undefined;
   let tries = 0;
-  for (const counts of sharings(model, totals)) {
-    const plan = measure(model.root, counts);
+  for (const counts of sharings(leaves, hand.totals)) {
+    const plan = measure(root, counts, positions);
     const isValid = plan.turnRange[0] <= 1 && plan.turnRange[1] >= 1;
     if (!best || isValid || (conflictIn(best) && !conflictIn(plan))) best = plan;
     if (isValid || ++tries >= MAX_TRIES) break;
     yield;
   }
   const conflict = conflictIn(best as Plan);
-  if (conflict) onConflict(...conflict);
+  if (conflict) hand.onConflict(...conflict);
   settle(best as Plan, 1);
-  yield* takeTurn(best as Plan);
+  const guess = guessIn(best as Plan, hand.grouped);
+  if (guess) hand.onGuess(...guess);
+  else yield* takeTurn(best as Plan);
+  return !guess;
 }
 
 /** The ways to share each slot's elements among its leaves, with the earliest leaves filled first. */
-function sharings({ leaves }: ContentModel, totals: ReadonlyMap<Slot, number>): Iterable<Counts> {
+function sharings(leaves: Layout['leaves'], totals: Hand['totals']): Iterable<Counts> {
   const counts = new Map<Node, number>();
   const shared: Sharing[] = [];
-  for (const [slot, total] of totals) {
-    const nodes = leaves.get(slot) as Node[];
+  for (const [unit, total] of totals) {
+    const nodes = leaves.get(unit as Slot) ?? [unit as Node];
     if (nodes.length === 1) counts.set(nodes[0] as Node, total);
     else shared.push({ nodes, total });
   }
@@ -72,10 +91,13 @@ function* share([first, ...others]: Sharing[], counts: Map<Node, number>): Gener
   }
 }
 
-function measure(node: Node, counts: Counts): Plan {
-  const children = node.children.map((child) => measure(child, counts));
+function measure(node: Node, counts: Counts, positions: ReadonlyMap<Unit, number>): Plan {
+  const unit = counts.has(node) ? (node.slot ?? node) : node.slot;
+  const children = unit ? [] : node.children.map((child) => measure(child, counts, positions));
   const count = counts.get(node) ?? 0;
-  let [least, most] = node.slot ? [count, count] : [0, node.isChoice ? 0 : Number.POSITIVE_INFINITY];
+  let position = (count > 0 ? positions.get(unit as Unit) : undefined) ?? positions.size;
+  for (const child of children) position = Math.min(position, child.position);
+  let [least, most] = unit ? [count, count] : [0, node.isChoice ? 0 : Number.POSITIVE_INFINITY];
   for (const { turnRange } of children) {
     const [atLeast, atMost] = turnRange;
     least = node.isChoice ? least + atLeast : Math.max(least, atLeast);
@@ -87,20 +109,42 @@ function measure(node: Node, counts: Counts): Plan {
     fewest,
     !isPossible ? -1 : node.min === 0 ? Number.POSITIVE_INFINITY : Math.floor(most / node.min),
   ];
-  return { node, range: [least, isPossible ? most : least], turnRange, children, left: 0, turns: 0 };
+  return {
+    node,
+    unit,
+    position,
+    range: [least, isPossible ? most : least],
+    turnRange,
+    children,
+    left: 0,
+    turns: 0,
+  };
 }
 
-/** Two slots from different branches of a choice that is made only once. */
-function conflictIn({ node, children }: Plan): [Slot, Slot] | undefined {
+/** Two units from different branches of a choice that is made only once. */
+function conflictIn({ node, children }: Plan): [Unit, Unit] | undefined {
   if (node.max > 1) return undefined;
   const used = children.filter(({ range }) => range[0] > 0);
   const [one, other] = used;
-  if (node.isChoice && one && other) return [firstSlot(one), firstSlot(other)];
+  if (node.isChoice && one && other) return [firstUnit(one), firstUnit(other)];
   return used.map(conflictIn).find(Boolean);
 }
 
-const firstSlot = ({ node, children }: Plan): Slot =>
-  node.slot ?? firstSlot(children.find(({ range }) => range[0] > 0) as Plan);
+const firstUnit = ({ unit, children }: Plan): Unit =>
+  unit ?? firstUnit(children.find(({ range }) => range[0] > 0) as Plan);
+
+/** A unit that could be spread in several ways over the turns of a sequence, and the number of those turns. */
+function guessIn(plan: Plan, grouped: Hand['grouped'], outerTurns = 0): [Unit, number] | undefined {
+  const { node, unit, left, turns } = plan;
+  const used = plan.children.filter(({ range }) => range[0] > 0);
+  if (outerTurns > 0) {
+    const isEven = left === turns || left === turns * node.min || left === turns * node.max;
+    if (!isEven || (unit && grouped.has(unit)) || (node.isChoice && used.length > 1))
+      return [firstUnit(plan), outerTurns];
+  }
+  const ownTurns = !node.isChoice && left > 1 && used.length > 1 ? left : 0;
+  return used.map((child) => guessIn(child, grouped, outerTurns || ownTurns)).find(Boolean);
+}
 
 /** Decides how often each term occurs, given that the particle has so many turns. */
 function settle(plan: Plan, turns: number): void {
@@ -109,7 +153,7 @@ function settle(plan: Plan, turns: number): void {
   // A group with nothing in it needs no turns, whatever its `min`.
   plan.left = range[0] === 0 ? 0 : Math.min(Math.max(range[0], turns * node.min), range[1]);
   // Surplus elements stay together, and do not make their sequence repeat.
-  if (!node.slot && !node.isChoice) plan.left = Math.min(plan.left, turns * node.max || 0);
+  if (!plan.unit && !node.isChoice) plan.left = Math.min(plan.left, turns * node.max || 0);
   let spare = Math.max(plan.left - range[0], 0);
   for (const child of children) {
     const [least, most] = child.turnRange;
@@ -119,13 +163,15 @@ function settle(plan: Plan, turns: number): void {
   }
   // Branches that are never taken would be looked at on every turn.
   plan.children = children.filter((child) => (node.isChoice ? child.turns : child.left) > 0);
+  // The schema leaves the order of a repeated choice open, and to a service it may matter.
+  if (node.isChoice && turns * node.max > 1) plan.children.sort((a, b) => a.position - b.position);
 }
 
-function* takeTurn(plan: Plan): Generator<[Slot, number] | undefined> {
+function* takeTurn(plan: Plan): Generator<Deal> {
   const count = Math.ceil(plan.left / plan.turns--);
   plan.left -= count;
-  const { slot, isChoice } = plan.node;
-  if (slot) return yield count > 0 ? [slot, count] : undefined;
+  if (plan.unit) return yield count > 0 ? [plan.unit, count] : undefined;
+  const { isChoice } = plan.node;
   for (let time = 0; time < count; time++) {
     const { children } = plan;
     if (isChoice) while (children[0]?.turns === 0) children.shift();

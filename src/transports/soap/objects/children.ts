@@ -1,18 +1,9 @@
 import type { ComplexType } from '../schema/model.js';
-import { arrange } from './arrange.js';
-import { type ContentModel, contentModelOf, type Slot } from './content-model.js';
+import { arrange, type Unit } from './arrange.js';
+import { type Child, flattened, isLeftOut } from './child.js';
+import { contentModelOf, type Layout, type Node, type Slot } from './content-model.js';
 import type { Place } from './place.js';
-import type { Target } from './targets.js';
-
-/** A key of an object, and the elements that it stands for. */
-export interface Child {
-  /** Absent if the schema has no place for it. Such elements come last. */
-  slot: Slot | undefined;
-  target: Target;
-  place: Place;
-  values: unknown[];
-  isArray: boolean;
-}
+import { givenByTurn, inTurn } from './turns.js';
 
 /** Some of a child's elements, which stand together. */
 export interface Run {
@@ -21,47 +12,96 @@ export interface Run {
   to: number;
 }
 
-type OnConflict = (key: string, otherKey: string) => void;
+/** Told of what does not fit. If they return, the elements are written all the same. */
+export interface Objections {
+  onConflict(key: string, otherKey: string): void;
+  onGuess(place: Place, turns: number): void;
+}
+
+type Runs = Generator<Run | undefined>;
 
 /** The children's elements in the schema's order. `undefined` marks work that has given none. */
 export function inOrder(
   type: ComplexType,
   children: Child[],
-  onConflict: OnConflict,
+  objections: Objections,
 ): Iterable<Run | undefined> {
   const model = contentModelOf(type);
   if (children.length > 1 && children.some(({ slot }) => model.entangled.has(slot)))
-    return dealt(model, children, onConflict);
+    return dealt(model, children, objections);
   const rank = ({ slot }: Child): number => (slot && model.ranks.get(slot)) ?? model.ranks.size;
-  return children.sort((a, b) => rank(a) - rank(b)).map(whole);
+  return children.toSorted((a, b) => rank(a) - rank(b)).map(whole);
 }
 
-const whole = (child: Child): Run => ({ child, from: 0, to: child.values.length });
+function whole(given: Child): Run {
+  const child = flattened(given);
+  return { child, from: 0, to: child.values.length };
+}
 
-function* dealt(model: ContentModel, children: Child[], onConflict: OnConflict): Generator<Run | undefined> {
-  /** For each slot, the elements that are still to be written, last first. */
-  const waiting = new Map<Slot, Run[]>();
-  const totals = new Map<Slot, number>();
-  for (const child of children.toReversed()) {
-    const { slot, values, target } = child;
-    const isLeftOut = !child.isArray && values[0] === null && !target.nillable && target.optional;
-    if (!slot || values.length === 0 || isLeftOut) continue;
-    if (!waiting.get(slot)?.push(whole(child))) waiting.set(slot, [whole(child)]);
-    totals.set(slot, (totals.get(slot) ?? 0) + values.length);
+function* dealt(layout: Layout, children: Child[], objections: Objections): Runs {
+  const present = children.filter(
+    ({ slot, values, target, isArray }) =>
+      slot && (isArray ? values.length > 0 : !isLeftOut(values[0], target)),
+  );
+  const sequences = givenByTurn(layout, present);
+  /** For each unit, the values that are still to be written. */
+  const waiting = new Map<Unit, Run[]>();
+  const totals = new Map<Unit, number>();
+  const grouped = new Set<Unit>();
+  for (const child of present) {
+    const sequence = sequences.get(child);
+    const unit = sequence ?? (child.slot as Slot);
+    const run = sequence ? { child, from: 0, to: child.values.length } : whole(child);
+    if (run.child !== child) grouped.add(unit);
+    if (!waiting.get(unit)?.push(run)) waiting.set(unit, [run]);
+    totals.set(unit, run.to + (sequence ? 0 : (totals.get(unit) ?? 0)));
   }
-  const keyOf = (slot: Slot): string => waiting.get(slot)?.at(-1)?.child.place.key ?? '';
+  const runsOf = (unit: Unit) => waiting.get(unit) as [Run, ...Run[]];
+  const placeOf = (unit: Unit): Place => runsOf(unit)[0].child.place;
 
-  for (const turn of arrange(model, totals, (one, other) => onConflict(keyOf(one), keyOf(other)))) {
-    if (!turn) yield;
-    const runs = (turn && waiting.get(turn[0])) ?? [];
-    for (let count = turn?.[1] ?? 0; count > 0; ) {
-      const run = runs.at(-1) as Run;
-      const { child, from } = run;
-      run.from = Math.min(from + count, run.to);
-      count -= run.from - from;
-      if (run.from === run.to) runs.pop();
-      yield { child, from, to: run.from };
+  const deals = arrange(layout, {
+    totals,
+    grouped,
+    onConflict: (one, other) => objections.onConflict(placeOf(one).key, placeOf(other).key),
+    onGuess: (unit, turns) => objections.onGuess(placeOf(unit), turns),
+  });
+  let deal = deals.next();
+  for (; !deal.done; deal = deals.next()) {
+    if (!deal.value) yield;
+    else {
+      const [unit, count] = deal.value;
+      if (layout.leaves.has(unit as Slot)) yield* takeElements(runsOf(unit), count);
+      else
+        yield* takeTurns(
+          { ...layout, root: { ...(unit as Node), min: 1, max: 1 } },
+          runsOf(unit),
+          count,
+          objections,
+        );
     }
   }
-  yield* children.filter(({ slot }) => !slot).map(whole);
+  // Rather than pair elements by a guess, we leave them as they were given.
+  yield* (deal.value ? children.filter(({ slot }) => !slot) : children).map(whole);
+}
+
+function* takeElements(runs: Run[], wanted: number): Runs {
+  for (let count = wanted; count > 0; ) {
+    const run = runs[0] as Run;
+    const { child, from } = run;
+    run.from = Math.min(from + count, run.to);
+    count -= run.from - from;
+    if (run.from === run.to) runs.shift();
+    yield { child, from, to: run.from };
+  }
+}
+
+function* takeTurns(turn: Layout, runs: Run[], count: number, objections: Objections): Runs {
+  for (let time = 0; time < count; time++) {
+    yield;
+    yield* dealt(
+      turn,
+      runs.map((run) => inTurn(run.child, run.from++)),
+      objections,
+    );
+  }
 }

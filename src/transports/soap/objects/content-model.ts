@@ -16,11 +16,15 @@ export interface Node {
   capacity: number;
 }
 
-/** A complex type's content, made ready for putting an object's fields in order. */
-export interface ContentModel {
+/** A type's content, or one turn of a sequence in it. */
+export interface Layout {
   root: Node;
   /** Where each slot may stand. */
   leaves: Map<Slot, Node[]>;
+}
+
+/** A complex type's content, made ready for putting an object's fields in order. */
+export interface ContentModel extends Layout {
   /** The position of each slot's first leaf. */
   ranks: Map<Slot, number>;
   /** The slots that are in a choice, in a group that repeats or in two places. Others need only be sorted by rank. */
@@ -36,6 +40,15 @@ export function contentModelOf(type: ComplexType): ContentModel {
     known.set(type, model);
   }
   return model;
+}
+
+/** A choice among choices is one choice, so that all its branches can be taken in any order. */
+function choiceOf(branches: Node[], min: number, max: number): Node {
+  const merges = (node: Node): boolean =>
+    node.isChoice && node.min <= 1 && (node.max === 1 || max === Number.POSITIVE_INFINITY);
+  const mayBeEmpty = branches.some((node) => merges(node) && node.min === 0);
+  const children = branches.flatMap((node) => (merges(node) ? node.children : node));
+  return { min: mayBeEmpty ? 0 : min, max, isChoice: true, children, capacity: 0 };
 }
 
 function build(type: ComplexType): ContentModel {
@@ -56,12 +69,12 @@ function build(type: ComplexType): ContentModel {
     if (term.kind !== 'element') {
       const isChoice = term.kind === 'choice';
       const children = term.particles.map((each) => visit(each, times * max, isInChoice || isChoice));
-      return { min, max, isChoice, children, capacity: 0 };
+      return isChoice ? choiceOf(children, min, max) : { min, max, isChoice, children, capacity: 0 };
     }
     const slots = candidatesFor(term).map((each) => fields.get(expandedName(each)) as Slot);
     if (slots.length === 1) return leaf(slots[0] as Slot, min, max, times, isInChoice);
     const children = slots.map((slot) => leaf(slot, 1, 1, times * max, true));
-    return { min, max, isChoice: true, children, capacity: 0 };
+    return choiceOf(children, min, max);
   };
   const root = visit(type.content ?? sequenceOf([]), 1, false);
   return { root, leaves, ranks: new Map([...leaves.keys()].map((slot, rank) => [slot, rank])), entangled };

@@ -6,7 +6,9 @@ import { anyElement, fieldNamed, type Target } from './targets.js';
 import { ObjectWriter } from './writer.js';
 
 /** A header by the schema, if it is a header part of the operation or an element of the WSDL, and otherwise as it is given. */
-export function writeHeader(key: string, value: unknown, { schema, encoded, headers }: Message): string {
+export function writeHeader(key: string, value: unknown, request: Message): string {
+  if (Array.isArray(value)) return value.map((each) => writeHeader(key, each, request)).join('');
+  const { schema, encoded, headers } = request;
   const place = { parent: undefined, key };
   const given = readName(key, TOP_SCOPE, place, value);
   const name = { ...given, uri: given.uri ?? (given.prefix ? undefined : ownDeclaration(value, '@xmlns')) };
@@ -15,12 +17,11 @@ export function writeHeader(key: string, value: unknown, { schema, encoded, head
   const declared = part ? { uri: part.name.uri, type: part.type } : rival ? undefined : element;
   if (!declared) return writeElement(key, value);
 
-  const target: Target = { ...anyElement({ ...name, uri: declared.uri }), type: declared.type };
-  return [value]
-    .flat()
-    .map((each) => {
-      const writer = new ObjectWriter({ schema, encoded });
-      return finishNow(writer.write(writer.root(target, each, place)));
-    })
-    .join('');
+  const target: Target = {
+    ...anyElement({ ...name, uri: declared.uri }),
+    type: declared.type,
+    isHeader: true,
+  };
+  const writer = new ObjectWriter({ schema, encoded });
+  return finishNow(writer.write(writer.root(target, value, place)));
 }

@@ -60,10 +60,8 @@ export function readName(name: string, scope: Scope, place: Place | undefined, v
   throw misfit(`the prefix ${quote(prefix)}`, place, `, which no ${quote(`@xmlns:${prefix}`)} declares`);
 }
 
-/** For an array, that of its first item. */
 export function ownDeclaration(value: unknown, key: string): string | undefined {
-  const first = Array.isArray(value) ? value[0] : value;
-  const uri = isObject(first) ? first[key] : undefined;
+  const uri = isObject(value) ? value[key] : undefined;
   return typeof uri === 'string' ? uri : undefined;
 }
 

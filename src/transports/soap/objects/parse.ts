@@ -30,6 +30,10 @@ export function checkKeys(count: number): void {
     throw new LastwordError('limit_exceeded', `The body has an object with more than ${MAX_KEYS} keys.`);
 }
 
+export function checkDepth(depth: number): void {
+  if (depth > limits.jsonDepth) throw invalidBody(`is nested more than ${limits.xmlDepth} levels deep`);
+}
+
 export function* parseJson(text: string): Work<unknown> {
   if (text.length <= SHORT_LENGTH && !FRAGILE_NUMBER.test(text)) return JSON.parse(text);
 
@@ -46,7 +50,7 @@ export function* parseJson(text: string): Work<unknown> {
     text,
     {
       open(isArray, _start, depth) {
-        if (depth > limits.jsonDepth) throw invalidBody(`is nested more than ${limits.xmlDepth} levels deep`);
+        checkDepth(depth);
         const value = isArray ? [] : {};
         add(value);
         open.push({ parent, keys });

@@ -8,7 +8,15 @@ export interface Place {
   key: string;
   /** Its position, if the key has an array. */
   index?: number;
+  /** The positions of the arrays around that one, such as `[0][2]`. */
+  within?: string;
 }
+
+/** The place of an item in the array at `place`. */
+export const itemOf = ({ parent, key, index, within = '' }: Place, item: number): Place =>
+  index === undefined
+    ? { parent, key, index: item }
+    : { parent, key, index: item, within: `${within}[${index}]` };
 
 const MAX_PATH_LENGTH = 500;
 const MAX_LISTED = 12;
@@ -17,7 +25,7 @@ const MAX_LISTED = 12;
 export function misfit(what: string, place: Place | undefined, why: string): LastwordError {
   const steps: string[] = [];
   for (let at = place; at; at = at.parent)
-    steps.unshift(at.index === undefined ? at.key : `${at.key}[${at.index}]`);
+    steps.unshift(at.index === undefined ? at.key : `${at.key}${at.within ?? ''}[${at.index}]`);
   return invalidBody(`has ${what}${place ? ` at ${quote(steps.join('.'), MAX_PATH_LENGTH)}` : ''}${why}`);
 }
 

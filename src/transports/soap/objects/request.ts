@@ -42,7 +42,7 @@ export function writeUnchecked(object: JsonObject): Work<string> {
 /** The payload that an object stands for. With header parts, or not just one body part, it is a whole envelope. */
 export function writeRequest(object: JsonObject, request: Message, lenient: boolean): Work<string> {
   const { schema, encoded, type, headers } = request;
-  const writer = new ObjectWriter({ schema, encoded, lenient });
+  const writer = new ObjectWriter({ schema, encoded, lenient, headers });
   const [inHeader, inBody] = splitHeaders(object, request);
   // Objects used to be the content of the first part, however many there were.
   const element =

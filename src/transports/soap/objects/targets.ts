@@ -17,6 +17,8 @@ export interface Target {
   nillable: boolean;
   optional: boolean;
   repeatable: boolean;
+  /** It stands in SOAP's Header, where the envelope's attributes need no declaration. */
+  isHeader?: boolean;
 }
 
 export const anyElement = (name: GivenName): Target => ({

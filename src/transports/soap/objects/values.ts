@@ -1,10 +1,10 @@
 import { quote } from '../../../model/errors.js';
 import { STEP_LENGTH } from '../../../model/work.js';
 import { piecesOf, type Text } from '../../../xml/write-tree.js';
-import { type ValueKind, valueKindOf } from '../schema/builtins.js';
+import { ANY_SIMPLE_TYPE, type ValueKind, valueKindOf } from '../schema/builtins.js';
 import type { SimpleType } from '../schema/model.js';
 import { ExactNumber, isObject } from './parse.js';
-import { misfit, type Place } from './place.js';
+import { itemOf, misfit, type Place } from './place.js';
 
 /** Bytes in JSON: as Lastword stores them, or as a Buffer's `toJSON` gives them. */
 type Bytes = { '#base64': string } | { type: 'Buffer'; data: unknown[] };
@@ -29,10 +29,18 @@ const PARTS_OF_INSTANT: Record<string, [prefix: string, start: number, end: numb
 /** Beyond what a double can have. It bounds the zeros that a few characters can stand for. */
 const MAX_EXPONENT = 400;
 
-/** A value as its type demands it. Strings are taken to be right already, unless JSON made them of something else. */
-export function formatValue(value: unknown, type: SimpleType, place: Place | undefined): Text {
+/**
+ * A value as its type demands it. Strings are taken to be right already, unless JSON made them of something else.
+ * A list's items are only looked at as they are written, so `lenient` must say beforehand to take any.
+ */
+export function formatValue(
+  value: unknown,
+  type: SimpleType,
+  place: Place | undefined,
+  lenient = false,
+): Text {
   const text = Array.isArray(value)
-    ? formatList(value, type, place)
+    ? formatList(value, type, place, lenient)
     : formatAtom(value, type.item ?? type, place);
   if (text !== undefined) return text;
   const wanted = type.builtin === 'anySimpleType' ? 'text, a number or a boolean' : `an xs:${type.builtin}`;
@@ -49,19 +57,31 @@ export function describe(value: unknown): string {
   return typeof value === 'string' ? 'text' : String(value);
 }
 
-function formatList(items: unknown[], type: SimpleType, place: Place | undefined): Text | undefined {
+function formatList(
+  items: unknown[],
+  type: SimpleType,
+  place: Place | undefined,
+  lenient: boolean,
+): Text | undefined {
   if (type.members)
-    return formatList(items, type.members.find(isList) ?? (type.members[0] as SimpleType), place);
-  return type.builtin === 'anySimpleType' ? joined(items, type.item ?? type, place) : undefined;
+    return formatList(items, type.members.find(isList) ?? (type.members[0] as SimpleType), place, lenient);
+  return type.builtin === 'anySimpleType' ? joined(items, type.item ?? type, place, lenient) : undefined;
 }
 
-function* joined(items: unknown[], type: SimpleType, place: Place | undefined): IterableIterator<string> {
+function* joined(
+  items: unknown[],
+  type: SimpleType,
+  place: Place | undefined,
+  lenient: boolean,
+): IterableIterator<string> {
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
-    const at = place && { parent: place.parent, key: place.key, index };
-    if (Array.isArray(item) || (typeof item === 'string' && /[ \t\r\n]|^$/.test(item)))
+    const at = place && itemOf(place, index);
+    if (Array.isArray(item) || (!lenient && typeof item === 'string' && /[ \t\r\n]|^$/.test(item)))
       throw misfit(describe(item), at, ' that is not one word, as an item of a list must be');
-    const text = formatValue(item, type, at);
+    const text = lenient
+      ? (formatAtom(item, type, at) ?? formatValue(item, ANY_SIMPLE_TYPE, at))
+      : formatValue(item, type, at);
     if (index > 0) yield ' ';
     yield* piecesOf(text);
   }
@@ -70,6 +90,8 @@ function* joined(items: unknown[], type: SimpleType, place: Place | undefined): 
 /** `undefined` if the type cannot hold it. */
 function formatAtom(value: unknown, type: SimpleType, place: Place | undefined): Text | undefined {
   if (type.members?.length) return formatInUnion(value, type.members, place);
+  if (type.builtin === 'duration')
+    return typeof value === 'string' && !INSTANT.test(value) ? value : undefined;
   if (typeof value === 'string') return type.builtin === 'string' ? value : formatString(value, type);
   const kind = valueKindOf(type);
   if (typeof value === 'boolean') return kind === 'boolean' || kind === 'text' ? String(value) : undefined;

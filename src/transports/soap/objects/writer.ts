@@ -1,19 +1,28 @@
 import { LastwordError, quote } from '../../../model/errors.js';
 import type { Work } from '../../../model/work.js';
-import { type QName, XSI } from '../../../xml/namespaces.js';
+import { type QName, SOAP, XSI } from '../../../xml/namespaces.js';
 import { type OutgoingElement, piecesOf, type Text, writeTree } from '../../../xml/write-tree.js';
 import { ANY_SIMPLE_TYPE, ANY_TYPE, SOAP_ENCODING } from '../schema/builtins.js';
 import { fieldsOf } from '../schema/fields.js';
 import type { ComplexType, SimpleType, Type } from '../schema/model.js';
 import type { Schema } from '../schema/schema.js';
-import { type Child, inOrder, type Run } from './children.js';
+import { type Child, flattened, isLeftOut, isSeveral } from './child.js';
+import { inOrder, type Objections, type Run } from './children.js';
 import { inferredType, namedType } from './derived-type.js';
-import { type GivenName, isDeclaration, Prefixes, readName, type Scope, TOP_SCOPE } from './names.js';
+import {
+  type GivenName,
+  isDeclaration,
+  ownDeclaration,
+  Prefixes,
+  readName,
+  type Scope,
+  TOP_SCOPE,
+} from './names.js';
 import { checkKeys, isObject, type JsonObject } from './parse.js';
-import { misfit, type Place } from './place.js';
+import { itemOf, misfit, type Place } from './place.js';
 import { StartTag } from './start-tag.js';
 import { anyElement, fieldNamed, type Target, unknownField, wildAttribute, wildcardFor } from './targets.js';
-import { describe, formatValue, isBytes, isList } from './values.js';
+import { describe, formatValue, isBytes } from './values.js';
 
 export interface WriterOptions {
   schema?: Schema;
@@ -21,10 +30,13 @@ export interface WriterOptions {
   encoded?: boolean;
   /** What does not fit the schema is written as it would be without one, and not refused. */
   lenient?: boolean;
+  /** The type whose fields are the header parts. */
+  headers?: ComplexType;
 }
 
 type Content = Generator<OutgoingElement | string, undefined>;
 
+const ENVELOPES: (string | undefined)[] = Object.values(SOAP);
 const XSI_TYPE = { uri: XSI, local: 'type' };
 const ARRAY_TYPE = { uri: SOAP_ENCODING, local: 'arrayType' };
 const NIL: [string, string][] = [
@@ -91,15 +103,14 @@ export class ObjectWriter {
     if (itemName) tag.add(ARRAY_TYPE, `${tag.qualify(itemName)}[${lengthOf(object.item)}]`, place);
     for (const key of hasAttributes ? keys : []) {
       if (key.startsWith('@') && !isDeclaration(key) && !(key === typeKey && typeName))
-        this.#attribute(tag, type, object[key], { parent: place, key });
+        this.#attribute(tag, type, object[key], { parent: place, key }, target.isHeader);
     }
 
     const content = hasAttributes ? keys.filter((key) => !key.startsWith('@')) : keys;
     if (type === ANY_TYPE) return tag.around(this.#anyContent(object, content, tag.scope, place));
     if (type.kind === 'complex') return tag.around(this.#content(type, object, content, tag.scope, place));
-    if (keys.length === 0 || content.some((key) => key !== '#text'))
-      return tag.around(formatValue(value, type, place));
-    return tag.around(formatValue(object['#text'] ?? '', type, place));
+    const text = content.some((key) => key !== '#text') ? value : (object['#text'] ?? '');
+    return tag.around(formatValue(text, type, place, this.#options.lenient));
   }
 
   #nil(tag: StartTag, { name, nillable }: Target, place: Place | undefined): OutgoingElement {
@@ -138,10 +149,10 @@ export class ObjectWriter {
     return { type, name: type !== declared || (encoded && type !== ANY_TYPE) ? type.name : undefined };
   }
 
-  #attribute(tag: StartTag, type: Type, value: unknown, place: Place): void {
+  #attribute(tag: StartTag, type: Type, value: unknown, place: Place, isHeader = false): void {
     const given = readName(place.key.slice(1), tag.scope, place);
     const field = type.kind === 'complex' ? fieldNamed(type, '@', given) : undefined;
-    const isFree = given.uri === XSI || this.#options.lenient;
+    const isFree = given.uri === XSI || (isHeader && ENVELOPES.includes(given.uri)) || this.#options.lenient;
     const name =
       field?.name ??
       (type.kind === 'complex' ? wildAttribute(type, given) : undefined) ??
@@ -154,7 +165,7 @@ export class ObjectWriter {
     else
       tag.add(
         name,
-        formatValue(value, (field?.type ?? ANY_SIMPLE_TYPE) as SimpleType, place),
+        formatValue(value, (field?.type ?? ANY_SIMPLE_TYPE) as SimpleType, place, this.#options.lenient),
         place,
         given.prefix,
       );
@@ -165,19 +176,23 @@ export class ObjectWriter {
     for (const key of keys) {
       const [value, place] = [object[key], { parent, key }];
       if (key === '#text') yield* piecesOf(formatValue(value, ANY_SIMPLE_TYPE, place));
-      else yield this.#anyElements(anyElement(readName(key, scope, place, value)), value, scope, place);
+      else yield this.#anyElements(value, scope, place);
     }
   }
 
-  /** Arrays inside arrays are flattened. */
-  #anyElements(target: Target, value: unknown, scope: Scope, place: Place): OutgoingElement {
-    if (!Array.isArray(value)) return this.#element(target, value, scope, place);
-    return { name: '', content: this.#anyItems(target, value, scope, place) };
+  /** Arrays inside arrays are flattened. Each item may declare the key's prefix, so only a name without one is `known`. */
+  #anyElements(value: unknown, scope: Scope, place: Place, known?: Target): OutgoingElement {
+    const read = (): Target => known ?? anyElement(readName(place.key, scope, place, value));
+    if (!Array.isArray(value)) return this.#element(read(), value, scope, place);
+    return {
+      name: '',
+      content: this.#anyItems(value, scope, place, place.key.includes(':') ? undefined : read()),
+    };
   }
 
-  *#anyItems(target: Target, items: unknown[], scope: Scope, { parent, key }: Place): Content {
+  *#anyItems(items: unknown[], scope: Scope, { parent, key }: Place, known: Target | undefined): Content {
     for (let index = 0; index < items.length; index++)
-      yield this.#anyElements(target, items[index], scope, { parent, key, index });
+      yield this.#anyElements(items[index], scope, { parent, key, index }, known);
   }
 
   #content(
@@ -188,63 +203,115 @@ export class ObjectWriter {
     parent: Place | undefined,
   ): OutgoingElement['content'] {
     const children: Child[] = [];
+    const { lenient } = this.#options;
     let text: Text = '';
     for (const key of keys) {
       if (key !== '#text') children.push(this.#child(type, object[key], scope, { parent, key }));
-      else if (type.text) text = formatValue(object[key], type.text, parent);
+      else if (type.text) text = formatValue(object[key], type.text, parent, lenient);
       else throw misfit('text', parent, ', where the schema has only elements');
     }
     if (children.length === 0) return text;
-    const onConflict = (one: string, other: string): void => {
-      if (!this.#options.lenient)
-        throw misfit(`both ${quote(one)} and ${quote(other)}`, parent, ', of which the schema allows one');
-    };
-    return this.#children(text, inOrder(type, children, onConflict), scope);
+    const runs = inOrder(type, children, lenient ? NO_OBJECTIONS : refusalsAt(parent));
+    const afterText = text === '' ? undefined : new Set(keys.slice(keys.indexOf('#text')));
+    return this.#children(runs, scope, text, afterText);
   }
 
   #child(type: ComplexType, value: unknown, scope: Scope, place: Place): Child {
-    const { schema, lenient } = this.#options;
+    const { lenient, headers } = this.#options;
     const field = fieldsOf(type).byKey.get(place.key);
-    let [slot, target]: [Child['slot'], Target | undefined] = [field, field];
-    if (!field) {
-      const given = readName(place.key, scope, place, value);
-      const named = fieldNamed(type, '', given);
-      const renamed = named && { ...named, name: given };
-      [slot, target] = renamed
-        ? [named, renamed]
-        : (wildcardFor(type, given, value, scope, schema) ?? [undefined, undefined]);
-      if (!target && !lenient) throw unknownField(type, given, place);
-      target ??= anyElement(given);
-    }
-    const { repeatable, type: own } = target as Target;
-    const isOneValue = !Array.isArray(value) || takesArray(own, repeatable, value);
-    const values = isOneValue ? [value] : (value as unknown[]);
-    if (values.length > 1 && !repeatable && !lenient)
+    const {
+      slot,
+      target: own,
+      targetOf,
+    } = field
+      ? { slot: field, target: field, targetOf: undefined }
+      : this.#resolveAll(type, value, scope, place);
+    const target: Target = type === headers ? { ...own, isHeader: true } : own;
+    const isArray = target.repeatable ? Array.isArray(value) : isSeveral(value, target);
+    const child = {
+      slot,
+      target,
+      targetOf,
+      place,
+      values: isArray ? (value as unknown[]) : [value],
+      isArray,
+    };
+    if (isArray && !target.repeatable && !lenient && flattened(child).values.length > 1)
       throw misfit('an array', place, ', which takes one value');
-    return { slot, target: target as Target, place, values, isArray: !isOneValue };
+    return child;
   }
 
-  *#children(text: Text, runs: Iterable<Run | undefined>, scope: Scope): Content {
-    if (text !== '') yield* piecesOf(text);
+  /** For a key that is not a field's own. Its first element decides where they all stand. */
+  #resolveAll(
+    type: ComplexType,
+    value: unknown,
+    scope: Scope,
+    place: Place,
+  ): Pick<Child, 'slot' | 'target' | 'targetOf'> {
+    let first = value;
+    while (Array.isArray(first)) first = first[0];
+    const [slot, target] = this.#resolve(type, first, scope, place);
+    const declaration = target.name.prefix ? `@xmlns:${target.name.prefix}` : '@xmlns';
+    const targetOf = (item: unknown, at: Place): Target => {
+      if (ownDeclaration(item, declaration) === ownDeclaration(first, declaration)) return target;
+      const [ownSlot, own] = this.#resolve(type, item, scope, at);
+      if (ownSlot === slot || this.#options.lenient) return own;
+      throw misfit('an element', at, ' that belongs elsewhere than the first. Give it a key of its own');
+    };
+    return { slot, target, targetOf };
+  }
+
+  #resolve(type: ComplexType, value: unknown, scope: Scope, place: Place): [Child['slot'], Target] {
+    const { schema, lenient } = this.#options;
+    const given = readName(place.key, scope, place, value);
+    const named = fieldNamed(type, '', given);
+    if (named) return [named, { ...named, name: given }];
+    const wild = wildcardFor(type, given, value, scope, schema);
+    if (!wild && !lenient) throw unknownField(type, given, place);
+    return wild ?? [undefined, anyElement(given)];
+  }
+
+  /** The text stands before the first element whose key is in `afterText`, or else last. */
+  *#children(
+    runs: Iterable<Run | undefined>,
+    scope: Scope,
+    text: Text,
+    afterText: Set<string> | undefined,
+  ): Content {
+    let awaited = afterText;
     for (const run of runs) {
       // Empty text lets the writer count a step that gave no element.
       if (!run || run.from === run.to) yield '';
       if (!run) continue;
-      const { target, place, values, isArray } = run.child;
+      const { target, targetOf, place, values, isArray } = run.child;
+      if (awaited?.has(place.key)) {
+        yield* piecesOf(text);
+        awaited = undefined;
+      }
       for (let index = run.from; index < run.to; index++) {
-        const value = values[index];
-        if (value === null && !target.nillable && target.optional) yield '';
-        else
-          yield this.#element(
-            target,
-            value,
-            scope,
-            isArray ? { parent: place.parent, key: place.key, index } : place,
-          );
+        const [value, at] = [values[index], isArray ? itemOf(place, index) : place];
+        if (isLeftOut(value, target)) yield '';
+        else yield this.#element(targetOf?.(value, at) ?? target, value, scope, at);
       }
     }
+    if (awaited) yield* piecesOf(text);
   }
 }
+
+const NO_OBJECTIONS: Objections = { onConflict() {}, onGuess() {} };
+
+const refusalsAt = (parent: Place | undefined): Objections => ({
+  onConflict(one, other) {
+    throw misfit(`both ${quote(one)} and ${quote(other)}`, parent, ', of which the schema allows one');
+  },
+  onGuess(place, turns) {
+    throw misfit(
+      'values',
+      place,
+      ` that could belong to any of the ${turns} turns of their sequence. Give each of its fields one entry for each turn: a value, an array of values, or [] for none`,
+    );
+  },
+});
 
 function typeNameIn(value: unknown, scope: Scope, place: Place): GivenName {
   if (typeof value === 'string') return readName(value, scope, place);
@@ -253,10 +320,3 @@ function typeNameIn(value: unknown, scope: Scope, place: Place): GivenName {
 
 const lengthOf = (items: unknown): number =>
   Array.isArray(items) ? items.length : Number(items !== undefined);
-
-/** Whether an array is the content of one element, as a list or an encoded array, and not several elements. */
-function takesArray(type: Type, repeatable: boolean, value: unknown[]): boolean {
-  const text = type.kind === 'simple' ? type : type.text;
-  if (type.kind === 'complex' && type.arrayOf) return !repeatable;
-  return !repeatable && text !== undefined && isList(text) && !isObject(value[0]);
-}
