@@ -33,7 +33,7 @@ function elementsOf({ body }) {
 /** The envelopes of a first attempt and its retry. */
 async function twoAttempts(wsSecurity, options = {}) {
   const erp = await receiver(inTurn(503, OK));
-  await (await sender(soap, { url: erp.url, wsSecurity, ...options })).send();
+  await (await sender(soap, { url: erp.url, action: 'urn:save', wsSecurity, ...options })).send();
   expect(erp.requests).toHaveLength(2);
   return erp.requests.map(elementsOf);
 }
