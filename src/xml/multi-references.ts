@@ -24,7 +24,8 @@ export function followReferences(root: Element, maxLength: number): Element {
       return copy(element, depth);
     allowance -= value.length;
     followed.add(value.element);
-    const expanded = { ...copy(value.element, depth), uri: element.uri, local: element.local };
+    const { uri, local, textOffset } = element;
+    const expanded = { ...copy(value.element, depth), uri, local, textOffset };
     followed.delete(value.element);
     return expanded;
   };

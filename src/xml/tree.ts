@@ -10,6 +10,8 @@ export interface Element extends QName {
   children: Element[];
   /** Its own text, without its children's. */
   text: string;
+  /** How much of its parent's text comes before it. */
+  textOffset: number;
   /** The namespaces in scope, by prefix with its colon. */
   scope: Scope;
 }
@@ -33,6 +35,7 @@ export function* parseTreeInSteps(text: string, strictness: Strictness): Work<El
     attributes: new Map(),
     children: [],
     text: '',
+    textOffset: 0,
     scope: Object.create(null),
   };
   const ancestors: Element[] = [];
@@ -40,7 +43,8 @@ export function* parseTreeInSteps(text: string, strictness: Strictness): Work<El
   yield* scanXmlInSteps(text, strictness, {
     open({ uri, local, attributes, declarations }) {
       const scope = declarations.size > 0 ? extend(current.scope, declarations) : current.scope;
-      const element: Element = { uri, local, attributes, children: [], text: '', scope };
+      const textOffset = current.text.length;
+      const element: Element = { uri, local, attributes, children: [], text: '', textOffset, scope };
       current.children.push(element);
       ancestors.push(current);
       current = element;

@@ -260,6 +260,15 @@ describe('a sender that waits', () => {
     expect(textsOf(await waited(status), 'faultcode')).toEqual([code]);
   });
 
+  test("gets a converted fault's detail in its order", async () => {
+    const detail = '<m>Field <b>x</b> <i>y</i> is bad &amp; long</m>';
+    const { post } = await listening({ soapVersion: '1.1' }, [
+      xml(fault().body.replace('</e:Fault>', `<detail>${detail}</detail></e:Fault>`), 500),
+    ]);
+    const { body } = await post(envelope(submit(), '', SOAP12), { path, headers: V12 });
+    expect(body.replace(/ xmlns:e="[^"]*"/, '')).toContain(detail);
+  });
+
   test('is not given a result that was to be retried', async () => {
     const { post } = await listening({ retry: false, classify: () => 'transient' });
     expect(textsOf(await post(envelope(submit()), { path }), 'faultcode')).toEqual(['soap:Server']);

@@ -83,8 +83,13 @@ export function* faultContentOf(envelope: string): Work<FaultContent> {
 
 /** An element's content as XML. `declared` has the namespaces that are in scope where it will stand. */
 function contentOf({ text, children }: Element, declared: Element['scope']): string {
-  const ownText = children.length > 0 ? text.trim() : text;
-  return escapeLossily(ownText) + children.map((child) => elementXml(child, declared)).join('');
+  let xml = '';
+  let written = 0;
+  for (const child of children) {
+    xml += escapeLossily(text.slice(written, child.textOffset)) + elementXml(child, declared);
+    written = child.textOffset;
+  }
+  return xml + escapeLossily(text.slice(written));
 }
 
 function elementXml(element: Element, declared: Element['scope']): string {
