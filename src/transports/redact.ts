@@ -37,12 +37,13 @@ export function redactReply(reply: Reply, secrets: readonly string[]): Reply {
 }
 
 export function redactOutcome(outcome: Outcome, secrets: readonly string[]): Outcome {
-  const { reply, code, reason, detail } = outcome;
+  const { reply, code, subcodes, reason, detail } = outcome;
   const hide = hiding(secrets);
   return {
     ...outcome,
     reply: reply && redactReply(reply, secrets),
     code: code && hide(code),
+    subcodes: subcodes?.map(hide),
     reason: reason && hide(reason),
     detail: detail === undefined ? undefined : JSON.parse(hide(JSON.stringify(detail))),
   };

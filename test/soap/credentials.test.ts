@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { namesCredential } from '../../src/transports/soap/credential-names.js';
-import { result, service } from './service.js';
+import { envelope, result, service, xml } from './service.js';
 
 const isNamed = (path) => namesCredential(...path.split('/').reverse());
 
@@ -29,9 +29,19 @@ describe('an echo of soapHeaders in a result', () => {
     '<Token value="98761234"/>',
   ])('is blanked for %s', async (header) => expect(await echoed(header, '98761234')).toBe('REDACTED'));
 
-  test.each(['<Trip><PassengerNo>Amsterdam</PassengerNo></Trip>'])('stays for %s', async (header) =>
-    expect(await echoed(header, 'Amsterdam')).toBe('Amsterdam'),
-  );
+  test.each([
+    '<Trip><PassengerNo>Amsterdam</PassengerNo></Trip>',
+    '<Context><SessionMode>Amsterdam</SessionMode></Context>',
+    '<Auth><Password>open sesame</Password><Branch>Amsterdam</Branch></Auth>',
+  ])('stays for %s', async (header) => expect(await echoed(header, 'Amsterdam')).toBe('Amsterdam'));
+});
+
+test('a fault is stored without what stands near a credential', async () => {
+  const echo = xml(envelope('<e:Fault><faultstring>Not open sesame</faultstring></e:Fault>'), 500);
+  const { settle } = await service({ soapHeaders: '<Auth><Phrase>open sesame</Phrase></Auth>' }, [echo]);
+  const { fault, reply, attempts } = await settle();
+  expect(fault.reason).toBe('Not REDACTEDXXX');
+  expect(reply.text() + JSON.stringify(attempts)).not.toContain('sesame');
 });
 
 describe('while the WSDL cannot be had', () => {

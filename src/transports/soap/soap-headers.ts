@@ -19,6 +19,8 @@ export interface SoapHeaders {
   names: QName[];
   /** What a reply must not be stored with. */
   secrets: string[];
+  /** What only stands near a credential. An error must not be stored with it, but a result may have it as data. */
+  suspects: string[];
 }
 
 interface Rules {
@@ -51,9 +53,8 @@ export function readSoapHeaders(
   return {
     xml,
     names: headers,
-    secrets: values
-      .filter((each) => isSecret(each) || isSuspect(each))
-      .flatMap(({ text }) => xmlSpellings(text)),
+    secrets: values.filter(isSecret).flatMap(({ text }) => xmlSpellings(text)),
+    suspects: values.filter(isSuspect).flatMap(({ text }) => xmlSpellings(text)),
   };
 }
 

@@ -9,6 +9,7 @@ import { overrule } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
 import { type Answer, isAnswer } from '../http/exchange.js';
 import { SideRefusal } from '../http/refusal.js';
+import { redactOutcome } from '../redact.js';
 import { type AttemptControl, type Delivery, type Outcome, outgoing, type Transport } from '../transport.js';
 import { admitBody } from './admit.js';
 import { xmlOf } from './body.js';
@@ -161,12 +162,15 @@ class SoapTransport implements Transport {
     const placement = delivery.idempotent ? keyPlacement : undefined;
     const wantsAddressing =
       this.#asksForAddressing || (delivery.reliesOnKey && keyPlacement === 'addressing');
+    const suspects: string[] = [];
     const result = await this.#endpoint.send({
       delivery,
       control,
       locate,
-      compose: async ({ key, callbackUrl: replyTo, relatesTo }, { origin, path }) =>
-        finishInSlices(
+      compose: async ({ key, callbackUrl: replyTo, relatesTo }, { origin, path }) => {
+        const soapHeaders = await this.#soapHeaders(delivery, request);
+        suspects.push(...(soapHeaders?.suspects ?? []));
+        return finishInSlices(
           composeRequest(
             {
               xml,
@@ -176,15 +180,17 @@ class SoapTransport implements Transport {
               relatesTo,
               keyPlacement: placement,
               wantsAddressing,
-              soapHeaders: await this.#soapHeaders(delivery, request),
+              soapHeaders,
             },
             operation,
             this.#settings,
           ),
-        ),
+        );
+      },
     });
     if (!isAnswer(result)) return result;
-    return finishInSlices(this.#judge(result, operation, xml));
+    const outcome = await finishInSlices(this.#judge(result, operation, xml));
+    return outcome.kind === 'success' || suspects.length === 0 ? outcome : redactOutcome(outcome, suspects);
   }
 
   *#judge(result: Answer, operation: Operation, xml: string): Work<Outcome> {
