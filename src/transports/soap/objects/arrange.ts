@@ -45,7 +45,8 @@ const MAX_TRIES = 256;
 
 /** The units in order. Returns `false`, having given none, if the counts do not tell which turn has which. */
 export function* arrange({ root, leaves }: Layout, hand: Hand): Generator<Deal, boolean> {
-  const positions = new Map([...hand.totals.keys()].map((unit, position) => [unit, position]));
+  const positions = new Map<Unit, number>();
+  for (const unit of hand.totals.keys()) positions.set(unit, positions.size);
   let best: Plan | undefined;
   let tries = 0;
   for (const counts of sharings(leaves, hand.totals)) {
@@ -136,6 +137,7 @@ const firstUnit = ({ unit, children }: Plan): Unit =>
 /** A unit that could be spread in several ways over the turns of a sequence, and the number of those turns. */
 function guessIn(plan: Plan, grouped: Hand['grouped'], outerTurns = 0): [Unit, number] | undefined {
   const { node, unit, left, turns } = plan;
+  if (unit && outerTurns === 0) return undefined;
   const used = plan.children.filter(({ range }) => range[0] > 0);
   if (outerTurns > 0) {
     const isEven = left === turns || left === turns * node.min || left === turns * node.max;

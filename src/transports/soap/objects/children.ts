@@ -14,7 +14,7 @@ export interface Run {
 
 /** Told of what does not fit. If they return, the elements are written all the same. */
 export interface Objections {
-  onConflict(key: string, otherKey: string): void;
+  onConflict(one: Place, other: Place): void;
   onGuess(place: Place, turns: number): void;
 }
 
@@ -30,7 +30,7 @@ export function inOrder(
   if (children.length > 1 && children.some(({ slot }) => model.entangled.has(slot)))
     return dealt(model, children, objections);
   const rank = ({ slot }: Child): number => (slot && model.ranks.get(slot)) ?? model.ranks.size;
-  return children.toSorted((a, b) => rank(a) - rank(b)).map(whole);
+  return children.sort((a, b) => rank(a) - rank(b)).map(whole);
 }
 
 function whole(given: Child): Run {
@@ -49,7 +49,7 @@ function* dealt(layout: Layout, children: Child[], objections: Objections): Runs
   const totals = new Map<Unit, number>();
   const grouped = new Set<Unit>();
   for (const child of present) {
-    const sequence = sequences.get(child);
+    const sequence = sequences?.get(child);
     const unit = sequence ?? (child.slot as Slot);
     const run = sequence ? { child, from: 0, to: child.values.length } : whole(child);
     if (run.child !== child) grouped.add(unit);
@@ -62,7 +62,7 @@ function* dealt(layout: Layout, children: Child[], objections: Objections): Runs
   const deals = arrange(layout, {
     totals,
     grouped,
-    onConflict: (one, other) => objections.onConflict(placeOf(one).key, placeOf(other).key),
+    onConflict: (one, other) => objections.onConflict(placeOf(one), placeOf(other)),
     onGuess: (unit, turns) => objections.onGuess(placeOf(unit), turns),
   });
   let deal = deals.next();

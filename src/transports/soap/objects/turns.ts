@@ -6,7 +6,8 @@ import { itemOf } from './place.js';
 // which is a value, an array of values or `null`.
 
 /** The outermost sequence that each child is given in that way for, if there is one. */
-export function givenByTurn({ root, leaves }: Layout, children: Child[]): Map<Child, Node> {
+export function givenByTurn({ root, leaves }: Layout, children: Child[]): Map<Child, Node> | undefined {
+  if (!children.some(marksTurns)) return undefined;
   const sequences = new Map<Child, Node>();
   const marked = new Set(children.filter(marksTurns));
   const visit = (node: Node, isInRepeated: boolean): void => {
@@ -25,7 +26,7 @@ export function givenByTurn({ root, leaves }: Layout, children: Child[]): Map<Ch
     }
     for (const child of node.children) visit(child, repeats);
   };
-  if (marked.size > 0) visit(root, false);
+  visit(root, false);
   return sequences;
 }
 

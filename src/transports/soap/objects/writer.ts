@@ -211,7 +211,7 @@ export class ObjectWriter {
       else throw misfit('text', parent, ', where the schema has only elements');
     }
     if (children.length === 0) return text;
-    const runs = inOrder(type, children, lenient ? NO_OBJECTIONS : refusalsAt(parent));
+    const runs = inOrder(type, children, lenient ? NO_OBJECTIONS : REFUSALS);
     const afterText = text === '' ? undefined : new Set(keys.slice(keys.indexOf('#text')));
     return this.#children(runs, scope, text, afterText);
   }
@@ -219,19 +219,15 @@ export class ObjectWriter {
   #child(type: ComplexType, value: unknown, scope: Scope, place: Place): Child {
     const { lenient, headers } = this.#options;
     const field = fieldsOf(type).byKey.get(place.key);
-    const {
-      slot,
-      target: own,
-      targetOf,
-    } = field
-      ? { slot: field, target: field, targetOf: undefined }
-      : this.#resolveAll(type, value, scope, place);
-    const target: Target = type === headers ? { ...own, isHeader: true } : own;
+    const other = field ? undefined : this.#resolveAll(type, value, scope, place);
+    const slot = field ?? other?.slot;
+    const own = (field ?? other?.target) as Target;
+    const target = type === headers ? { ...own, isHeader: true } : own;
     const isArray = target.repeatable ? Array.isArray(value) : isSeveral(value, target);
     const child = {
       slot,
       target,
-      targetOf,
+      targetOf: other?.targetOf,
       place,
       values: isArray ? (value as unknown[]) : [value],
       isArray,
@@ -289,7 +285,8 @@ export class ObjectWriter {
         awaited = undefined;
       }
       for (let index = run.from; index < run.to; index++) {
-        const [value, at] = [values[index], isArray ? itemOf(place, index) : place];
+        const value = values[index];
+        const at = isArray ? itemOf(place, index) : place;
         if (isLeftOut(value, target)) yield '';
         else yield this.#element(targetOf?.(value, at) ?? target, value, scope, at);
       }
@@ -300,9 +297,9 @@ export class ObjectWriter {
 
 const NO_OBJECTIONS: Objections = { onConflict() {}, onGuess() {} };
 
-const refusalsAt = (parent: Place | undefined): Objections => ({
-  onConflict(one, other) {
-    throw misfit(`both ${quote(one)} and ${quote(other)}`, parent, ', of which the schema allows one');
+const REFUSALS: Objections = {
+  onConflict({ key, parent }, other) {
+    throw misfit(`both ${quote(key)} and ${quote(other.key)}`, parent, ', of which the schema allows one');
   },
   onGuess(place, turns) {
     throw misfit(
@@ -311,7 +308,7 @@ const refusalsAt = (parent: Place | undefined): Objections => ({
       ` that could belong to any of the ${turns} turns of their sequence. Give each of its fields one entry for each turn: a value, an array of values, or [] for none`,
     );
   },
-});
+};
 
 function typeNameIn(value: unknown, scope: Scope, place: Place): GivenName {
   if (typeof value === 'string') return readName(value, scope, place);
