@@ -11,6 +11,8 @@ export interface Payload {
   bytes: Uint8Array;
   format: BodyFormat;
   contentType: string;
+  /** Its JSON was written from a JavaScript value. Only known at `send`, and not stored. */
+  wereDoubles?: boolean;
 }
 
 const JSON_TYPE = 'application/json';
@@ -52,15 +54,18 @@ export function toPayload(body: unknown, contentType?: string): Payload {
     const bytes = Buffer.from(body);
     return { bytes, format: 'text', contentType: asUtf8(contentType) ?? textType(syntaxOf(body)) };
   }
-  if (body instanceof JsonText)
-    return { bytes: body.bytes, format: 'json', contentType: asUtf8(contentType) ?? JSON_TYPE };
+  if (body instanceof JsonText) return jsonPayload(body.bytes, contentType, body instanceof StringifiedValue);
   if (body instanceof RawBody) return rawPayload(body.bytes, contentType ?? body.contentType ?? '');
   const given = bytesOf(body);
   if (given) {
     const bytes = Buffer.from(given);
     return { bytes, format: 'bytes', contentType: contentType ?? sniffedType(bytes) ?? BINARY_TYPE };
   }
-  return { bytes: Buffer.from(toJson(body)), format: 'json', contentType: asUtf8(contentType) ?? JSON_TYPE };
+  return jsonPayload(Buffer.from(toJson(body)), contentType, true);
+}
+
+function jsonPayload(bytes: Uint8Array, contentType: string | undefined, wereDoubles: boolean): Payload {
+  return { bytes, format: 'json', contentType: asUtf8(contentType) ?? JSON_TYPE, wereDoubles };
 }
 
 /** Settles what becomes of the bytes, bigints and other values inside an object that JSON does not have. */

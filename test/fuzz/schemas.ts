@@ -5,7 +5,7 @@ const WHEN = new Date('2026-03-04T05:06:07.089Z');
 const SIMPLE = {
   'x:string': ['', 'a <b> & "c"', 7, true],
   'x:int': [0, -5, '12'],
-  'x:integer': [2n ** 70n, 1e21],
+  'x:integer': [2n ** 70n, Number.MAX_SAFE_INTEGER],
   'x:decimal': [2.5e-7, -1.5, 1e21, '1.50'],
   'x:double': [1e-300, Number.NaN, Number.NEGATIVE_INFINITY],
   'x:boolean': [true, false, 0],

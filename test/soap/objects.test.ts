@@ -187,6 +187,26 @@ describe('a value', () => {
     expect(textsOf(await requestFor({ v }, holding(field('v', `x:${name}`))), 'v')).toEqual([text]);
   });
 
+  test('beyond 2^53 is refused as an integer if JavaScript may have rounded it', async () => {
+    const erp = await receiver(() => result());
+    const { url, post, broker } = await serve({
+      erp: soap({ url: erp.url, wsdl: wsdlFile(holding(field('n', 'x:long'))) }),
+    });
+    const client = connect({ url, token: TOKEN });
+    onTestFinished(() => client.close());
+    for (const sender of [broker, client])
+      for (const n of [2 ** 53, -(2 ** 60)])
+        await expect(sender.send('erp', { n })).rejects.toMatchObject(refusal('give a bigint or a string'));
+    await broker.call('erp', { n: Number.MAX_SAFE_INTEGER });
+    await post('/destinations/erp/messages?wait=true', '{"n":9007199254740994}', {
+      'content-type': 'application/json',
+    });
+    expect(erp.requests.flatMap((each) => textsOf(each, 'n'))).toEqual([
+      '9007199254740991',
+      '9007199254740994',
+    ]);
+  });
+
   test('is written sensibly without a WSDL', async () => {
     const v = [1e-7, 10n ** 20n, WHEN, Buffer.from('ok'), Number.POSITIVE_INFINITY];
     expect(textsOf(await (await service()).requestFor({ save: { v } }), 'v')).toEqual([

@@ -18,7 +18,7 @@ export function* xmlOf(payload: Payload, request: Message | undefined): Work<str
 }
 
 export function* objectOf(payload: Payload): Work<JsonObject> {
-  const value = yield* parseJson(yield* textOf(payload));
+  const value = yield* parseJson(yield* textOf(payload), payload.wereDoubles);
   if (isObject(value)) return value;
   throw invalidBody('must be XML, or a plain object');
 }

@@ -13,6 +13,9 @@ export class ExactNumber {
   }
 }
 
+/** A JavaScript number beyond 2^53, whose last digits may not be the ones that were meant. */
+export class UnsafeInteger extends ExactNumber {}
+
 export type JsonObject = Record<string, unknown>;
 
 export const isObject = (value: unknown): value is JsonObject =>
@@ -34,7 +37,7 @@ export function checkDepth(depth: number): void {
   if (depth > limits.jsonDepth) throw invalidBody(`is nested more than ${limits.xmlDepth} levels deep`);
 }
 
-export function* parseJson(text: string): Work<unknown> {
+export function* parseJson(text: string, wereDoubles = false): Work<unknown> {
   if (text.length <= SHORT_LENGTH && !FRAGILE_NUMBER.test(text)) return JSON.parse(text);
 
   const top: unknown[] = [];
@@ -64,16 +67,18 @@ export function* parseJson(text: string): Work<unknown> {
         key = stringAt(text, start, end);
         checkKeys(++keys);
       },
-      literal: (start, end) => add(literalAt(text, start, end)),
+      literal: (start, end) => add(literalAt(text, start, end, wereDoubles)),
     },
     invalidBody,
   );
   return top[0];
 }
 
-function literalAt(text: string, start: number, end: number): unknown {
+function literalAt(text: string, start: number, end: number, wereDoubles: boolean): unknown {
   if (text[start] === '"') return stringAt(text, start, end);
   const token = text.slice(start, end);
   if (!isNumberAt(text, start)) return token === 'null' ? null : token === 'true';
-  return String(Number(token)) === token ? Number(token) : new ExactNumber(token);
+  const number = Number(token);
+  if (String(number) !== token) return new ExactNumber(token);
+  return wereDoubles && Math.abs(number) > Number.MAX_SAFE_INTEGER ? new UnsafeInteger(token) : number;
 }

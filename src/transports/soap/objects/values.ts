@@ -3,7 +3,7 @@ import { STEP_LENGTH } from '../../../model/work.js';
 import { piecesOf, type Text } from '../../../xml/write-tree.js';
 import { ANY_SIMPLE_TYPE, type ValueKind, valueKindOf } from '../schema/builtins.js';
 import type { SimpleType } from '../schema/model.js';
-import { ExactNumber, isObject } from './parse.js';
+import { ExactNumber, isObject, UnsafeInteger } from './parse.js';
 import { itemOf, misfit, type Place } from './place.js';
 
 /** Bytes in JSON: as Lastword stores them, or as a Buffer's `toJSON` gives them. */
@@ -44,7 +44,9 @@ export function formatValue(
     : formatAtom(value, type.item ?? type, place);
   if (text !== undefined) return text;
   const wanted = type.builtin === 'anySimpleType' ? 'text, a number or a boolean' : `an xs:${type.builtin}`;
-  throw misfit(describe(value), place, `, which takes ${wanted}`);
+  const mayBeRounded = value instanceof UnsafeInteger && valueKindOf(type) === 'integer';
+  const remedy = mayBeRounded ? '. JavaScript rounds numbers beyond 2^53, so give a bigint or a string' : '';
+  throw misfit(describe(value), place, `, which takes ${wanted}${remedy}`);
 }
 
 export const isList = ({ item, members }: SimpleType): boolean =>
@@ -96,6 +98,7 @@ function formatAtom(value: unknown, type: SimpleType, place: Place | undefined):
   const kind = valueKindOf(type);
   if (typeof value === 'boolean') return kind === 'boolean' || kind === 'text' ? String(value) : undefined;
   if (typeof value === 'number') return formatNumber(String(value), kind, type);
+  if (value instanceof UnsafeInteger && kind === 'integer') return undefined;
   if (value instanceof ExactNumber) return formatNumber(value.text, kind, type);
   if (!isBytes(value) || (kind !== 'binary' && kind !== 'text')) return undefined;
   return encodeBytes(value, type.builtin === 'hexBinary', place);
