@@ -2,6 +2,7 @@ import { arrivalOf } from '../model/id.js';
 import { limits } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
 import type { MessageRecord } from '../store/records.js';
+import { readTrail } from '../store/trail.js';
 import type { Outcome } from '../transports/transport.js';
 import type { MessageActor } from './message-actor.js';
 import { attemptsSpent, noteStrike, retryFacts } from './retry.js';
@@ -54,7 +55,9 @@ function settle(message: MessageActor, record: MessageRecord, outcome: Outcome):
 /** Whether the receiver may have had the request twice, so that one can still be running when the other calls back. */
 function isRepeated({ sequencer: { flight } }: MessageActor, record: MessageRecord): boolean {
   if (attemptsSpent(record) < 2 || flight?.hasLeft === false) return false;
-  return (flight ?? record.correlation)?.marksBefore?.sent?.id === record.id;
+  // The marks cannot tell, since `forget` may have cleared them.
+  const acknowledgements = readTrail(record.trail).filter((state) => state === 'awaiting').length;
+  return record.doubt !== undefined || acknowledgements > (flight ? 0 : 1);
 }
 
 /** No callback has come in time. The work may still be running, so the entity's next message waits. */

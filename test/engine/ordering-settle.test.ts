@@ -143,3 +143,17 @@ describe('a handler that outlives its timeout', () => {
     expect((await s.send('other', { entity: 'y' })).state).toBe('sending');
   });
 });
+
+test('a callback during a repeat holds the next message, though the entity was forgotten in between', async () => {
+  const s = await handlerStage({ callback: { timeoutMs: 10 * SETTLE_MS } });
+  await s.complete(1);
+  await s.fail('v1');
+  await s.forget();
+  await s.advance(BACKOFF_MS);
+  await s.complete(2);
+  await s.step(s.broker.complete(s.id('v1')));
+  await s.succeed('v1');
+  expect(await s.state('v2')).toBe('pending');
+  await s.advance(SETTLE_MS);
+  expect(await s.state('v2')).toBe('sending');
+});
