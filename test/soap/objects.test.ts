@@ -119,6 +119,14 @@ describe('an object', () => {
     expect(
       namesOf(await requestFor({ sObjects: { Name: 'Acme', Phone: '1', type: 'Account' } }, { types })),
     ).toBe('{shop}save {shop}sObjects {model}type {model}Name {model}Phone');
+    expect(namesOf(await requestFor({ sObjects: { Parent: { Ext__c: 7 } } }, { types }))).toBe(
+      '{shop}save {shop}sObjects {model}Parent {model}Ext__c',
+    );
+  });
+
+  test('takes no Date for a number', async () => {
+    const { broker } = await shop(holding(field('count', 'x:int')));
+    await expect(broker.send('erp', { count: WHEN })).rejects.toMatchObject(refusal('xs:int'));
   });
 
   test("needs a namespace for a wildcard that takes only other schemas' elements", async () => {
@@ -277,6 +285,11 @@ describe("a message's parts", () => {
       '{shop}save {shop}sku',
     ]);
     expect(request.body.includes('schemas.xmlsoap.org/soap/envelope')).toBe(soapVersion === '1.1');
+  });
+
+  test('refuse a misspelt one in soapHeaders', async () => {
+    const erp = soap({ wsdl: wsdlFile(withHeader), url: 'http://127.0.0.1/', soapHeaders: { Sesion: {} } });
+    await expect(open({ erp })).rejects.toThrow('Did you mean "Session"?');
   });
 
   test('never get a password stored with a header', async () => {

@@ -19,6 +19,8 @@ export interface Target {
   repeatable: boolean;
   /** It stands in SOAP's Header, where the envelope's attributes need no declaration. */
   isHeader?: boolean;
+  /** Its namespace becomes the default one, so that children that no schema describes are in it too. */
+  isDefault?: boolean;
 }
 
 export const anyElement = (name: GivenName): Target => ({
@@ -53,7 +55,10 @@ export function wildcardFor(
     const uri = given ?? only?.uri ?? usual;
     if (uri === undefined || !allows(wildcard, uri)) continue;
     const element = declared.find((each) => each.uri === uri);
-    return [wildcard, { ...anyElement({ ...name, uri }), type: element?.type ?? ANY_TYPE }];
+    return [
+      wildcard,
+      { ...anyElement({ ...name, uri }), type: element?.type ?? ANY_TYPE, isDefault: !element },
+    ];
   }
   return undefined;
 }

@@ -124,7 +124,10 @@ function formatInUnion(
 
 function formatString(text: string, type: SimpleType): string | undefined {
   const part = PARTS_OF_INSTANT[type.builtin];
-  if (part && INSTANT.test(text)) return part[0] + text.slice(part[1], part[2]);
+  if (INSTANT.test(text)) {
+    if (part) return part[0] + text.slice(part[1], part[2]);
+    return /time|text/.test(valueKindOf(type)) ? text : undefined;
+  }
   const isNotFinite = text === 'NaN' || text === 'INF' || text === '-INF';
   return isNotFinite && !/float|text/.test(valueKindOf(type)) ? undefined : text;
 }

@@ -59,9 +59,7 @@ export class ObjectWriter {
 
   /** An element that stands by itself. With `isDefault`, its namespace becomes the default one. */
   root(target: Target, value: unknown, place?: Place, isDefault = false): OutgoingElement {
-    const { uri, prefix } = target.name;
-    const declares = isDefault && uri && !prefix && isObject(value) && !isBytes(value);
-    return this.#element(target, declares ? { '@xmlns': uri, ...value } : value, TOP_SCOPE, place);
+    return this.#element({ ...target, isDefault }, value, TOP_SCOPE, place);
   }
 
   #element(target: Target, value: unknown, scope: Scope, place: Place | undefined): OutgoingElement {
@@ -84,7 +82,10 @@ export class ObjectWriter {
   #describe(target: Target, value: unknown, outer: Scope, place: Place | undefined): OutgoingElement {
     const tag = new StartTag(outer, this.#prefixes);
     if (value === null) return this.#nil(tag, target, place);
-    const object = this.#objectFor(value, target.type, place);
+    const { uri, prefix } = target.name;
+    const declares =
+      target.isDefault && uri && uri !== outer.unprefixed && !prefix && isObject(value) && !isBytes(value);
+    const object = declares ? { '@xmlns': uri, ...value } : this.#objectFor(value, target.type, place);
     const keys = Object.keys(object);
     checkKeys(keys.length);
     const hasAttributes = keys.some((key) => key.startsWith('@'));
