@@ -5,7 +5,17 @@ const MESSAGE_BYTES = 220;
 const SEQUENCER_BYTES = 240;
 
 /** The rest of the heap is for the host, for the garbage collector, and for a commit's records. */
-export const BACKLOG_HEAP_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 3);
+export const BACKLOG_HEAP_BYTES = Math.floor(oldSpaceBytes() / 3);
+
+/** V8's limit includes the young generation, which does not shrink with the flag, and can be most of a small heap. */
+function oldSpaceBytes(): number {
+  const flags = `${process.env.NODE_OPTIONS} ${process.execArgv.join(' ')}`;
+  const [, megabytes] = /.*--max[-_]old[-_]space[-_]size=([1-9]\d*)/.exec(flags) ?? [];
+  return Math.min(
+    getHeapStatistics().heap_size_limit,
+    Number(megabytes ?? Number.POSITIVE_INFINITY) * 2 ** 20,
+  );
+}
 
 /** A message without an entity has a sequencer to itself. */
 export function messageBytes(versionKey: string, entity: string | undefined): number {
