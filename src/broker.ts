@@ -74,7 +74,7 @@ import {
   toMessage,
 } from './services/views.js';
 import type { Waits } from './services/waits.js';
-import { backUp } from './store/copy.js';
+import { backUp } from './store/level/copy.js';
 import type { Destinations } from './transports/destination.js';
 import { reject, success } from './transports/handler.js';
 

@@ -14,22 +14,22 @@ import { Reviver } from './services/reviver.js';
 import { Timetable } from './services/timetable.js';
 import { Waits } from './services/waits.js';
 import { Warnings } from './services/warnings.js';
-import { LevelStore } from './store/level-store.js';
-import { skipLostTransitions } from './store/restores.js';
-import type { Store } from './store/store.js';
+import type { KeyValueStore } from './store/level/key-value.js';
+import { LevelDatabase } from './store/level/level-database.js';
+import { skipLostTransitions } from './store/level/restores.js';
 import type { Destinations } from './transports/destination.js';
 
 /** The world around a broker, which a test can replace. */
 export interface Surroundings {
   clock: Clock;
-  openStore(path: string): Promise<Store>;
+  openStore(path: string): Promise<KeyValueStore>;
   observer?: Observer;
   stepsPerRound?: number;
 }
 
 /** Opens the store at `path`, and carries on with whatever it holds. */
 export function openBroker<D extends Destinations>(given: BrokerOptions<D>): Promise<Broker<D>> {
-  return openIn({ clock: systemClock, openStore: LevelStore.open }, given);
+  return openIn({ clock: systemClock, openStore: LevelDatabase.open }, given);
 }
 
 export async function openIn<D extends Destinations>(

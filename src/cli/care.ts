@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { plural } from '../model/words.js';
-import { checkStore } from '../store/check/check.js';
+import { checkStore } from '../store/level/check/check.js';
 import { EXIT } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { jsonLine, print, printable } from './terminal.js';

@@ -1,5 +1,5 @@
 import type { MessageState } from '../../machines/message.js';
-import type { Span } from '../store/archive.js';
+import type { Span } from '../store/level/archive.js';
 import type { MessageActor } from './message-actor.js';
 import { numberMap, type SortedMap } from './sorted.js';
 

@@ -1,4 +1,4 @@
-import type { Ledger } from '../store/ledger.js';
+import type { Ledger } from '../store/level/ledger.js';
 
 export const STEPS_PER_ROUND = 1024;
 /** Records are held until their commit, and one can be as large as its headers and its fault. */

@@ -2,7 +2,7 @@ import { arrivalOf } from '../model/id.js';
 import { limits } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
 import type { MessageRecord } from '../store/records.js';
-import { readTrail } from '../store/trail.js';
+import { readHistory } from '../store/state-history.js';
 import type { Outcome } from '../transports/transport.js';
 import type { MessageActor } from './message-actor.js';
 import { attemptsSpent, noteStrike, retryFacts } from './retry.js';
@@ -56,7 +56,7 @@ function settle(message: MessageActor, record: MessageRecord, outcome: Outcome):
 function isRepeated({ sequencer: { flight } }: MessageActor, record: MessageRecord): boolean {
   if (attemptsSpent(record) < 2 || flight?.hasLeft === false) return false;
   // The marks cannot tell, since `forget` may have cleared them.
-  const acknowledgements = readTrail(record.trail).filter((state) => state === 'awaiting').length;
+  const acknowledgements = readHistory(record.stateHistory).filter((state) => state === 'awaiting').length;
   return record.doubt !== undefined || acknowledgements > (flight ? 0 : 1);
 }
 

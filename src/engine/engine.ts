@@ -1,9 +1,9 @@
 import { codeOf, isRecoverable, isRefusal, LastwordError, reasonOf } from '../model/errors.js';
 import type { Alert } from '../model/health.js';
 import type { Transition } from '../model/message.js';
-import { Archive } from '../store/archive.js';
-import type { Ledger } from '../store/ledger.js';
-import type { Store } from '../store/store.js';
+import { Archive } from '../store/level/archive.js';
+import type { KeyValueStore } from '../store/level/key-value.js';
+import type { Ledger } from '../store/level/ledger.js';
 import { STEPS_PER_ROUND } from './budget.js';
 import type { Clock } from './clock.js';
 import type { DestinationActor } from './destination-actor.js';
@@ -54,7 +54,7 @@ export class Engine implements Host {
   #heard: number;
 
   constructor(
-    store: Store,
+    store: KeyValueStore,
     { clock, definitions, maxBacklog, callbackUrl, observer, stepsPerRound }: EngineOptions,
   ) {
     this.clock = clock;
@@ -154,7 +154,7 @@ export class Engine implements Host {
     return this.#stop(failureOf(error));
   }
 
-  restart(openStore: () => Promise<Store>): Promise<void> {
+  restart(openStore: () => Promise<KeyValueStore>): Promise<void> {
     if (this.#closing) return Promise.reject(closed());
     this.#restarting = this.#restart(openStore).catch((error) => {
       throw this.#stayStopped(error);
@@ -167,7 +167,7 @@ export class Engine implements Host {
     return this.#closing;
   }
 
-  async #restart(openStore: () => Promise<Store>): Promise<void> {
+  async #restart(openStore: () => Promise<KeyValueStore>): Promise<void> {
     const failed = this.runtime;
     await failed.release();
     const store = await openStore();

@@ -6,7 +6,7 @@ import { isFinal } from '../model/message.js';
 import type { VersionKey } from '../model/version.js';
 import { missing } from '../store/failures.js';
 import type { MessageRecord } from '../store/records.js';
-import { extendTrail } from '../store/trail.js';
+import { extendHistory } from '../store/state-history.js';
 import type { Outcome } from '../transports/transport.js';
 import { missDeadline } from './callback.js';
 import { messageChart } from './chart.js';
@@ -104,7 +104,7 @@ export class MessageActor implements Rank, Sleeper {
     backlog.remove(this);
     this.count(record, -1);
     record.state = this.state = step.to;
-    record.trail = extendTrail(record.trail, step.to);
+    record.stateHistory = extendHistory(record.stateHistory, step.to);
     record.dueAt = this.dueAt = undefined;
     record.updatedAt = runtime.clock.now();
     if (!isFinal(step.to)) backlog.add(this);

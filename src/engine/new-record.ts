@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Submission } from '../input/submission.js';
 import type { MessageRecord } from '../store/records.js';
-import { extendTrail } from '../store/trail.js';
+import { extendHistory } from '../store/state-history.js';
 import { messageChart } from './chart.js';
 import type { SteadyClock } from './steady-clock.js';
 
@@ -36,7 +36,7 @@ export function newRecord(
     acceptedAt: now.wall,
     firstKey: key,
     state: messageChart.initial,
-    trail: extendTrail('', messageChart.initial),
+    stateHistory: extendHistory('', messageChart.initial),
     updatedAt: now.wall,
     dueAt: delayMs === undefined ? at : now.steady + delayMs,
     expiresAt,

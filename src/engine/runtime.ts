@@ -2,8 +2,8 @@ import { LastwordError, quote } from '../model/errors.js';
 import type { Alert } from '../model/health.js';
 import type { OutcomeKind, Transition } from '../model/message.js';
 import { missing } from '../store/failures.js';
-import { Ledger } from '../store/ledger.js';
-import type { Store } from '../store/store.js';
+import type { KeyValueStore } from '../store/level/key-value.js';
+import { Ledger } from '../store/level/ledger.js';
 import type { Destination } from '../transports/destination.js';
 import { Alerts } from './alerts.js';
 import { Budget } from './budget.js';
@@ -86,7 +86,7 @@ export class Runtime {
   #onGrounded: (() => void) | undefined;
   #halted: LastwordError | undefined;
 
-  constructor(host: Host, store: Store) {
+  constructor(host: Host, store: KeyValueStore) {
     this.host = host;
     this.clock = host.clock;
     this.steady = host.steady;

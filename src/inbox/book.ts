@@ -2,8 +2,8 @@ import type { Clock } from '../engine/clock.js';
 import { CommitLoop } from '../engine/commit-loop.js';
 import { SteadyClock } from '../engine/steady-clock.js';
 import { LastwordError } from '../model/errors.js';
-import { sortable, under } from '../store/keys.js';
-import type { Store } from '../store/store.js';
+import type { KeyValueStore } from '../store/level/key-value.js';
+import { sortable, under } from '../store/level/keys.js';
 
 /** What is known of one key. It is written before the effect, and again with the result. */
 export interface Entry {
@@ -27,14 +27,14 @@ export const inboxClosed = (): LastwordError => new LastwordError('broker_closed
 
 /** The inbox's records, on the broker's store and with its group commit. */
 export class Book {
-  readonly #store: Store;
+  readonly #store: KeyValueStore;
   readonly #loop: CommitLoop;
   readonly #steady: SteadyClock;
   #open = new Map<string, unknown>();
   #sealed = new Map<string, unknown>();
   #closed = false;
 
-  constructor(store: Store, clock: Clock) {
+  constructor(store: KeyValueStore, clock: Clock) {
     this.#store = store;
     this.#steady = new SteadyClock(clock, this.#read(TIME));
     this.#loop = new CommitLoop(

@@ -4,8 +4,8 @@ import { type Clock, systemClock } from '../engine/clock.js';
 import { keyText } from '../model/entity.js';
 import { callable, closeOptions, duration, folder, options, parseOptions } from '../model/options.js';
 import { warn } from '../model/warn.js';
-import { LevelStore } from '../store/level-store.js';
-import type { Store } from '../store/store.js';
+import type { KeyValueStore } from '../store/level/key-value.js';
+import { LevelDatabase } from '../store/level/level-database.js';
 import { Book, inboxClosed } from './book.js';
 import { guardFetch } from './fetch.js';
 import type { Guard, WrapOptions } from './identify.js';
@@ -48,7 +48,7 @@ const wrapOptions = options({ keyHeader: z.string(), requireKey: z.boolean(), sc
 /** Opens the receiver's half: a record of which requests have run, and what they answered. */
 export async function openInbox(given: InboxOptions): Promise<Inbox> {
   const { path, ...rules } = parseOptions(inboxOptions, given, 'openInbox()');
-  const store = await LevelStore.open(path);
+  const store = await LevelDatabase.open(path);
   try {
     return new Inbox(store, systemClock, rules);
   } catch (error) {
@@ -64,7 +64,7 @@ export class Inbox implements AsyncDisposable {
   readonly #retention: Retention;
   #closing: Promise<void> | undefined;
 
-  constructor(store: Store, clock: Clock, rules: Rules) {
+  constructor(store: KeyValueStore, clock: Clock, rules: Rules) {
     this.#book = new Book(store, clock);
     this.#clock = clock;
     this.#runner = new Runner(this.#book, clock, rules);

@@ -2,7 +2,7 @@ import type { Engine } from '../engine/engine.js';
 import type { MessageActor } from '../engine/message-actor.js';
 import { LastwordError, quote } from '../model/errors.js';
 import { arrivalOf } from '../model/id.js';
-import type { Archive } from '../store/archive.js';
+import type { Archive } from '../store/level/archive.js';
 import type { MessageRecord } from '../store/records.js';
 
 /** The record with this id. An id of another store may share its arrival number, so the whole id is compared. */

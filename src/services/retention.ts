@@ -2,8 +2,8 @@ import { Budget } from '../engine/budget.js';
 import type { Audience, Engine } from '../engine/engine.js';
 import { arrivalOf } from '../model/id.js';
 import { isFinal, type Transition } from '../model/message.js';
-import { RunDates } from '../store/run-dates.js';
-import type { DatedRun } from '../store/runs.js';
+import type { DatedRun } from '../store/level/journal-chunks.js';
+import { RunDates } from '../store/level/journal-dates.js';
 import { erase, reclaim } from './erase.js';
 import { findRecord } from './find.js';
 

@@ -1,6 +1,6 @@
 import type { Audience, Engine } from '../engine/engine.js';
 import { isRecoverable, type LastwordError } from '../model/errors.js';
-import type { Store } from '../store/store.js';
+import type { KeyValueStore } from '../store/level/key-value.js';
 
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 30_000;
@@ -8,12 +8,12 @@ const LONGEST_WAIT_MS = 30_000;
 /** Reopens the store after a failed write, until that works. A full disk then needs only room, not a restart. */
 export class Reviver implements Audience {
   readonly #engine: Engine;
-  readonly #openStore: () => Promise<Store>;
+  readonly #openStore: () => Promise<KeyValueStore>;
   #waitMs = FIRST_WAIT_MS;
   #failedAt = Number.NEGATIVE_INFINITY;
   #cancelTimer: (() => void) | undefined;
 
-  constructor(engine: Engine, openStore: () => Promise<Store>) {
+  constructor(engine: Engine, openStore: () => Promise<KeyValueStore>) {
     this.#engine = engine;
     this.#openStore = openStore;
   }

@@ -3,8 +3,8 @@ import type { DestinationActor } from '../engine/destination-actor.js';
 import type { Engine } from '../engine/engine.js';
 import type { Criteria, Listing } from '../input/filters.js';
 import { isFinal, type Page } from '../model/message.js';
-import type { Span } from '../store/archive.js';
-import { indexes } from '../store/keys.js';
+import type { Span } from '../store/level/archive.js';
+import { indexes } from '../store/level/keys.js';
 import type { MessageRecord } from '../store/records.js';
 import type { Snapshot } from './snapshot.js';
 

@@ -19,7 +19,7 @@ import type { Reply } from '../model/reply.js';
 import { missing } from '../store/failures.js';
 import type { MessageRecord } from '../store/records.js';
 import { unpackReply } from '../store/replies.js';
-import { readTrail } from '../store/trail.js';
+import { readHistory } from '../store/state-history.js';
 import { findRecord } from './find.js';
 
 // What users are shown of records and actors.
@@ -35,7 +35,7 @@ export function summarise({ ledger, steady }: Runtime, record: MessageRecord): M
     version,
     partial: record.partial === true,
     state,
-    path: readTrail(record.trail),
+    path: readHistory(record.stateHistory),
     key,
     idempotencyKey,
     headers: record.headers ?? {},

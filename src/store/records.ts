@@ -32,7 +32,7 @@ export interface MessageRecord {
   firstKey: string;
 
   state: MessageState;
-  trail: string;
+  stateHistory: string;
   updatedAt: number;
   /** The end of its delay, its backoff or its wait for a callback. */
   dueAt: number | undefined;

@@ -4,7 +4,7 @@ import { inspect } from 'node:util';
 import { Level } from 'level';
 import { expect, test } from 'vitest';
 import { handler, http, soap } from '../../src/index.js';
-import { subfolderOf } from '../../src/store/layout.js';
+import { subfolderOf } from '../../src/store/level/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { inTurn } from '../support/steps.js';

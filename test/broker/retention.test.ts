@@ -1,7 +1,7 @@
 import { Level } from 'level';
 import { expect, test } from 'vitest';
 import { handler, reject, retryAfter } from '../../src/index.js';
-import { subfolderOf } from '../../src/store/layout.js';
+import { subfolderOf } from '../../src/store/level/layout.js';
 import { tempFolder } from '../support/broker.js';
 import { DAY, HOUR, openTimed, sendAndSettle, sendNumbers } from '../support/steps.js';
 

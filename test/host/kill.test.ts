@@ -1,8 +1,8 @@
 import { watch } from 'node:fs';
 import { expect, test } from 'vitest';
 import { handler, http } from '../../src/index.js';
-import { checkStore } from '../../src/store/check/check.js';
-import { subfolderOf } from '../../src/store/layout.js';
+import { checkStore } from '../../src/store/level/check/check.js';
+import { subfolderOf } from '../../src/store/level/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 import { child } from '../support/child.js';
 import { receiver } from '../support/receiver.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Inbox } from '../../src/inbox/inbox.js';
 import { LastwordError } from '../../src/index.js';
-import { scan } from '../../src/store/store.js';
+import { scan } from '../../src/store/level/key-value.js';
 import { tempFolder } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
 import { hookedStore } from '../support/hooked-store.js';

@@ -1,5 +1,5 @@
 import { arrivalOf } from '../../src/model/id.js';
-import { Archive } from '../../src/store/archive.js';
+import { Archive } from '../../src/store/level/archive.js';
 
 /** Reads what each commit has put on the disk, so the history is whole whatever a crash hides or retention removes. */
 export class Recorder {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { LevelStore } from '../../src/store/level-store.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
 import { tempFolder } from '../support/broker.js';
 import { range } from '../support/steps.js';
 import { RETRY_AFTER_MS } from './scenario.js';
@@ -116,7 +116,7 @@ test.each(range(1, 8))(
   { timeout: 60_000 },
   async (seed) => {
     const path = tempFolder();
-    const onLevelDb = await passingHistory(seed, { openStore: () => LevelStore.open(path) });
+    const onLevelDb = await passingHistory(seed, { openStore: () => LevelDatabase.open(path) });
     expect(traceOf(onLevelDb)).toEqual(traceOf(await passingHistory(seed)));
   },
 );

@@ -3,7 +3,7 @@ import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { handler } from '../../src/index.js';
-import { checkStore } from '../../src/store/check/check.js';
+import { checkStore } from '../../src/store/level/check/check.js';
 import { served } from '../cli/command.js';
 import { open, tempFolder } from '../support/broker.js';
 import { child } from '../support/child.js';

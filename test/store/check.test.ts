@@ -3,10 +3,10 @@ import { existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { handler, reject, retryAfter } from '../../src/index.js';
-import { checkStore } from '../../src/store/check/check.js';
-import { sealText } from '../../src/store/checksum.js';
-import { STORE_FORMAT } from '../../src/store/format.js';
-import { keys } from '../../src/store/keys.js';
+import { checkStore } from '../../src/store/level/check/check.js';
+import { sealText } from '../../src/store/level/checksum.js';
+import { STORE_FORMAT } from '../../src/store/level/format.js';
+import { keys } from '../../src/store/level/keys.js';
 import { run } from '../cli/command.js';
 import { open, tempFolder } from '../support/broker.js';
 import { quiet } from '../support/quiet.js';

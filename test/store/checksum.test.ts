@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sealBytes, sealText, unsealBytes, unsealText } from '../../src/store/checksum.js';
+import { sealBytes, sealText, unsealBytes, unsealText } from '../../src/store/level/checksum.js';
 
 test.each(['', '{"name":"Zoë 🙂"}'])('%j comes back from its seal, as text and as bytes', (text) => {
   expect(unsealText('key', sealText('key', text))).toBe(text);

@@ -3,13 +3,13 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { handler } from '../../src/index.js';
-import { checkStore } from '../../src/store/check/check.js';
-import { sealText } from '../../src/store/checksum.js';
-import { backUp } from '../../src/store/copy.js';
-import { STORE_FORMAT } from '../../src/store/format.js';
-import { keys } from '../../src/store/keys.js';
-import { LevelStore } from '../../src/store/level-store.js';
-import { readManifest } from '../../src/store/manifest.js';
+import { checkStore } from '../../src/store/level/check/check.js';
+import { sealText } from '../../src/store/level/checksum.js';
+import { backUp } from '../../src/store/level/copy.js';
+import { STORE_FORMAT } from '../../src/store/level/format.js';
+import { keys } from '../../src/store/level/keys.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { readManifest } from '../../src/store/level/manifest.js';
 import { open, tempFolder } from '../support/broker.js';
 import { range } from '../support/steps.js';
 import {
@@ -231,7 +231,7 @@ describe('a table', () => {
 
   test('damage that has not been found yet does not get into a backup', async () => {
     const { path, damage } = await withOldDamage(keys.reply(99));
-    const [store, target] = [await LevelStore.open(path), tempFolder()];
+    const [store, target] = [await LevelDatabase.open(path), tempFolder()];
     await expect(backUp(store, target).finally(() => store.close())).rejects.toMatchObject(damage);
     expect(contentsOf(target)).toEqual({});
   });
@@ -247,7 +247,7 @@ describe('a table', () => {
 
   test('one that the manifest has lost is damage, and is kept', async () => {
     const { path } = await stocked(10);
-    const store = await LevelStore.open(path);
+    const store = await LevelDatabase.open(path);
     await store.batch().commit();
     // It writes the log out as a table, which is then the manifest's last entry but one.
     await store.compact();

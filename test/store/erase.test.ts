@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { handler, reject } from '../../src/index.js';
-import { checkStore } from '../../src/store/check/check.js';
-import { LevelStore } from '../../src/store/level-store.js';
+import { checkStore } from '../../src/store/level/check/check.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
 import { open, tempFolder, transition } from '../support/broker.js';
 import { crashImage } from '../support/crash-image.js';
 import { hookedStore } from '../support/hooked-store.js';
@@ -53,7 +53,7 @@ test('the reason of a last failure goes with its message, also where a later one
   const bodies = range(0, 2).map(() => secret());
   // As in a large store, the records of destinations and troubles lie deep, and in other tables than the messages.
   // With less than 20 MB between them, LevelDB would rewrite all of those tables together.
-  await (await LevelStore.open(path)).close();
+  await (await LevelDatabase.open(path)).close();
   await withLevel(path, async (db) => {
     for (const kind of 'bfux') for (const n of range(1, 24)) await db.put(kind + n, secret(800_000));
     await db.compactRange('', '~');
@@ -234,7 +234,7 @@ test('purges beside readers and senders leave nothing, however scattered their m
 
 test('compacting reaches a value that shares a table of the deepest level with its deletion', async () => {
   const path = tempFolder();
-  await (await LevelStore.open(path)).close();
+  await (await LevelDatabase.open(path)).close();
   const values = range(0, 39).map(() => secret(200_000));
   await withLevel(path, async (db) => {
     for (const [n, value] of values.entries()) await db.put(`z${100 + n}`, value);
@@ -245,7 +245,7 @@ test('compacting reaches a value that shares a table of the deepest level with i
     await db.compactRange('', '~');
   });
   expect(inFiles(path, values)).toEqual(values);
-  const store = await LevelStore.open(path);
+  const store = await LevelDatabase.open(path);
   await store.compact({ gt: 'z', lt: 'z~' });
   expect(inFiles(path, values)).toEqual([]);
   await store.close();

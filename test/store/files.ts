@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'n
 import { dirname, join } from 'node:path';
 import { Level } from 'level';
 import { handler } from '../../src/index.js';
-import { subfolderOf } from '../../src/store/layout.js';
+import { subfolderOf } from '../../src/store/level/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 
 // LevelDB's log is made of 32 KiB blocks. A record is a checksum (4 bytes), a length (2), a type (1) and data.

@@ -1,8 +1,8 @@
 import { cpSync, statSync } from 'node:fs';
 import { Level } from 'level';
 import { expect, test } from 'vitest';
-import { checkStore } from '../../src/store/check/check.js';
-import { SIGNPOST, subfolderOf } from '../../src/store/layout.js';
+import { checkStore } from '../../src/store/level/check/check.js';
+import { SIGNPOST, subfolderOf } from '../../src/store/level/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 import { inboxIn } from '../support/inbox.js';
 import { besideStore, contentsOf, STRAYS, stocked, writeFiles } from './files.js';

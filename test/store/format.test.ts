@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { faultKinds, messageStates } from '../../machines/message.js';
 import { Inbox } from '../../src/inbox/inbox.js';
 import { handler } from '../../src/index.js';
-import { LevelStore } from '../../src/store/level-store.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
 import { tempFolder, transition } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
 import { HOUR, openTimed, take } from '../support/steps.js';
@@ -150,7 +150,7 @@ describe.each([1, 2])('format %i', (format) => {
 
   test("an inbox's results, fences and interrupted calls are still known", async () => {
     const { path, clock } = copyOf(INBOX);
-    const inbox = new Inbox(await LevelStore.open(path), clock, {
+    const inbox = new Inbox(await LevelDatabase.open(path), clock, {
       retentionMs: HOUR,
       onInterrupted: () => 'refuse',
     });

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { handler } from '../../src/index.js';
 import { limits } from '../../src/model/limits.js';
-import { checkStore } from '../../src/store/check/check.js';
-import { LevelStore } from '../../src/store/level-store.js';
+import { checkStore } from '../../src/store/level/check/check.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
 import { forAllAsync } from '../fuzz/fuzz.js';
 import { open, tempFolder } from '../support/broker.js';
 import { inboxIn } from '../support/inbox.js';
@@ -46,7 +46,7 @@ test('a key reads back whichever of its bytes a reused buffer would end on', asy
     range(0, 3).map((n) => 'k'.repeat(n) + each.repeat(99)),
   );
   for (const key of written) {
-    const store = await LevelStore.open(path);
+    const store = await LevelDatabase.open(path);
     const batch = store.batch();
     batch.put(key, key);
     await batch.commit();
@@ -56,7 +56,7 @@ test('a key reads back whichever of its bytes a reused buffer would end on', asy
 });
 
 test('every way of reading the store finds any key, and no other', async () => {
-  const store = await LevelStore.open(tempFolder());
+  const store = await LevelDatabase.open(tempFolder());
   let round = 0;
   await forAllAsync([names], async (drawn) => {
     const prefix = `k${++round}:`;

@@ -11,8 +11,8 @@ import { Inbox } from '../../dist/src/inbox/inbox.js';
 import { handler, http, reject, retryAfter, soap } from '../../dist/src/index.js';
 import { RawBody } from '../../dist/src/model/payload.js';
 import { openIn } from '../../dist/src/open.js';
-import { STORE_FORMAT } from '../../dist/src/store/format.js';
-import { LevelStore } from '../../dist/src/store/level-store.js';
+import { STORE_FORMAT } from '../../dist/src/store/level/format.js';
+import { LevelDatabase } from '../../dist/src/store/level/level-database.js';
 import { fixturesOf, LARGE, plain, schedules } from './fixture.js';
 
 const { STORE, INBOX, CONTENTS } = fixturesOf(STORE_FORMAT);
@@ -92,7 +92,7 @@ const destinations = {
 };
 
 const path = join(scratch, 'store');
-const open = () => openIn({ clock, openStore: LevelStore.open }, { path, destinations, schedules });
+const open = () => openIn({ clock, openStore: LevelDatabase.open }, { path, destinations, schedules });
 let broker = await open();
 const ids = {};
 
@@ -201,7 +201,7 @@ await broker.close({ graceMs: 0 });
 server.close().closeAllConnections();
 
 const inboxPath = join(scratch, 'inbox');
-const inbox = new Inbox(await LevelStore.open(inboxPath), clock, { retentionMs: 24 * HOUR });
+const inbox = new Inbox(await LevelDatabase.open(inboxPath), clock, { retentionMs: 24 * HOUR });
 await inbox.once('done', () => ({ order: 1 }), { payload: 'order', fence: { entity: 'order', sequence: 5 } });
 await inbox.once('done', () => 'scoped', { scope: 'north' });
 await new Promise((started) => void inbox.once('cut off', () => never(started())));

@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import { Level } from 'level';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { handler } from '../../src/index.js';
-import { checkStore } from '../../src/store/check/check.js';
-import { sealText } from '../../src/store/checksum.js';
-import { encodeMarks } from '../../src/store/codec.js';
-import { indexes, keys, sortable } from '../../src/store/keys.js';
-import { SIGNPOST, subfolderOf } from '../../src/store/layout.js';
-import { LevelStore } from '../../src/store/level-store.js';
-import { claimFolder } from '../../src/store/owner.js';
+import { checkStore } from '../../src/store/level/check/check.js';
+import { sealText } from '../../src/store/level/checksum.js';
+import { encodeMarks } from '../../src/store/level/codec.js';
+import { indexes, keys, sortable } from '../../src/store/level/keys.js';
+import { SIGNPOST, subfolderOf } from '../../src/store/level/layout.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { claimFolder } from '../../src/store/level/owner.js';
 import { open, tempFolder } from '../support/broker.js';
 import { child } from '../support/child.js';
 import { inboxIn } from '../support/inbox.js';
@@ -39,7 +39,7 @@ async function flattened(nested, change = () => {}) {
 }
 
 async function entriesOf(path) {
-  const store = await LevelStore.open(path);
+  const store = await LevelDatabase.open(path);
   const entries = [];
   for await (const page of store.snapshot())
     entries.push(...page.map(([key, value]) => [key, value.toString('latin1')]));
@@ -173,7 +173,7 @@ describe('a format 1 store that is damaged is refused each time, and left as it 
     harm(path);
     const before = contentsOf(path);
     for (const _time of [1, 2]) {
-      await expect(LevelStore.open(path)).rejects.toMatchObject({
+      await expect(LevelDatabase.open(path)).rejects.toMatchObject({
         code: 'store_damaged',
         message: expect.stringContaining(`The store at ${path} is damaged`),
       });
@@ -198,7 +198,7 @@ describe('a format 1 store that is in use', () => {
     const { path, db } = await inUse();
     const before = readdirSync(path);
     expect(await codeFromAnotherProcess(path)).toBe('store_locked');
-    await expect(LevelStore.open(path)).rejects.toMatchObject({ code: 'store_locked' });
+    await expect(LevelDatabase.open(path)).rejects.toMatchObject({ code: 'store_locked' });
     await expect(checkStore(path)).rejects.toMatchObject({ code: 'store_locked' });
     expect(await codeFromAnotherProcess(path)).toBe('store_locked');
     expect((await child('migrate', { path, failing: 'link' }).ended).stderr).toContain('store_locked');
@@ -209,7 +209,7 @@ describe('a format 1 store that is in use', () => {
 
   test('of two opens at once, one moves it and the other is refused', async () => {
     const path = flatStore();
-    const results = await Promise.allSettled([LevelStore.open(path), LevelStore.open(path)]);
+    const results = await Promise.allSettled([LevelDatabase.open(path), LevelDatabase.open(path)]);
     for (const { value } of results) await value?.close();
     expect(results.map(({ reason }) => reason?.code ?? 'opened').sort()).toEqual(['opened', 'store_locked']);
     expect(await entriesOf(path)).toEqual(await flatEntriesOf(flatStore()));

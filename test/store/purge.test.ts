@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { handler, reject } from '../../src/index.js';
-import { checkStore } from '../../src/store/check/check.js';
+import { checkStore } from '../../src/store/level/check/check.js';
 import { READ_TOKEN, serve, TOKEN } from '../server/serve.js';
 import { open, tempFolder } from '../support/broker.js';
 import { DAY, HOUR, openTimed, range, sendAndSettle, sendNumbers, take } from '../support/steps.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { newId } from '../../src/model/id.js';
-import { raisedBy } from '../../src/store/check/raise-marks.js';
+import { raisedBy } from '../../src/store/level/check/raise-marks.js';
 
 function raises(version, arrival, markVersion) {
   const record = { id: newId(arrival), version, state: 'delivered' };

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
-import { checkStore } from '../../src/store/check/check.js';
+import { checkStore } from '../../src/store/level/check/check.js';
 import { run } from '../cli/command.js';
 import { accept, serve, sink, subscriber, TOKEN } from '../server/serve.js';
 import { open, tempFolder } from '../support/broker.js';

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { handler, reject } from '../../src/index.js';
-import { keys, kinds, under } from '../../src/store/keys.js';
-import { LevelStore } from '../../src/store/level-store.js';
+import { keys, kinds, under } from '../../src/store/level/keys.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
 import { tempFolder } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
 import { hookedStore } from '../support/hooked-store.js';
@@ -99,7 +99,7 @@ async function datedByWall(ages) {
   const { broker, clock } = await openTimed(sink, { path });
   for (const body of ages.keys()) await broker.call('crm', body);
   await broker.close();
-  const store = await LevelStore.open(path);
+  const store = await LevelDatabase.open(path);
   const batch = store.batch();
   for (const [key, text] of await store.page(under(kinds.journal))) {
     const [seq, , moves, rows] = JSON.parse(text);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { systemClock } from '../../src/engine/clock.js';
 import { openIn } from '../../src/open.js';
-import { LevelStore } from '../../src/store/level-store.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
 
 export function tempFolder() {
   const path = mkdtempSync(join(tmpdir(), 'lastword-test-'));
@@ -17,7 +17,7 @@ export async function open(destinations, settings = {}) {
   const {
     path = tempFolder(),
     clock = systemClock,
-    openStore = LevelStore.open,
+    openStore = LevelDatabase.open,
     observer,
     stepsPerRound,
     ...options

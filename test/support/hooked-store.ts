@@ -1,5 +1,5 @@
 import { explain } from '../../src/store/failures.js';
-import { LevelStore } from '../../src/store/level-store.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
 
 /**
  * An `openStore` for the real store, with hooks that can count, delay or fail its operations. `read()` runs
@@ -11,7 +11,7 @@ export function hookedStore({
   compact = (run, _ranges) => run(),
 }) {
   return async (path) => {
-    const store = await LevelStore.open(path);
+    const store = await LevelDatabase.open(path);
     const failing = (doing) => (error) => {
       throw explain(path, doing, error);
     };

@@ -1,9 +1,9 @@
 import { explain } from '../../src/store/failures.js';
-import { LevelStore } from '../../src/store/level-store.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
 
 /** Real LevelDB, in a process that can be made to die: from then on no commit lands or is acknowledged. */
 export async function mortalStore(path) {
-  const store = await LevelStore.open(path);
+  const store = await LevelDatabase.open(path);
   let dead = false;
   let commitsLeft = Number.POSITIVE_INFINITY;
 

@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { http } from '../../src/index.js';
-import { subfolderOf } from '../../src/store/layout.js';
+import { subfolderOf } from '../../src/store/level/layout.js';
 import { open, tempFolder } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { inTurn, sendAndSettle } from '../support/steps.js';

@@ -37,5 +37,5 @@ fs.open = async (path, ...rest) => {
 };
 syncBuiltinESMExports();
 
-const { LevelStore } = await import('../../../dist/src/store/level-store.js');
-await (await LevelStore.open(input.path)).close();
+const { LevelDatabase } = await import('../../../dist/src/store/level/level-database.js');
+await (await LevelDatabase.open(input.path)).close();

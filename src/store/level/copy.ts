@@ -1,0 +1,88 @@
+import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { LastwordError, reasonOf } from '../../model/errors.js';
+import { syncFolder } from './files.js';
+import type { Batch, KeyValueStore } from './key-value.js';
+import { keys } from './keys.js';
+import { LevelDatabase } from './level-database.js';
+
+const BATCH_BYTES = 4 * 1024 * 1024;
+
+/** Where a copy's entries go. */
+export interface Sink {
+  put(key: string, value: string | Uint8Array): void;
+  /** To be awaited now and then. It writes what has gathered, once that is enough. */
+  drain(): Promise<void>;
+}
+
+/** Makes a new store that opens paused. It appears at `path` only once it is whole. */
+export async function writeCopy(path: string, fill: (sink: Sink) => Promise<void>): Promise<void> {
+  const target = resolve(path);
+  const draft = await makeDraft(target);
+  try {
+    const store = await LevelDatabase.open(draft).catch(unwritable(target));
+    try {
+      await fillStore(store, fill, target);
+    } finally {
+      await store.close();
+    }
+    await rename(draft, target)
+      .then(() => syncFolder(dirname(target)))
+      .catch(unwritable(target));
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+async function fillStore(
+  store: KeyValueStore,
+  fill: (sink: Sink) => Promise<void>,
+  target: string,
+): Promise<void> {
+  let batch: Batch = store.batch();
+  let bytes = 0;
+  await fill({
+    put(key, value) {
+      batch.put(key, typeof value === 'string' ? value : [value]);
+      bytes += key.length + value.length;
+    },
+    async drain() {
+      if (bytes < BATCH_BYTES) return;
+      await batch.commit().catch(unwritable(target));
+      [batch, bytes] = [store.batch(), 0];
+    },
+  });
+  batch.put(keys.restored, 'true');
+  await batch.commit().catch(unwritable(target));
+}
+
+async function makeDraft(target: string): Promise<string> {
+  const files = await readdir(target).catch(() => []);
+  if (files.length > 0)
+    throw new LastwordError('copy_failed', `${target} is not empty. Name a new folder for the copy.`);
+  return mkdir(dirname(target), { recursive: true })
+    .then(() => mkdtemp(`${target}.partial-`))
+    .catch(unwritable(target));
+}
+
+/** A failure of the copy is no failure of the store that is copied, and must not stop its broker. */
+function unwritable(target: string): (error: unknown) => never {
+  return (error) => {
+    const cause = (error as Error).cause ?? error;
+    throw new LastwordError(
+      'copy_failed',
+      `The copy at ${target} could not be written: ${reasonOf(cause)}.`,
+      { cause },
+    );
+  };
+}
+
+/** A copy of an open store as it is at this moment, whatever is written meanwhile. */
+export function backUp(source: KeyValueStore, path: string): Promise<void> {
+  return writeCopy(path, async (sink) => {
+    for await (const page of source.snapshot()) {
+      for (const [key, value] of page) sink.put(key, value);
+      await sink.drain();
+    }
+  });
+}
