@@ -31,7 +31,11 @@ export class Intake {
         ? (ledger.message(arrivalOf(original.id)) as MessageRecord)
         : this.admit(submission);
       if (key !== undefined && !original) {
-        ledger.putIdempotency(destination, key, { id: record.id, digest: digests[index] as string });
+        ledger.putIdempotency(destination, key, {
+          id: record.id,
+          arrival: record.arrival,
+          digest: digests[index] as string,
+        });
       }
       const receipt = { id: record.id, state: record.state, duplicate: original !== undefined };
       this.#receipts.push([receipt, record]);

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Submission } from '../input/submission.js';
+import { arrivalOf } from '../model/id.js';
 import type { MessageRecord } from '../store/records.js';
 import { extendHistory } from '../store/state-history.js';
 import { messageChart } from './chart.js';
@@ -18,6 +19,7 @@ export function newRecord(
   const now = steady.read();
   return {
     id,
+    arrival: arrivalOf(id),
     destination,
     entity,
     version,

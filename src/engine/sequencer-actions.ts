@@ -1,6 +1,6 @@
 import type { SequencerAction } from '../../machines/sequencer.js';
+import { withoutSent, withSettling } from '../store/marks.js';
 import type { MessageRecord } from '../store/records.js';
-import { withoutSent, withSettling } from './marks.js';
 import type { MessageActor } from './message-actor.js';
 import { retryFacts } from './retry.js';
 import type { Sequencer } from './sequencer.js';
@@ -64,7 +64,11 @@ export const actions: Record<SequencerAction, Action> = {
 
   holdNext(sequencer) {
     const until = sequencer.now + sequencer.destination.settings.settleMs;
-    sequencer.marks = withSettling(sequencer.marks, (sequencer.holderRecord() as MessageRecord).id, until);
+    sequencer.marks = withSettling(
+      sequencer.marks,
+      (sequencer.holderRecord() as MessageRecord).arrival,
+      until,
+    );
   },
 
   retire(sequencer) {

@@ -2,12 +2,12 @@ import type { SequencerEvent, SequencerFact, SequencerState } from '../../machin
 import type { Facts } from '../../machines/vocabulary.js';
 import { isFinal, type Mark } from '../model/message.js';
 import type { VersionKey } from '../model/version.js';
+import { forgotten, heldUntil, NO_MARKS, withNextFence, withSent } from '../store/marks.js';
 import type { MarkRecord, MarksRecord, MessageRecord } from '../store/records.js';
 import { sequencerChart } from './chart.js';
 import type { DestinationActor } from './destination-actor.js';
 import { Flight } from './flight.js';
 import { excluding, first, has, including, type Line, neighbours, sizeOf } from './line.js';
-import { forgotten, heldUntil, NO_MARKS, withNextFence, withSent } from './marks.js';
 import type { MessageActor } from './message-actor.js';
 import { isOlder, mayBeOlder, mismatchAmong, type Rank, rankOf } from './order.js';
 import type { Candidate } from './ready-queue.js';

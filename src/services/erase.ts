@@ -1,6 +1,6 @@
 import type { Engine } from '../engine/engine.js';
 import type { Failure } from '../model/health.js';
-import type { MessageRecord } from '../store/records.js';
+import { type MessageRecord, mayHaveFailed } from '../store/records.js';
 
 // Purge and retention remove a message in the same two steps: a commit erases it, and a reclaim takes it out of the files.
 
@@ -22,13 +22,6 @@ export function eraseFailure(engine: Engine, record: MessageRecord): void {
   if (trouble?.failedId === record.id) ledger.putTrouble(record, { ...trouble, ...withoutReason(trouble) });
   // Where a later failure has taken its place, the files still have the earlier one.
   ledger.garbage.addFailures();
-}
-
-function mayHaveFailed({ attempt, callbacks }: MessageRecord): boolean {
-  return (
-    callbacks !== undefined ||
-    (attempt !== undefined && (attempt.number > 1 || attempt.outcome !== 'success'))
-  );
 }
 
 function withoutReason({ lastFailure }: { readonly lastFailure?: Failure }) {

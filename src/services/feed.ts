@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Audience, Engine } from '../engine/engine.js';
 import { invalidOption, type LastwordError } from '../model/errors.js';
 import type { Gap, Transition } from '../model/message.js';
-import type { Restore } from '../store/level/restores.js';
+import type { Restore } from '../store/records.js';
 
 /** Readers that are this close to the present are served from memory, and share its arrays. */
 const RECENT_TRANSITIONS = 4096;

@@ -3,6 +3,7 @@ import type { DestinationActor } from '../engine/destination-actor.js';
 import type { Engine } from '../engine/engine.js';
 import type { Criteria, Listing } from '../input/filters.js';
 import { isFinal, type Page } from '../model/message.js';
+import { matches as fits } from '../store/criteria.js';
 import type { Span } from '../store/level/archive.js';
 import { indexes } from '../store/level/keys.js';
 import type { MessageRecord } from '../store/records.js';
@@ -107,16 +108,6 @@ async function firstAcceptedFrom(
 }
 
 export function matches(record: MessageRecord, criteria: Criteria, asOf?: Snapshot): boolean {
-  const { destination, entity, state: states, kind, code, since, until } = criteria;
   const state = asOf ? asOf.stateOf(record) : record.state;
-  return (
-    state !== undefined &&
-    (states === undefined || states.includes(state)) &&
-    (destination === undefined || record.destination === destination) &&
-    (entity === undefined || record.entity === entity) &&
-    (kind === undefined || record.fault?.kind === kind) &&
-    (code === undefined || (record.fault && (record.fault.code ?? '')) === code) &&
-    (since === undefined || record.acceptedAt >= since) &&
-    (until === undefined || record.acceptedAt < until)
-  );
+  return state !== undefined && fits(record, criteria, state);
 }

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type MessageState, messageStates } from '../../machines/message.js';
 import type { DestinationActor } from '../engine/destination-actor.js';
-import { NO_MARKS } from '../engine/marks.js';
 import type { Runtime } from '../engine/runtime.js';
 import type { Sequencer } from '../engine/sequencer.js';
 import type { Alert, Health } from '../model/health.js';
@@ -17,6 +16,7 @@ import type { FaultGroup } from '../model/overview.js';
 import { bodyOf, type Payload } from '../model/payload.js';
 import type { Reply } from '../model/reply.js';
 import { missing } from '../store/failures.js';
+import { NO_MARKS } from '../store/marks.js';
 import type { MessageRecord } from '../store/records.js';
 import { unpackReply } from '../store/replies.js';
 import { readHistory } from '../store/state-history.js';

@@ -9,6 +9,8 @@ import type { ReplyHeaders } from '../model/reply.js';
 
 export interface MessageRecord {
   id: string;
+  /** Its place in the order in which the partition's owner accepted messages, from 1. */
+  arrival: number;
   destination: string;
   entity: string | undefined;
   version: string | undefined;
@@ -68,6 +70,27 @@ interface Strikes {
   seq: number;
 }
 
+export interface EntityKey {
+  destination: string;
+  entity: string;
+}
+
+export interface IdempotencyKey {
+  destination: string;
+  key: string;
+}
+
+/** What a purged message leaves under its id, so that retention can remove its idempotency key in time. */
+export interface PurgedKey {
+  purgedKey: string;
+}
+
+/** The numbers that a restore left out, both ends included. The store that was copied may have given out any of them. */
+export interface Restore {
+  from: number;
+  to: number;
+}
+
 /** An entity, or a message that has none. */
 export interface Subject {
   destination: string;
@@ -77,6 +100,8 @@ export interface Subject {
 
 /** A subject that has failed, and has got nothing through since. */
 export interface TroubleRecord extends Subject {
+  /** Of the message, for a subject that is no entity. */
+  arrival?: number;
   /** The last transition before its first failure. */
   failedSeq: number;
   /** The steady time of that failure. */
@@ -141,8 +166,8 @@ export interface MarksRecord {
    * record, and counts as the mark until it is sent or cancelled.
    */
   readonly complete?: MarkRecord;
-  /** A request of the message `id` may be running at the receiver until then. */
-  readonly settling?: { readonly id: string; readonly until: number };
+  /** A request of this message may be running at the receiver until then. */
+  readonly settling?: { readonly arrival: number; readonly until: number };
   /** The receiver asked to be left alone about this entity until then. */
   readonly retryAfter?: number;
   /** The last `Lastword-Sequence` issued. */
@@ -153,11 +178,13 @@ export interface MarksRecord {
 }
 
 export interface MarkRecord extends Readonly<Mark> {
+  readonly arrival: number;
   readonly epoch?: number;
 }
 
 export interface IdempotencyRecord {
   id: string;
+  arrival: number;
   /** Of the entity and the body. */
   digest: string;
   /** The state of its message, once that has been purged. */
@@ -186,6 +213,16 @@ export interface DestinationRecord {
   failing?: 'answering' | 'down';
   /** The `since` of the alert for the whole destination, while that stands. */
   stuckSince?: number;
+  /** The arrival numbers of pending messages that may leave before their `sending` is on disk. */
+  mayLeave?: number[];
+}
+
+/** Whether the message's failure may have been copied into the `lastFailure` of its destination or entity. */
+export function mayHaveFailed({ attempt, callbacks }: MessageRecord): boolean {
+  return (
+    callbacks !== undefined ||
+    (attempt !== undefined && (attempt.number > 1 || attempt.outcome !== 'success'))
+  );
 }
 
 /** One moment on both clocks. */

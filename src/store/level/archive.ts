@@ -6,6 +6,7 @@ import {
   type DestinationRecord,
   type MessageRecord,
   newCounters,
+  type Restore,
   type TroubleRecord,
 } from '../records.js';
 import { inlineBytes } from '../replies.js';
@@ -16,7 +17,6 @@ import type { RunDatesRecord } from './journal-dates.js';
 import { type KeyValueStore, scan } from './key-value.js';
 import { indexes, keys, kinds, numberIn, sortable, under } from './keys.js';
 import { arrivalsIn, Sheet, sheetOf } from './record-page.js';
-import type { Restore } from './restores.js';
 
 /** A stretch of arrival numbers. Bounds are exclusive. */
 export interface Span {

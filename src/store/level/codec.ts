@@ -1,3 +1,4 @@
+import { arrivalOf } from '../../model/id.js';
 import type { Attempt } from '../../model/message.js';
 import type { MarkRecord, MarksRecord, MessageRecord, ReplyRecord } from '../records.js';
 import { type Row, revived, trimmed } from './rows.js';
@@ -106,6 +107,7 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
   ] = revived(JSON.parse(progress));
   return {
     id,
+    arrival: arrivalOf(id),
     destination,
     entity,
     version,
@@ -177,7 +179,7 @@ export function decodeMarks(text: string): MarksRecord {
     complete: unpackMark(completeRow),
     epoch,
     fence,
-    settling,
+    settling: settling && { arrival: settling.arrival ?? arrivalOf(settling.id), until: settling.until },
     retryAfter,
     lifts,
   };
@@ -189,5 +191,5 @@ function packMark(mark: MarkRecord | undefined): unknown[] | undefined {
 
 function unpackMark(row: Row = []): MarkRecord | undefined {
   const [id, version, epoch] = revived(row);
-  return id && { id, version, epoch };
+  return id && { id, arrival: arrivalOf(id), version, epoch };
 }

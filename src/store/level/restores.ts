@@ -6,12 +6,6 @@ import { keys } from './keys.js';
 /** A key has 14 digits for a `seq`. */
 const SEQ_LIMIT = 1e14;
 
-/** The numbers that a restore left out, both ends included. The store that was copied may have given out any of them. */
-export interface Restore {
-  from: number;
-  to: number;
-}
-
 /**
  * A reader's position is a bare `seq`, and the store that was copied went on giving them out. So a copy that is opened
  * for the first time goes on far ahead, and a position from the lost time falls among the numbers left out. How far is

@@ -7,6 +7,7 @@ import {
   type MarksRecord,
   type MessageRecord,
   newCounters,
+  type Restore,
 } from '../../records.js';
 import { bundleOf } from '../body-blocks.js';
 import { decodeMarks, encodeMarks } from '../codec.js';
@@ -14,7 +15,6 @@ import { type Sink, writeCopy } from '../copy.js';
 import { decodeRun } from '../journal-chunks.js';
 import { indexes, indexesOf, keys, kinds, numberIn } from '../keys.js';
 import { arrivalsIn, Sheet, sheetOf } from '../record-page.js';
-import type { Restore } from '../restores.js';
 import { raisedBy } from './raise-marks.js';
 import { ScratchCopy } from './scratch-copy.js';
 

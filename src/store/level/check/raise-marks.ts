@@ -11,11 +11,11 @@ import type { MarkRecord, MarksRecord, MessageRecord } from '../../records.js';
 
 /** The marks that a message shows its entity to have reached, or `undefined` if these are that far already. */
 export function raisedBy(record: MessageRecord, marks: MarksRecord): MarksRecord | undefined {
-  const { id, version, epoch, partial } = record;
+  const { id, arrival, version, epoch, partial } = record;
   const epochsAhead = (epoch ?? 0) - (marks.epoch ?? 0);
   if (epochsAhead < 0) return undefined;
   const known = epochsAhead > 0 ? { ...marks, sent: undefined, complete: undefined, epoch } : marks;
-  const sent = { id, version, epoch };
+  const sent = { id, arrival, version, epoch };
   if (mayBeApplied(record) && isNewer(sent, known.sent))
     return { ...known, sent, complete: partial ? known.complete : sent };
   return epochsAhead > 0 ? known : undefined;

@@ -1,12 +1,12 @@
-import { arrivalOf } from '../model/id.js';
-import type { MarksRecord, MessageRecord } from '../store/records.js';
+import type { MarksRecord, MessageRecord } from './records.js';
 
 // How an entity's marks change. Each function returns new marks.
 
 export const NO_MARKS: MarksRecord = Object.freeze({});
 
-export function withSent(marks: MarksRecord, { id, version, epoch, partial }: MessageRecord): MarksRecord {
-  const sent = { id, version, epoch };
+export function withSent(marks: MarksRecord, record: MessageRecord): MarksRecord {
+  const { id, arrival, version, epoch, partial } = record;
+  const sent = { id, arrival, version, epoch };
   return { ...marks, sent, complete: partial ? marks.complete : sent };
 }
 
@@ -20,8 +20,8 @@ export function withNextFence(marks: MarksRecord, now: number): MarksRecord {
   return { ...marks, fence: Math.max((marks.fence ?? 0) + 1, Math.floor(now) * 1000) };
 }
 
-export function withSettling(marks: MarksRecord, id: string, until: number): MarksRecord {
-  return { ...marks, settling: { id, until: Math.max(until, marks.settling?.until ?? 0) } };
+export function withSettling(marks: MarksRecord, arrival: number, until: number): MarksRecord {
+  return { ...marks, settling: { arrival, until: Math.max(until, marks.settling?.until ?? 0) } };
 }
 
 /** The waits and the fence stay: they are about requests, not versions. */
@@ -38,6 +38,6 @@ export function heldUntil(
   const { settling, retryAfter = 0 } = marks;
   return Math.max(
     marks.lifts === lifts ? retryAfter : 0,
-    settling && arrivalOf(settling.id) !== arrival ? settling.until : 0,
+    settling && settling.arrival !== arrival ? settling.until : 0,
   );
 }
