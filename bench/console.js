@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { handler, reject } from 'lastword';
-import { launch } from '../browser/chromium.js';
+import { launch } from '../test/browser/chromium.js';
 import { ask, inParallel, order, startChild, summarise, whole, withBroker } from './harness.js';
 
 const MESSAGES = Number(process.env.BENCH_MESSAGES ?? 1_000_000);

@@ -45,7 +45,7 @@ describe('soapHeaders', () => {
   });
 
   describe('with a WSDL', () => {
-    const wsdl = 'interop/peers/orders.wsdl';
+    const wsdl = 'test/interop/peers/orders.wsdl';
     const options = { wsdl, operation: 'submit' };
 
     test("get the schema's namespaces", async () => {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { handler, http, reject } from '../src/index.js';
-import { serve } from '../test/server/serve.js';
-import { receiver } from '../test/support/receiver.js';
-import { failed, HOUR, inTurn, sendAndSettle, sendNumbers } from '../test/support/steps.js';
+import { handler, http, reject } from '../../src/index.js';
+import { serve } from '../server/serve.js';
+import { receiver } from '../support/receiver.js';
+import { failed, HOUR, inTurn, sendAndSettle, sendNumbers } from '../support/steps.js';
 import { button, consoleAt, serveCrm, show, text, texts } from './console.js';
 
 async function find(page, query) {

@@ -1,6 +1,6 @@
 import { BasicAuthSecurity, createClientAsync } from 'soap';
 import { describe, expect, test } from 'vitest';
-import { envelope, result, SOAP11, SOAP12, service, textsOf, WSA, xml } from '../test/soap/service.js';
+import { envelope, result, SOAP11, SOAP12, service, textsOf, WSA, xml } from '../soap/service.js';
 import { peerFile, sendWithJaxWs, sendWithPhp } from './peers.js';
 
 describe.each(['1.1', '1.2'])("npm soap's client in SOAP %s", (version) => {

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { soap } from '../src/index.js';
-import { open } from '../test/support/broker.js';
+import { soap } from '../../src/index.js';
+import { open } from '../support/broker.js';
 import { startJaxWs, startPhp } from './peers.js';
 
 test.each([

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { handler, reject } from '../src/index.js';
-import { serve, TOKEN } from '../test/server/serve.js';
+import { handler, reject } from '../../src/index.js';
+import { serve, TOKEN } from '../server/serve.js';
 import { launch } from './chromium.js';
 
 let browser: Awaited<ReturnType<typeof launch>>;

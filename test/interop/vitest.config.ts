@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['interop/*.test.ts'],
+    include: ['test/interop/*.test.ts'],
     testTimeout: 30_000,
     hookTimeout: 120_000,
     execArgv: ['--disable-warning=LastwordWarning'],

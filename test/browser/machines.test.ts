@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { toSvg } from '../machines/diagram/formats.js';
-import { machines } from '../machines/index.js';
-import { TOKEN } from '../test/server/serve.js';
-import { open, tempFolder } from '../test/support/broker.js';
-import { FakeClock } from '../test/support/clock.js';
-import { receiver } from '../test/support/receiver.js';
-import { sendAndSettle } from '../test/support/steps.js';
+import { toSvg } from '../../machines/diagram/formats.js';
+import { machines } from '../../machines/index.js';
+import { TOKEN } from '../server/serve.js';
+import { open, tempFolder } from '../support/broker.js';
+import { FakeClock } from '../support/clock.js';
+import { receiver } from '../support/receiver.js';
+import { sendAndSettle } from '../support/steps.js';
 import { consoleAt, countOn, serveCrm, text, texts, visit } from './console.js';
 
 const PERIOD_MS = 500;

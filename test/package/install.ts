@@ -4,9 +4,9 @@ import { cp, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import manifest from '../package.json' with { type: 'json' };
+import manifest from '../../package.json' with { type: 'json' };
 
-export const root = fileURLToPath(new URL('..', import.meta.url));
+export const root = fileURLToPath(new URL('../..', import.meta.url));
 
 // `npm run` points these at the checkout, whose tools a user would not have.
 export const env = {
@@ -62,7 +62,7 @@ export async function gitUrl(scratch) {
 /** Returns the folder of an app that has installed `spec`, and holds the files of consumer/. */
 export async function installApp(scratch, spec) {
   const app = join(scratch, 'app');
-  await cp(join(root, 'package-test', 'consumer'), app, { recursive: true });
+  await cp(join(root, 'test', 'package', 'consumer'), app, { recursive: true });
   await writeFile(join(app, 'package.json'), '{ "private": true }');
   const nodeTypes = `@types/node@${manifest.devDependencies['@types/node']}`;
   await run(app, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', spec, nodeTypes);

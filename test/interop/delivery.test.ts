@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { soap } from '../src/index.js';
-import { envelope, SOAP11, SOAP12, textsOf, WSA } from '../test/soap/service.js';
-import { open } from '../test/support/broker.js';
-import { sendAndSettle } from '../test/support/steps.js';
+import { soap } from '../../src/index.js';
+import { envelope, SOAP11, SOAP12, textsOf, WSA } from '../soap/service.js';
+import { open } from '../support/broker.js';
+import { sendAndSettle } from '../support/steps.js';
 import { startJaxWs, startNodeSoap, startPhp } from './peers.js';
 
 const VERSIONS = [

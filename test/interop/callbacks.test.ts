@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { soap } from '../src/index.js';
-import { open } from '../test/support/broker.js';
-import { sendAndSettle } from '../test/support/steps.js';
+import { soap } from '../../src/index.js';
+import { open } from '../support/broker.js';
+import { sendAndSettle } from '../support/steps.js';
 import { startJaxWs } from './peers.js';
 
 const peers = {};

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { text, visit } from './console.js';
 
-const script = fileURLToPath(new URL('../examples/browser-stream/server.js', import.meta.url));
+const script = fileURLToPath(new URL('../../examples/browser-stream/server.js', import.meta.url));
 
 async function addressOf(server) {
   for await (const line of createInterface(server.stdout)) {

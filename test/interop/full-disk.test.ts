@@ -1,11 +1,11 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { connect } from '../src/client/index.js';
-import { tempFolder } from '../test/support/broker.js';
-import { childScript } from '../test/support/child.js';
-import { receiver } from '../test/support/receiver.js';
-import { range, take } from '../test/support/steps.js';
+import { connect } from '../../src/client/index.js';
+import { tempFolder } from '../support/broker.js';
+import { childScript } from '../support/child.js';
+import { receiver } from '../support/receiver.js';
+import { range, take } from '../support/steps.js';
 
 // Needs Linux's `prlimit`, which changes how large a running process may make a file, and a build.
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sendAndSettle } from '../test/support/steps.js';
+import { sendAndSettle } from '../support/steps.js';
 import { button, consoleAt, serveCrm, text, texts } from './console.js';
 
 /** Three dead letters of one cause, and a fourth of another. */

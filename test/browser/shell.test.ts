@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { READ_TOKEN, sink, TOKEN } from '../test/server/serve.js';
-import { open } from '../test/support/broker.js';
-import { sendAndSettle } from '../test/support/steps.js';
+import { READ_TOKEN, sink, TOKEN } from '../server/serve.js';
+import { open } from '../support/broker.js';
+import { sendAndSettle } from '../support/steps.js';
 import { button, consoleAt, countOn, serveCrm, show, text, texts, visit } from './console.js';
 
 async function signIn(page, token) {
