@@ -6,7 +6,7 @@ import { unpack } from '../transports/soap/multipart.js';
 import { messageIdOf } from '../xml/envelope-id.js';
 import { envelopeIn } from '../xml/outline.js';
 
-/** What tells a request's body from that of another request. */
+/** The parts of a request's body that identify it. */
 interface Content {
   /** The parts that stay the same from one attempt to the next. */
   parts: Uint8Array[];
@@ -14,7 +14,7 @@ interface Content {
   messageId?: string;
 }
 
-/** Finds an envelope in a body that is compressed or multipart (MTOM) too. */
+/** Also finds a SOAP envelope in a body that is compressed or multipart (MTOM). */
 export async function contentOf(body: Uint8Array, type = '', encoding = ''): Promise<Content> {
   try {
     const received = new Reply(200, { 'content-type': type, 'content-encoding': encoding }, body);
@@ -29,7 +29,7 @@ export async function contentOf(body: Uint8Array, type = '', encoding = ''): Pro
       messageId: messageIdOf(envelope.outline),
     };
   } catch {
-    // What to say to a broken body is the service's business.
+    // A malformed body is passed on, so that the handler decides how to answer it.
     return { parts: [body] };
   }
 }

@@ -42,7 +42,7 @@ export async function guardFetch(
 async function peekBody(request: Request): Promise<Uint8Array> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  // Cancelling one branch of a clone would wait for the other.
+  // Cancelling the clone's stream would not resolve until the original was cancelled too.
   for await (const chunk of request.clone().body?.values({ preventCancel: true }) ?? []) {
     size += chunk.length;
     checkBodySize(size);

@@ -20,7 +20,7 @@ export interface Incoming {
   target: string;
   header(name: string): string | undefined;
   body: Uint8Array;
-  /** It is a SOAP request, and a parser has left nothing of its text. */
+  /** True for a SOAP request whose text a body parser has already consumed. */
   isEnvelopeLost?: boolean;
 }
 
@@ -31,7 +31,7 @@ export interface Identity extends OnceOptions {
 /** Runs `effect` once for the identity, and gives the result that is saved. */
 export type Guard = (identity: Identity, effect: () => Promise<SavedResponse>) => Promise<unknown>;
 
-/** Returns nothing for a request that has neither a key nor a fence, and so is none of the inbox's business. */
+/** Returns `undefined` for a request with neither a key nor a fence, which runs unguarded. */
 export async function identify<Request>(
   incoming: Incoming,
   request: Request,
@@ -54,9 +54,9 @@ export async function identify<Request>(
     throw new LastwordError('invalid_request', 'This request needs an idempotency key.');
 
   const [entity, sequence] = [header('lastword-entity'), header('lastword-sequence')];
-  // Order 7 and customer 7 come by different destinations, and have nothing to do with each other.
-  const place = [header('lastword-destination'), entity].filter(Boolean).join('/');
-  const fence = entity === undefined || sequence === undefined ? undefined : { entity: place, sequence };
+  // The destination is part of the name, so that order 7 and customer 7 do not share a fence.
+  const qualified = [header('lastword-destination'), entity].filter(Boolean).join('/');
+  const fence = entity === undefined || sequence === undefined ? undefined : { entity: qualified, sequence };
   if (!key && !fence) return undefined;
 
   const scope = options.scope?.(request);

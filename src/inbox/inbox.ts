@@ -6,26 +6,26 @@ import { callable, closeOptions, duration, folder, options, parseOptions } from 
 import { warn } from '../model/warn.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import { LevelDatabase } from '../store/level/level-database.js';
-import { Book, inboxClosed } from './book.js';
 import { guardFetch } from './fetch.js';
 import type { Guard, WrapOptions } from './identify.js';
+import { InboxStore, inboxClosed } from './inbox-store.js';
 import { guardNode } from './node-http.js';
 import { Retention } from './retention.js';
-import { type OnceOptions, type Rules, Runner } from './runner.js';
+import { type OnceOptions, type Policy, Runner } from './runner.js';
 
 export interface InboxOptions {
   /** The store's folder, which must not be a broker's. */
   path: string | URL;
   /** How long a result is kept. It should outlast the senders' retries. Default 7 days. */
   retentionMs?: number;
-  /** Decides about a call that a crash cut off, when its key comes again. By default it is refused. */
-  onInterrupted?: Rules['onInterrupted'];
+  /** Decides about a call that a crash interrupted, when its key comes again. By default it is refused. */
+  onInterrupted?: Policy['onInterrupted'];
 }
 
 const inboxOptions = options({
   path: folder,
   retentionMs: duration.min(1).default(7 * 24 * 60 * 60 * 1000),
-  onInterrupted: callable<Rules['onInterrupted']>().default(() => () => 'refuse' as const),
+  onInterrupted: callable<Policy['onInterrupted']>().default(() => () => 'refuse' as const),
 });
 
 const text = z.string().refine((given) => given.isWellFormed(), 'holds half of a surrogate pair');
@@ -45,30 +45,30 @@ const onceOptions = options({
 const effectArgument = callable();
 const wrapOptions = options({ keyHeader: z.string(), requireKey: z.boolean(), scope: callable() }).partial();
 
-/** Opens the receiver's half: a record of which requests have run, and what they answered. */
+/** Opens an inbox: a receiver's record of which requests have run, and what they answered. */
 export async function openInbox(given: InboxOptions): Promise<Inbox> {
-  const { path, ...rules } = parseOptions(inboxOptions, given, 'openInbox()');
-  const store = await LevelDatabase.open(path);
+  const { path, ...policy } = parseOptions(inboxOptions, given, 'openInbox()');
+  const database = await LevelDatabase.open(path);
   try {
-    return new Inbox(store, systemClock, rules);
+    return new Inbox(database, systemClock, policy);
   } catch (error) {
-    await store.close();
+    await database.close();
     throw error;
   }
 }
 
 export class Inbox implements AsyncDisposable {
-  readonly #book: Book;
+  readonly #store: InboxStore;
   readonly #clock: Clock;
   readonly #runner: Runner;
   readonly #retention: Retention;
   #closing: Promise<void> | undefined;
 
-  constructor(store: KeyValueStore, clock: Clock, rules: Rules) {
-    this.#book = new Book(store, clock);
+  constructor(database: KeyValueStore, clock: Clock, policy: Policy) {
+    this.#store = new InboxStore(database, clock);
     this.#clock = clock;
-    this.#runner = new Runner(this.#book, clock, rules);
-    this.#retention = new Retention(this.#book, this.#runner, clock, rules.retentionMs);
+    this.#runner = new Runner(this.#store, clock, policy);
+    this.#retention = new Retention(this.#store, this.#runner, clock, policy.retentionMs);
   }
 
   /**
@@ -142,8 +142,8 @@ export class Inbox implements AsyncDisposable {
       const cancel = this.#clock.setTimer(graceMs, resolve);
       void Promise.all([this.#runner.drained(), this.#retention.stop()]).then(cancel).then(resolve);
     });
-    // A store that has failed must be released all the same.
-    await this.#book.saveTime().catch(() => {});
-    await this.#book.close();
+    // The store must be closed even if it can no longer write.
+    await this.#store.saveTime().catch(() => {});
+    await this.#store.close();
   }
 }

@@ -6,7 +6,7 @@ import { soapVersionIn } from '../server/soap-sender.js';
 import { type Guard, identify, type WrapOptions } from './identify.js';
 import { peekBody } from './peek-body.js';
 import { record } from './recording.js';
-import { CUT_OFF } from './runner.js';
+import { INTERRUPTED } from './runner.js';
 import { NOT_SAVED, replayOf, type SavedResponse, toSaved } from './saved-response.js';
 
 type Request = IncomingMessage & { originalUrl?: string; body?: unknown };
@@ -55,9 +55,9 @@ export async function guardNode<Req extends Request>(
     const saved = await (identity ? guard(identity, effect) : handle());
     if (!handling) answer(replayOf(saved));
   } catch (error) {
-    // Once the handler has begun, the response is its own.
+    // Once the handler has started, only the handler may write the response.
     if (!handling && error instanceof LastwordError) answer(refusal(error, request.headers));
-    else if (error !== NOT_SAVED && error !== CUT_OFF && !(error instanceof LastwordError)) throw error;
+    else if (error !== NOT_SAVED && error !== INTERRUPTED && !(error instanceof LastwordError)) throw error;
   }
   await handling;
 }

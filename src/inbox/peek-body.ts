@@ -4,7 +4,7 @@ import { checkBodySize, toPayload } from '../model/payload.js';
 
 /** Reads the whole body and puts it back, so that the handler finds the request as it came. */
 export async function peekBody(request: IncomingMessage & { body?: unknown }): Promise<Uint8Array> {
-  // A parser has been here first.
+  // A body parser has already read the stream.
   if (request.readableEnded)
     return request.body === undefined ? new Uint8Array() : toPayload(request.body).bytes;
   const { 'content-length': length = '0', 'transfer-encoding': chunked } = request.headers;
@@ -23,7 +23,7 @@ export async function peekBody(request: IncomingMessage & { body?: unknown }): P
     }
     if (request.complete) break;
     if (request.destroyed) throw new LastwordError('invalid_request', 'The request was cut short.');
-    // Otherwise the listener starts a read on the next tick, by when that could end an empty body.
+    // Without this, adding a `readable` listener schedules a read, which could end the stream of an empty body.
     request.read(0);
     await new Promise<void>((resolve) => {
       const wake = () => resolve(void request.off('readable', wake).off('close', wake));

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { codeOf } from '../model/errors.js';
-import { CUT_OFF } from './runner.js';
+import { INTERRUPTED } from './runner.js';
 import { NOT_SAVED } from './saved-response.js';
 
 type Field = [name: string, value: unknown];
@@ -15,7 +15,7 @@ interface Recording {
 export function record(response: ServerResponse, handle: () => Promise<unknown>): Promise<Recording> {
   const chunks: Buffer[] = [];
   let headers: Field[] | undefined;
-  // Taken before a compressing middleware further out adds its own.
+  // The headers are copied before an outer middleware, such as compression, adds its own.
   const takeHeaders = (given?: unknown): Field[] => {
     headers ??= [...Object.entries(response.getHeaders()), ...fieldsOf(given)];
     return headers;
@@ -38,11 +38,11 @@ export function record(response: ServerResponse, handle: () => Promise<unknown>)
     before(response, 'destroy', () => reject(NOT_SAVED));
     // A sender that hangs up does not stop the handler. It does stop a piped stream, which then never ends the response.
     onPiping(response, () => {
-      if (response.destroyed) reject(CUT_OFF);
-      else response.prependOnceListener('close', () => reject(CUT_OFF));
+      if (response.destroyed) reject(INTERRUPTED);
+      else response.prependOnceListener('close', () => reject(INTERRUPTED));
     });
     // Later versions of Node refuse to start such a pipeline, which shows here even with stack traces turned off.
-    handle().catch((error) => reject(codeOf(error) === 'ERR_STREAM_UNABLE_TO_PIPE' ? CUT_OFF : error));
+    handle().catch((error) => reject(codeOf(error) === 'ERR_STREAM_UNABLE_TO_PIPE' ? INTERRUPTED : error));
   });
 }
 

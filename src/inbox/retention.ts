@@ -1,12 +1,12 @@
 import type { Clock } from '../engine/clock.js';
-import type { Book } from './book.js';
+import type { InboxStore } from './inbox-store.js';
 import type { Runner } from './runner.js';
 
 const SWEEP_MS = 60_000;
 
 /** Removes expired records and gives their space back. It starts at once, since a process may live for seconds. */
 export class Retention {
-  readonly #book: Book;
+  readonly #store: InboxStore;
   readonly #runner: Runner;
   readonly #clock: Clock;
   readonly #retentionMs: number;
@@ -14,8 +14,8 @@ export class Retention {
   #cancelTimer: (() => void) | undefined;
   #isStopped = false;
 
-  constructor(book: Book, runner: Runner, clock: Clock, retentionMs: number) {
-    this.#book = book;
+  constructor(store: InboxStore, runner: Runner, clock: Clock, retentionMs: number) {
+    this.#store = store;
     this.#runner = runner;
     this.#clock = clock;
     this.#retentionMs = retentionMs;
@@ -33,7 +33,7 @@ export class Retention {
     const again = (): void => {
       if (!this.#isStopped) this.#cancelTimer = this.#clock.setTimer(SWEEP_MS, () => this.#start(), true);
     };
-    // A store that has failed says so to every caller.
+    // A failed sweep needs no report, because a failed store rejects every later call.
     this.#sweeping = this.#sweep().then(again, again);
     return this.#sweeping;
   }
@@ -41,7 +41,7 @@ export class Retention {
   async #sweep(): Promise<void> {
     await this.#runner.removeExpired();
     // A compaction rewrites every record, so it waits until about a quarter of them have been replaced.
-    if (this.#book.now() - this.#book.compactedAt() >= this.#retentionMs / 4) await this.#book.compact();
-    await this.#book.saveTime();
+    if (this.#store.now() - this.#store.compactedAt() >= this.#retentionMs / 4) await this.#store.compact();
+    await this.#store.saveTime();
   }
 }

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import type { Clock } from '../engine/clock.js';
 import { LastwordError, quote, reasonOf } from '../model/errors.js';
 import { toPayload } from '../model/payload.js';
-import type { Book, Entry } from './book.js';
-import { Turns } from './turns.js';
+import type { Entry, InboxStore } from './inbox-store.js';
+import { KeyedMutex } from './keyed-mutex.js';
 
 export interface OnceOptions {
   /** What the key stands for: a string, bytes or a JSON value. Another payload under the same key is refused. */
@@ -24,7 +24,7 @@ export interface Interrupted {
 /** Run it again, refuse it as `outcome_unknown`, or take it as done with this result. */
 export type Resolution = 'run' | 'refuse' | { result: unknown };
 
-export interface Rules {
+export interface Policy {
   retentionMs: number;
   onInterrupted(interrupted: Interrupted): Resolution | Promise<Resolution>;
 }
@@ -38,46 +38,49 @@ export interface Call {
 }
 
 /** Thrown by an effect that may have been applied, but has no result. It then counts as interrupted. */
-export const CUT_OFF: unique symbol = Symbol('cut off');
+export const INTERRUPTED: unique symbol = Symbol('interrupted');
 
-/** A scope follows its length, so that no name can pass for one in another scope. */
+/** The scope's length comes first, so that names in different scopes can never collide. */
 const scoped = (name: string, scope = ''): string => `${scope.length}:${scope}${name}`;
 
 /** Runs each key's effect once. */
 export class Runner {
-  readonly #book: Book;
+  readonly #store: InboxStore;
   readonly #clock: Clock;
-  readonly #rules: Rules;
-  readonly #keys = new Turns();
-  readonly #entities = new Turns();
+  readonly #policy: Policy;
+  readonly #keyLocks = new KeyedMutex();
+  readonly #entityLocks = new KeyedMutex();
 
-  constructor(book: Book, clock: Clock, rules: Rules) {
-    this.#book = book;
+  constructor(store: InboxStore, clock: Clock, policy: Policy) {
+    this.#store = store;
     this.#clock = clock;
-    this.#rules = rules;
+    this.#policy = policy;
   }
 
   run(call: Call, effect: () => unknown): Promise<unknown> {
     const { key, scope, payload } = call;
-    if (key === undefined) return this.#fenced(call, () => this.#book.committed().then(effect));
+    if (key === undefined) return this.#fenced(call, () => this.#store.committed().then(effect));
     const digest =
       payload === undefined
         ? undefined
         : createHash('sha256').update(toPayload(payload).bytes).digest('base64url');
-    return this.#keys.take(scoped(key, scope), () => this.#once(key, call, digest, effect));
+    return this.#keyLocks.runExclusive(scoped(key, scope), () => this.#once(key, call, digest, effect));
   }
 
   async removeExpired(): Promise<void> {
     for (;;) {
-      const keys = (await this.#book.expired(this.#book.now())).filter((key) => !this.#keys.has(key));
+      const keys = (await this.#store.expired(this.#store.now())).filter(
+        (key) => !this.#keyLocks.isLocked(key),
+      );
       if (keys.length === 0) return;
-      for (const key of keys) this.#book.setEntry(key, this.#entry(key));
-      await this.#book.committed();
+      // A key may have run again since it expired, so each is looked up before it is removed.
+      for (const key of keys) this.#store.setEntry(key, this.#entry(key));
+      await this.#store.committed();
     }
   }
 
   async drained(): Promise<void> {
-    await Promise.all([this.#keys.drained(), this.#entities.drained()]);
+    await Promise.all([this.#keyLocks.drained(), this.#entityLocks.drained()]);
   }
 
   async #once(key: string, call: Call, digest: string | undefined, effect: () => unknown): Promise<unknown> {
@@ -91,12 +94,12 @@ export class Runner {
       );
     }
     if (known?.done) {
-      // After a failed write the result may be in memory only.
-      await this.#book.committed();
+      // After a failed write the result may be in memory only. This then rejects, so that it is not returned.
+      await this.#store.committed();
       return structuredClone(known.done.result);
     }
     if (known) {
-      const resolution = await this.#rules.onInterrupted({ key, scope, startedAt: known.startedAt });
+      const resolution = await this.#policy.onInterrupted({ key, scope, startedAt: known.startedAt });
       if (typeof resolution === 'object' && resolution && 'result' in resolution)
         return this.#finish(id, known, resolution.result);
       if (resolution !== 'run') throw interrupted(key);
@@ -109,31 +112,31 @@ export class Runner {
       try {
         result = await effect();
       } catch (error) {
-        if (error !== CUT_OFF) await this.#save(id, known);
+        if (error !== INTERRUPTED) await this.#save(id, known);
         throw error;
       }
       return this.#finish(id, entry, result);
     });
   }
 
-  /** The fence rises in the commit that `task` makes before its effect. */
+  /** Runs `task` under the entity's lock. The new fence reaches the disk in the commit that precedes the effect. */
   #fenced({ fence, scope }: Call, task: () => Promise<unknown>): Promise<unknown> {
     if (!fence) return task();
     const { entity, sequence } = fence;
     const id = scoped(entity, scope);
-    return this.#entities.take(id, async () => {
-      if (sequence < (this.#book.fence(id) ?? sequence)) {
+    return this.#entityLocks.runExclusive(id, async () => {
+      if (sequence < (this.#store.fence(id) ?? sequence)) {
         throw new LastwordError(
           'stale_request',
           `A newer request for the entity ${quote(entity)} has run, so this one is not applied.`,
         );
       }
-      this.#book.setFence(id, sequence);
+      this.#store.setFence(id, sequence);
       return task();
     });
   }
 
-  /** The first caller gets what a repeat will: the result as it comes back from JSON. */
+  /** Saves the result, and returns it parsed from JSON, so that the first caller gets the same as a repeat. */
   async #finish(key: string, entry: Entry, result: unknown): Promise<unknown> {
     let text: string;
     try {
@@ -149,17 +152,17 @@ export class Runner {
   }
 
   #save(key: string, entry: Entry | undefined): Promise<void> {
-    this.#book.setEntry(key, entry);
-    return this.#book.committed();
+    this.#store.setEntry(key, entry);
+    return this.#store.committed();
   }
 
   #entry(key: string): Entry | undefined {
-    const entry = this.#book.entry(key);
-    return entry?.done && entry.expiresAt <= this.#book.now() ? undefined : entry;
+    const entry = this.#store.entry(key);
+    return entry?.done && entry.expiresAt <= this.#store.now() ? undefined : entry;
   }
 
   #expiry(): number {
-    return Math.ceil(this.#book.now() + this.#rules.retentionMs);
+    return Math.ceil(this.#store.now() + this.#policy.retentionMs);
   }
 }
 

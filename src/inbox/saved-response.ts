@@ -13,38 +13,38 @@ export interface SavedResponse {
   base64?: string;
 }
 
-/** Thrown for a response that may be another next time, so that a repeat runs the handler again. */
+/** Thrown when the handler might answer differently next time, so that a repeat runs it again. */
 export const NOT_SAVED: unique symbol = Symbol('not saved');
 
-const UNKEPT =
+const UNSAVED_HEADERS =
   /^(set-cookie|date|connection|keep-alive|transfer-encoding|content-length|idempotent-replayed)$/;
 
 /** A handler answers these after its effect, to say where the result is. Other redirects ask for the request again. */
-const SEE_RESULT = [302, 303];
+const REDIRECTS_TO_RESULT = [302, 303];
 /** These refuse the request itself. Other errors are about the caller, the route or the state of the moment. */
-const ABOUT_THE_REQUEST = [400, 410, 422];
+const PERMANENT_REFUSALS = [400, 410, 422];
 /** SOAP 1.1's and 1.2's code for a request that may succeed later, with any prefix or subcode. */
-const PASSING_FAULT = /(^|:)(Server|Receiver)(\.|$)/;
+const TRANSIENT_FAULT = /(^|:)(Server|Receiver)(\.|$)/;
 
 /** Whether the effect has happened, or the same request would always be refused. */
-function isLasting(response: Reply): boolean {
+function isFinal(response: Reply): boolean {
   const { status, headers } = response;
-  if (status < 400) return status < 300 || SEE_RESULT.includes(status);
+  if (status < 400) return status < 300 || REDIRECTS_TO_RESULT.includes(status);
   if ('retry-after' in headers) return false;
-  if (status !== 500) return ABOUT_THE_REQUEST.includes(status);
+  if (status !== 500) return PERMANENT_REFUSALS.includes(status);
   const reading = finishNow(read(response));
-  return reading.kind === 'fault' && !PASSING_FAULT.test(finishNow(readFault(reading.xml)).code ?? '');
+  return reading.kind === 'fault' && !TRANSIENT_FAULT.test(finishNow(readFault(reading.xml)).code ?? '');
 }
 
 export function toSaved(status: number, all: Iterable<[string, unknown]>, bytes: Buffer): SavedResponse {
   const headers = Object.fromEntries(
-    [...all].filter(([name]) => !UNKEPT.test(name)).map(([name, value]) => [name, String(value)]),
+    [...all].filter(([name]) => !UNSAVED_HEADERS.test(name)).map(([name, value]) => [name, String(value)]),
   );
-  if (!isLasting(new Reply(status, headers, bytes))) throw NOT_SAVED;
+  if (!isFinal(new Reply(status, headers, bytes))) throw NOT_SAVED;
   return { status, headers, base64: bytes.toString('base64') };
 }
 
-/** A result that is no response, as `onInterrupted` may give, is sent as JSON. */
+/** `onInterrupted` may give any value as the result. One that is not a response is sent as JSON. */
 function asResponse(result: unknown): SavedResponse {
   if (typeof (result as SavedResponse | undefined)?.status === 'number') return result as SavedResponse;
   if (result === undefined) return { status: 200 };

@@ -4,19 +4,20 @@ import { SteadyClock } from '../engine/steady-clock.js';
 import { LastwordError } from '../model/errors.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import { sortable, under } from '../store/level/keys.js';
+import { WriteBuffer } from './write-buffer.js';
 
 /** What is known of one key. It is written before the effect, and again with the result. */
 export interface Entry {
-  /** Of the payload, if one was given. */
+  /** The hash of the payload, if one was given. */
   digest?: string;
   startedAt: number;
-  /** In steady time. It counts only once the call is done: an interrupted one is kept until it is decided. */
+  /** By `InboxStore.now()`. Only a finished call expires: an interrupted one is kept until it is resolved. */
   expiresAt: number;
-  /** Absent from the start of the effect until its end is on disk. */
+  /** Absent while the effect runs, and if it was interrupted. */
   done?: { result?: unknown };
 }
 
-// Capitals, which the broker's keys never start with.
+// These prefixes are capitals, so that they cannot clash with the keys of a broker's store.
 const ENTRY = 'K';
 const FENCE = 'F';
 const EXPIRY = 'X';
@@ -25,17 +26,17 @@ const COMPACTED = 'C';
 
 export const inboxClosed = (): LastwordError => new LastwordError('broker_closed', 'The inbox is closed.');
 
-/** The inbox's records, on the broker's store and with its group commit. */
-export class Book {
-  readonly #store: KeyValueStore;
+/** The inbox's entries and fences. Writes that are made at about the same time share one commit. */
+export class InboxStore {
+  readonly #database: KeyValueStore;
+  readonly #buffer: WriteBuffer;
   readonly #loop: CommitLoop;
   readonly #steady: SteadyClock;
-  #open = new Map<string, unknown>();
-  #sealed = new Map<string, unknown>();
   #closed = false;
 
-  constructor(store: KeyValueStore, clock: Clock) {
-    this.#store = store;
+  constructor(database: KeyValueStore, clock: Clock) {
+    this.#database = database;
+    this.#buffer = new WriteBuffer(database);
     this.#steady = new SteadyClock(clock, this.#read(TIME));
     this.#loop = new CommitLoop(
       clock,
@@ -49,9 +50,9 @@ export class Book {
     return this.#steady.now();
   }
 
-  /** Every commit holds the time. Without this, a jump since the last would count as time spent closed. */
+  /** Saves the time. Otherwise a jump of the wall clock since the last commit would count as time spent closed. */
   saveTime(): Promise<void> {
-    this.#open.set(TIME, this.#steady.record());
+    this.#buffer.set(TIME, this.#steady.record());
     return this.committed();
   }
 
@@ -61,9 +62,9 @@ export class Book {
 
   setEntry(key: string, entry: Entry | undefined): void {
     const earlier = this.entry(key);
-    if (earlier) this.#open.set(EXPIRY + sortable(earlier.expiresAt) + key, undefined);
-    if (entry?.done) this.#open.set(EXPIRY + sortable(entry.expiresAt) + key, key);
-    this.#open.set(ENTRY + key, entry);
+    if (earlier) this.#buffer.set(EXPIRY + sortable(earlier.expiresAt) + key, undefined);
+    if (entry?.done) this.#buffer.set(EXPIRY + sortable(entry.expiresAt) + key, key);
+    this.#buffer.set(ENTRY + key, entry);
   }
 
   /** The highest sequence that the entity has run. It never expires. */
@@ -73,12 +74,12 @@ export class Book {
   }
 
   setFence(entity: string, sequence: bigint): void {
-    this.#open.set(FENCE + entity, String(sequence));
+    this.#buffer.set(FENCE + entity, String(sequence));
   }
 
-  /** A page of the keys whose time had come by `now`, as far as the disk knows. */
+  /** One page of the keys that expired before `now`. It does not see uncommitted writes. */
   async expired(now: number): Promise<string[]> {
-    const page = await this.#store.page({ gt: EXPIRY, lt: EXPIRY + sortable(now) });
+    const page = await this.#database.page({ gt: EXPIRY, lt: EXPIRY + sortable(now) });
     return page.map(([, key]) => JSON.parse(key));
   }
 
@@ -86,11 +87,11 @@ export class Book {
     return this.#read(COMPACTED) ?? 0;
   }
 
-  /** LevelDB's own compactions run in the background, and a process that ends soon cuts them off. */
+  /** Frees the space of removed entries. A short-lived process would exit before LevelDB did so by itself. */
   async compact(): Promise<void> {
-    await this.#store.compact(under(ENTRY));
-    await this.#store.compact(under(EXPIRY));
-    this.#open.set(COMPACTED, this.now());
+    await this.#database.compact(under(ENTRY));
+    await this.#database.compact(under(EXPIRY));
+    this.#buffer.set(COMPACTED, this.now());
   }
 
   committed(): Promise<void> {
@@ -99,28 +100,18 @@ export class Book {
 
   close(): Promise<void> {
     this.#closed = true;
-    return this.#store.close();
+    return this.#database.close();
   }
 
   #read<Value>(key: string): Value | undefined {
     if (this.#closed) throw inboxClosed();
-    const draft = this.#open.has(key) ? this.#open : this.#sealed.has(key) ? this.#sealed : undefined;
-    if (draft) return draft.get(key) as Value | undefined;
-    const text = this.#store.text(key);
-    return text === undefined ? undefined : JSON.parse(text);
+    return this.#buffer.get(key) as Value | undefined;
   }
 
   async #commit(): Promise<void> {
     if (this.#closed) throw inboxClosed();
-    if (this.#open.size === 0) return;
-    this.#open.set(TIME, this.#steady.record());
-    [this.#sealed, this.#open] = [this.#open, new Map()];
-    const batch = this.#store.batch();
-    for (const [key, value] of this.#sealed) {
-      if (value === undefined) batch.delete(key);
-      else batch.put(key, JSON.stringify(value));
-    }
-    await batch.commit();
-    this.#sealed = new Map();
+    if (this.#buffer.isEmpty) return;
+    this.#buffer.set(TIME, this.#steady.record());
+    await this.#buffer.commit();
   }
 }
