@@ -1,0 +1,187 @@
+import { LastwordError, reasonOf } from '../../model/errors.js';
+import { isFinal, type Transition } from '../../model/message.js';
+import { matches } from '../criteria.js';
+import type { MessageRecord, TroubleRecord } from '../records.js';
+import { inlineBytes } from '../replies.js';
+import { StatusBoard } from '../status-board.js';
+import type {
+  Changes,
+  DestinationStatus,
+  Head,
+  JournalChunk,
+  ListedMessage,
+  ListQuery,
+  Loaded,
+  Store,
+  Wanted,
+  WholeMessage,
+} from '../store.js';
+import { copy } from './copy.js';
+import { MemoryDisk, type StoredMessage } from './memory-disk.js';
+
+const PAGE_SIZE = 256;
+
+export interface MemoryStoreOptions {
+  /** A load's `messages` and `ids` each stop short after this many answers. */
+  maxAnswers?: number;
+}
+
+/** The plainest store that keeps the contract. It copies all that goes in or out, and never waits. */
+export class MemoryStore implements Store {
+  readonly #disk: MemoryDisk;
+  readonly #maxAnswers: number | undefined;
+  readonly #board = new StatusBoard();
+  /** Why it can no longer be used. */
+  #failure: LastwordError | undefined;
+
+  constructor(disk = new MemoryDisk(), { maxAnswers }: MemoryStoreOptions = {}) {
+    this.#disk = disk;
+    this.#maxAnswers = maxAnswers;
+  }
+
+  async head(): Promise<Head> {
+    const { counters, destinations, schedules } = this.#openDisk();
+    return {
+      counters: copy(counters),
+      destinations: copy([...destinations.values()]),
+      schedules: new Map(copy([...schedules])),
+      restores: [],
+      isRestoredCopy: false,
+    };
+  }
+
+  async *backlog(): AsyncIterable<MessageRecord[]> {
+    const records = [...this.#openDisk().messages.values()].map(({ record }) => record);
+    yield* inPages(records.filter(({ state }) => !isFinal(state)));
+  }
+
+  async *troubles(): AsyncIterable<TroubleRecord[]> {
+    yield* inPages([...this.#openDisk().troubles.values()]);
+  }
+
+  async load(wanted: Partial<Wanted>): Promise<Loaded> {
+    const disk = this.#openDisk();
+    const {
+      messages = [],
+      ids = [],
+      marks = [],
+      keys = [],
+      troubles = [],
+      bodies = [],
+      replies = [],
+    } = wanted;
+    return copy({
+      messages: messages.slice(0, this.#maxAnswers).map((arrival) => disk.messages.get(arrival)?.record),
+      ids: ids
+        .slice(0, this.#maxAnswers)
+        .map((id) => disk.messageWithId(id)?.record ?? disk.purgedKeys.get(id)),
+      marks: marks.map((key) => disk.marks.get(key)),
+      keys: keys.map((key) => disk.keys.get(key)),
+      troubles: troubles.map((subject) => disk.troubles.get(subject)),
+      bodies: bodies.map((arrival) => disk.messages.get(arrival)?.body),
+      replies: replies.map((arrival) => disk.messages.get(arrival)?.reply),
+    });
+  }
+
+  async commit(changes: Changes): Promise<void> {
+    const disk = this.#openDisk();
+    try {
+      disk.apply(copy(changes));
+    } catch (cause) {
+      this.#failure = failure(`could not be written: ${reasonOf(cause)}`, cause);
+      throw this.#failure;
+    }
+  }
+
+  publish(statuses: DestinationStatus[]): void {
+    this.#board.publish(statuses);
+  }
+
+  async record(id: string): Promise<MessageRecord | undefined> {
+    return copy(this.#openDisk().messageWithId(id)?.record);
+  }
+
+  async message(id: string): Promise<WholeMessage | undefined> {
+    const message = this.#openDisk().messageWithId(id);
+    if (!message) return undefined;
+    const { record, body, reply } = message;
+    return copy({
+      ...listed(message),
+      body,
+      replyBytes: record.reply && (inlineBytes(record.reply) ?? reply),
+    });
+  }
+
+  async list(query: ListQuery): Promise<{ items: ListedMessage[]; hasMore: boolean }> {
+    const { order, limit, after = 0, before = Number.POSITIVE_INFINITY } = query;
+    const found = [...this.#openDisk().messages.values()].filter(
+      ({ record }) => record.arrival > after && record.arrival < before && matches(record, query),
+    );
+    if (order === 'newest') found.reverse();
+    return { items: copy(found.slice(0, limit).map(listed)), hasMore: found.length > limit };
+  }
+
+  async transitionsAfter(seq: number): Promise<Transition[]> {
+    const page: Transition[] = [];
+    for (const [lastSeq, { transitions }] of this.#openDisk().journal) {
+      if (lastSeq > seq)
+        for (const transition of transitions) if (transition.seq > seq) page.push(transition);
+      if (page.length >= PAGE_SIZE) break;
+    }
+    return copy(page.slice(0, PAGE_SIZE));
+  }
+
+  async statuses(): Promise<DestinationStatus[]> {
+    return this.#board.all();
+  }
+
+  async isIdle(): Promise<boolean> {
+    return this.#board.isIdle;
+  }
+
+  async expiredChunks(cutOff: number): Promise<JournalChunk[]> {
+    const page: JournalChunk[] = [];
+    for (const { transitions, committedAt } of this.#openDisk().journal.values()) {
+      if (committedAt > cutOff || page.length === PAGE_SIZE) break;
+      page.push({ transitions });
+    }
+    return copy(page);
+  }
+
+  /** What a commit erases is gone at once, so there is never anything to reclaim. */
+  isReclaimDue(): boolean {
+    return false;
+  }
+
+  async reclaim(): Promise<void> {}
+
+  async verifyMore(): Promise<boolean> {
+    return false;
+  }
+
+  async backUp(): Promise<void> {
+    throw new LastwordError('copy_failed', 'A store in memory cannot be backed up. Give the broker a path.');
+  }
+
+  async close(): Promise<void> {
+    this.#failure = failure('is closed');
+  }
+
+  #openDisk(): MemoryDisk {
+    if (this.#failure) throw this.#failure;
+    return this.#disk;
+  }
+}
+
+function failure(what: string, cause?: unknown): LastwordError {
+  return new LastwordError('store_failed', `The store in memory ${what}.`, { cause });
+}
+
+function listed({ record, earlierAttempts }: StoredMessage): ListedMessage {
+  return { record, attempts: record.attempt ? [...earlierAttempts, record.attempt] : [] };
+}
+
+function* inPages<Item>(items: Item[]): Iterable<Item[]> {
+  for (let start = 0; start < items.length; start += PAGE_SIZE)
+    yield copy(items.slice(start, start + PAGE_SIZE));
+}
