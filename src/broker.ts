@@ -1,6 +1,12 @@
 import type { MessageState } from '../machines/message.js';
+import { BulkCommand } from './commands/bulk.js';
+import { callBack } from './commands/callbacks.js';
+import { type DestinationControl, destinationControl } from './commands/destination-control.js';
+import { SendQueue } from './commands/send-queue.js';
 import type { Engine } from './engine/engine.js';
-import type { Sequencer } from './engine/sequencer.js';
+import type { Sequencer } from './engine/entity/sequencer.js';
+import { find } from './engine/inputs/find.js';
+import { cancel, decideOn, redrive, retryNow } from './engine/inputs/operator.js';
 import {
   batch,
   blockedOptions,
@@ -13,6 +19,7 @@ import {
 } from './input/arguments.js';
 import { listFilter, messageFilter, transitionFilter } from './input/filters.js';
 import { type Draft, draft, type Submission } from './input/submission.js';
+import { purge } from './maintenance/purge.js';
 import type {
   BatchItem,
   BodyOf,
@@ -48,21 +55,7 @@ import type { FaultGroup } from './model/overview.js';
 import { checkBodySize, toPayload } from './model/payload.js';
 import type { Reply } from './model/reply.js';
 import { subscribe } from './model/subscription.js';
-import type { Listening } from './server/listen.js';
-import type { Mount } from './server/mount.js';
-import type { ListenOptions, MountOptions } from './server/options.js';
-import { BulkCommand } from './services/bulk.js';
-import { callBack } from './services/callbacks.js';
-import type { Census } from './services/census.js';
-import { type DestinationControl, destinationControl } from './services/destination-control.js';
-import type { Feed } from './services/feed.js';
-import { find } from './services/find.js';
-import type { BrokerEvents, Listener, Listeners } from './services/listeners.js';
-import { cancel, decideOn, redrive, retryNow } from './services/operator.js';
-import { purge } from './services/purge.js';
-import { search } from './services/search.js';
-import { SendQueue } from './services/send-queue.js';
-import type { Timetable } from './services/timetable.js';
+import { search } from './queries/list.js';
 import {
   blockedEntities,
   describeEntity,
@@ -72,19 +65,26 @@ import {
   statsOf,
   summarise,
   toMessage,
-} from './services/views.js';
-import type { Waits } from './services/waits.js';
+} from './queries/views.js';
+import type { Waits } from './queries/waits.js';
+import type { Schedules } from './schedules/schedules.js';
+import type { Listening } from './server/listen.js';
+import type { Mount } from './server/mount.js';
+import type { ListenOptions, MountOptions } from './server/options.js';
 import { backUp } from './store/level/copy.js';
+import type { Feed } from './stream/feed.js';
+import type { BrokerEvents, Listener, Listeners } from './stream/listeners.js';
+import type { MachineStats } from './stream/machine-stats.js';
 import type { Destinations } from './transports/destination.js';
 import { reject, success } from './transports/handler.js';
 
 export interface BrokerParts {
   engine: Engine;
   feed: Feed;
-  census: Census;
+  machineStats: MachineStats;
   waits: Waits;
   listeners: Listeners;
-  timetable: Timetable;
+  schedules: Schedules;
   /** Servers that close with the broker. */
   servers: Set<{ close(): Promise<void> }>;
 }
@@ -240,7 +240,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** Each schedule's last and next run, and what it has skipped. */
   schedules(): Promise<ScheduleStatus[]> {
-    return this.#look(() => this.#parts.timetable.status());
+    return this.#look(() => this.#parts.schedules.status());
   }
 
   /** Removes settled messages and their bodies now. Faulted ones go only if `state` names them. */

@@ -4,12 +4,12 @@ import type { Transition } from '../model/message.js';
 import { Archive } from '../store/level/archive.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import type { Ledger } from '../store/level/ledger.js';
-import { STEPS_PER_ROUND } from './budget.js';
-import type { Clock } from './clock.js';
-import type { DestinationActor } from './destination-actor.js';
-import type { Flight } from './flight.js';
-import { type CallbackEndpoint, type Host, type Meter, type Observer, Runtime } from './runtime.js';
-import { SteadyClock } from './steady-clock.js';
+import { STEPS_PER_ROUND } from './base/budget.js';
+import type { Clock } from './base/clock.js';
+import { SteadyClock } from './base/steady-clock.js';
+import type { Flight } from './destination/attempt.js';
+import type { DestinationActor } from './destination/destination-actor.js';
+import { type CallbackEndpoint, type Host, type Meter, type Observer, Runtime } from './loop/runtime.js';
 
 export interface EngineOptions extends Pick<Host, 'clock' | 'definitions' | 'maxBacklog'> {
   callbackUrl?: () => string;

@@ -1,6 +1,6 @@
-import type { Clock } from '../engine/clock.js';
-import { CommitLoop } from '../engine/commit-loop.js';
-import { SteadyClock } from '../engine/steady-clock.js';
+import type { Clock } from '../engine/base/clock.js';
+import { SteadyClock } from '../engine/base/steady-clock.js';
+import { CommitLoop } from '../engine/loop/commit-loop.js';
 import { LastwordError } from '../model/errors.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import { sortable, under } from '../store/level/keys.js';

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
-import { type Clock, systemClock } from '../engine/clock.js';
+import { type Clock, systemClock } from '../engine/base/clock.js';
 import { keyText } from '../model/entity.js';
 import { callable, closeOptions, duration, folder, options, parseOptions } from '../model/options.js';
 import { warn } from '../model/warn.js';

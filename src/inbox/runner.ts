@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Clock } from '../engine/clock.js';
+import type { Clock } from '../engine/base/clock.js';
 import { LastwordError, quote, reasonOf } from '../model/errors.js';
 import { toPayload } from '../model/payload.js';
 import type { Entry, InboxStore } from './inbox-store.js';

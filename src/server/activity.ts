@@ -1,4 +1,4 @@
-import type { Clock } from '../engine/clock.js';
+import type { Clock } from '../engine/base/clock.js';
 import type { OutcomeKind } from '../model/message.js';
 import type { Activity } from '../model/overview.js';
 

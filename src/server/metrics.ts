@@ -1,9 +1,9 @@
 import { Gauge, Histogram, Registry } from 'prom-client';
 import { destinationStates } from '../../machines/destination.js';
 import { messageStates } from '../../machines/message.js';
-import type { Clock } from '../engine/clock.js';
+import type { Clock } from '../engine/base/clock.js';
 import type { Engine } from '../engine/engine.js';
-import type { Meter } from '../engine/runtime.js';
+import type { Meter } from '../engine/loop/runtime.js';
 import { healths } from '../model/health.js';
 import type { DestinationStats, OutcomeKind } from '../model/message.js';
 import { RecentActivity } from './activity.js';

@@ -1,6 +1,7 @@
 import { createHash, scryptSync } from 'node:crypto';
 import { nanoid } from 'nanoid';
 import type { Engine } from '../engine/engine.js';
+import { findRecord, unknownMessage } from '../engine/inputs/find.js';
 import { sendOptions } from '../input/submission.js';
 import type { SendOptions } from '../model/api.js';
 import { keyText } from '../model/entity.js';
@@ -8,8 +9,7 @@ import { type ErrorCode, LastwordError, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import type { Fault } from '../model/message.js';
 import { parseOptions } from '../model/options.js';
-import { findRecord, unknownMessage } from '../services/find.js';
-import type { StoredMessage } from '../services/views.js';
+import type { StoredMessage } from '../queries/views.js';
 import { toProblem } from './answer.js';
 import type { SenderOptions } from './options.js';
 

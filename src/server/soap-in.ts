@@ -4,7 +4,7 @@ import type { Reply } from '../model/reply.js';
 import { encodeInSteps } from '../model/text.js';
 import type { Problem } from '../model/wire.js';
 import type { Work } from '../model/work.js';
-import { type StoredMessage, toMessage } from '../services/views.js';
+import { type StoredMessage, toMessage } from '../queries/views.js';
 import { convertEnvelope } from '../transports/soap/convert.js';
 import { addingHeaders } from '../transports/soap/envelope.js';
 import { read } from '../transports/soap/reading.js';

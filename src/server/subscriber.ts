@@ -1,12 +1,12 @@
 import type { WebSocket } from 'ws';
 import type { BrokerParts } from '../broker.js';
-import type { Clock } from '../engine/clock.js';
+import type { Clock } from '../engine/base/clock.js';
 import { codeOf } from '../model/errors.js';
 import type { TransitionFilter } from '../model/filters.js';
 import type { Transition } from '../model/message.js';
 import type { MachinesSummary } from '../model/overview.js';
 import { HEARTBEAT_MS } from '../model/wire.js';
-import type { Feed } from '../services/feed.js';
+import type { Feed } from '../stream/feed.js';
 import { encodeFrame, framer } from './frames.js';
 
 /** With more than this unsent, the subscriber stops reading the feed, and catches up from disk later. */
@@ -31,7 +31,7 @@ export class Subscriber {
 
   constructor(
     socket: WebSocket,
-    { engine: { clock }, feed, census }: BrokerParts,
+    { engine: { clock }, feed, machineStats }: BrokerParts,
     after: number,
     filter: StreamFilter,
   ) {
@@ -51,7 +51,7 @@ export class Subscriber {
     });
     socket.send(encodeFrame({ type: 'hello', seq: feed.seq, opening: feed.opening }), TEXT);
     if (filter.machines === '1' || filter.machines === 'only')
-      void this.closed.then(census.watch((summary) => this.#summarise(summary)));
+      void this.closed.then(machineStats.watch((summary) => this.#summarise(summary)));
     if (filter.machines === 'only') return;
     this.#follow(feed, filter).then(
       () => this.close(1001, 'The broker is closing.'),

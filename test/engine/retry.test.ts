@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { backoffMs } from '../../src/engine/retry.js';
+import { backoffMs } from '../../src/engine/message/retry.js';
 import { handler, http, sapRetry } from '../../src/index.js';
 import { defaultSettings } from '../../src/model/settings.js';
 import { open } from '../support/broker.js';

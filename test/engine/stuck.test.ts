@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { STEPS_PER_ROUND } from '../../src/engine/budget.js';
+import { STEPS_PER_ROUND } from '../../src/engine/base/budget.js';
 import { handler, http, openBroker, reject, retryAfter, soap } from '../../src/index.js';
 import { openTestbed } from '../../src/testing/index.js';
 import { open, tempFolder } from '../support/broker.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { retryAfterMs } from '../../src/engine/retry-after.js';
+import { retryAfterMs } from '../../src/engine/message/retry-after.js';
 import { DAY } from '../support/steps.js';
 import { forAll, mutated } from './fuzz.js';
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { createActor } from 'xstate';
 import { machines } from '../../machines/index.js';
-import * as charts from '../../src/engine/chart.js';
+import * as charts from '../../src/engine/base/chart.js';
 import { factSetsOf, factsOf, liveActor, restingStatesOf } from './definitions.js';
 
 /** What a live actor does, which is another path through XState than the `transition()` that a chart asks. */

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { systemClock } from '../../src/engine/clock.js';
+import { systemClock } from '../../src/engine/base/clock.js';
 import { openIn } from '../../src/open.js';
 import { LevelDatabase } from '../../src/store/level/level-database.js';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { callBack, checkSecret, findExpectant } from '../../commands/callbacks.js';
 import { codeOf } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { RawBody } from '../../model/payload.js';
 import { Reply } from '../../model/reply.js';
 import { finishInSlices } from '../../model/work.js';
-import { callBack, checkSecret, findExpectant } from '../../services/callbacks.js';
 import { readCallback } from '../../transports/callback.js';
 import { json, problem } from '../answer.js';
 import { readBody } from '../request-body.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import type { DestinationControl } from '../../commands/destination-control.js';
 import { LastwordError, quote } from '../../model/errors.js';
 import { tuningOptions } from '../../model/settings.js';
-import type { DestinationControl } from '../../services/destination-control.js';
 import { type Answer, json } from '../answer.js';
 import { entityQuery } from '../requests.js';
 import * as responses from '../responses/status.js';

@@ -1,6 +1,6 @@
+import { unknownMessage } from '../../engine/inputs/find.js';
 import { toWireMessage } from '../../model/wire.js';
-import { unknownMessage } from '../../services/find.js';
-import { loadMessage } from '../../services/views.js';
+import { loadMessage } from '../../queries/views.js';
 import { json } from '../answer.js';
 import { filterBody, listQuery, redriveQuery, waitingFilterBody, waitQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';

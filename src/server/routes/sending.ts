@@ -7,7 +7,7 @@ import type { Receipt } from '../../model/message.js';
 import { RawBody } from '../../model/payload.js';
 import { toWireMessage } from '../../model/wire.js';
 import { finishInSlices } from '../../model/work.js';
-import { toMessage } from '../../services/views.js';
+import { toMessage } from '../../queries/views.js';
 import { messageIdOf, normaliseId } from '../../xml/envelope-id.js';
 import type { Envelope } from '../../xml/outline.js';
 import { type Answer, json, problem, toProblem } from '../answer.js';

@@ -1,0 +1,27 @@
+import type { Attempt } from '../../model/message.js';
+import type { MessageRecord } from '../../store/records.js';
+import type { Delivery } from '../../transports/transport.js';
+import type { Sequencer } from '../entity/sequencer.js';
+
+/** A message as its transport is given it. This throws if the user's `callbackUrl` function does. */
+export function deliveryOf(record: MessageRecord, bytes: Uint8Array, sequencer: Sequencer): Delivery {
+  const { id, destination, entity, version, key, format, contentType, relatesTo, correlation } = record;
+  const { runtime, settings } = sequencer.destination;
+  const baseUrl = correlation && runtime.host.callbacks.baseUrl?.();
+  return {
+    id,
+    destination,
+    entity,
+    version,
+    partial: record.partial === true,
+    headers: { ...record.headers },
+    attempt: (record.attempt as Attempt).number,
+    key,
+    sequence: settings.fence ? sequencer.marks.fence : undefined,
+    callbackUrl: baseUrl && `${baseUrl}/callbacks/${id}/${correlation?.secret}`,
+    relatesTo,
+    payload: { bytes, format, contentType },
+    idempotent: settings.idempotent !== false,
+    reliesOnKey: settings.idempotent === true,
+  };
+}

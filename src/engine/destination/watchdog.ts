@@ -1,0 +1,162 @@
+import type { Alert } from '../../model/health.js';
+import type { Budget } from '../base/budget.js';
+import type { Sleeper } from '../base/scheduler.js';
+import { type SortedSet, sortedSet } from '../base/sorted.js';
+import type { Sequencer } from '../entity/sequencer.js';
+import type { MessageActor } from '../message/message-actor.js';
+import type { DestinationActor } from './destination-actor.js';
+import { Troubles } from './troubles.js';
+
+type Queue = SortedSet<MessageActor>;
+
+const byAge = (): Queue => sortedSet((a, b) => a.since - b.since || a.arrival - b.arrival);
+const firstSince = (...queues: Queue[]): number =>
+  Math.min(...queues.map((queue) => queue.minKey()?.since ?? Number.POSITIVE_INFINITY));
+
+/**
+ * Knows how long each entity of a destination has waited, and alerts when that passes `stuckAfterMs`. An entity that
+ * fails while the receiver takes others gets an alert of its own. One alert for the destination covers all the rest,
+ * so an outage is one alert however large its backlog.
+ *
+ * Each entity with a change that has not arrived stands in one of four queues, as the message that has waited longest.
+ */
+export class Watchdog {
+  readonly troubles: Troubles;
+  /** Nothing shows that the trouble, if there is any, is the entity's own. */
+  readonly #waiting = byAge();
+  /** It has failed again after the receiver took others, or has patches behind a dead letter. */
+  readonly #failing = byAge();
+  /** It has only a dead letter, so it is stuck, but nothing of it waits. */
+  readonly #faulted = byAge();
+  /** It needs no alert: it has one, or waits for a callback or for the time that its handler asked for. */
+  readonly #excused = byAge();
+  readonly #queues = [this.#waiting, this.#failing, this.#faulted, this.#excused];
+  readonly #destination: DestinationActor;
+  readonly #alarm: Sleeper;
+
+  constructor(destination: DestinationActor) {
+    this.#destination = destination;
+    this.troubles = new Troubles(destination);
+    this.#alarm = destination.runtime.scheduler.checks.alarm(() => {});
+  }
+
+  /** The steady time of the oldest change that still waits. Infinity if none does. */
+  get waitingSince(): number {
+    return firstSince(this.#waiting, this.#failing, this.#excused);
+  }
+
+  /** To be called whenever an entity's messages have changed. */
+  track(sequencer: Sequencer): void {
+    const { oldest } = sequencer;
+    const trouble = this.troubles.of(sequencer);
+    const hasCaughtUp = !oldest || (trouble?.stuckSince !== undefined && this.#isRecent(oldest.since));
+    if (trouble && hasCaughtUp && sequencer.state !== 'awaiting') this.troubles.end(sequencer);
+
+    const queue = oldest && this.#queueFor(sequencer);
+    if (oldest === sequencer.tracked && (!oldest || queue?.has(oldest))) return;
+    this.untrack(sequencer);
+    if (!queue) return;
+    queue.set(oldest, undefined);
+    sequencer.tracked = oldest;
+  }
+
+  untrack(sequencer: Sequencer): void {
+    const { tracked } = sequencer;
+    if (tracked) this.#queues.some((queue) => queue.delete(tracked));
+    sequencer.tracked = undefined;
+  }
+
+  /** Raises and ends the alerts that are due. Returns true if it stopped only because it had used up `budget`. */
+  review(budget: Budget): boolean {
+    const { runtime, record } = this.#destination;
+    const isQuiet = this.#waiting.size + this.#failing.size + this.#faulted.size === 0;
+    if (isQuiet && record.stuckSince === undefined && this.#alarm.wakeAt === undefined) return false;
+    const now = runtime.steady.now();
+    const queues = [this.#waiting, this.#failing, this.#faulted];
+
+    for (let next = this.#nextOwnAlert(now); next; next = this.#nextOwnAlert(now)) {
+      if (budget.isSpent) return true;
+      budget.spend(() => this.#raiseOwn(next));
+    }
+    const since = firstSince(...queues);
+    if (record.stuckSince !== undefined) {
+      if (this.#isRecent(since)) this.#end();
+    } else if (this.#dueAt(since) <= now) {
+      const lone = this.#loneFailure();
+      if (lone) this.#raiseOwn(lone);
+      else this.#raise(since);
+    }
+
+    const dueTimes = queues.map((queue) => this.#dueAt(firstSince(queue))).filter((at) => at > now);
+    const nextAt = Math.min(...dueTimes);
+    runtime.scheduler.checks.set(this.#alarm, Number.isFinite(nextAt) ? nextAt : undefined);
+    return false;
+  }
+
+  /** The alerts that stand: the destination's, and then the entities'. */
+  *standing(): Generator<Alert> {
+    if (this.#destination.record.stuckSince !== undefined) yield this.#alert('stuck');
+    yield* this.troubles.standing();
+  }
+
+  #queueFor(sequencer: Sequencer): Queue | undefined {
+    const trouble = this.troubles.of(sequencer);
+    const isAlerted = trouble?.stuckSince !== undefined;
+    if (sequencer.state === 'blocked' && !sequencer.hasFollowers)
+      return trouble && !isAlerted ? this.#faulted : undefined;
+    if (isAlerted || trouble?.isDeferred || sequencer.state === 'awaiting') return this.#excused;
+    return trouble?.isOwn || sequencer.state === 'blocked' ? this.#failing : this.#waiting;
+  }
+
+  #nextOwnAlert(now: number): MessageActor | undefined {
+    // While the breaker is open, whatever an entity did before, it now waits for the receiver like the rest.
+    if (this.#destination.state !== 'healthy') return undefined;
+    return [this.#failing.minKey(), this.#faulted.minKey()].find(
+      (message) =>
+        message && this.#dueAt(message.since) <= now && this.troubles.hasTakenOthers(message.sequencer),
+    );
+  }
+
+  /** With nothing else to compare it with, an entity that the receiver answers with errors is named. */
+  #loneFailure(): MessageActor | undefined {
+    const tracked = this.#queues.reduce((sum, queue) => sum + queue.size, 0);
+    if (tracked > 1 || this.troubles.stuck > 0 || this.#destination.record.failing !== 'answering')
+      return undefined;
+    const message = this.#queues.find((queue) => queue.size > 0)?.minKey();
+    return message && this.troubles.of(message.sequencer) && message;
+  }
+
+  #raiseOwn(message: MessageActor): void {
+    this.troubles.raise(message);
+    this.track(message.sequencer);
+  }
+
+  #raise(since: number): void {
+    const { runtime } = this.#destination;
+    this.#destination.update().stuckSince = runtime.steady.toWall(since);
+    runtime.alerts.add(this.#alert('stuck'));
+  }
+
+  #end(): void {
+    this.#destination.runtime.alerts.add(this.#alert('unstuck'));
+    this.#destination.update().stuckSince = undefined;
+  }
+
+  #alert(type: Alert['type']): Alert {
+    const { name, stuckSince, lastFailure } = this.#destination.record;
+    return { type, destination: name, since: stuckSince as number, lastFailure };
+  }
+
+  /** When a wait becomes too long. One that was asked for, by a pause, does not count. */
+  #dueAt(since: number): number {
+    const { record, settings, quietUntil } = this.#destination;
+    if (record.paused) return Number.POSITIVE_INFINITY;
+    return Math.max(Math.max(since, record.resumedAt ?? since) + settings.stuckAfterMs, quietUntil);
+  }
+
+  /** An alert ends only well below the limit, so that a wait which hovers around it does not alert again and again. */
+  #isRecent(since: number): boolean {
+    const { runtime, settings } = this.#destination;
+    return runtime.steady.now() - since < settings.stuckAfterMs / 2;
+  }
+}

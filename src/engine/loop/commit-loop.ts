@@ -1,0 +1,69 @@
+import { withoutContext } from '../../model/context.js';
+import type { Clock } from '../base/clock.js';
+
+interface Deferred {
+  promise: Promise<void>;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+function deferred(): Deferred {
+  const settlers = {} as Omit<Deferred, 'promise'>;
+  const promise = new Promise<void>((resolve, reject) => Object.assign(settlers, { resolve, reject }));
+  return { promise, ...settlers };
+}
+
+/** Runs one round at a time, for as long as anyone asks for another. A round that fails is the last. */
+export class CommitLoop {
+  readonly #clock: Clock;
+  readonly #round: () => Promise<void>;
+  readonly #onFailure: (error: unknown) => Error;
+  #wanted = false;
+  #running = false;
+  #next: Deferred | undefined;
+  #failure: Error | undefined;
+
+  /** `onFailure` returns the error that those who wait are given. */
+  constructor(clock: Clock, round: () => Promise<void>, onFailure: (error: unknown) => Error) {
+    this.#clock = clock;
+    this.#round = round;
+    this.#onFailure = onFailure;
+  }
+
+  request(): void {
+    this.#wanted = true;
+    if (!this.#running) void withoutContext(() => this.#run());
+  }
+
+  /** Resolves after a round that starts later than this call. All who wait for one round share one promise. */
+  committed(): Promise<void> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    this.#next ??= deferred();
+    this.request();
+    return this.#next.promise;
+  }
+
+  async #run(): Promise<void> {
+    this.#running = true;
+    while (this.#wanted) {
+      await this.#clock.nextTurn();
+      const waiting = this.#next;
+      this.#next = undefined;
+      this.#wanted = false;
+      try {
+        await this.#round();
+        waiting?.resolve();
+      } catch (error) {
+        this.#fail(error, waiting);
+        return;
+      }
+    }
+    this.#running = false;
+  }
+
+  #fail(error: unknown, waiting: Deferred | undefined): void {
+    this.#failure = this.#onFailure(error);
+    waiting?.reject(this.#failure);
+    this.#next?.reject(this.#failure);
+  }
+}

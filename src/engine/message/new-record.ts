@@ -1,0 +1,59 @@
+import { randomUUID } from 'node:crypto';
+import type { Submission } from '../../input/submission.js';
+import { arrivalOf } from '../../model/id.js';
+import type { MessageRecord } from '../../store/records.js';
+import { extendHistory } from '../../store/state-history.js';
+import { messageChart } from '../base/chart.js';
+import type { SteadyClock } from '../base/steady-clock.js';
+
+/** Names every field, so that all records have one shape. */
+export function newRecord(
+  id: string,
+  submission: Submission,
+  epoch: number | undefined,
+  steady: SteadyClock,
+): MessageRecord {
+  const { destination, entity, version, payload, headers, idempotencyKey, at, delayMs, expiresAt, report } =
+    submission;
+  const key = randomUUID();
+  const now = steady.read();
+  return {
+    id,
+    arrival: arrivalOf(id),
+    destination,
+    entity,
+    version,
+    epoch,
+    partial: submission.partial || undefined,
+    report,
+    relatesTo: submission.relatesTo,
+    dated: at !== undefined || undefined,
+    format: payload.format,
+    contentType: payload.contentType,
+    size: payload.bytes.length,
+    bundle: 0,
+    offset: 0,
+    headers,
+    idempotencyKey,
+    acceptedAt: now.wall,
+    firstKey: key,
+    state: messageChart.initial,
+    stateHistory: extendHistory('', messageChart.initial),
+    updatedAt: now.wall,
+    dueAt: delayMs === undefined ? at : now.steady + delayMs,
+    expiresAt,
+    key,
+    attempt: undefined,
+    forgiven: undefined,
+    doubt: undefined,
+    crashes: undefined,
+    reply: undefined,
+    fault: undefined,
+    supersededBy: undefined,
+    correlation: undefined,
+    callbacks: undefined,
+    since: steady.fromWall(now.wall),
+    deferrals: undefined,
+    strikes: undefined,
+  };
+}

@@ -1,0 +1,38 @@
+import type { Audience, Engine } from '../engine/engine.js';
+import { isRecoverable, type LastwordError } from '../model/errors.js';
+import type { KeyValueStore } from '../store/level/key-value.js';
+
+const FIRST_WAIT_MS = 1000;
+const LONGEST_WAIT_MS = 30_000;
+
+/** Reopens the store after a failed write, until that works. A full disk then needs only room, not a restart. */
+export class StoreReopener implements Audience {
+  readonly #engine: Engine;
+  readonly #openStore: () => Promise<KeyValueStore>;
+  #waitMs = FIRST_WAIT_MS;
+  #failedAt = Number.NEGATIVE_INFINITY;
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(engine: Engine, openStore: () => Promise<KeyValueStore>) {
+    this.#engine = engine;
+    this.#openStore = openStore;
+  }
+
+  stopped(reason: LastwordError): void {
+    this.#cancelTimer?.();
+    // Damage does not heal, and must be looked at before anything else is written.
+    if (isRecoverable(reason)) this.#tryLater();
+  }
+
+  #tryLater(): void {
+    const { clock } = this.#engine;
+    // Each revival may cost the messages in flight an attempt, so a disk that keeps filling is tried less often.
+    const isRepeat = clock.monotonic() - this.#failedAt <= 2 * LONGEST_WAIT_MS;
+    this.#waitMs = isRepeat ? Math.min(2 * this.#waitMs, LONGEST_WAIT_MS) : FIRST_WAIT_MS;
+    this.#failedAt = clock.monotonic();
+    const revive = () =>
+      this.#engine.restart(this.#openStore).catch((error) => isRecoverable(error) && this.#tryLater());
+    // Not in the background: this may be all that keeps a process with a backlog alive.
+    this.#cancelTimer = clock.setTimer(this.#waitMs, revive);
+  }
+}

@@ -1,0 +1,30 @@
+import type { Audience, Engine } from '../engine/engine.js';
+
+/** Most tables are 2 MiB, which makes some 20 MiB a second. */
+const PAUSE_MS = 100;
+
+/** Verifies, a table at a time, what opening had no time for. Damage stops the engine. */
+export class StoreVerifier implements Audience {
+  readonly #engine: Engine;
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+    void this.#step();
+  }
+
+  stopped(): void {
+    this.#cancelTimer?.();
+  }
+
+  restarted(): void {
+    void this.#step();
+  }
+
+  async #step(): Promise<void> {
+    const engine = this.#engine;
+    // A step fails only when the engine has stopped, and the engine reports that itself.
+    const isMoreLeft = await engine.read(() => engine.ledger.store.verifyMore?.()).catch(() => false);
+    if (isMoreLeft) this.#cancelTimer = engine.clock.setTimer(PAUSE_MS, () => this.#step(), true);
+  }
+}

@@ -1,0 +1,172 @@
+import type { Sleeper } from '../engine/base/scheduler.js';
+import type { Engine } from '../engine/engine.js';
+import { findRecord } from '../engine/inputs/find.js';
+import type { Runtime } from '../engine/loop/runtime.js';
+import type { Plan } from '../input/schedules.js';
+import { draft, type Submission } from '../input/submission.js';
+import { withoutContext } from '../model/context.js';
+import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/errors.js';
+import { isSettled, type Receipt, type ScheduleStatus, type Skip } from '../model/message.js';
+import { finishInSlices } from '../model/work.js';
+import type { ScheduleRecord } from '../store/records.js';
+import type { Listeners } from '../stream/listeners.js';
+
+/** A tick that is reached later than this was missed, as when the machine slept. */
+const ON_TIME_MS = 60_000;
+/** A clock that goes back further than this is taken to have been wrong, as cron takes it. */
+const MAX_SET_BACK_MS = 3 * 60 * 60_000;
+const BODY_TIMEOUT_MS = 10 * 60_000;
+const MISSES_COUNTED = 1000;
+const SKIPS_KEPT = 10;
+const REWINDS_KEPT = 100;
+
+/** Sends one schedule's ticks. A tick's message and the note that it was sent share a commit, so it is sent once. */
+export class Schedule {
+  readonly #engine: Engine;
+  readonly #listeners: Listeners;
+  readonly #plan: Plan;
+  /** A restart of the engine brings a new runtime, and new schedules with it. */
+  readonly #runtime: Runtime;
+  readonly #alarm: Sleeper;
+  #openedAt: number;
+  #record: ScheduleRecord;
+
+  /** To be made in a decision. */
+  constructor(engine: Engine, listeners: Listeners, plan: Plan) {
+    this.#engine = engine;
+    this.#runtime = engine.runtime;
+    this.#listeners = listeners;
+    this.#plan = plan;
+    this.#openedAt = engine.clock.now();
+    // It fails only when the engine has stopped, which the engine reports itself.
+    this.#alarm = engine.runtime.scheduler.dates.alarm(() =>
+      queueMicrotask(() => this.#tick().catch(() => {})),
+    );
+    const timetable = `${plan.cron} ${plan.timeZone}`;
+    const stored = engine.ledger.schedule(plan.name);
+    const floor = stored?.timetable === timetable ? 0 : this.#openedAt;
+    this.#record = { skipped: 0, skips: [], through: 0, ...stored, timetable };
+    this.#advance({ through: Math.max(floor, this.#record.through) });
+    this.followClock();
+  }
+
+  /**
+   * Goes back with a clock that has been set far back, so as not to stay silent until the time that it wrongly
+   * showed. To be called after each commit: the scheduler asks for one every minute while it has an alarm.
+   */
+  followClock(): void {
+    const now = this.#engine.clock.now();
+    const { through, rewoundFrom = [] } = this.#record;
+    const isTicking = this.#alarm.wakeAt === undefined;
+    if (through - now <= MAX_SET_BACK_MS || isTicking) return;
+    this.#openedAt = now - ON_TIME_MS;
+    this.#runtime.input(() =>
+      this.#advance({ through: this.#openedAt, rewoundFrom: [...rewoundFrom, through].slice(-REWINDS_KEPT) }),
+    );
+  }
+
+  status(): ScheduleStatus {
+    const { name, destination, cron, timeZone, next } = this.#plan;
+    const { lastRun, through, skipped, skips } = this.#record;
+    const state = lastRun && findRecord(this.#engine.ledger, lastRun.id)?.state;
+    return {
+      name,
+      destination,
+      cron,
+      timeZone,
+      lastRun: lastRun && { ...lastRun, state },
+      nextAt: next(through),
+      skipped,
+      skips: [...skips],
+    };
+  }
+
+  async #tick(): Promise<void> {
+    const { next, latest, missed, overlap } = this.#plan;
+    const now = this.#engine.clock.now();
+    const { through, rewoundFrom = [] } = this.#record;
+    const at = next(through) as number;
+    const newest = Math.max(at, latest(now) ?? at);
+    const isMissed = (tick: number): boolean =>
+      tick < newest || tick < this.#openedAt || now - tick > ON_TIME_MS;
+
+    // It was the set-back that was wrong, and the ticks that the clock has now jumped over were dealt with before.
+    const regained = Math.max(...rewoundFrom.filter((time) => time <= now));
+    if (isMissed(at) && at <= regained)
+      return this.#engine.decide(() => this.#advance({ through: regained }));
+    if (missed === 'all' && isMissed(at)) return this.#run(at);
+    if (missed === 'skip' && isMissed(newest))
+      return this.#skip('missed', newest, this.#count(at, newest + 1));
+    if (at < newest) return this.#skip('missed', latest(newest - 1) ?? at, this.#count(at, newest));
+    const state = this.#engine.decideNow(() => this.status()).lastRun?.state;
+    return overlap === 'skip' && state && !isSettled(state) ? this.#skip('overlap', at, 1) : this.#run(at);
+  }
+
+  async #run(at: number): Promise<void> {
+    const { destination, definition, entity, headers } = this.#plan;
+    const engine = this.#engine;
+    let submission: Submission;
+    try {
+      const value = await this.#body(at);
+      const { reading } = draft(destination, definition, value, { entity, headers }, engine.clock.now());
+      submission = await finishInSlices(reading);
+    } catch (error) {
+      return engine.runtime === this.#runtime ? this.#fail(at, error) : undefined;
+    }
+    if (engine.runtime !== this.#runtime) return;
+    try {
+      await engine.decide(() => {
+        const [{ id }] = engine.runtime.intake.accept([submission]) as [Receipt];
+        this.#advance({ through: at, lastRun: { at, id } });
+      });
+    } catch (error) {
+      if (!isRefusal(error) || codeOf(error) === 'broker_closed') throw error;
+      await this.#fail(at, error);
+    }
+  }
+
+  /** A function that never answers would otherwise end the schedule without a word. */
+  async #body(at: number): Promise<unknown> {
+    const { name, body } = this.#plan;
+    if (typeof body !== 'function') return body;
+    let cancelTimer: (() => void) | undefined;
+    return new Promise((resolve, reject) => {
+      cancelTimer = this.#engine.clock.setTimer(
+        BODY_TIMEOUT_MS,
+        () => reject(new Error('its body function took over ten minutes')),
+        true,
+      );
+      Promise.resolve(withoutContext(() => body({ schedule: name, at: new Date(at) }))).then(resolve, reject);
+    }).finally(() => cancelTimer?.());
+  }
+
+  async #fail(at: number, cause: unknown): Promise<void> {
+    await this.#skip('failed', at, 1);
+    const message = `The schedule ${quote(this.#plan.name)} sent nothing for ${new Date(at).toISOString()}: ${reasonOf(cause)}`;
+    this.#listeners.report(
+      new LastwordError(cause instanceof LastwordError ? cause.code : 'invalid_body', message, { cause }),
+    );
+  }
+
+  async #skip(reason: Skip['reason'], at: number, count: number): Promise<void> {
+    const skip: Skip = Object.freeze({ schedule: this.#plan.name, at, reason, count });
+    const { skipped, skips } = this.#record;
+    await this.#engine.decide(() =>
+      this.#advance({ through: at, skipped: skipped + count, skips: [...skips, skip].slice(-SKIPS_KEPT) }),
+    );
+    this.#listeners.skipped(skip);
+  }
+
+  #advance(change: Partial<ScheduleRecord>): void {
+    this.#record = { ...this.#record, ...change };
+    this.#runtime.ledger.putSchedule(this.#plan.name, this.#record);
+    this.#runtime.scheduler.dates.set(this.#alarm, this.#plan.next(this.#record.through));
+  }
+
+  /** The ticks from `first` up to, and without, `end`. */
+  #count(first: number, end: number): number {
+    let count = 0;
+    for (let tick = first; tick < end && count < MISSES_COUNTED; tick = this.#plan.next(tick) ?? end) count++;
+    return count;
+  }
+}
