@@ -1,3 +1,5 @@
+import { escapeText } from '../xml/write.js';
+
 // How a secret is recognised in what a receiver has written, and what takes its place.
 
 /** A secret this long is blanked wherever it stands. A shorter one may be part of any text by chance. */
@@ -66,4 +68,9 @@ export function hideInBytes(original: Uint8Array, hide: Hide): Buffer {
   const units = bytes.subarray(0, bytes.length - (bytes.length % 2));
   const hidden = isBigEndian ? recode(units.swap16(), 'utf16le').swap16() : recode(units, 'utf16le');
   return Buffer.concat([hidden, bytes.subarray(units.length)]);
+}
+
+/** A secret as a fault might quote it: plain, from the request's XML, or from that as text. */
+export function xmlSpellings(secret: string): string[] {
+  return [secret, escapeText(secret), escapeText(escapeText(secret))];
 }

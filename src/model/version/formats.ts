@@ -1,5 +1,5 @@
+import { LastwordError, quote } from '../errors.js';
 import { looksRounded } from '../rounding.js';
-import { invalidVersion } from './given.js';
 import { flat, TEXT, UNREADABLE, type VersionKey } from './key.js';
 import { numberKey } from './numbers.js';
 import { dottedKey, hexKey } from './runs.js';
@@ -88,4 +88,8 @@ function likelyFormat(text: string): VersionFormat | undefined {
   // Digits alone have one order in either base, but the next of 16/3002D50 or 0027:0758 may have a letter.
   if (hexKey(text) && /[a-fx/:]/i.test(text.replace(/^W\/|-(?:a|b)\d*$/, ''))) return 'hex';
   return DOTTED_LOOK.test(text) ? 'dotted' : undefined;
+}
+
+export function invalidVersion(version: unknown, problem: string): LastwordError {
+  return new LastwordError('invalid_version', `The version ${quote(version)} ${problem}.`);
 }

@@ -1,6 +1,5 @@
-import { LastwordError, quote } from '../errors.js';
 import { isCoarse } from '../rounding.js';
-import type { VersionFormat } from './formats.js';
+import { invalidVersion, type VersionFormat } from './formats.js';
 
 export type Version = string | number | bigint | Date;
 
@@ -42,8 +41,4 @@ function checkNumber(version: unknown, format: VersionFormat | undefined): void 
   if (format === 'dotted' && !Number.isInteger(version)) {
     throw invalidVersion(version, 'is a number, which cannot tell 1.10 from 1.1. Give it as text');
   }
-}
-
-export function invalidVersion(version: unknown, problem: string): LastwordError {
-  return new LastwordError('invalid_version', `The version ${quote(version)} ${problem}.`);
 }

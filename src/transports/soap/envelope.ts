@@ -4,13 +4,14 @@ import { applyEdits, type Edit, insertion, prepending, removal } from '../../xml
 import { addressingHeader, isSapMessageId } from '../../xml/envelope-id.js';
 import { isAddressing, prefixOf, SAP_MESSAGE_ID, SOAP, type SoapVersion } from '../../xml/namespaces.js';
 import { type Landmark, type Outline, outlineInSteps } from '../../xml/outline.js';
+import { xmlSpellings } from '../hiding.js';
 import type { Content } from '../http/endpoint.js';
 import { actionAfter, type RequestAddressing, requestHeaders } from './addressing.js';
 import { convertEnvelope } from './convert.js';
 import { keyInBody } from './message-header.js';
 import type { Operation } from './operation.js';
 import type { KeyPlacement, SoapSettings } from './options.js';
-import { securityHeader, xmlSpellings } from './security.js';
+import { securityHeader } from './security.js';
 import type { SoapHeaders } from './soap-headers.js';
 
 export interface Letter extends RequestAddressing {

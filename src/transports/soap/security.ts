@@ -33,8 +33,3 @@ export function securityHeader({
     '</wsse:UsernameToken></wsse:Security>',
   ].join('');
 }
-
-/** A secret as a fault might quote it: plain, from the request's XML, or from that as text. */
-export function xmlSpellings(secret: string): string[] {
-  return [secret, escapeText(secret), escapeText(escapeText(secret))];
-}

@@ -2,12 +2,12 @@ import { invalidBody } from '../../model/payload.js';
 import { isSecurity } from '../../xml/envelope-id.js';
 import { isAddressing, type QName } from '../../xml/namespaces.js';
 import { type Element, parseTree } from '../../xml/tree.js';
+import { xmlSpellings } from '../hiding.js';
 import type { OutgoingMessage } from '../transport.js';
 import { concernsAccess, namesCredential } from './credential-names.js';
 import { type Fragment, fragmentXml, wrapped } from './fragment.js';
 import { writeHeader } from './objects/header.js';
 import type { Message } from './operation.js';
-import { xmlSpellings } from './security.js';
 
 export type SoapHeaderFunction<Body> = (
   message: OutgoingMessage<Body>,

@@ -12,7 +12,7 @@ import {
   type Type,
   type Wildcard,
 } from './model.js';
-import type { Schema } from './schema.js';
+import type { Resolver } from './resolver.js';
 import { restricted, textOf } from './simple-type.js';
 import type { Source } from './source.js';
 
@@ -25,12 +25,12 @@ export class DeclaredComplexType implements ComplexType {
   readonly kind = 'complex';
   readonly name: QName | undefined;
   readonly abstract: boolean;
-  readonly #schema: Schema;
+  readonly #schema: Resolver;
   readonly #source: Source;
   #read: Definition | undefined;
   #derived: ComplexType[] | undefined;
 
-  constructor(schema: Schema, source: Source) {
+  constructor(schema: Resolver, source: Source) {
     this.name = source.get('name') ? source.name(true) : undefined;
     this.abstract = source.is('abstract');
     this.#schema = schema;
@@ -76,7 +76,7 @@ export class DeclaredComplexType implements ComplexType {
 export const derivationOf = (type: Source): Source | undefined =>
   type.child('complexContent', 'simpleContent')?.child('extension', 'restriction');
 
-function readDefinition(schema: Schema, source: Source): Definition {
+function readDefinition(schema: Resolver, source: Source): Definition {
   const step = derivationOf(source);
   const baseName = step?.reference('base');
   if (step && baseName?.uri === SOAP_ENCODING && baseName.local === 'Array') return readArray(schema, step);
@@ -107,7 +107,7 @@ export const sequenceOf = (particles: Particle[]): Particle => ({
   max: 1,
 });
 
-function readArray(schema: Schema, step: Source): Definition {
+function readArray(schema: Resolver, step: Source): Definition {
   const declared = step.children('attribute').find(({ element }) => attributeOf(element, 'arrayType'));
   const itemName = attributeOf(declared?.element, 'arrayType')?.replace(/\[[\d,]*\]$/, '');
   const element = step.child(...GROUPS)?.child('element');
@@ -119,14 +119,14 @@ function readArray(schema: Schema, step: Source): Definition {
   return { arrayOf, attributes: [], content: { term, min: 0, max: Number.POSITIVE_INFINITY } };
 }
 
-function readParticle(schema: Schema, source: Source): Particle | undefined {
+function readParticle(schema: Resolver, source: Source): Particle | undefined {
   const maxOccurs = source.get('maxOccurs') ?? '1';
   const max = maxOccurs === 'unbounded' ? Number.POSITIVE_INFINITY : Number(maxOccurs);
   const term = max > 0 ? readTerm(schema, source) : undefined;
   return term && { term, min: Number(source.get('minOccurs') ?? '1'), max };
 }
 
-function readTerm(schema: Schema, source: Source): Particle['term'] | undefined {
+function readTerm(schema: Resolver, source: Source): Particle['term'] | undefined {
   const name = source.reference('ref');
   if (source.tag === 'any') return readWildcard(source);
   if (source.tag === 'element')
@@ -159,7 +159,7 @@ function readWildcard(source: Source): Wildcard {
 }
 
 function readAttributes(
-  schema: Schema,
+  schema: Resolver,
   owner: Source,
   inherited: readonly Attribute[],
 ): Pick<Definition, 'attributes' | 'anyAttribute'> {
@@ -182,7 +182,7 @@ function readAttributes(
   return { attributes: [...attributes.values()], anyAttribute };
 }
 
-function readAttribute(schema: Schema, use: Source): Attribute {
+function readAttribute(schema: Resolver, use: Source): Attribute {
   const name = use.reference('ref');
   const declaration = schema.find('attribute', name) ?? use;
   return {

@@ -1,7 +1,7 @@
 import type { QName } from '../../../xml/namespaces.js';
 import { ANY_TYPE } from './builtins.js';
 import type { ElementDeclaration, Type } from './model.js';
-import type { Schema } from './schema.js';
+import type { Resolver } from './resolver.js';
 import type { Source } from './source.js';
 
 export class DeclaredElement implements ElementDeclaration {
@@ -12,12 +12,12 @@ export class DeclaredElement implements ElementDeclaration {
   readonly abstract: boolean;
   readonly fixed: string | undefined;
   readonly qualifiesChildren: boolean;
-  readonly #schema: Schema;
+  readonly #schema: Resolver;
   readonly #source: Source;
   #type: Type | undefined;
   #substitutes: ElementDeclaration[] | undefined;
 
-  constructor(schema: Schema, source: Source, isGlobal: boolean) {
+  constructor(schema: Resolver, source: Source, isGlobal: boolean) {
     ({ uri: this.uri, local: this.local } = source.name(isGlobal));
     this.nillable = source.is('nillable');
     this.abstract = source.is('abstract');

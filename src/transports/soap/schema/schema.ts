@@ -4,17 +4,15 @@ import { ANY_TYPE, builtinType } from './builtins.js';
 import { DeclaredComplexType, derivationOf } from './complex-type.js';
 import { DeclaredElement } from './element.js';
 import { type ComplexType, type ElementDeclaration, expandedName, type Type } from './model.js';
+import type { DefinitionKind, Resolver } from './resolver.js';
 import { readSimpleType } from './simple-type.js';
 import { invalidSchema, type SchemaDocument, Source } from './source.js';
-
-/** The kinds of global definition, each with names of its own. */
-type Kind = 'element' | 'attribute' | 'type' | 'group' | 'attributeGroup';
 
 /** Counting through references, which XML's own depth does not bound. */
 const MAX_DEPTH = 200;
 
 /** All the schemas of a WSDL. Only their global names are read at first, and each definition when it is needed. */
-export class Schema {
+export class Schema implements Resolver {
   /** By kind and local name. */
   readonly #globals = new Map<string, Source[]>();
   readonly #built = new Map<SchemaDocument, Map<Element, unknown>>();
@@ -52,10 +50,7 @@ export class Schema {
     return this.#named('type', local).map((source) => this.typeAt(source));
   }
 
-  // The rest is for the readers of definitions in this folder.
-
-  /** `from` is what refers to it. */
-  find(kind: Kind, name: QName | undefined, from?: Source): Source | undefined {
+  find(kind: DefinitionKind, name: QName | undefined, from?: Source): Source | undefined {
     const all = (name && this.#globals.get(`${kind} ${name.local}`)) ?? [];
     const own = from?.redefinition ? all.findIndex(({ element }) => element === from.redefinition) : -1;
     return all.find(({ document }, index) => index > own && document.namespace === name?.uri);
@@ -67,7 +62,6 @@ export class Schema {
     );
   }
 
-  /** The type that an attribute such as `type` or `base` names, or else the one that is written inside. */
   typeIn(source: Source, attribute: string): Type | undefined {
     const name = source.reference(attribute);
     if (name) return this.type(name, source) ?? ANY_TYPE;
@@ -83,7 +77,6 @@ export class Schema {
     return this.#descendants('element', name).map((source) => this.#element(source));
   }
 
-  /** What a definition stands for, which is built the first time only. */
   once<Built>(source: Source, build: () => Built): Built {
     const built = this.#built.get(source.document) ?? new Map<Element, unknown>();
     this.#built.set(source.document, built);
@@ -91,7 +84,6 @@ export class Schema {
     return built.get(source.element) as Built;
   }
 
-  /** For a step that follows a reference, and so might never end. */
   nested<Result>(step: () => Result): Result {
     if (this.#depth >= MAX_DEPTH)
       throw invalidSchema(`has definitions that are circular, or nested more than ${MAX_DEPTH} deep`);
@@ -108,12 +100,12 @@ export class Schema {
   }
 
   /** Services often repeat a schema. The first definition of a name counts. */
-  #named(kind: Kind, local: string): Source[] {
+  #named(kind: DefinitionKind, local: string): Source[] {
     const all = this.#globals.get(`${kind} ${local}`) ?? [];
     return all.filter((source) => source === this.find(kind, source.name(true)));
   }
 
-  #descendants(kind: Kind, name: QName): Source[] {
+  #descendants(kind: DefinitionKind, name: QName): Source[] {
     this.#heirs ??= this.#indexHeirs();
     const heirsOf = (parent: QName) => this.#heirs?.get(`${kind} ${expandedName(parent)}`) ?? [];
     const found = new Set(heirsOf(name));
@@ -139,7 +131,7 @@ export class Schema {
   }
 }
 
-const kindOf = ({ tag }: Source): Kind => (tag.endsWith('Type') ? 'type' : (tag as Kind));
+const kindOf = ({ tag }: Source): DefinitionKind => (tag.endsWith('Type') ? 'type' : (tag as DefinitionKind));
 
 function add(index: Map<string, Source[]>, key: string, source: Source): void {
   if (!index.get(key)?.push(source)) index.set(key, [source]);

@@ -1,9 +1,9 @@
 import { ANY_SIMPLE_TYPE } from './builtins.js';
 import type { SimpleType, Type } from './model.js';
-import type { Schema } from './schema.js';
+import type { Resolver } from './resolver.js';
 import type { Source } from './source.js';
 
-export function readSimpleType(schema: Schema, source: Source): SimpleType {
+export function readSimpleType(schema: Resolver, source: Source): SimpleType {
   const name = source.get('name') ? source.name(true) : undefined;
   const step = source.child('restriction', 'list', 'union');
   if (step?.tag === 'restriction') return { ...restricted(textOf(schema.typeIn(step, 'base')), step), name };
