@@ -43,6 +43,11 @@ export const folder: z.ZodType<string, string | URL> = z.union(
   },
 );
 
+export const headerName = z
+  .string()
+  .regex(/^[\w-]+$/, 'expected a header name')
+  .toLowerCase();
+
 export const abortSignal = z.instanceof(AbortSignal, { error: 'expected an AbortSignal' });
 
 export function callable<Fn>(): z.ZodCustom<Fn, Fn> {

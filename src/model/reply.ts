@@ -2,7 +2,7 @@ import { toBase64 } from '@exodus/bytes/base64.js';
 import { followReferences } from '../xml/multi-references.js';
 import { soapVersionOf } from '../xml/namespaces.js';
 import { toValue, type XmlObject } from '../xml/to-object.js';
-import { childOf, parseTree } from '../xml/tree.js';
+import { childOf, type Element, parseTree } from '../xml/tree.js';
 import { limits } from './limits.js';
 import { decodeText } from './text.js';
 
@@ -54,9 +54,8 @@ export class Reply {
    * stay text. An MTOM attachment stands in its place as base64. Without such an element, it is empty.
    */
   payload<Value = XmlObject>(): Value {
-    if (this.truncated) throw new SyntaxError('The reply was cut short, so its XML is incomplete.');
-    const root =
-      this.bytes.length > 0 ? followReferences(parseTree(this.text()), limits.replyBytes) : undefined;
+    checkComplete(this);
+    const root = xmlRootOf(this);
     const element = root && soapVersionOf(root) ? childOf(root, 'Body', root.uri)?.children[0] : root;
     const value = element && toValue(element, (href) => this.included(href));
     return (
@@ -78,4 +77,13 @@ export class Reply {
     const attachment = this.attachments.find(({ id }) => id === decoded || id === cid);
     return attachment && toBase64(attachment.bytes);
   }
+}
+
+export function checkComplete({ truncated }: Reply): void {
+  if (truncated) throw new SyntaxError('The reply was cut short, so its XML is incomplete.');
+}
+
+/** Parses a reply's XML, and follows the references of SOAP encoding. An empty reply has no root. */
+export function xmlRootOf(reply: Reply): Element | undefined {
+  return reply.bytes.length > 0 ? followReferences(parseTree(reply.text()), limits.replyBytes) : undefined;
 }

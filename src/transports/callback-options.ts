@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { callable, duration, options } from '../model/options.js';
+import { callable, duration, headerName, options } from '../model/options.js';
 import type { Reply } from '../model/reply.js';
 import type { Classify } from './http/classify.js';
 
@@ -37,11 +37,7 @@ export const callbackOptions = options(
     cancel: options({ destination: z.string(), body: z.custom<string | object>().optional() }).optional(),
     faultActions: z.array(z.string()).optional(),
     classify: callable<Classify>().optional(),
-    header: z
-      .string()
-      .regex(/^[\w-]+$/, 'expected a header name')
-      .toLowerCase()
-      .optional(),
+    header: headerName.optional(),
   },
   '{ timeoutMs: 60_000 }',
 );

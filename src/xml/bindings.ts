@@ -1,7 +1,5 @@
 import { LastwordError } from '../model/errors.js';
-
-const XML = 'http://www.w3.org/XML/1998/namespace';
-const XMLNS = 'http://www.w3.org/2000/xmlns/';
+import { XML } from './namespaces.js';
 
 /** Namespaces are compared at every element, so a vast one would make each of them slow. */
 const MAX_URI_LENGTH = 8192;
@@ -34,9 +32,4 @@ export class Bindings {
       this.#uris.set(last.prefix, last.uri);
     }
   }
-}
-
-/** XML keeps two prefixes and their namespaces to itself. */
-export function isReserved(prefix: string, uri: string): boolean {
-  return prefix === 'xmlns:' || uri === XMLNS || (prefix === 'xml:') !== (uri === XML);
 }

@@ -13,6 +13,8 @@ export const ADDRESSING: Record<AddressingVersion, string> = {
 
 export const WSS = 'http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-';
 export const SAP_MESSAGE_ID = 'http://www.sap.com/webas/640/soap/features/messageId/';
+export const XML = 'http://www.w3.org/XML/1998/namespace';
+const XMLNS = 'http://www.w3.org/2000/xmlns/';
 export const XOP = 'http://www.w3.org/2004/08/xop/include';
 export const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
 
@@ -38,3 +40,8 @@ export const localOf = (name: string): string => name.slice(name.indexOf(':') + 
 
 /** With its colon, or empty. */
 export const prefixOf = (name: string): string => name.slice(0, name.indexOf(':') + 1);
+
+/** Whether a declaration misuses `xml` or `xmlns`, or their namespaces, which XML reserves. `prefix` has its colon. */
+export function isReserved(prefix: string, uri: string): boolean {
+  return prefix === 'xmlns:' || uri === XMLNS || (prefix === 'xml:') !== (uri === XML);
+}

@@ -3,9 +3,10 @@ import { limits } from '../model/limits.js';
 import { invalidBody } from '../model/payload.js';
 import { Malformed } from '../model/text.js';
 import { STEP_LENGTH, type Work } from '../model/work.js';
-import { Bindings, isReserved } from './bindings.js';
+import { Bindings } from './bindings.js';
 import { type Data, type Dialect, endOfStep, readData } from './characters.js';
-import { localOf, prefixOf, type QName } from './namespaces.js';
+import { QUALIFIED_NAME } from './names.js';
+import { isReserved, localOf, prefixOf, type QName } from './namespaces.js';
 
 export interface Tag extends QName {
   /** With its prefix. */
@@ -37,9 +38,7 @@ const MAX_ATTRIBUTES = 100_000;
 const ATTRIBUTES_PER_STEP = 2048;
 const NONE: ReadonlyMap<string, string> = new Map();
 
-const NAME_START = String.raw`A-Z_a-z\xC0-\xD6\xD8-\xF6\xF8-\u02FF\u0370-\u037D\u037F-\u1FFF\u200C\u200D\u2070-\u218F\u2C00-\u2FEF\u3001-\uDB7F\uDC00-\uDFFF\uF900-\uFDCF\uFDF0-\uFFFD`;
-const LOCAL_NAME = String.raw`[${NAME_START}][\u0300-\u036F${NAME_START}\d.\xB7\u203F\u2040-]*`;
-const NAME = new RegExp(`${LOCAL_NAME}(?::${LOCAL_NAME})?`, 'y');
+const NAME = new RegExp(QUALIFIED_NAME, 'y');
 const S = String.raw`[ \t\r\n]`;
 const SPACE = new RegExp(`${S}+`, 'y');
 const PADDING = /[\0- ]+/y;

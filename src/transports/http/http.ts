@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Headers } from '../../model/headers.js';
-import { callable, options, parseOptions } from '../../model/options.js';
+import { callable, headerName, options, parseOptions } from '../../model/options.js';
 import { Destination, type DestinationOptions, destinationShape } from '../destination.js';
 import type { Delivery, Transport } from '../transport.js';
 import { addressing, type UrlOption, urlOption } from './address.js';
@@ -28,11 +28,7 @@ const httpOptions = options(
     method: z.preprocess((name) => String(name).toUpperCase(), z.enum(methods)).default('POST'),
     classify: callable<Classify>().optional(),
     keyHeader: options({
-      name: z
-        .string()
-        .regex(/^[\w-]+$/, 'expected a header name')
-        .toLowerCase()
-        .default('idempotency-key'),
+      name: headerName.default('idempotency-key'),
       quoted: z.boolean().default(false),
     }).prefault({}),
     ...destinationShape,

@@ -1,7 +1,8 @@
 import { quote } from '../../../model/errors.js';
-import { type QName, XSI } from '../../../xml/namespaces.js';
-import { escapeAttribute, isName } from '../../../xml/write.js';
-import { SOAP_ENCODING, XML, XSD } from '../schema/builtins.js';
+import { isWritableName } from '../../../xml/names.js';
+import { type QName, XML, XSI } from '../../../xml/namespaces.js';
+import { escapeAttribute } from '../../../xml/write.js';
+import { SOAP_ENCODING, XSD } from '../schema/builtins.js';
 import { isObject } from './parse.js';
 import { misfit, type Place } from './place.js';
 
@@ -48,7 +49,7 @@ export function readName(name: string, scope: Scope, place: Place | undefined, v
   const brace = name.startsWith('{') ? name.lastIndexOf('}') : -1;
   const rest = name.slice(brace + 1);
   const colon = rest.indexOf(':');
-  if (!isName(rest) || (brace > 0 && colon > 0))
+  if (!isWritableName(rest) || (brace > 0 && colon > 0))
     throw misfit(quote(name), place?.parent, ', which is not a name in XML');
   if (brace > 0) return { uri: name.slice(1, brace), local: rest };
   if (colon < 0) return { local: name };

@@ -1,12 +1,9 @@
-import { type QName, XSI } from '../../../xml/namespaces.js';
-import { isName } from '../../../xml/write.js';
+import { isWritableName } from '../../../xml/names.js';
+import { isReserved, type QName, XSI } from '../../../xml/namespaces.js';
 import type { OutgoingElement, Text } from '../../../xml/write-tree.js';
-import { XML } from '../schema/builtins.js';
 import { type GivenName, isDeclaration, type Prefixes, readName, type Scope, withDefault } from './names.js';
 import type { JsonObject } from './parse.js';
 import { misfit, type Place } from './place.js';
-
-const XMLNS = 'http://www.w3.org/2000/xmlns/';
 
 /** An element's name and attributes, and the namespaces that they and the object's own declarations leave in scope. */
 export class StartTag {
@@ -28,7 +25,7 @@ export class StartTag {
     let prefixes: Map<string, string> | undefined;
     for (const key of keys.filter(isDeclaration)) {
       const [uri, prefix] = [object[key], key.slice('@xmlns:'.length)];
-      if (typeof uri !== 'string' || !isName(key.slice(1)) || !mayDeclare(prefix, uri.trim()))
+      if (typeof uri !== 'string' || !isWritableName(key.slice(1)) || !mayDeclare(prefix, uri.trim()))
         throw misfit('a namespace declaration', { parent: place, key }, ' that XML does not allow');
       if (!prefix) this.scope = withDefault(this.scope, uri);
       else {
@@ -80,6 +77,5 @@ export class StartTag {
 }
 
 function mayDeclare(prefix: string, uri: string): boolean {
-  if (prefix === 'xmlns' || uri === XMLNS || (prefix && !uri)) return false;
-  return (prefix === 'xml') === (uri === XML);
+  return (!prefix || uri !== '') && !isReserved(`${prefix}:`, uri);
 }

@@ -3,7 +3,6 @@ import type { ComplexType, SimpleType, Type, Wildcard } from './model.js';
 
 export const XSD = 'http://www.w3.org/2001/XMLSchema';
 export const SOAP_ENCODING = 'http://schemas.xmlsoap.org/soap/encoding/';
-export const XML = 'http://www.w3.org/XML/1998/namespace';
 
 const NAMES =
   `anySimpleType string normalizedString token language Name NCName NMTOKEN ID IDREF ENTITY anyURI QName

@@ -1,7 +1,7 @@
 import { LastwordError } from '../../../model/errors.js';
-import type { QName } from '../../../xml/namespaces.js';
+import { type QName, XML } from '../../../xml/namespaces.js';
 import { type Element, resolve } from '../../../xml/tree.js';
-import { XML, XSD } from './builtins.js';
+import { XSD } from './builtins.js';
 
 export interface SchemaDocument {
   root: Element;

@@ -1,9 +1,7 @@
 import { invalidOption } from '../../../model/errors.js';
-import { limits } from '../../../model/limits.js';
-import type { Reply } from '../../../model/reply.js';
-import { followReferences } from '../../../xml/multi-references.js';
+import { checkComplete, type Reply, xmlRootOf } from '../../../model/reply.js';
 import { soapVersionOf } from '../../../xml/namespaces.js';
-import { childOf, parseTree } from '../../../xml/tree.js';
+import { childOf } from '../../../xml/tree.js';
 import { Cached } from '../../cached.js';
 import { Endpoint } from '../../http/endpoint.js';
 import type { Message } from '../operation.js';
@@ -18,9 +16,9 @@ export function replyReader<Result>(settings: SoapSettings): (reply: Reply) => P
     if (settings.wsdl === undefined)
       throw invalidOption('read()', 'the destination has no wsdl to read by. Use reply.payload()');
     const { message } = await described.get(() => describeReply(settings));
-    if (reply.truncated) throw new SyntaxError('The reply was cut short, so its XML is incomplete.');
-    if (!message || reply.bytes.length === 0) return {} as Result;
-    const root = followReferences(parseTree(reply.text()), limits.replyBytes);
+    checkComplete(reply);
+    const root = message && xmlRootOf(reply);
+    if (!root) return {} as Result;
     const body = soapVersionOf(root) && childOf(root, 'Body', root.uri);
     if (!body || childOf(body, 'Fault', root.uri))
       throw new SyntaxError(
