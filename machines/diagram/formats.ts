@@ -36,7 +36,7 @@ const STYLE = `
   .choice rect { stroke-dasharray: 4 3 }
 `;
 
-/** A picture that stands alone, and follows the reader's light or dark theme. */
+/** A standalone SVG that follows the reader's light or dark theme. */
 export function toSvg(machine: AnyStateMachine): string {
   const graph = graphOf(machine);
   const { width, height, states, edges } = layOut(graph);

@@ -1,11 +1,11 @@
-// What the exported pictures and the console's live ones both draw with.
+// Geometry that the exported SVG files and the console's live charts share.
 
 export interface Point {
   x: number;
   y: number;
 }
 
-/** Its point is its centre. */
+/** `x` and `y` are the centre of the box. */
 export interface Box extends Point {
   width: number;
   height: number;
@@ -19,7 +19,7 @@ export function lineY({ y }: Box, index: number, count: number): number {
   return y + (index - (count - 1) / 2) * LABEL.lineHeight + 4;
 }
 
-/** A box as the attributes of an SVG `rect`, whose point is its top left corner. */
+/** Converts a box to the attributes of an SVG `rect`, whose `x` and `y` are its top left corner. */
 export function rectOf({ x, y, width, height }: Box): Record<'x' | 'y' | 'width' | 'height', number> {
   return { x: x - width / 2, y: y - height / 2, width, height };
 }

@@ -10,9 +10,9 @@ export interface StateShape {
 export interface EdgeShape {
   from: string;
   to: string;
-  /** Their events, or for a choice their guards. */
+  /** The event of each transition, or its guard if it leaves a choice. */
   labels: string[];
-  /** Each in full: `event [guard] / actions`. */
+  /** Each transition in full: `event [guard] / actions`. */
   rules: string[];
 }
 
@@ -25,7 +25,7 @@ export interface Graph {
   internal: string[];
 }
 
-/** What there is to draw of a machine, read from its definition. */
+/** Reads the states and edges to draw from a machine's definition. */
 export function graphOf({ id, root }: AnyStateMachine): Graph {
   const nodes: AnyStateNode[] = Object.values(root.states);
   const edges = new Map<string, EdgeShape>();

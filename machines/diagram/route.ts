@@ -33,7 +33,7 @@ export function pathOf(route: Route, all: Route[]): string {
   return steps.join('');
 }
 
-/** The edges at one side of a state are spread along it, in the order in which they come. */
+/** Where an edge meets a state. The edges on one side are spread along it, sorted so that they do not cross. */
 function portOf(route: Route, state: Box, all: Route[]): Point {
   const nearest = ({ from, via }: Route): Point => (from === state ? via[0] : via.at(-1)) as Point;
   const sideOf = (each: Route): number => Math.sign(nearest(each).x - state.x);

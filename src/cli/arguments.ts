@@ -3,7 +3,7 @@ import { messageStates } from '../../machines/message.js';
 import type { Headers } from '../model/headers.js';
 import { parseSpan } from '../model/words.js';
 
-// Readers of option values.
+// Parsers for the values of command-line options.
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');

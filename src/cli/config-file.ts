@@ -10,7 +10,7 @@ import { listenOptions } from '../server/options.js';
 const NAMES = ['lastword.config.mjs', 'lastword.config.js'] as const;
 const EXAMPLE = '"lastword serve --help" shows one.';
 
-/** `openBroker` checks its own. The rest is checked here, before the broker can deliver anything. */
+/** `openBroker` checks these options. The others are checked here, before the broker can deliver anything. */
 const brokerOption = z.unknown().optional();
 const configOptions = options({
   path: brokerOption,
@@ -44,7 +44,7 @@ export async function loadConfig(file: string): Promise<Config & Required<Pick<C
   return { ...config, listen, path: typeof path === 'string' && path ? resolve(dirname(file), path) : path };
 }
 
-/** Puts a refused option down to the file, since the user never called `openBroker`. */
+/** Rewords an option error to name the config file, since the user never called `openBroker`. */
 export function blame(file: string): (error: unknown) => never {
   return (error) => {
     if (codeOf(error) !== 'invalid_option') throw error;

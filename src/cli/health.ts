@@ -37,7 +37,7 @@ function describeStats(all: [string, DestinationStats][]): string {
   ].join('\n\n');
 }
 
-/** `undefined` for a destination that has never had any. */
+/** Returns `undefined` for a destination that has no trouble to report. */
 function describeTrouble(name: string, stats: DestinationStats): string | undefined {
   const { state, lastFailure, lastSuccessAt } = stats;
   const facts = Object.entries({

@@ -12,7 +12,7 @@ export interface Line {
 
 /** The lines of a file or pipe that are not blank, as many at a time as have arrived. */
 export async function* readLines(input: Readable): AsyncGenerator<Line[]> {
-  // Split before decoding, a byte to a character, so that bad bytes spoil only their own line.
+  // Lines are split as Latin-1 and decoded afterwards, so that invalid bytes spoil only their own line.
   let unfinished = '';
   let count = 0;
   const numbered = (raw: string[]): Line[] =>
@@ -28,7 +28,7 @@ export async function* readLines(input: Readable): AsyncGenerator<Line[]> {
   yield numbered([unfinished]);
 }
 
-/** `trim` takes a BOM and a carriage return too. */
+/** `trim` also removes a byte order mark and a carriage return. */
 function textOf(raw: string): string | undefined {
   const bytes = Buffer.from(raw, 'latin1');
   return isUtf8(bytes) ? bytes.toString().trim() : undefined;

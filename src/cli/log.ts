@@ -32,7 +32,7 @@ export function logEvents(broker: Broker, log: Log): void {
   broker.on('stuck', (alert) => logAlert(alert, log));
   broker.on('unstuck', (alert) => logAlert(alert, log));
   broker.on('warning', ({ code, message, destination }) => {
-    // Every alert has a line already.
+    // The `stuck` listener has already logged each alert.
     if (code !== 'stuck') log('warning', `Warning: ${message}`, { code, destination, reason: message });
   });
   broker.on('recovered', () => log('recovered', 'Recovered: the store is open again'));
@@ -40,7 +40,7 @@ export function logEvents(broker: Broker, log: Log): void {
 }
 
 function logAlert({ type, destination, entity, id, since, lastFailure }: Alert, log: Log): void {
-  // A failure's reason can quote a body, and no purge reaches a log.
+  // Only the code is logged: a failure's reason can quote a body, and `purge` cannot erase a log.
   const code = lastFailure?.code;
   const subject = entity === undefined ? id && `message ${id}` : `entity ${entity}`;
   const about = `${destination}${subject ? `, ${subject}` : ''}`;

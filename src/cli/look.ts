@@ -15,7 +15,7 @@ type ListFlags = RemoteFlags & MessageFilter & { limit: number; oldest?: boolean
 
 export async function tail({ url, token, json, count, ...filter }: TailFlags): Promise<void> {
   const client = clientOf({ url, token });
-  // The stream would try for ever. A wrong address should be an error.
+  // The stream retries for ever, so a plain request goes first to turn a wrong address into an error.
   await client.stats();
   let connected = true;
   let left = count ?? Number.POSITIVE_INFINITY;

@@ -43,13 +43,13 @@ export async function command(verb: keyof typeof DONE, ids: string[], flags: Com
   if (total.refused > 0) process.exitCode = EXIT.failed;
 }
 
-/** A whole destination has waits that are no message's: a `Retry-After` holds it even while nothing waits. */
+/** A destination is retried as a whole, since a `Retry-After` can hold it even while it has no waiting message. */
 export async function retryNow(ids: string[], flags: CommandFlags): Promise<void> {
   const { url, token, json, all, destination, ...narrower } = flags;
   const isWhole =
     ids.length === 0 && Object.keys(narrower).length === 0 && (all || destination !== undefined);
   const client = clientOf({ url, token });
-  // `pause` and `resume` take a destination's name in this place.
+  // A destination's name is accepted in place of an id, as `pause` and `resume` take it.
   if (ids.length === 1 && Object.hasOwn(await client.stats(), ids[0] as string))
     return retryNow([], { ...flags, destination: ids[0] });
   if (!isWhole) return command('retry-now', ids, flags);

@@ -4,7 +4,7 @@ import { duration, header, port, timeFromNow, wholeNumber } from './arguments.js
 import { CONFIG_HELP, EXIT_HELP, SEND_HELP } from './help.js';
 import { byAge, byFault, byPlace, stateOption, withConnection } from './shared-options.js';
 
-// The command line, and nothing of the commands: each loads when it is run, so that `--help` is quick.
+// This file only declares the commands. Each command's code loads when it is run, so that `--help` is quick.
 
 const sending = () => import('./send.js');
 const looking = () => import('./look.js');
@@ -16,7 +16,7 @@ export function program(): Command {
   const root = new Command('lastword')
     .description('Durable, latest-wins delivery to HTTP and SOAP services.')
     .version(version)
-    // Without this, `send --version 3` would print ours.
+    // Without this, `send --version 3` would print the version of Lastword.
     .enablePositionalOptions()
     .addHelpText('after', EXIT_HELP)
     .exitOverride();

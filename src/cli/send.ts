@@ -40,7 +40,8 @@ export async function send(destination: string, files: string[], flags: SendFlag
   // A misspelt name should not leave half of the files sent.
   for (const file of sources) if (file !== '-') await checkFile(file);
   const client = clientOf(flags);
-  // A wrong address, token or destination is no fault of the first message, and need not wait for a pipe.
+  // Checked first, so that a wrong address, token or destination is reported without waiting for piped input, and is
+  // not blamed on the first message.
   await client.destination(destination).state.catch((error) => {
     // A sender's token may not look at destinations.
     if (codeOf(error) !== 'forbidden') throw error;
@@ -86,7 +87,7 @@ async function checkFile(file: string): Promise<void> {
     throw new LastwordError('invalid_option', `${quote(file, 300)} is a folder. Name the files in it.`);
 }
 
-/** The file's name and the line make each message's idempotency key its own. */
+/** The file's name and the line number are added to the idempotency key, to make it unique to each message. */
 function optionsOf(flags: SendFlags, name: string | undefined, line: number | undefined): SendOptions {
   const { entity, version, partial, at, delay: delayMs, expires: expiresAt, header: headers } = flags;
   const idempotencyKey = flags.idempotencyKey && [flags.idempotencyKey, name, line].filter(Boolean).join(':');

@@ -29,7 +29,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
         token: givenToken,
       })
       .catch(blame(file));
-    // A token that was given is never logged. One that was generated can be learnt in no other way.
+    // A configured token is never logged. A generated token is, since the user has no other way to learn it.
     const generated = givenToken ? undefined : token;
     const consoleNote = listen.only ? '' : `, with the console at ${url}/`;
     log('listening', `Listening on ${url}${consoleNote}`, { url, token: generated });

@@ -1,4 +1,4 @@
-/** Only the first is caught, so a second one ends the process at once. */
+/** Resolves on SIGTERM or SIGINT. Only the first signal is caught, so a second ends the process at once. */
 export function nextSignal(): Promise<string> {
   return new Promise((resolve) => {
     const stop = (signal: string): void => {

@@ -8,7 +8,7 @@ import { number, plural } from '../model/words.js';
 import { type Line, readLines } from './lines.js';
 import { printable } from './terminal.js';
 
-/** A file or standard input, to be cut into messages. A refusal names the place in it. */
+/** A file or standard input, to be split into messages. Errors give its name and the line. */
 export interface Source {
   name: string;
   input: Readable;
@@ -31,7 +31,7 @@ export async function sendWhole({ name, input, send }: Source): Promise<void> {
       checkBodySize(error.received ?? 0);
       throw error;
     });
-    // It is what a command that failed leaves behind.
+    // Empty input usually means that the command which was to produce it failed.
     if (bytes.length === 0) throw invalidBody('is empty');
     await send([{ bytes }]);
   } catch (error) {
@@ -43,7 +43,7 @@ export async function sendWhole({ name, input, send }: Source): Promise<void> {
   }
 }
 
-/** On a bad line it sends those before it and stops, so that the rest can follow in order. */
+/** At a bad line, sends the lines before it and stops, so that the rest can be sent later and stay in order. */
 export async function sendLines(
   { name, input, send }: Source,
   { fromLine = 1, isOneOfSeveral, isQuiet }: LinesOptions,

@@ -3,12 +3,15 @@ import { number } from '../model/words.js';
 
 const CONTROL = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Users' text must not move the cursor, start a line or turn the ones after it around. */
+/**
+ * Escapes control characters, so that users' text cannot move the cursor, start a line or reverse the text
+ * direction.
+ */
 export function printable(text: string): string {
   return text.replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** The same for text of several lines, which is indented so that it cannot pass for ours. */
+/** Escapes text of several lines, and indents it so that it cannot be mistaken for the command's own output. */
 export function block(text: string): string {
   return text
     .trimEnd()
@@ -17,7 +20,7 @@ export function block(text: string): string {
     .join('\n');
 }
 
-/** Resolves once written, so that a slow pipe cannot fill memory, and with whether anyone still reads. */
+/** Resolves once the text is written, so that a slow pipe cannot fill memory. Gives false if the pipe is closed. */
 export function print(text: string): Promise<boolean> {
   return new Promise((resolve) => process.stdout.write(`${text}\n`, (error) => resolve(!error)));
 }
@@ -55,13 +58,13 @@ export const coloured = (text: string): string => styled(STYLES.get(text.trim())
 
 export const dim = (text: string): string => styled('dim', text);
 
-// One long text should not push every row off the screen. `show` and `--json` have it whole.
+// Long cells are cut, so that they do not push the table off the screen. `show` and `--json` give the whole text.
 export const KEY_WIDTH = 48;
 export const NOTE_WIDTH = 80;
 
 export type Cell = string | number | undefined;
 
-/** Numbers are set to the right. A column headed STATE, HEALTH or OUTCOME is coloured. */
+/** Numbers are right-aligned. A column headed STATE, HEALTH or OUTCOME is coloured. */
 export function table(header: string[], rows: Cell[][]): string {
   const texts = rows.map((row) =>
     row.map((cell) => (typeof cell === 'number' ? number(cell) : printable(cell ?? ''))),
@@ -81,7 +84,7 @@ export function table(header: string[], rows: Cell[][]): string {
   ].join('\n');
 }
 
-/** One line of JSON. What `JSON.stringify` leaves raw is escaped too, which keeps its value. */
+/** One line of JSON. Control characters that `JSON.stringify` leaves raw are escaped too, which changes no value. */
 export const jsonLine = (value: unknown): string => printable(JSON.stringify(value));
 
 export const timestamp = (time: number): string => new Date(time).toISOString();

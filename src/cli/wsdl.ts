@@ -31,7 +31,7 @@ export async function wsdl(
     const text = types
       ? typescriptOf(chosen)
       : JSON.stringify(sampleOf(chosen.request()), undefined, json ? 0 : 2);
-    // The escapes that this makes mean the same in JSON and in TypeScript.
+    // The escapes that `printable` writes are valid in both JSON and TypeScript.
     await print(text.split('\n').map(printable).join('\n'));
     return;
   }

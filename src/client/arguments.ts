@@ -1,7 +1,7 @@
 import { invalidOption, notAnId } from '../model/errors.js';
 import { unknownOptions } from '../model/spelling.js';
 
-// The server checks whatever reaches it. These check what would be lost or changed on the way.
+// The server validates requests. These functions catch only the mistakes that encoding a request would hide.
 
 export function checkNames(where: string, options: object, known: readonly string[]): void {
   const unknown = Object.keys(options).find((name) => !known.includes(name));

@@ -60,7 +60,7 @@ export function connect<D extends Catalogue = Record<string, Accepting<unknown>>
 export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   readonly #connection: Connection;
   readonly #scopes = new Scopes();
-  /** A stream that starts "now" must have joined before a later call can make a transition. */
+  /** Requests wait for this, so that a stream which starts "now" cannot miss the transitions of a later call. */
   #joining: Promise<unknown> = Promise.resolve();
 
   constructor(connection: Connection) {
@@ -219,7 +219,10 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     });
   }
 
-  /** Hands over a summary of all three machines twice a second, across reconnections. Resolves once it is ended. */
+  /**
+   * Calls `onSummary` twice a second with a summary of all three machines, across reconnections. Resolves when the
+   * watch ends.
+   */
   async watchMachines(watch: MachinesWatch): Promise<void> {
     checkNames('watchMachines()', watch, ['onSummary', 'onConnection', 'signal']);
     await this.#scopes.run(watch.signal, (ended) =>
@@ -259,7 +262,10 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     });
   }
 
-  /** A broker that has never answered is more likely a wrong address than a restart, so it is asked once first. */
+  /**
+   * The first request is not retried, since no answer at that point more likely means a wrong address than a
+   * restart.
+   */
   #wait<Result>(
     route: string,
     isDone: (result: Result) => boolean,

@@ -10,12 +10,12 @@ export interface ClientOptions {
 export interface Call {
   query?: object;
   body?: string | Uint8Array<ArrayBuffer>;
-  /** For text, JSON by default. */
+  /** The default for a string body is JSON. */
   contentType?: string;
   signal?: AbortSignal;
 }
 
-/** Where the server is, and how one request is made of it. */
+/** Holds the server's address and token, and makes requests to it. */
 export class Connection {
   readonly token: string;
   readonly #base: string;
@@ -74,10 +74,10 @@ export class Connection {
   }
 }
 
-/** A template tag that keeps each value one segment of the path. */
+/** A template tag that encodes each value as a single path segment. */
 export function path(texts: TemplateStringsArray, ...values: unknown[]): string {
   const segments = values.map((value) => {
-    // URL parsers resolve these, encoded or not, and the request would reach another route.
+    // URL parsers resolve `.` and `..` even when they are encoded, so the request would reach another route.
     if (/^\.{0,2}$/.test(String(value)))
       throw new LastwordError('invalid_option', `${quote(value)} cannot be part of a URL's path.`);
     return encodeURIComponent(String(value));

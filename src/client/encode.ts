@@ -10,7 +10,7 @@ import type { Call } from './connection.js';
 /** Random, so that no user's text begins with it. */
 const MARKER = `special-${Math.random().toFixed(15).slice(2)}`;
 
-/** One message of a batch as JSON text. What JSON would spoil without a word is refused here. */
+/** Encodes one message of a batch as JSON text. Refuses values that JSON would silently change. */
 export function encodeItem({
   body,
   entity,
@@ -29,7 +29,8 @@ export function encodeItem({
   const bytes = bytesOf(body);
   if (bytes) return JSON.stringify({ ...fields, base64: toBase64(bytes) });
   if (typeof body === 'string') return JSON.stringify({ ...fields, body });
-  // What becomes of bytes, bigints and the like depends on the destination, so the server gets them as they are.
+  // How bytes, bigints and the like are written depends on the destination, so they are marked for the server to
+  // convert.
   const marked = markSpecials(body, MARKER);
   const json = toJson(marked);
   // A value that JSON writes as a string, such as a Date, would be taken for text and lose its quotes.
@@ -43,7 +44,7 @@ export function encodeItem({
   return `{"body":${json},${JSON.stringify({ ...fields, marker: marked === body ? undefined : MARKER }).slice(1)}`;
 }
 
-/** A number stays one, since whether it can be read depends on the destination's `versionFormat`. */
+/** A number is sent as a number, since the destination's `versionFormat` decides whether numbers are allowed. */
 function encodeVersion(version: Version): string | number {
   const text = versionText(version);
   return typeof version === 'number' ? version : text;

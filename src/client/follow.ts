@@ -8,7 +8,7 @@ import type { Connection } from './connection.js';
 import { readStream } from './socket.js';
 
 export interface RemoteFilter<Name extends string = string> extends TransitionFilter<Name> {
-  /** Told each time the stream connects or loses its connection. */
+  /** Called each time the stream connects or loses its connection. */
   onConnection?: (connected: boolean) => void;
 }
 
@@ -16,10 +16,13 @@ export interface MachinesWatch extends Pick<RemoteFilter, 'onConnection' | 'sign
   onSummary: (summary: MachinesSummary) => void;
 }
 
-/** A browser's WebSocket cannot be paused. With this many unread, it is dropped, and resumed once they are read. */
+/**
+ * A browser's WebSocket cannot be paused. So the socket is closed at this many unread transitions, and reopened
+ * once they are read.
+ */
 const MAX_BUFFERED = 50_000;
 const RETRY_MS = { first: 100, longest: 5000 };
-/** Refusals that the next try would get too. */
+/** Errors that a retry would get too. */
 const LASTING: readonly ErrorCode[] = [
   'unauthorized',
   'forbidden',
@@ -31,14 +34,14 @@ const LASTING: readonly ErrorCode[] = [
 
 /** Follows the stream from now on, across lost connections and restarts of the broker. */
 export class Follower {
-  /** Resolves once the first try to connect has ended, and with it the stream's starting point is fixed. */
+  /** Resolves once the first connection attempt has ended, which fixes the stream's starting point. */
   readonly joined: Promise<void>;
   readonly #connection: Connection;
   readonly #filter: RemoteFilter & Partial<MachinesWatch>;
   readonly #signal: AbortSignal;
   readonly #runs: Run[] = [];
   #buffered = 0;
-  /** Tries in a row on which a plain request got through, and the upgrade did not. */
+  /** How many times in a row the WebSocket upgrade failed while a plain request got through. */
   #unpassed = 0;
   #isFirstTry = true;
   #after: number | undefined;
@@ -130,13 +133,13 @@ export class Follower {
     this.#wakeReader();
   }
 
-  /** A WebSocket is not told why it was refused, so the same is asked over plain HTTP. */
+  /** A WebSocket is not told why it was refused, so the request is repeated over plain HTTP to get the error. */
   async #explainRefusal(): Promise<void> {
     await this.#connection
       .request('GET', '/stream', { query: this.#query(), signal: this.#signal })
       .catch((error) => {
         const code = codeOf(error);
-        // If that goes on, the app or a proxy does not pass upgrades on.
+        // If `upgrade_required` keeps coming, the app or a proxy does not forward upgrades.
         this.#unpassed = code === 'upgrade_required' ? this.#unpassed + 1 : 0;
         if (LASTING.some((lasting) => lasting === code) || this.#unpassed >= 3) throw error;
         // A wrong address would otherwise look like a quiet broker.

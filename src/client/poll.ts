@@ -4,7 +4,7 @@ import { codeOf } from '../model/errors.js';
 const WAIT_MS = 25_000;
 const RECONNECT_MS = 500;
 
-/** Asks the server to wait, again and again and across its restarts, until it answers with something done. */
+/** Long-polls the server, across its restarts, until an answer satisfies `isDone`. */
 export async function poll<Result>(
   ask: (waitMs: number) => Promise<Result>,
   isDone: (result: Result) => boolean,

@@ -4,7 +4,7 @@ import { childController } from '../model/abort.js';
 export class Scopes {
   readonly #open = new Set<AbortController>();
 
-  /** Aborts with `parent`, and on `abortAll`. It is kept until then. */
+  /** Returns a controller that aborts with `parent` or on `abortAll`. It is tracked until it aborts. */
   open(parent: AbortSignal | undefined): AbortController {
     const scope = childController(parent);
     if (!scope.signal.aborted) this.#open.add(scope);
@@ -12,7 +12,7 @@ export class Scopes {
     return scope;
   }
 
-  /** A scope that ends with the work. */
+  /** Runs `work` with a signal that also aborts once the work has ended. */
   async run<Result>(
     parent: AbortSignal | undefined,
     work: (signal: AbortSignal) => Promise<Result>,

@@ -19,7 +19,7 @@ async function socketClass(): Promise<SocketClass> {
     WebSocket?: unknown;
     process?: { versions?: { node?: string } };
   };
-  // Node 20 has none of its own, and later ones cannot hang up on a server that has stalled.
+  // Node uses `ws`: Node 20 has no WebSocket, and that of later versions cannot disconnect from a stalled server.
   if (builtIn && !process?.versions?.node) return builtIn as SocketClass;
   // In a bundle for the browser, as Electron's pages run, `ws` is an empty stub.
   return ((await import('ws')).WebSocket ?? builtIn) as SocketClass;

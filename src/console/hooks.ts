@@ -17,7 +17,7 @@ export function useLive(topic?: Topic): Live {
 }
 
 export interface Loaded<Data> {
-  /** Boxed, since `undefined` can be an answer. The last good answer stays while the broker is out of reach. */
+  /** Wrapped in an object, since the data can be `undefined`. The last result stays while the broker is unreachable. */
   result?: { data: Data };
   error?: unknown;
 }
@@ -54,7 +54,7 @@ export function useLoad<Data>(load: (client: Client) => Promise<Data>, key = '')
   return loaded.key === key ? loaded : {};
 }
 
-/** The time, for a component that counts. */
+/** The current time. The component is drawn again every second. */
 export function useNow(): number {
   const [, setTick] = useState(0);
   useEffect(() => {

@@ -7,13 +7,13 @@ import {
 } from '../client/index.js';
 import { codeOf, reasonOf } from '../model/errors.js';
 
-/** However busy the broker is, a view asks it no more often than this. And however quiet, no less. */
+/** The time between refreshes of a view, while the broker's state is changing and while it is not. */
 const REFRESH_MS = { busy: 1000, quiet: 5000 };
 const NOTICE_MS = 6000;
 
 export type Topic = 'summary' | 'connection' | 'refresh' | 'notice' | 'question';
 
-/** A command that waits for a yes. */
+/** A command that waits for the user's confirmation. */
 export interface Question {
   verb: 'redrive' | 'cancel';
   target: string | MessageFilter;
@@ -24,14 +24,14 @@ export interface Question {
 export class Live extends EventTarget {
   readonly client: Client;
   summary: MachinesSummary | undefined;
-  /** `undefined` until the first try has ended. */
+  /** `undefined` until the first connection attempt has ended. */
   connected: boolean | undefined;
   /** What the token allows, once the broker has said. */
   permission: Permission | undefined;
   notice: { text: string; failed: boolean } | undefined;
   question: Question | undefined;
   readonly #onSignOut: (reason?: string) => void;
-  /** Not by the wall clock, which would stop refreshes if it were set back. */
+  /** On the monotonic clock, since refreshes would stop if the wall clock were set back. */
   #refreshedAt = Number.NEGATIVE_INFINITY;
   #hasChanged = false;
 
@@ -84,15 +84,15 @@ export class Live extends EventTarget {
     if (connected) {
       void this.#askPermission();
     } else if (this.summary) {
-      // The last counts are worth keeping, but nothing is known to flow.
+      // The last counts stay on show, but the edges are cleared, since no transitions are being seen.
       this.summary = { ...this.summary, edges: { message: [], sequencer: [], destination: [] } };
       this.#tell('summary');
     }
   }
 
-  /** On each connection, since a broker that has restarted may see the token differently. */
+  /** Runs on each connection, since a restarted broker may give the token another permission. */
   async #askPermission(): Promise<void> {
-    // If it cannot be learnt, commands are offered, and the broker decides on each.
+    // If the request fails, the commands are offered anyway, and the broker refuses those that are not allowed.
     this.permission = await this.client.permission().catch(() => this.permission ?? 'write');
     this.#tell('connection');
   }

@@ -2,7 +2,10 @@
 const TOKEN = `lastword.token:${location.pathname}`;
 const THEME = 'lastword.theme';
 
-/** A token in the fragment, which no server sees, is taken out of the address so that links can be shared. */
+/**
+ * The token, if there is one. A token in the URL's fragment is saved and removed from there, so that links can be
+ * shared.
+ */
 export function savedToken(): string | undefined {
   const given = /^#token=([\x21-\x7e]+)$/.exec(location.hash)?.[1];
   if (given) {

@@ -26,7 +26,7 @@ function indented(text: string): string {
   return syntax === 'xml' && !text.trim().includes('\n') ? indentedXml(text) : text;
 }
 
-/** An element that holds only text stays on one line, since a break inside it would change that text. */
+/** Splits XML into lines. An element that holds only text stays whole, since a line break would change its text. */
 const XML_PIECE =
   /<[^/?!<>][^<>]*(?<!\/)>(?:[^<]|<!\[CDATA\[(?:(?!\]\]>).)*\]\]>)*<\/[^<>]*>|<!\[CDATA\[.*?(?:\]\]>|$)|<[^<>]*>?|[^<]+/gs;
 

@@ -4,7 +4,7 @@ import { notAnId } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { abortSignal, count, options } from '../model/options.js';
 
-// What the broker's methods take, beside messages and filters.
+// Schemas for the arguments of the broker's methods, other than messages and filters.
 
 export const messageId = z.string({ error: ({ input }) => notAnId(input) });
 

@@ -33,7 +33,7 @@ const destinationName = z
     'expected a name that can stand in a URL, as "." and ".." cannot',
   );
 
-/** `z.record` would drop the name `__proto__` without a word. */
+/** A record keyed by names. It refuses `__proto__`, which `z.record` would silently drop. */
 const byName = <Value extends z.ZodType>(value: Value) =>
   z
     .unknown()
@@ -54,7 +54,7 @@ const brokerOptions = options(
     maxBacklog: count.default(limits.backlog),
     callbackUrl: z
       .union([baseUrl, callable<() => string>()], {
-        // Text has the problem that `baseUrl` found in it.
+        // For a string, report the problem that `baseUrl` found.
         error: ({ input, errors }) =>
           (typeof input === 'string' && errors[0]?.[0]?.message) || 'expected a URL, or a function',
       })
@@ -74,7 +74,7 @@ export function checkBrokerOptions(given: unknown): z.output<typeof brokerOption
   return checked;
 }
 
-/** Checks what a destination says of the others, and of the broker. */
+/** Checks a destination's references to other destinations, and that there is a `callbackUrl` if it needs one. */
 function checkLinks(name: string, destinations: Destinations, hasCallbackUrl: boolean): void {
   const { settings, callback, isLocal } = destinations[name] as Destination<never>;
   const refusal = (field: string, problem: string) =>

@@ -5,7 +5,7 @@ import type { Work } from '../model/work.js';
 import { NOT_A_VALUE, type Path } from './path.js';
 import { isNumberAt, type JsonVisitor, scanJsonInSteps, stringAt } from './scan-json.js';
 
-/** JSON that nothing selects from may go far deeper. This only bounds the memory of checking it. */
+/** The depth limit for JSON that no selector reads. It only bounds the memory that validation takes. */
 const UNREAD_DEPTH = 1_000_000;
 
 // An array is transparent to a path, as repeated elements are in XML: each of its items can match.
@@ -74,7 +74,7 @@ export function checkJson(text: string): Work<void> {
   );
 }
 
-/** Refuses a structure that `depth` others are open around, if that makes more than `limit`. */
+/** Refuses an array or object that is nested beyond `limit`. `depth` counts the structures around it. */
 export function checkDepth(depth: number, limit: number, subject = 'body'): void {
   if (depth >= limit)
     throw new LastwordError('limit_exceeded', `The ${subject} is nested more than ${limit} levels deep.`);

@@ -4,11 +4,11 @@ import { encodeInSteps } from '../model/text.js';
 import type { Work } from '../model/work.js';
 import type { Envelope } from '../xml/outline.js';
 
-/** A SOAP sender's envelope, without the headers that were meant for us. Only its beginning has been read. */
+/** A SOAP sender's envelope, without the headers that were meant for the broker. Only its beginning has been parsed. */
 export class OpenedEnvelope extends RawBody {
-  /** With those headers. This is what gets checked, so that a refusal has the sender's lines and columns. */
+  /** The envelope as it was sent. Validation reads this text, so that errors give the sender's lines and columns. */
   readonly original: string;
-  /** Of the Body alone, since a sender's other headers may be new in each resend. */
+  /** The digest covers only the Body, since a sender's headers may differ in each resend. */
   readonly bodyDigest: string;
 
   constructor({ bytes, contentType }: Payload, original: string, bodyDigest: string) {
@@ -28,7 +28,10 @@ export function* bodyDigestOf({ xml, outline: { body, payload } }: Envelope): Wo
     .digest('base64url');
 }
 
-/** Not if a header has given the body another content type, since its bytes may then read as other text. */
+/**
+ * Whether the body is an opened envelope. It no longer counts as one if a header has changed its content type,
+ * since its bytes may then decode differently.
+ */
 export function isOpened(body: unknown, { contentType }: Payload): body is OpenedEnvelope {
   return body instanceof OpenedEnvelope && body.contentType === contentType;
 }

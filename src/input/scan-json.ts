@@ -2,7 +2,7 @@ import type { LastwordError } from '../model/errors.js';
 import { findPlace, Malformed } from '../model/text.js';
 import { STEP_LENGTH, type Work } from '../model/work.js';
 
-/** Each is told where its token lies in the text, and how many structures are open around it. */
+/** Each method gets its token's offsets in the text, and the number of structures that are open around the token. */
 export interface JsonVisitor {
   open?(isArray: boolean, start: number, depth: number): void;
   close?(isArray: boolean, end: number, depth: number): void;
@@ -17,8 +17,8 @@ const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const UNQUOTED = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 
 /**
- * One strict pass over JSON text, which builds nothing. `JSON.parse` rounds numbers. jsonc-parser recurses, and
- * builds blank space a character at a time: half a gigabyte for the longest body.
+ * One strict pass over JSON text, which builds no values. `JSON.parse` would round numbers. jsonc-parser recurses,
+ * and builds whitespace a character at a time, which takes half a gigabyte for the longest body.
  */
 export function* scanJsonInSteps(
   text: string,

@@ -59,7 +59,7 @@ export async function planSchedules(
 ): Promise<Plan[]> {
   if (Object.keys(all).length === 0) return [];
   const { Cron } = await import('croner');
-  // It asks nothing of a body, so options can be checked against it before there is one.
+  // This destination accepts any body, so a schedule's other options can be checked before its body exists.
   const anywhere = handler(() => {});
 
   return Object.entries(all).map(([name, schedule]) => {
@@ -88,7 +88,7 @@ export async function planSchedules(
       if (parsed.nextRun(new Date(0))) return parsed;
       throw new Error(`${quote(cron)} matches no date`);
     });
-    // What can never be sent should not wait for its first tick to say so.
+    // A message that could never be sent is refused now, and not at the schedule's first tick.
     checked('entity', () => submit(destination, anywhere, '', { entity }, 0));
     checked('headers', () => submit(destination, anywhere, '', { headers }, 0));
     if (typeof body !== 'function')

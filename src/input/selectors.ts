@@ -29,7 +29,7 @@ export interface Reader {
 
 const FIELDS: readonly Field[] = ['entity', 'version'];
 
-/** Finds the fields that `given` leaves open, and refuses a body that is not the JSON or XML that it must be. */
+/** Selects the fields that `given` lacks, and refuses a body that is not the JSON or XML that it must be. */
 export function* select(
   { selectors, requiresXml }: Reader,
   given: Selected,
@@ -96,7 +96,7 @@ function call(field: Field, selector: (body: never) => unknown, body: unknown): 
   } catch (cause) {
     throw new LastwordError('selector_failed', `The ${field} function threw: ${reasonOf(cause)}`, { cause });
   }
-  // Taking this for "unordered" would let a misspelt property switch off latest-wins without a word.
+  // If a missing value meant "unordered", a misspelt property would silently switch off latest-wins.
   if (value === undefined || value === null) throw failure(field, 'function', `returned ${value}`);
   return value;
 }

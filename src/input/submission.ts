@@ -28,7 +28,7 @@ export interface Submission {
   versionKey: VersionKey;
   partial?: boolean;
   idempotencyKey?: string;
-  /** For a SOAP sender's envelope, what a repeat under that key has to match. */
+  /** For a SOAP sender's envelope, the digest that a repeat with the same idempotency key must match. */
   bodyDigest?: string;
   /** A message that is not due yet has one of these two. */
   at?: number;
@@ -62,14 +62,14 @@ export const sendOptions = options({
   headers: z.record(z.string(), z.string()),
 }).partial();
 
-/** A message whose body has still to be read. Nothing that its sender changes from now on has any effect on it. */
+/** A message whose body has still to be parsed. Later changes to the sender's objects have no effect on it. */
 export interface Draft {
   destination: string;
   footprint: number;
   reading: Work<Submission>;
 }
 
-/** For callers that cannot wait. */
+/** Checks a message synchronously, for callers that cannot wait. */
 export function submit(...message: Parameters<typeof draft>): Submission {
   return finishNow(draft(...message).reading);
 }
@@ -99,7 +99,7 @@ export function draft(
     relatesTo === undefined ? destination : { selectors: {}, requiresXml: destination.requiresXml };
   const givenKeys = keysOf(parsed, settings.versionFormat);
   const selecting = selectKeys(reader, givenKeys, body, payload, settings.versionFormat);
-  // Selectors read a value from the sender's own object, which may change once `send` has returned.
+  // Selectors on a JSON value run at once: they read the sender's own object, which may change after `send` returns.
   const isValue = payload.format === 'json' && !(body instanceof RawBody);
   const submission: Submission = {
     destination: name,
@@ -130,7 +130,7 @@ function* complete(
   { admit, settings }: Destination<never>,
   body: unknown,
 ): Work<Submission> {
-  // To copy a large body was a step in itself.
+  // Copying a large body has already taken a step's worth of time.
   if (submission.payload.bytes.length > STEP_LENGTH) yield;
   const selected = 'next' in selecting ? yield* selecting : selecting;
   submission.entity ??= selected.entity;
@@ -178,12 +178,12 @@ function boundedPayload(body: unknown, contentType: string | undefined): Payload
   checkBodySize(typeof body === 'string' ? body.length : (bytesOf(body)?.length ?? 0));
   const payload = toPayload(body, contentType);
   checkBodySize(payload.bytes.length);
-  // A batch names a body's type in a field of its own, which becomes a header too.
+  // In a batch, a body's content type is a separate field. It is sent as a header, so it is checked as one.
   if (body instanceof RawBody) messageHeaders({ 'content-type': payload.contentType });
   return payload;
 }
 
-/** A copy, since a piece cut from the body would keep the whole body in memory. */
+/** Copies a string, since a slice of the body would keep the whole body in memory. */
 function detached(text: string): string {
   return Buffer.from(text).toString();
 }

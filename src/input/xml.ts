@@ -3,7 +3,7 @@ import { localOf, soapVersionOf } from '../xml/namespaces.js';
 import { type Prefixes, scanXmlInSteps, type Tag, type Visitor } from '../xml/scan.js';
 import { NOT_A_VALUE, type Path } from './path.js';
 
-/** One way of reading a path: with its first name as a child of the root, or as the root itself. */
+/** Collects the matches of one path. Each selector has two matchers: one starts below the root, and one at the root. */
 class Reading {
   readonly matches: unknown[] = [];
   readonly #names: string[];

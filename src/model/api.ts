@@ -26,7 +26,7 @@ export interface SendOptions {
   headers?: Headers;
 }
 
-/** What `http()` and its kin return, as far as the compiler cares. */
+/** The type-level view of a destination, which carries only the type of its bodies. */
 export interface Accepting<in Body> {
   /** Never present. The compiler checks the bodies given to `send` against it. */
   readonly accepts?: (body: Body) => void;
@@ -42,7 +42,7 @@ export type BatchItem<D extends Catalogue, Names extends Name<D> = Name<D>> = {
   [N in Names]: SendOptions & { destination: N; body: BodyOf<D[N]> };
 }[Names];
 
-/** What `fail` is told. */
+/** The failure that is reported with `fail`. */
 export interface CallbackFault {
   reason: string;
   code?: string;

@@ -1,6 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 
-/** The asynchronous context in which the program loaded this module, which is no request's. */
+/** The asynchronous context in which this module was loaded, which belongs to no request. */
 const startUp = new AsyncResource('lastword');
 
 /**

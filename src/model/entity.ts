@@ -2,7 +2,10 @@ import { LastwordError, quote } from './errors.js';
 import { limits } from './limits.js';
 import { looksRounded, mayBeRounded } from './rounding.js';
 
-/** The entity of a new message. One that has lost digits would share its line with others, and replace their messages. */
+/**
+ * The entity of a new message, as text. A rounded number is refused, since it could equal another entity's key and
+ * replace that entity's messages.
+ */
 export function newEntityText(entity: unknown): string {
   const text = entityText(entity);
   if (looksRounded(text)) throw invalidEntity(entity, 'looks rounded. Send all its digits');

@@ -74,7 +74,7 @@ export function inBatch(index: number, error: unknown): unknown {
   });
 }
 
-/** A refusal leaves the broker as it was. Any other error stops it. */
+/** Whether an error is a refusal, which leaves the broker as it was. Any other error stops the broker. */
 export function isRefusal(error: unknown): error is LastwordError {
   return error instanceof LastwordError && !error.code.startsWith('store_') && error.code !== 'broker_failed';
 }
@@ -126,7 +126,7 @@ export function codeOf(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
-/** Without `await`, `send(…).id` is undefined. */
+/** Words the error for an id that is not a string. The usual cause is `send(…).id` without `await`. */
 export function notAnId(given: unknown): string {
   const hint = given === undefined || given instanceof Promise ? '. Was send() awaited?' : '';
   return `expected the id of a message${hint}`;

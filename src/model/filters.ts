@@ -35,7 +35,7 @@ export interface TransitionFilter<Name extends string = string> {
   state?: MessageState | readonly MessageState[];
   /** Ends the stream. */
   signal?: AbortSignal;
-  /** Told of transitions that retention removed, or a restore lost. Without it, a gap throws `stream_gap`. */
+  /** Called for transitions that retention removed, or a restore lost. Without it, a gap throws `stream_gap`. */
   onGap?: (gap: Gap) => void;
 }
 
@@ -49,7 +49,10 @@ export interface RedriveOptions {
   newKey?: boolean;
 }
 
-/** `{ entity: undefined }` is most likely a variable that was never set, and would destroy far more than was meant. */
+/**
+ * Refuses a filter such as `{ entity: undefined }`. It most likely comes from an unset variable, and would match
+ * far more than was meant.
+ */
 export function refuseUnset(where: string, filter: unknown): void {
   const unset = Object.entries(Object(filter)).find(
     ([name, value]) => value === undefined && name !== 'state',

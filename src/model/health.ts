@@ -21,7 +21,7 @@ export interface Alert {
   readonly destination: string;
   /** With neither this nor `id`, the alert is about the whole destination. */
   readonly entity?: string;
-  /** The message that it is about, if that has no entity. */
+  /** The id of the stuck message, if that message has no entity. */
   readonly id?: string;
   /** When the oldest change that had not arrived was accepted, or fell due. */
   readonly since: number;
@@ -29,7 +29,7 @@ export interface Alert {
   readonly lastFailure?: Failure;
 }
 
-/** Something that a person should know of, and that no call has been refused for. */
+/** A problem that an operator should know of, and that no call has thrown an error for. */
 export interface Warning {
   readonly code:
     | 'delivery_failed'

@@ -7,9 +7,9 @@ export const limits = {
   batchBytes: 64 * MiB,
   /** After decompression. A longer reply is cut and marked. */
   replyBytes: 16 * MiB,
-  /** A reply's status line and headers, as they are read. Sixteen times what Node's own clients take. */
+  /** A reply's status line and headers on the wire. This is sixteen times the limit of Node's own clients. */
   replyHeadBytes: 256 * KiB,
-  /** The headers that are kept of one reply. One that does not fit is left out. */
+  /** The headers that are stored with one reply. A header that does not fit is left out. */
   replyHeaderBytes: 64 * KiB,
   /** Entities, versions, idempotency keys and destination names. */
   keyBytes: KiB,
@@ -20,13 +20,13 @@ export const limits = {
   jsonDepth: 1000,
   /** Unsettled and faulted messages, over all destinations. */
   backlog: 2_000_000,
-  /** Accepted but not yet on disk: the bound on producers that never await. */
+  /** Messages that are accepted but not yet on disk. This bounds producers that never await. */
   uncommittedBytes: 512 * MiB,
-  /** Of a reply or an error, in the trace of an attempt. */
+  /** The excerpt of a reply or an error that is stored with an attempt. */
   excerptLength: 512,
   codeLength: 100,
   faultReasonLength: 4096,
-  /** As JSON. */
+  /** Measured as JSON text. */
   faultDetailLength: 64 * KiB,
   retryAfterMs: 24 * 60 * 60 * 1000,
   pageSize: 1000,

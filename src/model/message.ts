@@ -34,12 +34,12 @@ export interface Attempt {
 export interface Callback {
   at: number;
   outcome: 'success' | 'rejected';
-  /** False for one that came twice, or too late to change anything. */
+  /** False if the callback was a repeat, or came too late to change anything. */
   applied: boolean;
   code?: string;
 }
 
-/** What stands for a fault's detail that is over the limit. */
+/** Replaces a fault's detail that is over the limit. */
 export const DETAIL_TOO_LONG = '(too long to keep)';
 
 export interface Fault {
@@ -121,7 +121,7 @@ export interface Transition {
 export interface Gap {
   from: number;
   to: number;
-  /** It was not retention: the store was restored from a copy that ends before `from`. */
+  /** Set if the cause was not retention, but a restore from a copy that ends before `from`. */
   restored?: true;
 }
 
@@ -158,7 +158,7 @@ export interface DestinationStats extends Record<MessageState, number> {
   health: Health;
   lastFailure?: Failure;
   lastSuccessAt?: number;
-  /** The age of the oldest change that has not arrived, through newer versions and attempts, or 0. */
+  /** The age of the oldest change that has not arrived, or 0. Newer versions and retries do not reset it. */
   oldestWaitingMs: number;
   /** While the whole destination is alerted as stuck, the `since` of that alert. */
   stuckSince?: number;

@@ -1,7 +1,7 @@
 import type { DestinationStats, MessageSummary } from './message.js';
 import { fromNow } from './words.js';
 
-// What is said beside a message or a destination. It holds users' text, unescaped.
+// The short notes that the command and the console show. They hold users' text, unescaped.
 
 /** Why a message is not delivered, in a line. Empty if its state says it all. */
 export function noteOn({ state, fault, supersededBy, dueAt, attempts }: MessageSummary, now: number): string {

@@ -35,7 +35,7 @@ export const time = z
   .union([z.date(), duration, z.iso.datetime({ offset: true, error: TIME })], { error: TIME })
   .transform((value) => new Date(value).getTime());
 
-// Annotated, or its declaration would name a Node.js module, and the client's types would need Node's.
+// Without the annotation, the emitted declaration would name a Node.js module, and the client would need Node's types.
 export const folder: z.ZodType<string, string | URL> = z.union(
   [z.string().min(1), z.instanceof(URL).transform((url) => fileURLToPath(url))],
   {
@@ -76,7 +76,7 @@ function unknownFirst(issues: z.core.$ZodIssue[]): z.core.$ZodIssue[] {
 
 function explain(issue: z.core.$ZodIssue, parents: PropertyKey[], given: unknown): string {
   const path = [...parents, ...issue.path];
-  // Of a union's branches, the one that got past the type check is the one that the user meant.
+  // The branch of a union that got past the type check is taken to be the branch that the user meant.
   const meant = issue.code === 'invalid_union' && unknownFirst(issue.errors.flat()).find(concernsContent);
   if (meant) return explain(meant, path, given);
   if (issue.code === 'invalid_key' && issue.issues[0])

@@ -22,7 +22,7 @@ export interface MachinesSummary {
 export interface FaultGroup {
   destination: string;
   kind: FaultKind;
-  /** Empty for faults that have none. A filter takes it so too. */
+  /** Empty for faults that have no code, as in a filter. */
   code: string;
   count: number;
 }

@@ -11,7 +11,10 @@ export interface Payload {
   bytes: Uint8Array;
   format: BodyFormat;
   contentType: string;
-  /** Its JSON was written from a JavaScript value. Only known at `send`, and not stored. */
+  /**
+   * Set if the JSON came from a JavaScript value, whose numbers may be rounded. It is known only at `send`, and not
+   * stored.
+   */
   wereDoubles?: boolean;
 }
 
@@ -37,7 +40,7 @@ export class JsonText extends RawBody {}
 /** JSON that was written from a JavaScript value, whose numbers may have been rounded before they became text. */
 export class StringifiedValue extends JsonText {}
 
-/** The same from the client, with the values that JSON does not have as strings that begin with `marker`. */
+/** A stringified value from the client, in which values that JSON lacks are strings that begin with `marker`. */
 export class MarkedValue extends StringifiedValue {
   readonly marker: string;
 
@@ -68,7 +71,7 @@ function jsonPayload(bytes: Uint8Array, contentType: string | undefined, wereDou
   return { bytes, format: 'json', contentType: asUtf8(contentType) ?? JSON_TYPE, wereDoubles };
 }
 
-/** Settles what becomes of the bytes, bigints and other values inside an object that JSON does not have. */
+/** Converts or refuses the values inside an object that JSON lacks, such as bytes and bigints. */
 export function withoutSpecials(body: unknown, isForXml: boolean): unknown {
   if (body instanceof MarkedValue) {
     checkBodySize(body.bytes.length);
@@ -108,7 +111,10 @@ export function bodyOf({ bytes, format, contentType }: Payload): unknown {
   return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
 }
 
-/** Refuses a body that is too large before anything copies or parses it, where its length shows that. */
+/**
+ * Refuses a body that is too large. Call it as soon as a length is known, before anything copies or parses the
+ * body.
+ */
 export function checkBodySize(size: number): void {
   if (size <= limits.bodyBytes) return;
   throw new LastwordError(
@@ -144,7 +150,7 @@ function rawPayload(bytes: Uint8Array, declared: string): Payload {
   return { bytes, contentType, format: isJson ? 'json' : isText ? 'document' : 'bytes' };
 }
 
-/** Decodes only as much as it takes to tell. */
+/** Decodes only the first bytes, which are enough to tell JSON from XML. */
 export function syntaxOfBytes(bytes: Uint8Array, contentType?: string): 'json' | 'xml' | undefined {
   return syntaxOf(decodeText(bytes.subarray(0, 256), contentType));
 }
@@ -158,7 +164,7 @@ export function toJson(body: unknown): string {
   const remedy = 'Send a string, bytes or a JSON value';
   const kind = Object.prototype.toString.call(body).slice('[object '.length, -1);
   if (kind === 'Promise') throw invalidBody('is a promise: await it');
-  // JSON.stringify would turn a Map, a Blob or a stream into `{}` without a word.
+  // `JSON.stringify` would silently turn a Map, a Blob or a stream into `{}`.
   if (!isJsonKind(kind, body))
     throw invalidBody(`is ${kind === 'Undefined' ? 'undefined' : kind}, which JSON cannot hold. ${remedy}`);
   try {

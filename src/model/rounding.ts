@@ -8,7 +8,10 @@ export function mayBeRounded(value: number): boolean {
   return isCoarse(value) || gapBetweenDoubles(value) > 10 ** -places;
 }
 
-/** Whether a fraction stands where a double has no room even for thousandths, as in a `yyyyMMddHHmmss` stamp. */
+/**
+ * Whether a number has a fraction, yet is too large for a double to hold thousandths, as a `yyyyMMddHHmmss.fff`
+ * stamp is.
+ */
 export function isCoarse(value: number): boolean {
   return !Number.isInteger(value) && gapBetweenDoubles(value) > 1e-3;
 }
@@ -18,10 +21,10 @@ function gapBetweenDoubles(value: number): number {
 }
 
 const SCIENTIFIC = /^-?\d\.\d+([eE]\+?)(\d+)$/;
-/** From here on a spreadsheet shows, and saves, only the first six digits. */
+/** From this exponent on, a spreadsheet shows and saves only the first six digits. */
 const SPREADSHEET_EXPONENT = 11;
 
-/** Whether text is what is left of a long integer after a double or a spreadsheet: `1.77521E+12`. */
+/** Whether text looks like a long integer that a double or a spreadsheet has rounded, such as `1.77521E+12`. */
 export function looksRounded(text: string): boolean {
   const [, marker, exponent] = SCIENTIFIC.exec(text) ?? [];
   if (marker === 'E+' && Number(exponent) >= SPREADSHEET_EXPONENT) return true;

@@ -10,7 +10,7 @@ export interface RetryPolicy {
   /** Each wait is this many times the one before. */
   factor: number;
   maxDelayMs: number;
-  /** The share of a wait, from 0 to 1, that chance may take off it. */
+  /** The largest fraction of a wait, from 0 to 1, that is taken off it at random. */
   jitter: number;
   /** The reply statuses that are retried. */
   statuses: readonly number[];
@@ -59,7 +59,7 @@ export interface Settings {
   readonly timeoutMs: number;
   readonly settleMs: number;
   readonly retry: Readonly<RetryPolicy>;
-  /** `retry.attempts` was given, and so is kept to in an outage too. */
+  /** `retry.attempts` was set by the user, so the limit also applies during an outage. */
   readonly fixedAttempts: boolean;
   readonly breaker: Readonly<BreakerPolicy> | false;
   /** `'auto'`, the default for SOAP, decides for each message. */
@@ -141,7 +141,10 @@ export const tuningOptions = options({
   stuckAfterMs: duration.min(1),
 }).partial();
 
-/** Takes nothing but tuning from `tuning`, which may be a destination's options with their secrets. */
+/**
+ * Applies `tuning` to the settings. Only known fields are copied, since `tuning` may be a destination's options
+ * with secrets.
+ */
 export function tune(settings: Settings, tuning: Tuning): Settings {
   const {
     retry,
@@ -168,7 +171,7 @@ export function tune(settings: Settings, tuning: Tuning): Settings {
 }
 
 function tuneRetry(policy: RetryPolicy, change: Partial<RetryPolicy>): RetryPolicy {
-  // A first delay that is asked for outranks a cap that is only inherited.
+  // An explicit `delayMs` raises an inherited `maxDelayMs` that would otherwise cap it.
   const maxDelayMs = Math.max(policy.maxDelayMs, change.delayMs ?? 0);
   return Object.freeze({ ...policy, maxDelayMs, ...change });
 }

@@ -9,7 +9,10 @@ type SpecialKind = 'Buffer' | 'Uint8Array' | 'ArrayBuffer' | 'bigint' | 'number'
 
 const TOO_DEEP = Symbol('too deep');
 
-/** The value with each special value inside it replaced. Only the structures that hold one are copied. */
+/**
+ * Returns the value with each special value inside it replaced. Only the structures that hold special values are
+ * copied.
+ */
 export function replaceSpecials(root: unknown, replace: (special: Special) => unknown): unknown {
   const visit = (value: unknown, depth: number): unknown => {
     if (typeof value === 'string') return value;
@@ -33,7 +36,7 @@ export function replaceSpecials(root: unknown, replace: (special: Special) => un
   try {
     return visit(root, 0);
   } catch (error) {
-    // Probably it is circular, which JSON will say.
+    // The value is probably circular, which `JSON.stringify` will report.
     if (error === TOO_DEEP) return root;
     throw error;
   }
@@ -51,18 +54,21 @@ function specialOf(value: unknown): Special | undefined {
   return isOpaque && !('toJSON' in value) ? ['opaque', ''] : undefined;
 }
 
-/** For the way from the client to the server: each special value becomes text that begins with `marker`. */
+/** Encodes a value for the client to send: each special value becomes a string that begins with `marker`. */
 export const markSpecials = (value: unknown, marker: string): unknown =>
   replaceSpecials(value, ([kind, text]) => `${marker}${kind}:${text}`);
 
-/** JSON text with each such string replaced by other JSON. The text is not parsed, which would take far more room. */
+/**
+ * Replaces each marked string in JSON text with other JSON. The text is not parsed, which would take far more
+ * memory.
+ */
 export function replaceMarked(json: string, marker: string, replace: (special: Special) => string): string {
   return json.replace(new RegExp(`"${marker}(\\w+):([\\w+/=-]*)"`, 'g'), (_, kind, text) =>
     replace([kind, text]),
   );
 }
 
-/** The value again, or one that JSON makes the same of. */
+/** Rebuilds a special value, or a stand-in that `JSON.stringify` treats in the same way. */
 export function revive([kind, text]: Special): unknown {
   if (kind === 'bigint') return 0n;
   if (kind === 'number' || kind === 'InvalidDate') return null;

@@ -20,7 +20,7 @@ export function matcher({
     (states === undefined || states.includes(transition.to));
 }
 
-/** Turns a source of runs into the iterator that `transitions()` returns. */
+/** Turns a source of batches into the iterator that `transitions()` returns. */
 export function subscribe(
   filter: TransitionFilter,
   source: (signal: AbortSignal) => AsyncIterable<Run>,

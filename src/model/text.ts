@@ -1,4 +1,4 @@
-// In a browser's bundle this is the browser's own decoder, which saves the tables of every encoding.
+// In a browser bundle this module uses the browser's own decoder, so the bundle needs no encoding tables.
 import {
   getBOMEncoding,
   legacyHookDecode,
@@ -36,7 +36,7 @@ export function* decodeWith(decoder: InstanceType<typeof TextDecoder>, bytes: Ui
   return pieces.join('');
 }
 
-/** Text as UTF-8. */
+/** Encodes text as UTF-8. */
 export function* encodeInSteps(text: string): Work<Buffer> {
   if (text.length <= STEP_BYTES) return Buffer.from(text);
   const pieces: Buffer[] = [];
@@ -77,12 +77,15 @@ export function readableText(
   return text.includes('\uFFFD') || text.includes('\0') ? undefined : text;
 }
 
-/** At most `length` characters, in a string of their own, so that it keeps no larger one alive. */
+/** Cuts text to `length` characters. The cut text is a copy, so that it does not keep the original in memory. */
 export function excerpt(text: string, length: number): string {
   return text.length > length ? `${[...text.slice(0, length - 1)].join('')}…` : text;
 }
 
-/** Breaks off a parser. Its offset becomes a line and a column afterwards, since that can take long. */
+/**
+ * Thrown to stop a parser. The offset is turned into a line and a column afterwards, since counting lines can take
+ * long.
+ */
 export class Malformed {
   readonly problem: string;
   readonly offset: number;

@@ -1,6 +1,6 @@
 import { reasonOf } from './errors.js';
 
-/** For what the user should know of, where there is no caller to tell. */
+/** Emits a process warning, for a problem that has no caller to throw to. */
 export function warn(problem: unknown): void {
   process.emitWarning(reasonOf(problem), 'LastwordWarning');
 }

@@ -5,11 +5,11 @@ import type { MachinesSummary } from './overview.js';
 import { type BodyFormat, bodyOf, type Payload } from './payload.js';
 import { Reply, type ReplyHeaders } from './reply.js';
 
-// How the server and the client write to each other.
+// The wire format between the server and the client.
 
 export const DEFAULT_PORT = 7447;
 
-/** The WebSocket subprotocol. A browser offers `bearer.` and its token, in base64url, beside it. */
+/** The WebSocket subprotocol. A client offers a second one with it: `bearer.` followed by its token in base64url. */
 export const STREAM_PROTOCOL = 'lastword';
 export const TOKEN_PROTOCOL = 'bearer.';
 export const HEARTBEAT_MS = 15_000;

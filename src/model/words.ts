@@ -12,7 +12,7 @@ export function span(ms: number): string {
   return `${Number((ms / size).toFixed(ms < 10 * size && size > 1 ? 1 : 0))}${unit}`;
 }
 
-/** Under an hour it shows the seconds, so that it is seen to run. */
+/** Shows the seconds when under an hour is left, so that the countdown visibly moves. */
 export function countdown(ms: number): string {
   const seconds = Math.max(1, Math.ceil(ms / 1000));
   if (seconds >= 3600) return span(ms);

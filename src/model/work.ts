@@ -1,6 +1,6 @@
 /**
- * A computation that may be long. It yields about once a millisecond, and so never if its input is small.
- * It may yield a promise to be resumed after it, but must be able to go on without, as `finishNow` cannot wait.
+ * A computation that may be long. It yields about once a millisecond, so a small input needs no yield. It may yield
+ * a promise to wait for, but must also work if it is resumed early, since `finishNow` cannot wait.
  */
 export type Work<Result> = Generator<Pause, Result, void>;
 
@@ -9,12 +9,12 @@ type Pause = undefined | Promise<void>;
 /** How many characters a parser reads between yields. */
 export const STEP_LENGTH = 32 * 1024;
 
-/** How long computations, all together, keep the host's event loop to themselves. */
+/** How long all computations together may block the host's event loop. */
 const SLICE_MS = 10;
 
-/** When the present turn's slice ends, if one has begun. */
+/** When the current time slice ends, if a slice has begun in this turn of the event loop. */
 let sliceEndsAt: number | undefined;
-/** The computations that wait for a slice. They take turns, so that a short one is not held up by a long one. */
+/** The computations that wait for a slice. They run round-robin, so that long ones do not hold up short ones. */
 const waiting: (() => void)[] = [];
 
 export function finishNow<Result>(work: Work<Result>): Result {
@@ -24,7 +24,7 @@ export function finishNow<Result>(work: Work<Result>): Result {
   }
 }
 
-/** Lets the event loop run between slices. Work that ends within the first gives its result at once. */
+/** Lets the event loop run between slices. Work that ends within its first slice returns synchronously. */
 export function finishInSlices<Result>(work: Work<Result>): Result | Promise<Result> {
   const { done, value } = advance(work);
   return done ? value : finishLater(work, value);
@@ -60,5 +60,5 @@ function beginSlice(): number {
   return sliceEndsAt;
 }
 
-/** Taken now, so that an app's fake timers cannot hold work up. A browser, which only finishes work now, has none. */
+/** Captured at load, so that an app's fake timers cannot stall work. Browsers lack it, but only use `finishNow`. */
 const nextTurn = globalThis.setImmediate;

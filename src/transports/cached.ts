@@ -1,4 +1,4 @@
-/** A value that is costly to get. Those who ask at the same time share one fetch, and a failure is not kept. */
+/** Caches a value that is costly to fetch. Concurrent callers share one fetch, and a failure is not cached. */
 export class Cached<Value> {
   #value: Promise<Value> | undefined;
   #known: Value | undefined;
@@ -22,7 +22,10 @@ export class Cached<Value> {
     return this.#value;
   }
 
-  /** The test keeps many requests that were refused together from each dropping the value's successor. */
+  /**
+   * Drops the value if it is stale. The check stops requests that failed together from also dropping the
+   * replacement.
+   */
   dropIf(isStale: (value: Value) => boolean): void {
     if (this.#known !== undefined && isStale(this.#known)) this.#value = this.#known = undefined;
   }

@@ -21,17 +21,17 @@ const FAULT_ACTIONS = [
   `${ADDRESSING['1.0']}/soap/fault`,
   `${ADDRESSING['2004/08']}/fault`,
 ];
-/** Oracle's manuals differ on the host that comes before it. */
+/** Only the end of the URI is matched, since Oracle's manuals disagree on its host. */
 const ORACLE_FAULT_ACTION = '/oracleas/schema/oracle-fault-11_0/Fault';
-/** Where a report of failure gives its reason, the likeliest first. */
+/** The fields in which a failure report may give its reason, the likeliest first. */
 const REASON_FIELDS = ['reason', 'detail', 'message', 'error', 'title'];
-/** JSON can be parsed at depths at which it can no longer be written, and a fault's detail is stored. */
+/** A fault's detail is stored as JSON, and `JSON.parse` accepts depths that `JSON.stringify` cannot write. */
 const DETAIL_DEPTH = 100;
 
 export interface IncomingCallback {
   /** The request, as a reply with status 200. */
   reply: Reply;
-  /** Its address said that it reports a failure. */
+  /** The callback's URL marked it as a failure. */
   rejected: boolean;
 }
 
@@ -39,12 +39,12 @@ interface Rules extends Pick<Destination<never>, 'callback' | 'requiresXml'> {
   readsSapLog?: boolean;
 }
 
-/** Reads a callback for the message with this wire key. Refuses one that is unreadable, or about another. */
+/** Reads a callback for the message with this wire key. Throws if it is unreadable, or about another message. */
 export function* readCallback(incoming: IncomingCallback, key: string, destination: Rules): Work<Outcome> {
   const outcome = (yield* readSoap(incoming, key, destination)) ?? (yield* readPlain(incoming));
   const verdict = overrule(outcome, outcome.reply as Reply, destination.callback?.classify);
   if ((verdict.kind === 'success' && !verdict.provisional) || verdict.kind === 'rejected') return verdict;
-  // The sender may try again, and otherwise the deadline will tell.
+  // The callback's sender may try again. If it does not, the message's callback deadline applies.
   throw new LastwordError(
     'invalid_request',
     `The callback settles nothing. ${verdict.reason ?? 'It was classified as accepted.'}`,
@@ -84,7 +84,10 @@ function* readSoap(
   };
 }
 
-/** A fault may have no `RelatesTo`, and a message may have several. */
+/**
+ * Refuses a callback that relates to another message. A fault may have no `RelatesTo`, and a callback may have
+ * several.
+ */
 function checkRelation({ header }: Outline, key: string): void {
   const relations = header?.children.filter((each) => isAddressing(each) && each.local === 'RelatesTo') ?? [];
   if (relations.length === 0 || relations.some(({ text }) => normaliseId(text.trim()) === key)) return;

@@ -37,14 +37,17 @@ export interface DestinationOptions<Body = unknown> extends Tuning {
   acknowledgement?: Fragment;
 }
 
-/** What sets one kind of destination apart. */
+/** The parts that differ between `http()`, `soap()` and `handler()`. */
 interface Protocol {
   defaults?: Partial<Settings>;
   /** A body that is not an object must be well-formed XML. */
   requiresXml?: boolean;
-  /** It runs the user's code here, which an abort cannot stop. */
+  /** An attempt runs the user's code in this process, and an abort cannot stop that code. */
   isLocal?: boolean;
-  /** Runs at `send`. Refuses a body, or returns what is to be stored of it. An object may have changed since: read the payload. */
+  /**
+   * Runs at `send`, and refuses the body or returns the payload to store. An object must be read from `payload`,
+   * since the sender may have changed `body`.
+   */
   admit?: (payload: Payload, body: unknown) => Work<Payload>;
   connect: () => Transport;
 }
@@ -55,7 +58,7 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
   readonly settings: Settings;
   readonly selectors: Selectors;
   readonly callback: CallbackOptions<never> | undefined;
-  /** As XML. */
+  /** The `acknowledgement` option, as XML. */
   readonly acknowledgement: string | undefined;
   readonly requiresXml: boolean;
   readonly isLocal: boolean;

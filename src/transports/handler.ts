@@ -32,7 +32,7 @@ export class Refusal extends Error {
 
 /** A definite no: the message faults at once. `detail` must be a JSON value. */
 export function reject(reason: string, about: { code?: string; detail?: unknown } = {}): Refusal {
-  // A copy made now fails in the handler if it is no JSON, and not later in the commit.
+  // The detail is copied now, so that a value which is not JSON fails in the handler and not later in the commit.
   const detail = about.detail === undefined ? undefined : JSON.parse(JSON.stringify(about.detail));
   return new Refusal({ kind: 'rejected', code: about.code?.toString(), reason: reasonOf(reason), detail });
 }
@@ -82,7 +82,7 @@ async function attempt<Body>(
     return result instanceof Refusal ? result.outcome : Object.assign(success(result), { provisional: true });
   } catch (error) {
     if (error instanceof Refusal) return error.outcome;
-    // It may have done part of its work, as a server that answers 500 may have.
+    // The handler may have done part of its work, like a server that answers 500.
     return {
       kind: 'unknown',
       basis: 'error',
@@ -103,7 +103,7 @@ export function success(result: unknown): Outcome {
       reply: new Reply(200, { 'content-type': contentType }, kept, kept.length < bytes.length),
     };
   } catch (error) {
-    // The work is done. Doing it again would not make its result storable.
+    // The attempt still succeeds, since running the handler again would not make its result storable.
     return { kind: 'success', reply: empty, code: 'reply_not_kept', reason: reasonOf(error) };
   }
 }

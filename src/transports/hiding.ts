@@ -1,20 +1,23 @@
 import { escapeText } from '../xml/write.js';
 
-// How a secret is recognised in what a receiver has written, and what takes its place.
+// Finds secrets in text that a receiver has written, and masks them.
 
-/** A secret this long is blanked wherever it stands. A shorter one may be part of any text by chance. */
+/** A secret of this length is masked wherever it occurs. A shorter secret may occur in any text by chance. */
 export const LONG_SECRET = 8;
-/** Too odd to be a word or a number that a reply has for its own reasons. */
+/** Six or more characters with both a digit and a letter are unlikely to occur in a reply by chance. */
 const UNMISTAKABLE = /^(?=.*\d)(?=.*[a-z]).{6}/i;
 /** What comes just before a quoted credential, as in `password=`, `"token": "`, `#PasswordText">` or `Bearer `. */
 const LABEL = String.raw`(?:pass(?:word(?:text)?|wd)?|pwd|secret|token|(?:api|subscription).?key|auth(?:orization)?|bearer)(?:[\s"':=>\\]|&#?\w+;|%\w\w| is\b){1,16}`;
-/** After this stands one of JSON's numbers or keywords, which letters would make unreadable. */
+/** Matches just before an unquoted JSON value. Masking a number or a keyword there would make the JSON invalid. */
 const JSON_NAME = String.raw`"\s{0,4}:\s{0,4}`;
 
-/** Only letters, so that XML, JSON and multipart all stay readable. */
+/** The mask has only letters, so that XML, JSON and multipart all stay valid. */
 const blank = ({ length }: string): string => 'REDACTED'.padEnd(length, 'X');
 
-/** A secret as it is, as UTF-8 that is read as Latin-1, and as in JSON (PHP's too), XML, HTML and URLs. */
+/**
+ * The forms in which a reply may quote a secret: plain, as UTF-8 misread as Latin-1, and escaped for JSON (PHP's
+ * too), XML, HTML and URLs.
+ */
 function spellingsOf(secret: string): string[] {
   if (/^[\w.-]*$/.test(secret)) return [secret];
   const json = JSON.stringify(secret).slice(1, -1);
@@ -29,7 +32,7 @@ function spellingsOf(secret: string): string[] {
   return [...new Set(spellings)].flatMap((each) => [each, Buffer.from(each).toString('latin1')]);
 }
 
-/** Finds a short secret as a whole word, and one that could be any word only after a label. */
+/** Matches a short secret as a whole word. A secret that could be an ordinary word matches only after a label. */
 function shortPattern(secret: string, spelling: string): RegExp {
   const start = UNMISTAKABLE.test(secret)
     ? '(?<![a-z\\d])|(?<=%\\w\\w|\\\\[nrt])'
@@ -45,7 +48,7 @@ export function hiding(secrets: readonly string[]): Hide {
   for (const secret of secrets.filter(Boolean))
     for (const spelling of spellingsOf(secret))
       patterns.set(spelling, secret.length >= LONG_SECRET ? spelling : shortPattern(secret, spelling));
-  // Longest first: blanking `password&` before `password&amp;` would leave half an escape.
+  // Longest first: masking `password&` before `password&amp;` would leave half an escape.
   const ordered = [...patterns].sort(([a], [b]) => b.length - a.length);
   return (text) =>
     ordered.reduce(
@@ -55,7 +58,7 @@ export function hiding(secrets: readonly string[]): Hide {
     );
 }
 
-/** Reads the bytes in encodings that give every one of them back, so that nothing but the secrets changes. */
+/** Masks secrets in bytes. Only lossless encodings are used to read them, so that nothing else changes. */
 export function hideInBytes(original: Uint8Array, hide: Hide): Buffer {
   const recode = (bytes: Buffer, encoding: BufferEncoding): Buffer =>
     Buffer.from(hide(bytes.toString(encoding)), encoding);
@@ -70,7 +73,7 @@ export function hideInBytes(original: Uint8Array, hide: Hide): Buffer {
   return Buffer.concat([hidden, bytes.subarray(units.length)]);
 }
 
-/** A secret as a fault might quote it: plain, from the request's XML, or from that as text. */
+/** The forms in which a SOAP fault may quote a secret: plain, escaped as in the request's XML, and escaped twice. */
 export function xmlSpellings(secret: string): string[] {
   return [secret, escapeText(secret), escapeText(escapeText(secret))];
 }

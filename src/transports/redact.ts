@@ -12,7 +12,10 @@ export function secretsIn(fields: Iterable<[string, string]>): string[] {
   });
 }
 
-/** Short values are settings and not sessions. So is SAP's `sap-usercontext`, which its replies' links hold too. */
+/**
+ * The cookie values to mask. Short values and SAP's `sap-usercontext` are settings, not sessions, and SAP's replies
+ * repeat the latter in links.
+ */
 function cookieValues(header: string): string[] {
   return header
     .split(';')
@@ -25,7 +28,7 @@ export function redactText(text: string, secrets: readonly string[]): string {
   return hiding(secrets)(text);
 }
 
-/** Receivers echo what they were sent, in errors above all, and replies are stored. */
+/** Masks secrets in a reply before it is stored, since receivers often echo the request, above all in errors. */
 export function redactReply(reply: Reply, secrets: readonly string[]): Reply {
   if (secrets.length === 0) return reply;
   const hide = hiding(secrets);

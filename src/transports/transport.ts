@@ -5,7 +5,7 @@ import type { Reply } from '../model/reply.js';
 
 /** Makes one attempt and reports one outcome. It knows nothing of retries, order or storage. */
 export interface Transport {
-  /** Never rejects. Once `control` is aborted, its result no longer counts, unless it was `answered`. */
+  /** Never rejects. Once `control` is aborted the outcome is ignored, unless `control.answered` was called first. */
   attempt(delivery: Delivery, control: AttemptControl): Promise<Outcome>;
   /** Throws if the destination can never work, and then the broker does not open. */
   open?(): Promise<void>;
@@ -42,7 +42,7 @@ export interface Delivery extends Omit<OutgoingMessage, 'body'> {
   readonly payload: Payload;
   /** Whether the receiver is told the wire key, to recognise a repeat by. */
   readonly idempotent: boolean;
-  /** The user has said that repeats are safe, which may rest on that key. */
+  /** The user has declared that repeats are safe, which may depend on the receiver getting the wire key. */
   readonly reliesOnKey: boolean;
 }
 
@@ -50,13 +50,13 @@ export interface AttemptControl {
   /** Aborts at the deadline, on cancel and on close. Made on first use, since it is costly. */
   readonly signal: AbortSignal;
   readonly aborted: boolean;
-  /** The cheap way to hear of an abort. A later listener replaces an earlier one. */
+  /** Listens for an abort without the cost of `signal`. A later listener replaces an earlier one. */
   onAbort(listener: () => void): void;
   /** To be called just before the receiver could first see the request. An abort until then is harmless. */
   leaving(): void;
   /**
-   * The receiver has given its status, and only the rest of the reply is missing. The deadline then only aborts:
-   * the transport must end at once with what it has, and that outcome counts.
+   * To be called when the status has arrived and only the rest of the reply is missing. If the deadline then
+   * passes, the transport must return at once with what it has, and that outcome counts.
    */
   answered?(): void;
   /** Asks the retry policy again whether this attempt is safe, for a transport that has just learnt more. */
@@ -66,19 +66,19 @@ export interface AttemptControl {
 export interface Outcome {
   kind: OutcomeKind;
   /**
-   * What `kind` was read from, which tells the retry policy the list to consult. Absent when the receiver or
-   * the user's code gave a verdict of its own.
+   * The source of `kind`, which selects the retry policy's list: `statuses`, `errors` or `faults`. Absent when the
+   * receiver or the user's code gave an explicit verdict.
    */
   basis?: 'status' | 'error' | 'fault';
   reply?: Reply;
-  /** The refusal of a token, CSRF or WSDL request. Its `Retry-After` counts, and it is never stored. */
+  /** The reply that refused a token, CSRF or WSDL request. Its `Retry-After` is honoured, and it is never stored. */
   sideReply?: Reply;
   /** The cause in short, safe for the stream. */
   code?: string;
   subcodes?: string[];
   reason?: string;
   detail?: unknown;
-  /** The success says no more than that the request was taken. Where a callback is expected, it is now due. */
+  /** The success means only that the request was accepted. If the destination has `callback`, the message awaits it. */
   provisional?: boolean;
   /** The receiver may still be working on the request. */
   mayBeRunning?: boolean;

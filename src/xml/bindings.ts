@@ -1,13 +1,13 @@
 import { LastwordError } from '../model/errors.js';
 import { XML } from './namespaces.js';
 
-/** Namespaces are compared at every element, so a vast one would make each of them slow. */
+/** Namespaces are compared at every element, so a very long URI would slow the whole scan. */
 const MAX_URI_LENGTH = 8192;
 
 /** The namespaces in scope during a scan, by prefix with its colon. A look-up costs the same at any depth. */
 export class Bindings {
   readonly #uris = new Map<string, string | undefined>([['xml:', XML]]);
-  /** What each declaration in scope has hidden, the innermost last. */
+  /** The binding that each declaration in scope shadows, innermost last. */
   readonly #hidden: { depth: number; prefix: string; uri: string | undefined }[] = [];
 
   uriOf(prefix: string): string | undefined {
@@ -28,7 +28,8 @@ export class Bindings {
   leave(depth: number): void {
     for (let last = this.#hidden.at(-1); last?.depth === depth; last = this.#hidden.at(-1)) {
       this.#hidden.pop();
-      // To delete from a large map and add again, element after element, takes V8 ever longer.
+      // The key is overwritten and not deleted, since V8 slows down when keys of a large map are deleted and added
+      // repeatedly.
       this.#uris.set(last.prefix, last.uri);
     }
   }

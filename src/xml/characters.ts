@@ -5,15 +5,15 @@ import { STEP_LENGTH } from '../model/work.js';
 export type Data = 'text' | 'attribute' | 'cdata';
 
 /**
- * XML 1.1 may refer to control characters. Services copy any character from their databases into a `reply`. A
- * `tolerant` reader takes those too, and leaves unknown entities as they are written.
+ * Which characters are allowed. `1.1` allows references to control characters. `reply` allows any character, since
+ * services copy text unchecked from their databases. `tolerant` also leaves unknown entities as they are written.
  */
 export type Dialect = '1.0' | '1.1' | 'reply' | 'tolerant';
 
 const takesStrays = (dialect: Dialect): boolean => dialect === 'reply' || dialect === 'tolerant';
 
 export const NOT_XML = String.raw`\0-\x08\x0B\x0C\x0E-\x1F\uD800-\uDFFF\uFFFE\uFFFF`;
-/** Most data holds none of these, and stands for itself. */
+/** The characters that need decoding or checking. Most data has none, and is returned as it is. */
 const SPECIAL: Record<Data, RegExp> = {
   text: new RegExp(String.raw`[${NOT_XML}\r&\]]`, 'u'),
   attribute: new RegExp(String.raw`[${NOT_XML}\r&<\t\n]`, 'u'),
@@ -29,7 +29,7 @@ const REFERENCE = /&(?:(lt|gt|amp|quot|apos)|#(\d+)|#x([\da-fA-F]+));/y;
 export const LOW_HALF = /&#(?:x[dD][c-fC-F][\da-fA-F]{2}|5[67]\d{3});/y;
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
 
-/** What the data from `start` to `end` stands for, with its references replaced and its line ends made one. */
+/** Decodes the data from `start` to `end`: references are replaced, and line ends are normalised. */
 export function readData(source: string, start: number, end: number, kind: Data, dialect: Dialect): string {
   const raw = source.slice(start, end);
   if (!SPECIAL[kind].test(raw)) return raw;
@@ -82,7 +82,7 @@ function referredTo([, entity, decimal, hex]: RegExpExecArray, dialect: Dialect)
   return dialect === '1.1' && code > 0 && code < 0x20 ? character : undefined;
 }
 
-// `replace` would give a string of many small parts, at 32 bytes each.
+// These use `split` and `join`, since `replace` would give a rope that costs 32 bytes for each part.
 const withLineFeeds = (text: string): string => (text.includes('\r') ? text.split(/\r\n?/).join('\n') : text);
 const withSpaces = (text: string): string => text.split(/\r\n|[\r\n\t]/).join(' ');
 

@@ -1,7 +1,7 @@
 import { isAddressing, type QName, SAP_MESSAGE_ID } from './namespaces.js';
 import type { Landmark, Outline } from './outline.js';
 
-// What the headers of an envelope say about the message, as against its content.
+// Reads the headers that identify a message or carry its credentials.
 
 export const isSapMessageId = ({ uri, local }: Landmark): boolean =>
   uri === SAP_MESSAGE_ID && local === 'messageId';
@@ -14,8 +14,8 @@ export function addressingHeader({ header }: Outline, local: string): string | u
 }
 
 /**
- * The id by which a sender marks a repeat. SAP's own come first, since its runtime may make a new
- * `wsa:MessageID` for each request. A UUID reads the same however it is spelt.
+ * The id by which a sender marks a repeat. SAP's own ids are preferred, since its runtime may make a new
+ * `wsa:MessageID` for each request. The spelling of a UUID is normalised.
  */
 export function messageIdOf(outline: Outline): string | undefined {
   const id =

@@ -2,9 +2,9 @@ import { limits } from '../model/limits.js';
 import { localOf, type SoapVersion, soapVersionOf } from './namespaces.js';
 import { attributeOf, type Element } from './tree.js';
 
-/** The attributes by which a value is referred to, which are no part of it. */
+/** The attributes that SOAP encoding adds to a referenced value. They are not part of the value. */
 const OF_THE_ENCODING = ['id', 'root', 'encodingStyle'];
-/** About what an element's tags take, so that empty ones count too. */
+/** The rough length of an element's tags, so that empty elements count towards the limit too. */
 const TAGS_LENGTH = 32;
 
 /**
@@ -40,13 +40,16 @@ export function followReferences(root: Element, maxLength: number): Element {
 const ownAttributes = ({ attributes }: Element): Element['attributes'] =>
   new Map([...attributes].filter(([name]) => !OF_THE_ENCODING.includes(localOf(name))));
 
-/** The Envelope, the Body or an element in the Body says so. */
+/** Whether the Envelope, the Body or a child of the Body has an `encodingStyle`. */
 function isEncoded(element: Element, depth = 1): boolean {
   if (attributeOf(element, 'encodingStyle')) return true;
   return depth < 3 && element.children.some((child) => isEncoded(child, depth + 1));
 }
 
-/** An empty element with `href="#id"` in SOAP 1.1 and `ref="id"` in 1.2, to which PHP adds the `#` too. */
+/**
+ * The id that an empty element refers to: `href="#id"` in SOAP 1.1, or `ref="id"` in 1.2, where PHP adds the `#`
+ * too.
+ */
 function referenceOf(element: Element, version: SoapVersion): string | undefined {
   if (element.children.length > 0 || element.text.trim()) return undefined;
   if (version === '1.2') return attributeOf(element, 'ref')?.replace(/^#/, '');
@@ -55,11 +58,11 @@ function referenceOf(element: Element, version: SoapVersion): string | undefined
 
 interface Value {
   element: Element;
-  /** About what it takes as XML. */
+  /** The rough length of the element as XML. */
   length: number;
 }
 
-/** By id. An `id` that nothing refers to is the service's own data. */
+/** The referenced values, by id. An `id` that nothing refers to is the service's own data. */
 function referredValues(root: Element, version: SoapVersion): Map<string | undefined, Value> {
   const values: [string, Value][] = [];
   const references = new Set<string | undefined>();

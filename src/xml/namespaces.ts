@@ -38,7 +38,7 @@ export const isSapNamespace = (uri = ''): boolean =>
 
 export const localOf = (name: string): string => name.slice(name.indexOf(':') + 1);
 
-/** With its colon, or empty. */
+/** A name's prefix with its colon, or the empty string. */
 export const prefixOf = (name: string): string => name.slice(0, name.indexOf(':') + 1);
 
 /** Whether a declaration misuses `xml` or `xmlns`, or their namespaces, which XML reserves. `prefix` has its colon. */

@@ -6,14 +6,14 @@ import { type QName, type SoapVersion, soapVersionOf } from './namespaces.js';
 import { ENOUGH, scanXmlInSteps } from './scan.js';
 import type { Strictness } from './scanner.js';
 
-/** An element by its place in the text, so that a document can be edited and otherwise stay as it is. */
+/** An element with its offsets in the text, so that a document can be edited and otherwise stay as it is. */
 export interface Landmark extends QName {
-  /** With its prefix. */
+  /** The name as written, with its prefix. */
   name: string;
   start: number;
-  /** Just past the start tag. */
+  /** The offset just past the start tag. */
   inside: number;
-  /** Known for headers, and for the parts of a message header. */
+  /** The offset just past the end tag. It is known only for headers, and for the parts of a message header. */
   end: number;
   selfClosing: boolean;
   text: string;
@@ -33,7 +33,7 @@ export interface Outline {
   messageHeader?: Landmark;
 }
 
-/** Far more than a signed envelope has. Each takes memory, which a header of nothing but `<a/>` would exhaust. */
+/** Far more elements than a signed envelope has. The limit keeps a header full of `<a/>` from exhausting memory. */
 const MAX_LANDMARKS = 10_000;
 
 export function outline(text: string, strictness: Strictness = 'any'): Outline {

@@ -9,7 +9,7 @@ import { QUALIFIED_NAME } from './names.js';
 import { isReserved, localOf, prefixOf, type QName } from './namespaces.js';
 
 export interface Tag extends QName {
-  /** With its prefix. */
+  /** The name as written, with its prefix. */
   name: string;
   /** By name as written, without the declarations of namespaces. */
   attributes: ReadonlyMap<string, string>;
@@ -26,8 +26,9 @@ export interface Visitor {
 }
 
 /**
- * Each takes more than the one before. `declared` is for what we send. `any` lets a prefix go undeclared. `reply` takes
- * stray characters. `tolerant` is for a reply whose caller wants to read it: it takes a DOCTYPE and unknown entities.
+ * Each level accepts more than the one before. `declared` is for what we send. `any` allows undeclared prefixes.
+ * `reply` allows characters that XML forbids. `tolerant` is for a reply that a user reads, and allows a DOCTYPE and
+ * unknown entities.
  */
 export type Strictness = 'declared' | 'any' | 'reply' | 'tolerant';
 
@@ -51,7 +52,7 @@ const DECLARATION = new RegExp(
 const LATE_DECLARATION = /\s{1,4096}<\?xml\s[^>]{0,4096}>/y;
 const DOCTYPE = /<!DOCTYPE[^[>]*(?:\[.*?\]\s*)?>/sy;
 
-/** One pass over XML with namespaces and without a DTD. It builds nothing, and no step is long. */
+/** One pass over XML with namespaces and without a DTD. It builds no tree, and yields often. */
 export class Scanner {
   readonly #source: string;
   readonly #strictness: Strictness;
@@ -100,7 +101,7 @@ export class Scanner {
     if (this.#source.startsWith('\uFEFF')) this.#at++;
     if (this.#strictness === 'reply') this.#skip(PADDING);
     if (!this.#skip(DECLARATION)) this.#skip(LATE_DECLARATION);
-    // What is checked for sending leaves as XML 1.0, whatever it declared.
+    // A body for sending is checked as XML 1.0 whatever it declares, since it is sent as 1.0.
     else if (this.#strictness === 'any' && /["']1\.1["']/.test(this.#source.slice(0, this.#at)))
       this.#dialect = '1.1';
   }
@@ -174,7 +175,7 @@ export class Scanner {
     return uri;
   }
 
-  /** Two prefixes may stand for one namespace, and so two names for one attribute. */
+  /** Finds duplicate attributes by namespace, since two prefixes may stand for the same namespace. */
   *#checkPrefixes(attributes: Tag['attributes']): Work<void> {
     const localsByUri = new Map<string, Set<string>>();
     let count = 0;
@@ -236,7 +237,7 @@ export class Scanner {
     this.#at += '?>'.length;
   }
 
-  /** What begins with `<!`. */
+  /** Reads what begins with `<!`: a comment, a CDATA section or a DOCTYPE. */
   *#section(): Work<void> {
     if (this.#take('<!--')) {
       yield* this.#longData(yield* this.#find('--', 'comment'), 'cdata');
@@ -281,7 +282,7 @@ export class Scanner {
     const start = this.#at;
     const isThere = this.#skip(NAME);
     const name = this.#source.slice(start, this.#at);
-    // The pattern takes the halves of a surrogate pair one by one.
+    // The pattern matches surrogate halves singly, so an unpaired half has to be refused here.
     return isThere && name.isWellFormed() ? name : this.#fail('name expected', start);
   }
 

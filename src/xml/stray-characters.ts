@@ -4,14 +4,17 @@ import { LOW_HALF, NOT_XML, readData } from './characters.js';
 // Services copy text from their databases into replies, control characters and all, although XML cannot carry those.
 
 const STRAY = new RegExp(`[${NOT_XML}]`, 'u');
-/** References are taken in runs, since two may make one character. In a CDATA section they are only text. */
+/**
+ * Adjacent references are matched together, since two may form one character. In a CDATA section they are only
+ * text.
+ */
 const SUSPECT = new RegExp(
   String.raw`<!\[CDATA\[|\]\]>|[${NOT_XML}]|(?:&#(?:x[\da-fA-F]+|\d+);){1,64}(?:${LOW_HALF.source})?`,
   'gu',
 );
 const SUSPECTS_PER_STEP = 64;
 
-/** A reply with U+FFFD for each stray character, for another's parser that would refuse them. */
+/** Replaces each character that XML forbids with U+FFFD, so that the reply can be passed on to a strict parser. */
 export function* replaceStrays(reply: string): Work<string> {
   const xml = reply.slice(reply.indexOf('<'), reply.lastIndexOf('>') + 1);
   const steps: string[] = [];

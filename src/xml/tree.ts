@@ -18,7 +18,7 @@ export interface Element extends QName {
 
 type Scope = Record<string, string | undefined>;
 
-/** The root of a document that is only to be read, so that a stray character or a DOCTYPE does not hide it. */
+/** Parses a document tolerantly, so that a forbidden character or a DOCTYPE does not make a reply unreadable. */
 export function parseTree(text: string): Element {
   try {
     return finishNow(parseTreeInSteps(text, 'tolerant'));
@@ -60,7 +60,7 @@ export function* parseTreeInSteps(text: string, strictness: Strictness): Work<El
 }
 
 function extend(inherited: Scope, declarations: Tag['declarations']): Scope {
-  // It gets its prototype last, or V8 would search every ancestor for a setter at each assignment.
+  // The prototype is set last, or V8 would search every ancestor for a setter at each assignment.
   const scope: Scope = Object.create(null);
   for (const [prefix, uri] of declarations) scope[prefix] = uri;
   return Object.setPrototypeOf(scope, inherited);
@@ -71,7 +71,7 @@ export function resolve(name: string, scope: Scope): QName {
   return { uri: scope[prefixOf(name)] ?? '', local: localOf(name) };
 }
 
-/** Without a `uri`, in any namespace. */
+/** The children with this local name. Without a `uri`, any namespace matches. */
 export function childrenOf(element: Element | undefined, local: string, uri?: string): Element[] {
   return (
     element?.children.filter((each) => each.local === local && (uri === undefined || each.uri === uri)) ?? []
@@ -82,7 +82,7 @@ export function childOf(element: Element | undefined, local: string, uri?: strin
   return element?.children.find((each) => each.local === local && (uri === undefined || each.uri === uri));
 }
 
-/** Whatever its prefix. */
+/** The value of the attribute with this local name, whatever its prefix. */
 export function attributeOf(element: Element | undefined, local: string): string | undefined {
   for (const [name, value] of element?.attributes ?? []) if (localOf(name) === local) return value;
   return undefined;

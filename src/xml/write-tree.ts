@@ -5,23 +5,26 @@ import { isInsidePair } from '../model/text.js';
 import { STEP_LENGTH, type Work } from '../model/work.js';
 import { escapeAttribute, escapeText } from './write.js';
 
-/** Text that is not escaped yet. What may be long comes in pieces, which are made as they are written. */
+/** Text that is not escaped yet. Text that may be long is an iterator, whose pieces are made as they are written. */
 export type Text = string | IterableIterator<string>;
 
 /** An element to be written. Its children are made one at a time, so a large tree never exists as a whole. */
 export interface OutgoingElement {
-  /** With its prefix. If it is empty, only the content is written. */
+  /** The name with its prefix. If the name is empty, only the content is written. */
   name: string;
   attributes?: [name: string, value: Text][];
   content?: string | Iterator<OutgoingElement | string>;
-  /** How many attributes were considered and not given. They count as work too. */
+  /** How many attributes were left out. They count towards the work of a step too. */
   leftOut?: number;
 }
 
-/** What making an element or a piece of text counts for, in characters. */
+/** The fixed cost of an element or a piece of text towards a step, in characters. */
 const PIECE_COST = 16;
 
-/** `lateAttributes` is asked at the end for more of the root's start tag, such as the prefixes that were needed. */
+/**
+ * `lateAttributes` is called at the end, and adds to the root's start tag, for example the prefixes that were
+ * needed.
+ */
 export function* writeTree(root: OutgoingElement, lateAttributes: () => string): Work<string> {
   const output = new Output();
   const open: { name: string; content: Iterator<OutgoingElement | string> }[] = [];

@@ -26,7 +26,7 @@ export function escapeAttribute(text: string): string {
   return escaped(text, /[<>&"\r\n\t]/g);
 }
 
-/** For text of our own that quotes a user's, and must be written whatever that holds. */
+/** Replaces the characters that XML forbids and never throws, for text of ours that quotes a user's. */
 export function escapeLossily(text: string): string {
   return escapeText(text.replace(new RegExp(FORBIDDEN, 'gu'), '\uFFFD'));
 }

@@ -16,7 +16,7 @@ export const UNKNOWN_CUSTOMER = 'C-404';
 /** A receiver that knows nothing of versions: it keeps whatever it is sent last. */
 export class Crm {
   down = false;
-  /** How long it takes over an order. */
+  /** The longest time that the CRM takes to handle an order. */
   slowMs = 0;
   onSwitch = (): void => {};
   readonly orders = new Map<string, Order>();

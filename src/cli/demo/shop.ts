@@ -61,7 +61,7 @@ export class Shop {
     return this.broker.send('crm', { order }, { idempotencyKey });
   }
 
-  /** One piece of everyday traffic. Now and then it is an old update that turns up late. */
+  /** Sends one update of a random order. Now and then the update is an old one that turns up late. */
   async trade(): Promise<void> {
     while (this.#open.length < OPEN_ORDERS) this.#open.push(String(++this.#lastNumber));
     const index = Math.floor(Math.random() * this.#open.length);

@@ -70,7 +70,7 @@ export function Attempts({
   );
 }
 
-/** A long one takes a line until it is opened. */
+/** A long excerpt is collapsed to one line until it is opened. */
 function Excerpt({ text }: { text: string }) {
   if (text.length <= LINE_LENGTH) return <>{text}</>;
   return (

@@ -49,7 +49,7 @@ export function Empty({ title, children }: { title: string } & Parent) {
   );
 }
 
-/** Its children once the data is there, and until then what keeps it. */
+/** Shows its children once the data has loaded, and until then a loading notice or the error. */
 export function Await<Data>({
   loaded,
   children,
@@ -62,7 +62,7 @@ export function Await<Data>({
   return <div class="empty loading">Loading…</div>;
 }
 
-/** Headings that start with `#` are over numbers. */
+/** A heading that starts with `#` marks a column of numbers. */
 export function Table({ head, children }: { head: string[] } & Parent) {
   return (
     <div class="scroll">

@@ -25,18 +25,18 @@ function run({ verb, target }: Question): (client: Client) => Promise<string> {
   return (client) => (verb === 'redrive' ? client.redrive(target) : client.cancel(target)).then(report);
 }
 
-/** Every command's button. A token that can only read is not offered it. */
+/** The button for any command. It is hidden if the token can only read. */
 export function CommandButton(props: ComponentProps<'button'>) {
   return useLive('connection').permission === 'write' ? <button type="button" {...props} /> : null;
 }
 
-/** A button that asks first. */
+/** A button that asks for confirmation before it runs its command. */
 export function Confirmed({ label, ...question }: Question & { label: string }) {
   const live = useLive();
   return <CommandButton onClick={() => live.ask(question)}>{label}</CommandButton>;
 }
 
-/** It lives outside the views, which change under it, so a yes is always to the question that was asked. */
+/** The dialog is rendered outside the views, so that a refresh cannot change the command that is being confirmed. */
 export function Confirmation() {
   const live = useLive('question');
   const { question } = live;
@@ -77,7 +77,7 @@ export function Confirmation() {
   );
 }
 
-/** What can be done with one message in its state. */
+/** The buttons for the commands that a message's state allows. */
 export function Commands({ message: { id, state } }: { message: MessageSummary }) {
   return (
     <span class="commands">

@@ -66,7 +66,7 @@ export function DestinationCard({
   );
 }
 
-/** A closed breaker does not make a destination healthy. */
+/** Shows the most serious condition, since a destination can be failing or stuck while its breaker is closed. */
 function Condition({ stats }: { stats: DestinationStats }) {
   const { state, health, stuckSince, stuckEntities } = stats;
   const condition = conditionOf(stats);
@@ -87,7 +87,7 @@ function Throughput({ stepMs, succeeded, failed }: { stepMs: number } & Activity
     counts
       .map((count, index) => (count > 0 ? `M${index + 0.5},${peak - (below[index] ?? 0)}v${-count}` : ''))
       .join('');
-  // The last step is still filling up.
+  // The rate comes from the step before the last, since the last is incomplete.
   const rate = (counts: number[]): string =>
     `${number(Number((((counts.at(-2) ?? 0) * 1000) / stepMs).toPrecision(2)))}/s`;
   return (

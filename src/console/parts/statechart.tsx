@@ -14,7 +14,7 @@ interface Props {
   counts?: Record<string, number | undefined>;
   /** The moves whose edges are lit. */
   flowing: Move[];
-  /** For one message's path: all else fades. */
+  /** The path of one message. All other states and edges are faded. */
   trail?: { moves: Move[]; current: string };
   linkOf?: (state: string) => string | undefined;
 }

@@ -16,7 +16,8 @@ async function load(client: Client, { destination, key = '', cursor }: Place['pa
         client.entity(name, key),
         client.list({ destination: name, entity: key, limit: PAGE_SIZE, cursor }),
       ]);
-      // What matters most is what holds the entity, then what still waits, then what last became of it.
+      // The message to explain is the entity's head, or else its newest waiting message, or else the last with an
+      // outcome.
       const newest = cursor === undefined ? page.items : [];
       const telling =
         newest.find(({ state }) => !isFinal(state)) ?? newest.find(({ state }) => state !== 'superseded');
@@ -25,7 +26,7 @@ async function load(client: Client, { destination, key = '', cursor }: Place['pa
         page.items.find((message) => message.id === id) ??
         (id === undefined ? undefined : await client.stored(id));
       if (!entity && !focus) return undefined;
-      // One whose messages were all cancelled, or that was forgotten, has messages but no marks.
+      // An entity that was forgotten, or whose messages were all cancelled, has messages but no marks.
       const unmarked: Entity = { destination: name, key, state: 'idle', backlog: 0 };
       return { entity: entity ?? unmarked, page, focus, stats: stats[name] };
     }),

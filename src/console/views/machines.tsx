@@ -6,7 +6,10 @@ import { Panel } from '../parts/basics.js';
 import { Statechart } from '../parts/statechart.js';
 import { link } from '../place.js';
 
-/** The broker lists no entities by state, so a sequencer state leads to the states that its first message has. */
+/**
+ * The broker cannot list entities by state, so a sequencer state links to the states that its head message can be
+ * in.
+ */
 const SEQUENCER_MESSAGES: Record<string, string | undefined> = {
   ready: 'pending,retrying',
   superseding: 'pending',

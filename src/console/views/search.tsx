@@ -8,7 +8,7 @@ import { entityLink, link, messageLink, type Place } from '../place.js';
 async function locate(client: Client, query: string): Promise<string | undefined> {
   if (/^[\da-z]+-[\da-z]{14}$/.test(query) && (await client.stored(query))) return messageLink(query);
   const names = Object.keys(await client.stats());
-  // Its marks can outlive its messages, and its messages its marks.
+  // Both are asked for, since an entity can have marks without messages, or messages without marks.
   const knows = async (destination: string): Promise<boolean> =>
     (await client.entity(destination, query)) !== undefined ||
     (await client.list({ destination, entity: query, limit: 1 })).items.length > 0;

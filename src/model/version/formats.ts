@@ -33,7 +33,10 @@ const readers: Record<VersionFormat, Reader> = {
 const DAY_OR_MONTH_FIRST = /^\d\d?([/.-])\d\d?\1(?:\d\d|\d{4})\b/;
 const ULID = /^[0-7][\dA-HJKMNP-TV-Z]{25}$/i;
 const ORDERED_UUID = /^[\da-f]{8}-[\da-f]{4}-[67][\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/i;
-/** A mistyped time, a decimal comma, a random UUID: some format would read each, and put it in a wrong order. */
+/**
+ * No format is suggested for a mistyped time, a decimal comma or a random UUID, since each would be put in a wrong
+ * order.
+ */
 const MISLEADING = /^\d{4}[-/]\d\d[-/]\d\d|\d:\d\d:\d\d\b|^\d+,\d+$|^[\da-f]{8}(?:-[\da-f]{4}){3}-/i;
 const DOTTED_LOOK = /^(?:W\/)?"?(?:[a-z]+[-. ]?)?\d+(?:[-./:_]\d+)*(?:[-+][\w.]+)?"?$/i;
 
@@ -60,7 +63,7 @@ export function storedVersionKey(text: string | undefined, format?: VersionForma
   return (format ? readers[format] : byDefault).read(text) ?? flat(UNREADABLE, byDefault.read(text) ?? '');
 }
 
-/** Strings compare by UTF-16 code units, so surrogates are moved above the code points that they outrank. */
+/** Strings compare by UTF-16 code units, so surrogates are shifted above U+E000 to U+FFFF to give code point order. */
 function textKey(text: string): VersionKey | undefined {
   const moved = text.replace(/[\ud800-\uffff]/g, (unit) =>
     String.fromCharCode(unit.charCodeAt(0) + (unit < '\ue000' ? 0x2000 : -0x800)),

@@ -59,7 +59,7 @@ export function withoutTrailingZeros(digits: string): string {
   return digits.slice(0, end);
 }
 
-/** `join` makes one string, where `+` makes a tree of them that every waiting message would pay for. */
+/** `join` makes a flat string, where `+` makes a rope that would cost memory for every waiting message. */
 export function flat(...parts: string[]): string {
   return parts.join('');
 }

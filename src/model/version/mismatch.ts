@@ -31,8 +31,9 @@ interface Reading {
 }
 
 /**
- * The other ordinary readings of what the default takes for a number. Each is an order, so a version that agrees
- * with its two neighbours agrees with all beyond them, and a neighbour that it cannot read rules the reading out.
+ * Other plausible ways to read a version that the default format takes for a number. Each reading is a total order,
+ * so it is enough to compare a new version with its two neighbours. A reading that cannot parse a neighbour is
+ * ruled out.
  */
 const otherReadings: Reading[] = [
   {
@@ -115,8 +116,8 @@ function offsetMismatch(arriving: VersionKey, known: VersionKey): string | undef
 }
 
 /**
- * `dotted` and `text` can read nearly anything, so also a time or a counter from before the format was set.
- * Against that, every version of the new form would be dropped as older.
+ * Whether `known` looks like a time or a counter from before `versionFormat` was set. `dotted` and `text` can read
+ * nearly anything, so every version in the new form would be dropped as older than it.
  */
 function isLeftover(known: VersionKey, arriving: VersionKey): boolean {
   const kind = known.charAt(0);

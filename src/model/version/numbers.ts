@@ -20,7 +20,7 @@ export function numberKey(text: string): VersionKey | undefined {
   return hidesSpelling ? withSpelling(key, text) : key;
 }
 
-/** Sign, then magnitude, then the significant digits. For a negative number the last two run backwards. */
+/** Encodes the sign, the magnitude and the significant digits. For a negative number the last two sort in reverse. */
 function valueKey(isNegative: boolean, digits: string, point: number): VersionKey {
   const start = digits.search(/[1-9]/);
   if (start < 0) return ZERO;
@@ -42,7 +42,10 @@ export function isPlainInteger(key: VersionKey): boolean {
   return key.length - DIGITS_START <= integerDigits(key) && key.startsWith(POSITIVE) && !spellingOf(key);
 }
 
-/** The text that a number's key was made from, as far as any reading of it can differ. Not of a negative one. */
+/**
+ * Rebuilds a number's text from its key, exactly enough for the other readings. A negative number may give
+ * `undefined`.
+ */
 export function numberText(key: VersionKey): string | undefined {
   const spelling = spellingOf(key);
   if (spelling !== undefined || !key.startsWith(POSITIVE)) return key === ZERO ? '0' : spelling;

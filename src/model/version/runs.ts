@@ -4,10 +4,10 @@ const ETAG = /^(?:W\/)?"(.*)"$/s;
 const ONLY_DOTS = /^\d+(?:\.\d+)*$/;
 const HEX_RUNS = /^(?:0x)?[\da-f]+(?:[-/:._ ](?:0x)?[\da-f]+)*$/i;
 
-/** The character that stands for a run's length is above the one that starts a spelling. */
+/** Added to a run's length, so that the character for the length sorts above the space that starts a spelling. */
 const LENGTH_BIAS = 0x21;
 
-/** Reads the runs of digits in any text that has one. */
+/** Reads the runs of digits in a text. Returns `undefined` if it has no digits. */
 export function dottedKey(text: string): VersionKey | undefined {
   const bare = unquoted(text).replace(/^v(?=\d)/i, '');
   const runs = bare.match(/\d+/g);
@@ -35,7 +35,7 @@ export function differInWords(a: VersionKey, b: VersionKey): boolean {
   return false;
 }
 
-/** Words and runs by turns, beginning with a word. A run has no leading zeros. */
+/** Splits a version into separators and runs of digits, alternating from a separator. Runs have no leading zeros. */
 function partsOf(key: VersionKey): string[] {
   const parts = spellingOf(key)?.toLowerCase().split(/(\d+)/);
   if (parts) return parts.map((part, at) => (at % 2 === 1 ? withoutLeadingZeros(part) : part));
@@ -48,7 +48,7 @@ function partsOf(key: VersionKey): string[] {
   return dotted;
 }
 
-/** Each run's length, then its digits. Zeros at the end count for nothing, so 1.2 is 1.2.0. */
+/** Encodes each run as its length and then its digits. Trailing zero runs are dropped, so 1.2 equals 1.2.0. */
 function runsKey(kind: string, runs: string[]): VersionKey {
   const values = runs.map(withoutLeadingZeros);
   while (values.at(-1) === '') values.pop();

@@ -15,7 +15,7 @@ export interface Address {
 
 const PLACEHOLDER = /(?:\{|%7B)(\w+)(?:\}|%7D)/g;
 const FIELDS = ['entity', 'version', 'id'] as const;
-/** Percent-encoding does not protect these: URL parsers climb on `%2e%2e` too. */
+/** A `.` or `..` path segment. Percent-encoding is no protection, since URL parsers resolve `%2e%2e` too. */
 const DOT_SEGMENT = /^[^?#]*[/\\](\.|%2e){1,2}([/\\?#]|$)/i;
 
 export const urlOption = z
@@ -32,7 +32,7 @@ export const plainUrl = z.string().superRefine((url, context) => {
   if (problem) context.addIssue({ code: 'custom', message: problem });
 });
 
-/** The result throws if a message yields no usable URL. */
+/** Returns a function that gives a message's address, and throws if the message yields no usable URL. */
 export function addressing(url: UrlOption<never>): (delivery: Delivery) => Address {
   if (typeof url === 'function') return (delivery) => toAddress(String(url(outgoing(delivery))));
   const template = String(url);

@@ -10,7 +10,7 @@ type Kind = OutcomeKind | 'accepted';
 
 export type Classification = Kind | { outcome: Kind; code?: string; reason?: string };
 
-/** Overrules the reading of a reply, or returns nothing to let it stand. */
+/** Overrides the outcome of a reply, or returns nothing to keep the default. */
 export type Classify = (reply: Reply) => Classification | undefined;
 
 const kinds = z.enum(['success', 'accepted', 'rejected', 'transient', 'unknown']);

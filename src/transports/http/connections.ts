@@ -6,7 +6,7 @@ import type { AttemptControl, Outcome } from '../transport.js';
 import { createDispatcher } from './dispatcher.js';
 import { type Answer, exchange, isAnswer, type Request } from './exchange.js';
 
-/** Several attempts can wait on one side request, so it has a deadline of its own. */
+/** Several attempts can wait on the same token, CSRF or WSDL request, so that request has its own deadline. */
 const SIDE_REQUEST_MS = 30_000;
 
 /** One destination's sockets. */
@@ -26,7 +26,7 @@ export class Connections {
     return this.#loading.then((dispatcher) => exchange(dispatcher, request, control));
   }
 
-  /** A request that is no attempt, such as for a token. It throws if there is no reply. */
+  /** Makes a request that is not an attempt, such as for a token. Throws if there is no reply. */
   readonly ask = async (request: Request): Promise<Reply> => {
     const signal = AbortSignal.timeout(SIDE_REQUEST_MS);
     const result = await this.exchange(request, {

@@ -12,12 +12,12 @@ const decoders = new Map<string, (bytes: Uint8Array) => Transform>([
   ['br', () => createBrotliDecompress()],
 ]);
 
-/** Each costs as much as a reply at the limit, so their number has a limit too. */
+/** Each layer of encoding can expand to the reply limit, so the number of layers is limited too. */
 const MAX_ENCODINGS = 5;
 
 /**
  * Undoes the reply's `Content-Encoding`. A body that breaks off is kept as far as it goes, and marked as truncated.
- * One that cannot be decoded at all stays as it came, with its header: it is often plain text with a wrong label.
+ * A body that cannot be decoded at all is left unchanged, since it is often plain text with a wrong header.
  */
 export async function decompress(reply: Reply): Promise<Reply> {
   const { 'content-encoding': header = '', 'content-length': _, ...headers } = reply.headers;

@@ -6,7 +6,10 @@ import { tidyReplyHeads } from './reply-heads.js';
 /** Some firewalls refuse a request that names no client. */
 export const USER_AGENT = 'lastword';
 
-/** Makes undici's pools of connections, direct or through a proxy. `signal` ends those that are still connecting. */
+/**
+ * Makes undici's connection pools, direct or through a proxy. `signal` aborts connections that are still being
+ * made.
+ */
 export async function createDispatcher(
   secureContext: SecureContext | undefined,
   signal: AbortSignal,
@@ -31,7 +34,7 @@ export async function createDispatcher(
 
   const httpProxy = proxyIn('http_proxy');
   const httpsProxy = proxyIn('https_proxy');
-  // The proxy agent reads the environment on every request.
+  // The proxy agent is used only when needed, since it reads the environment on every request.
   if (!httpProxy && !httpsProxy) return new undici.Agent(settings);
   return new undici.EnvHttpProxyAgent({
     ...settings,

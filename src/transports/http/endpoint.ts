@@ -43,7 +43,7 @@ export const endpointShape = {
 
 type EndpointSettings = z.output<z.ZodObject<typeof endpointShape>>;
 
-/** What a protocol on top of HTTP makes of a message. */
+/** The method, headers and body that `http()` or `soap()` composes for a message. */
 export interface Content {
   method: string;
   /** The least important headers: the destination's and the message's replace them. */
@@ -51,7 +51,7 @@ export interface Content {
   /** The protocol's own headers, which nothing replaces. Their names keep their letter case. */
   headers?: Headers;
   body: Uint8Array | undefined;
-  /** What the body holds that a reply must not be stored with. */
+  /** The secrets in the body, which are masked in the reply before it is stored. */
   secrets?: readonly string[];
 }
 
@@ -59,7 +59,7 @@ export interface Call {
   delivery: Delivery;
   /** Throws if the message yields no usable URL. */
   locate(delivery: Delivery): Address;
-  /** Called for each request, since one that is repeated with new credentials may need a new nonce too. */
+  /** Called for each request, since a repeat with new credentials may need a new nonce too. */
   compose(delivery: Delivery, address: Address): Content | Promise<Content>;
   control: AttemptControl;
 }
@@ -116,7 +116,7 @@ export class Endpoint {
     return this.#connections.close();
   }
 
-  /** Adds to `secrets` whatever it sends that must not be stored. */
+  /** Sends the request, and repeats it if a credential is renewed. Every secret that is sent is added to `secrets`. */
   async #exchange(
     { delivery, compose, control }: Call,
     address: Address,

@@ -27,10 +27,10 @@ type Resolve = (result: Answer | Outcome | Promise<Answer>) => void;
 
 export const isAnswer = (result: Answer | Outcome): result is Answer => 'waitedMs' in result;
 
-/** Cookies are credentials. The rest describe the connection, not the reply. */
+/** Reply headers that are not stored. Cookies are credentials, and the others describe only the connection. */
 const UNKEPT = new Set(['set-cookie', 'connection', 'keep-alive', 'transfer-encoding']);
 
-/** Sends one request and reads its reply, as far as it goes. If no status comes, the result is the outcome. */
+/** Sends one request and reads as much of its reply as arrives. Gives an `Outcome` if no status arrives. */
 export function exchange(
   dispatcher: Dispatcher,
   request: Request,
@@ -93,7 +93,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseError(_controller: unknown, error: Error): void {
-    // The status stands, whatever becomes of the body. A 204 has none to lose, whatever length it claims.
+    // The status counts even if the body breaks off. A 204 has no body to lose, whatever length it claims.
     if (this.#status > 0) this.#answer(this.#status !== 204);
     else this.#resolve(outcomeOfError(error, this.#controller !== undefined));
   }
@@ -155,7 +155,7 @@ const UNDICI_CODES: Record<string, string> = {
   UND_ERR_CONNECT_TIMEOUT: 'ETIMEDOUT',
 };
 
-/** `retry.errors` lists the codes that people know, not undici's. */
+/** Translates undici's codes to Node's familiar ones, which `retry.errors` lists. */
 function errorCode(error: Error): string {
   const code = codeOf(error) ?? 'network_error';
   return UNDICI_CODES[code] ?? code;

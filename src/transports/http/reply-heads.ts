@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { limits } from '../../model/limits.js';
 
 const NAME = /[\w!#$%&'*+.^`|~-]+/.source;
-/** Without tabs, which undici refuses after a length. */
+/** Tabs are excluded, since undici refuses a tab after a `Content-Length` value. */
 const VALUE = /[ -~\x80-\xff]*/.source;
 /** A final reply's status line and headers, just as the standard has them. */
 const TIDY_HEAD = new RegExp(`^HTTP/1\\.[01] [2-9]\\d\\d(?: ${VALUE})?\r\n(?:${NAME}:${VALUE}\r\n)*\r\n`);
@@ -11,15 +11,15 @@ const STATUS = /^(HTTP\/\d\.\d) +0*(\d{3})\b/;
 const END_OF_HEAD = /\r?\n\r?\n/;
 
 /**
- * Tidies the head of each reply before undici reads it. undici drops the connection at a `100 Continue` that it did
- * not ask for, and at a folded or misspelt header. `node:http` or `fetch` read on, and the request was applied.
- *
- * Requests are not pipelined, so a reply starts with the first bytes after a write. Bodies are never looked at.
+ * Normalises the status line and headers of each reply before undici reads them. undici drops the connection at an
+ * unrequested `100 Continue` and at a folded or malformed header, although the request was applied. `node:http` or
+ * `fetch` accept such replies. Requests are not pipelined, so a reply starts with the first bytes after a write.
+ * Bodies are never inspected.
  */
 export function tidyReplyHeads(socket: Socket): void {
   const read = socket.read.bind(socket);
   const write = socket.write.bind(socket);
-  /** What has come of a head that is due, as Latin-1. */
+  /** The part of the expected head that has arrived, as Latin-1. It is `undefined` while no head is expected. */
   let held: string | undefined;
 
   socket.write = (...chunk: unknown[]) => {
@@ -46,7 +46,10 @@ function startsWithTidyHead(chunk: Buffer): boolean {
   return TIDY_HEAD.test(chunk.toString('latin1', 0, chunk.indexOf('\r\n\r\n') + 4));
 }
 
-/** Drops the interim (1xx) replies at the start, and tidies the head after them. Until that is whole, it is not ready. */
+/**
+ * Drops leading interim (1xx) replies, and normalises the head after them. `isReady` is false until that head is
+ * complete.
+ */
 function tidyStart(received: string): { text: string; isReady: boolean } {
   let text = received;
   for (;;) {
@@ -59,7 +62,7 @@ function tidyStart(received: string): { text: string; isReady: boolean } {
     if (!status || TIDY_HEAD.test(text)) return { text, isReady: true };
     const rest = text.slice(end.index + end[0].length);
     if (Number(status) >= 200) {
-      // Its sender may not agree with us on where this reply ends, so the connection is not used again.
+      // The server may not agree with us on where this reply ends, so the connection is not used again.
       const head = [`${version} ${status} `, ...headersOf(text.slice(0, end.index)), 'connection: close'];
       return { text: `${head.join('\r\n')}\r\n\r\n${rest}`, isReady: true };
     }

@@ -10,7 +10,7 @@ const GATEWAY_GAVE_UP = new Set([499, 502, 504, 520, 522, 524, 527, 598, 599]);
 const SEE_OTHER = 303;
 /** Gateways and timeout middleware also use these for a request that they have stopped waiting for. */
 const MAY_BE_TIMEOUT = new Set([408, 500, 503]);
-/** A refusal comes at once. What takes this long may be a timeout. */
+/** A deliberate refusal is quick, so a status that takes this long may be a timeout. */
 const SLOW_MS = 1000;
 /** Envoy's 503 for a connection that broke after it was made. Its other reasons are about connecting. */
 const ENVOY_RESET =
@@ -19,7 +19,7 @@ const ENVOY_RESET =
 /** What a reply's status says of the request. `waitedMs` is how long that status took to come. */
 export function outcomeOfStatus(reply: Reply, waitedMs: number): Outcome {
   const { status } = reply;
-  // A body may as well be a job's id as its result, so where a callback is expected, it is still due.
+  // The success is provisional, since the body may be only a job's id. An expected callback is still awaited.
   if (status < 300) return { kind: 'success', reply, provisional: true };
   const mayBeRunning = leavesWorkRunning(reply, waitedMs);
   const kind =

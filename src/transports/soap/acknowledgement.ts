@@ -3,7 +3,7 @@ import { invalidBody } from '../../model/payload.js';
 import { outline } from '../../xml/outline.js';
 import { fragmentXml, readOption } from './fragment.js';
 
-/** Gives the XML of the payload. */
+/** Parses the `acknowledgement` option into the XML of its payload. */
 export const acknowledgementOption = z.unknown().transform((given, context) =>
   readOption(context, () => {
     const xml = fragmentXml(given);

@@ -1,7 +1,7 @@
 import { ADDRESSING, type AddressingVersion, type QName } from '../../xml/namespaces.js';
 import { escapeText } from '../../xml/write.js';
 
-// WS-Addressing headers. None is marked `mustUnderstand`, on which those who know no addressing would fault.
+// WS-Addressing headers. None is marked `mustUnderstand`, which would make services without addressing fault.
 
 const ANONYMOUS: Record<AddressingVersion, string> = {
   '1.0': `${ADDRESSING['1.0']}/anonymous`,
@@ -36,7 +36,7 @@ export function requestHeaders(
   ].join('');
 }
 
-/** For an answer on the request's own connection. */
+/** The headers of a synchronous reply, which goes back on the request's own connection. */
 export function replyHeaders(
   version: AddressingVersion,
   action: string,
@@ -49,7 +49,7 @@ export function replyHeaders(
   ].join('');
 }
 
-/** An action for a message that has to have one, where nothing names it: its payload's namespace and name. */
+/** Derives an action from the payload's namespace and name, for a message that needs an action and has none. */
 export function actionAfter({ uri, local }: QName = { uri: '', local: 'message' }): string {
   const namespace = uri.replace(/[/:]$/, '') || 'urn:lastword';
   return [namespace, local].join(namespace.startsWith('urn:') ? ':' : '/');

@@ -16,13 +16,13 @@ import type { Message } from './operation.js';
 import type { SoapSettings } from './options.js';
 import type { RecentXml } from './recent-xml.js';
 
-/** Each attempt writes its own of these. The others, such as RelatesTo, are the user's. */
+/** Whether each attempt writes this addressing header anew. The others, such as RelatesTo, are the user's. */
 const isOfTheAttempt = (header: Landmark): boolean =>
   isAddressing(header) && /^(MessageID|To|ReplyTo|FaultTo)$/.test(header.local);
 
 /**
- * Refuses a body that could never be sent or must not be stored, and returns what is to be stored of any other.
- * `request` is what the WSDL says, if there is one and it could be had.
+ * Returns the payload to store, or refuses a body that could never be sent or must not be stored. `request` is the
+ * WSDL's description of the request, if a WSDL has been loaded.
  */
 export function* admitBody(
   payload: Payload,
@@ -62,7 +62,10 @@ export function* admitBody(
   return addressing ? yield* withoutHeaders(text, xml, found, isOfTheAttempt) : text;
 }
 
-/** Without the WSDL, only a name such as `AuthHeader` tells a header from the body, which may hold a password. */
+/**
+ * The keys that look like credential headers, such as `AuthHeader`. Without the WSDL only the name tells a header
+ * from a field of the body, where a password is allowed.
+ */
 const evidentHeaders = (object: JsonObject): JsonObject =>
   Object.fromEntries(Object.entries(object).filter(([key]) => /header$/i.test(key) && concernsAccess(key)));
 
@@ -81,7 +84,7 @@ function refuseCredentials(value: unknown, name = '', parent = ''): void {
   }
 }
 
-/** The XML leaves as UTF-8, so a byte that could not be decoded would be replaced without a word. */
+/** Refuses bytes that could not be decoded, since they would be silently replaced when the XML is sent as UTF-8. */
 export function* checkDecoding({ bytes }: Payload, xml: string): Work<void> {
   const at = xml.indexOf('\uFFFD');
   if (at < 0 || isUtf8(bytes)) return;

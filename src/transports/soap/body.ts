@@ -5,7 +5,7 @@ import { isObject, type JsonObject, parseJson } from './objects/parse.js';
 import { writeNamed, writeRequest } from './objects/request.js';
 import type { Message } from './operation.js';
 
-/** Ends the content type of an object that was accepted while its WSDL could not be had. */
+/** Appended to the content type of an object that was accepted while its WSDL was unavailable. */
 export const UNCHECKED = '; schema=unchecked';
 
 /** The XML of a stored body: the user's own, or what their object becomes. */
@@ -13,7 +13,8 @@ export function* xmlOf(payload: Payload, request: Message | undefined): Work<str
   if (payload.format !== 'json') return yield* textOf(payload);
   const object = yield* objectOf(payload);
   if (!request) return yield* writeNamed(object);
-  // Any other has been checked already, or was accepted when nothing was checked, and must not be refused now.
+  // Only an unchecked object can be refused here. Others were validated at `send`, or accepted before validation
+  // existed.
   return yield* writeRequest(object, request, !payload.contentType.endsWith(UNCHECKED));
 }
 

@@ -3,14 +3,14 @@ import { SOAP, type SoapVersion } from '../../xml/namespaces.js';
 import type { Landmark, Outline } from '../../xml/outline.js';
 
 const ATTRIBUTE = /(\s+)([^\s=]+)\s*=\s*(["'])(.*?)\3/gs;
-/** The role of whoever gets the message next. */
+/** The role that addresses a header to the next node on the message's path. */
 const NEXT: Record<SoapVersion, string> = {
   '1.1': 'http://schemas.xmlsoap.org/soap/actor/next',
   '1.2': `${SOAP['1.2']}/role/next`,
 };
 const ULTIMATE_RECEIVER = `${SOAP['1.2']}/role/ultimateReceiver`;
 
-/** An envelope in the other version of SOAP. Its payload stays as it is, even if that is a fault. */
+/** Converts an envelope to the other version of SOAP. The payload is not changed, even if it is a fault. */
 export function convertEnvelope(xml: string, { root, header, body }: Outline, version: SoapVersion): string {
   const frame = [root, header, body].filter((each) => each !== undefined);
   const tagOf = ({ start, inside }: Landmark): string => xml.slice(start, inside);

@@ -13,9 +13,9 @@ const CREDENTIAL = new RegExp(
     '(?:account|app|application|client|consumer|developer|private|shared|subscription|user) ?key',
   ].join('|')})$`,
 );
-/** These name the form of a value, and what it is stands before them. */
+/** Suffixes that give only the form of a value, as in `PasswordHash`. The word before them says what the value is. */
 const FORM = / (?:value|text|string|hash|digest|data)$/;
-/** These say little alone, so they are read after their parent's name, as in `Session/Id`. */
+/** Names that say little alone, so they are read together with the parent's name, as in `Session/Id`. */
 const VAGUE = /^(?:id|guid|handle|code|value|text|string|hash|digest|data)$/;
 const ABOUT_ACCESS =
   /passw|passport|pwd|secret|token|session|signature|credential|ticket|licen[cs]e|security|login|auth(?!or(?!i[sz]))/;
@@ -31,5 +31,5 @@ export function namesCredential(name: string, parent = ''): boolean {
   return CREDENTIAL.test(words.replace(FORM, ''));
 }
 
-/** Whether an element is of the kind that holds credentials, among other things. */
+/** Whether an element's name suggests that it may contain credentials. */
 export const concernsAccess = (name: string): boolean => ABOUT_ACCESS.test(wordsOf(name));

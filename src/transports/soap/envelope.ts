@@ -69,7 +69,10 @@ export function* composeRequest(letter: Letter, operation: Operation, settings: 
   };
 }
 
-/** Whether something would be lost without addressing headers, or the user's own would leave without `Action`. */
+/**
+ * Whether addressing headers must be sent: the options or the message need them, or the user's own would lack
+ * `Action`.
+ */
 function needsAddressing(
   { wantsAddressing, replyTo, relatesTo, soapHeaders }: Letter,
   { header }: Outline,
@@ -78,7 +81,7 @@ function needsAddressing(
   return [...(header?.children ?? []), ...(soapHeaders?.names ?? [])].some(isAddressing);
 }
 
-/** Beside `wsa:Action`, it has to be the same, or empty. */
+/** When `wsa:Action` is sent, `SOAPAction` must be equal to it or empty. */
 function soapActionOf({ soapAction }: Operation, action: string | undefined, isAddressed: boolean): string {
   return (isAddressed && soapAction ? action : (soapAction ?? action)) ?? '';
 }

@@ -8,7 +8,10 @@ import { attributeOf, childOf, childrenOf, type Element, parseTreeInSteps } from
 import { escapeLossily } from '../../xml/write.js';
 import type { Outcome } from '../transport.js';
 
-/** How much of a fault is read. A tree can take a hundred times its text, and a detail this long is not kept. */
+/**
+ * How much of a fault is parsed. A tree can take a hundred times the memory of its text, and a longer detail is not
+ * stored.
+ */
 export const FAULT_LENGTH = 512 * 1024;
 
 export function* readFault(envelope: string): Work<Pick<Outcome, 'code' | 'subcodes' | 'reason' | 'detail'>> {
@@ -51,7 +54,7 @@ export function* partsOfFault(envelope: string): Work<FaultParts> {
   };
 }
 
-/** An envelope whose fault is too long, cut short and closed again. The codes and the reason come first. */
+/** Cuts an overlong fault and closes its open tags. The codes and the reason survive, since they come first. */
 function* shorten(envelope: string): Work<string | undefined> {
   const limit = ((yield* outlineInSteps(envelope, 'reply')).payload?.inside ?? 0) + FAULT_LENGTH;
   if (envelope.length <= limit) return undefined;

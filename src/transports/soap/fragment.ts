@@ -32,10 +32,10 @@ export function fragmentXml(fragment: unknown, write = writeElement): string {
   return xml;
 }
 
-/** A document whose root's children are the fragment's elements. */
+/** Wraps a fragment in a root element, so that it can be parsed as a document. */
 export const wrapped = (xml: string): string => `${WRAPPER}${xml}</fragment>`;
 
-/** A refusal that was worded for a body, as one of a fragment. */
+/** Rewords an error about a body so that it is about a fragment. */
 export function fragmentProblem(error: unknown): string {
   return reasonOf(error)
     .replace(/^The body/, 'it')
@@ -43,7 +43,7 @@ export function fragmentProblem(error: unknown): string {
     .replace(/\.$/, '');
 }
 
-/** Runs `read` for an option's schema, and makes what it throws the option's problem. */
+/** Runs `read` inside an option's schema, and reports what it throws as a problem with that option. */
 export function readOption<Result>(
   context: z.RefinementCtx,
   read: () => Result,

@@ -7,7 +7,7 @@ import { ANY_TYPE } from './schema/builtins.js';
 import { fieldsOf } from './schema/fields.js';
 import type { Type } from './schema/model.js';
 
-/** The message header that a payload of this type begins with, if it has one with room for the key. */
+/** The SAP message header that a payload of this type begins with, if that header can hold the wire key. */
 export function messageHeaderIn(type: Type): MessageHeader | undefined {
   const [first] = elementsOf(type);
   if (!first?.name.local.endsWith('MessageHeader')) return undefined;
@@ -50,7 +50,10 @@ export function keyInBody(
   return [id ? insertion(id.end, element) : prepending(messageHeader, element)];
 }
 
-/** The declaration of an element's namespace, if its own tag may hold it: no neighbour inherits that. */
+/**
+ * Repeats an element's namespace declaration for a sibling, which does not inherit what the element's own tag
+ * declares.
+ */
 function ownNamespace(xml: string, { name, uri, start, inside }: Landmark): string {
   if (!xml.slice(start, inside).includes('xmlns')) return '';
   const prefix = prefixOf(name).slice(0, -1);

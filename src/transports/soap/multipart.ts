@@ -29,7 +29,7 @@ export function unpack(reply: Reply): Reply {
       });
     }
   } catch (error) {
-    // What was cut short is bound to end too soon.
+    // A reply that is known to be truncated is expected to end inside a part.
     if (!reply.truncated)
       throw new Error(`its MIME parts are cut short, or lack CRLF line ends (${reasonOf(error)})`);
   }

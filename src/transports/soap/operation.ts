@@ -10,17 +10,17 @@ export interface Operation {
   soapAction?: string;
   /** For `wsa:Action`. */
   action?: string;
-  /** Absent if nothing says. */
+  /** Absent if neither the options nor the WSDL say. */
   oneWay?: boolean;
-  /** Its WSDL has SAP's idempotency assertion, and the message header without which SAP runs a repeat again. */
+  /** The WSDL has SAP's idempotency assertion, and the message header that SAP needs to recognise a repeat. */
   idempotent?: boolean;
   /** Its WSDL has SAP's namespaces or policies. */
   isSap?: boolean;
   /** The element that a request's Body holds. */
   input?: InputElement;
-  /** With a WSDL, what a request holds. It is worked out on each call. */
+  /** With a WSDL, describes the request. The result is not cached. */
   request?: () => Message;
-  /** The same for the reply, unless the operation is one-way. */
+  /** With a WSDL, describes the reply. Absent if the operation is one-way. */
   reply?: () => Message;
 }
 
@@ -47,6 +47,6 @@ export interface InputElement extends QName {
 export interface MessageHeader extends QName {
   /** The namespace of its `UUID`. */
   keyUri: string;
-  /** The local names of the children that come before that. */
+  /** The local names of the children that come before `UUID`. */
   before: string[];
 }

@@ -14,10 +14,13 @@ import { unpack } from './multipart.js';
 export type Reading =
   | { kind: 'empty'; reply: Reply }
   | { kind: 'unreadable'; reply: Reply; problem: string }
-  /** `xml` is the reply's text, and `outline` is of that. */
+  /** `xml` is the reply's text, and `outline` holds offsets into that text. */
   | { kind: 'result' | 'fault'; reply: Reply; xml: string; outline: Outline };
 
-/** Where services put a Fault, rightly or not. One in a namespace of the service's own is a result. */
+/**
+ * The namespaces in which services put a Fault, rightly or not. A `Fault` in the service's own namespace is a
+ * result.
+ */
 const FAULT_NAMESPACES = [...Object.values(SOAP), UNDECLARED, ''];
 
 export function* read(received: Reply): Work<Reading> {
@@ -26,7 +29,7 @@ export function* read(received: Reply): Work<Reading> {
     reply = unpack(received);
     const text = yield* decodeTextInSteps(reply.bytes, reply.headers['content-type']);
     if (/^[\s\0- ]*$/.test(text)) {
-      // A 200 may have been about to bring a fault.
+      // A truncated 200 is not taken as empty, since the lost body may have been a fault.
       const isLost = reply.truncated && reply.status === 200;
       return isLost ? { kind: 'unreadable', reply, problem: 'it was cut short' } : { kind: 'empty', reply };
     }
@@ -41,7 +44,7 @@ export function* read(received: Reply): Work<Reading> {
         problem: `its root is <${root.name.slice(0, 80)}> in the namespace ${quote(root.uri)}, not a SOAP envelope`,
       };
     if (!reply.truncated) yield* scanXmlInSteps(text, 'reply', {});
-    // Nothing but a fault has any business in the envelope's own namespace, whatever it is called.
+    // Only faults belong in the envelope's namespace, so there any name that ends in `Fault` counts.
     const isFault =
       payload?.local.endsWith('Fault') &&
       (payload.uri === root.uri || (payload.local === 'Fault' && FAULT_NAMESPACES.includes(payload.uri)));
@@ -62,7 +65,7 @@ export function* faultOutcome({ reply, xml }: { reply: Reply; xml: string }): Wo
   return { kind: 'rejected', basis: 'fault', reply, ...fault };
 }
 
-/** The body decides, and the status only when that says nothing: faults come with 200 too. */
+/** The body decides the outcome, since faults can come with a 200. The status decides only if the body says nothing. */
 export function* outcomeOf(reading: Reading, oneWay: boolean | undefined, waitedMs: number): Work<Outcome> {
   const { reply } = reading;
   const byStatus = outcomeOfStatus(reply, waitedMs);

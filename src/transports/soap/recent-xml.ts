@@ -1,7 +1,7 @@
 const MAX_ENTRIES = 128;
 const MAX_LENGTH = 8 * 1024 * 1024;
 
-/** An object is written at `send`, to check it. Most leave a moment later, and need not be written again. */
+/** Caches the XML that `send` wrote to validate an object, since most messages are sent a moment later. */
 export class RecentXml {
   readonly #entries: { bytes: Uint8Array; xml: string }[] = [];
   #length = 0;
@@ -12,7 +12,7 @@ export class RecentXml {
     while (this.#entries.length > MAX_ENTRIES || this.#length > MAX_LENGTH) this.#remove(0);
   }
 
-  /** The bytes may have been to the disk and back, so they are compared. */
+  /** Entries are matched by content, since the payload may have been read back from the store. */
   take(bytes: Uint8Array): string | undefined {
     const index = this.#entries.findIndex(
       (entry) => entry.bytes.length === bytes.length && Buffer.compare(entry.bytes, bytes) === 0,

@@ -8,11 +8,11 @@ import { type Reading, unreadable } from './reading.js';
 
 // SAP's enterprise services report a business error in a normal reply, in a `Log` of one standard shape.
 
-/** Error and abort. Below them are information and warning. */
+/** The severities for error and abort. Lower severities are information and warning. */
 const ERROR_SEVERITIES = ['3', '4'];
 /** Values of `BusinessDocumentProcessingResultCode`. */
 const [PARTLY_SUCCESSFUL, FAILED] = ['4', '5'];
-/** Spares most replies a second pass. */
+/** A quick test that spares most replies a second scan. */
 const MAY_HAVE_ERROR = /SeverityCode(?:\s[^<>]*)?>\s*(?:[34]|<!|&#)/;
 /** The depth of the payload in an envelope. */
 const PAYLOAD_DEPTH = 3;
@@ -22,19 +22,22 @@ interface Findings {
   hasError: boolean;
   /** The log items that have an error's severity. */
   errors: { TypeID?: string; SeverityCode?: string; Note?: string }[];
-  /** Of the request as a whole. */
+  /** The result code of the request as a whole. */
   resultCode?: string;
-  /** The reply has an item with no error in a log of its own. */
+  /** The reply has a bulk item whose own log reports no error. */
   confirmsItem: boolean;
   /** The payload's own log has been read to its end. */
   hasLog: boolean;
 }
 
-/** What a result's log has against its success, if anything. `request` is the XML that it answers, if at hand. */
+/**
+ * The failure that a result's log reports, if any. `request` is the XML that the result answers, if it is
+ * available.
+ */
 export function* sapVerdict(reading: Reading, request?: string): Work<Outcome | undefined> {
   if (reading.kind !== 'result') return undefined;
   const { reply } = reading;
-  // A repeat may bring the whole of it.
+  // The reply broke off before the size limit, so a retry may get all of it.
   if (reply.truncated && reply.bytes.length < limits.replyBytes)
     return unreadable(reply, "it was cut short, and SAP's log comes last");
   if (!reply.truncated && !MAY_HAVE_ERROR.test(reading.xml)) return undefined;
@@ -44,7 +47,7 @@ export function* sapVerdict(reading: Reading, request?: string): Work<Outcome | 
   );
   if (!hasError) return reply.truncated && !hasLog ? overTheLimit(reply) : undefined;
 
-  // A new key would have SAP apply items again, so any doubt counts as a part applied.
+  // A redrive under a new key would make SAP apply items again, so any doubt counts as partly applied.
   const isInDoubt = confirmsItem || reply.truncated || resultCode === PARTLY_SUCCESSFUL;
   const partlyApplied =
     resultCode !== FAILED && (isInDoubt || request === undefined || (yield* mayBeBulk(request)));
@@ -59,7 +62,7 @@ export function* sapVerdict(reading: Reading, request?: string): Work<Outcome | 
   };
 }
 
-/** It would be too long again. So the status decides on a retry, and that of a success asks for none. */
+/** A retry would get an overlong reply again. With the basis `status`, the reply's 2xx causes no retry. */
 function overTheLimit(reply: Reply): Outcome {
   return { ...unreadable(reply, "it is over 16 MiB, and SAP's log comes last"), basis: 'status' };
 }
@@ -68,7 +71,10 @@ const distinct = (values: (string | undefined)[]): string[] => [
   ...new Set(values.filter((value): value is string => Boolean(value))),
 ];
 
-/** Reads the payload's own log, and those of its items in a bulk reply. A deeper one is the service's data. */
+/**
+ * Reads the payload's own log, and those of its items in a bulk reply. A `Log` that lies deeper is the service's
+ * data.
+ */
 function* readLogs(xml: string, isCutShort: boolean): Work<Findings> {
   const findings: Findings = { hasError: false, errors: [], confirmsItem: false, hasLog: false };
   const path: string[] = [];

@@ -17,9 +17,9 @@ export type SoapHeaderFunction<Body> = (
 export interface SoapHeaders {
   xml: string;
   names: QName[];
-  /** What a reply must not be stored with. */
+  /** The credentials, which are masked in every reply before it is stored. */
   secrets: string[];
-  /** What only stands near a credential. An error must not be stored with it, but a result may have it as data. */
+  /** Values that only stand near a credential. They are masked in failures, but a result may hold them as data. */
   suspects: string[];
 }
 
@@ -29,11 +29,17 @@ interface Rules {
 }
 
 const WRITTEN_BY_ADDRESSING = /^(Action|MessageID|To|ReplyTo|FaultTo)$/;
-/** Inside a credential, these say who and when. Results hold such values for reasons of their own. */
+/**
+ * Fields of a credential header that say who and when. They are not masked, since replies hold such values
+ * legitimately.
+ */
 const PUBLIC_PART =
   /user|name|login|mail|account|company|tenant|role|domain|id$|time|created|expires|version|^type$/i;
 
-/** Refuses a header that the destination writes itself, since services fault on one that comes twice. */
+/**
+ * Writes and checks the `soapHeaders`. Refuses a header that the destination writes itself, since services fault on
+ * duplicates.
+ */
 export function readSoapHeaders(
   fragment: unknown,
   { addressing, wsSecurity }: Rules,

@@ -50,7 +50,7 @@ export function soap<Body = unknown, Result = unknown>(
   const settings = parseOptions(soapOptions, given, 'soap()');
   const isSap = settings.keyPlacement !== undefined && settings.keyPlacement !== 'addressing';
   const asksForAddressing = given.addressing !== undefined || settings.keyPlacement === 'addressing';
-  /** One for each open broker. Any of them can tell `send` what the WSDL says. */
+  /** One transport for each open broker. `send` can use the WSDL that any of them has loaded. */
   const transports = new Set<SoapTransport>();
   const destination = new Destination<Body>(settings, {
     defaults: isSap ? { idempotent: true, dedupeWindowMs: SAP_WINDOW_MS } : { idempotent: 'auto' },
@@ -81,7 +81,10 @@ class SoapTransport implements Transport {
     this.#endpoint = new Endpoint(settings);
   }
 
-  /** A mistake in a WSDL file stops the broker from opening. Whatever needs the network waits for a message. */
+  /**
+   * A mistake in a WSDL file stops the broker from opening. A WSDL on the network is not fetched until a message
+   * needs it.
+   */
   async open(): Promise<void> {
     await this.#findTarget(() => Promise.reject(new Error('not now'))).catch((error) => {
       if (error instanceof LastwordError) throw error;
@@ -96,7 +99,10 @@ class SoapTransport implements Transport {
     }
   }
 
-  /** What objects are checked against. Only the first fetch of a WSDL is waited for, so an outage holds up no more. */
+  /**
+   * The schema to validate objects against. Only the first WSDL fetch is awaited, so an outage does not delay every
+   * `send`.
+   */
   *request(): Work<Message | undefined> {
     if (!this.#target.known && this.#firstFetch !== 'over') {
       const end = (): void => {
@@ -112,7 +118,7 @@ class SoapTransport implements Transport {
 
   repeatWindowMs({ entity, partial }: Pick<Delivery, 'entity' | 'partial'>): number {
     const target = this.#target.known;
-    // To apply an entity's whole state twice is to apply it once. And until the WSDL is known, `attempt` decides.
+    // Repeating an entity's whole state is harmless. While the WSDL is unknown, `attempt` makes the decision.
     if ((entity !== undefined && !partial) || !target) return Number.POSITIVE_INFINITY;
     // SAP recognises a repeat by its own keys only, whatever the WSDL marks.
     return target.keyPlacement === 'addressing' ? 0 : SAP_WINDOW_MS;
@@ -121,7 +127,8 @@ class SoapTransport implements Transport {
   attempt(delivery: Delivery, control: AttemptControl): Promise<Outcome> {
     const target = this.#target.known;
     if (target) return this.#call(target, delivery, control);
-    // It was let through before anything was known of the operation, so the retry policy is asked again.
+    // The attempt was allowed before the operation was known, so the retry policy is asked again once the WSDL has
+    // loaded.
     return this.#findTarget(wsdlFetcher(this.#endpoint, this.#settings)).then(
       (found) =>
         control.mayRepeat?.() === false ? NOT_TO_BE_REPEATED : this.#call(found, delivery, control),
@@ -129,7 +136,10 @@ class SoapTransport implements Transport {
     );
   }
 
-  /** After a restart, a callback can come before the WSDL is known. SAP's log then has to speak for itself. */
+  /**
+   * After a restart, a callback can come before the WSDL is loaded. Anything shaped like SAP's log is then read as
+   * such.
+   */
   readsSapLog(): boolean {
     const target = this.#target.known;
     return !target || isSapService(target);

@@ -10,13 +10,13 @@ import { listOperations } from './wsdl/operations.js';
 /** What a destination calls, and how. */
 export interface Target {
   operation: Operation;
-  /** With a WSDL, what objects are written by. */
+  /** With a WSDL, the schema by which objects are written as XML. */
   request: Message | undefined;
   locate(delivery: Delivery): Address;
   keyPlacement: KeyPlacement;
 }
 
-/** The options that are set, and for the rest what the WSDL says. */
+/** Builds the target from the options, and takes from the WSDL whatever they leave unset. */
 export async function findTarget(settings: SoapSettings, fetch: Fetch): Promise<Target> {
   const { wsdl, url, action, soapVersion, oneWay, keyPlacement } = settings;
   const described = wsdl === undefined ? {} : await describe(locate(wsdl), settings, fetch);

@@ -6,13 +6,13 @@ import { partsOfFault } from './fault.js';
 
 /** A fault, in terms that suit both versions of SOAP. */
 export interface FaultContent {
-  /** One of SOAP's own, by its name in 1.2. A fault in 1.1 may have only a code of the service's. */
+  /** A standard code, by its name in SOAP 1.2. Absent for a 1.1 fault that has only a code of the service's own. */
   code: string | undefined;
   subcodes: QName[];
   reason: string;
-  /** The URI of whoever raised it. */
+  /** The URI of the node that raised the fault. */
   node?: string;
-  /** XML. */
+  /** The content of the detail element, as XML. */
   detail?: string;
 }
 
@@ -60,7 +60,7 @@ function withName(tag: string, { uri, local }: QName): string {
   return `<${tag} xmlns:code="${escapeAttribute(uri)}">code:${asName(local)}</${tag}>`;
 }
 
-/** Services put numbers and whole phrases where a name belongs, and strict clients cannot read those. */
+/** Makes text a valid XML name. Services use numbers and phrases as fault codes, which strict clients cannot read. */
 const asName = (text: string): string => text.replace(/[^\p{L}\d_.-]/gu, '_').replace(/^(?![\p{L}_])/u, '_');
 
 /** The fault in an envelope of either version. */
@@ -96,7 +96,7 @@ function elementXml(element: Element, declared: Element['scope']): string {
   const { uri, local, scope } = element;
   let name = local;
   let attributes = '';
-  // All are kept, since a value such as that of `xsi:type` may use any of them.
+  // All prefixes in scope are declared, since a value such as that of `xsi:type` may use any of them.
   for (const prefix in scope) {
     const namespace = scope[prefix] ?? '';
     if (namespace === uri && uri !== (scope[''] ?? '')) name = prefix + local;

@@ -14,7 +14,7 @@ export function authorization(auth: NonNullable<AuthOptions['auth']>, ask: SideR
   if (auth.type === 'basic') {
     const { username, password } = auth;
     const headers = { authorization: basic(username, password) };
-    // The pair is long enough to be recognised, where the password alone may not be.
+    // `username:password` is listed too, since the password alone may be too short to recognise in a reply.
     return { headersFor: () => headers, secrets: password ? [password, `${username}:${password}`] : [] };
   }
   const { token } = auth;
@@ -70,7 +70,7 @@ async function fetchToken(
     'user-agent': userAgent,
     ...(!inBody && {
       authorization: basic(formEncoded(clientId), formEncoded(clientSecret)),
-      // Cloud Foundry's UAA, which SAP's XSUAA is built on, can be set to decode them only when it is told so.
+      // Cloud Foundry's UAA, which SAP's XSUAA is built on, may decode the credentials only if this header is set.
       'x-cf-encoded-credentials': 'true',
     }),
   };
@@ -84,7 +84,7 @@ async function fetchToken(
 
   const { access_token: accessToken, expires_in: seconds, error } = fieldsOf(reply);
   if (reply.status >= 300 || typeof accessToken !== 'string') {
-    // Only the code: a description may quote what was sent.
+    // Only the error's code is shown, since its description may quote the credentials.
     const code = typeof error === 'string' && /^[a-z_]{1,40}$/.test(error) ? ` (${quote(error)})` : '';
     throw new SideRefusal(
       `The token endpoint answered HTTP ${reply.status} with no access token${code}.`,
@@ -96,8 +96,9 @@ async function fetchToken(
 }
 
 /**
- * Tells the time since it was called, by whichever clock has gone further. The wall clock can be set back, and the
- * monotonic one stands still while the machine sleeps. To overstate a token's age costs only an early fetch.
+ * Returns a function that gives the elapsed time, by whichever clock has advanced more. The wall clock can be set
+ * back, and the monotonic clock stops while the machine sleeps. Overstating a token's age costs only an early
+ * fetch.
  */
 function stopwatch(): () => number {
   const [wall, monotonic] = [Date.now(), performance.now()];
@@ -113,8 +114,9 @@ function fieldsOf(reply: Reply): Record<string, unknown> {
 }
 
 /**
- * RFC 6749 has the id and the secret form-encoded, and not every server decodes them. So only what a decoder could
- * misread is encoded, and both kinds of server read the rest alike, such as the `!`, `|`, `$` and `=` of XSUAA's.
+ * RFC 6749 wants the id and the secret form-encoded, but not every server decodes them. So only the characters that
+ * a decoder would change are encoded. Both kinds of server then agree on the rest, such as `!`, `|`, `$` and `=` in
+ * XSUAA's credentials.
  */
 function formEncoded(text: string): string {
   return text.replace(/[^!-~]+|[%&+:]/g, (part) =>

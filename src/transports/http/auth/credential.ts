@@ -6,11 +6,11 @@ import type { Request } from '../exchange.js';
 export interface Credential {
   /** The headers to add. If it throws, the request is not made and the outcome is transient. */
   headersFor(request: Request, key: string): Headers | Promise<Headers>;
-  /** Is shown each reply to a request that it added to. */
+  /** Called with the reply to each request that this credential added headers to. */
   observe?(reply: Reply, request: Request): void;
-  /** Whether the reply refused what this credential had added to `request`, and it has something newer to try. */
+  /** Returns true if the reply refused this credential, and the request should be repeated with a renewed one. */
   renew?(reply: Reply, request: Request): boolean;
-  /** What it knows that must never be stored, beside the headers that it adds. */
+  /** The secrets that must never be stored, in addition to the headers that the credential adds. */
   secrets?: readonly string[];
 }
 

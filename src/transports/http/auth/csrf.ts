@@ -7,7 +7,7 @@ import { Cookies } from './cookies.js';
 import type { Credential, SideRequest } from './credential.js';
 
 const TOKEN = 'x-csrf-token';
-/** These describe the message. With them, a receiver could take the fetch for the request itself. */
+/** Headers that describe the message. The token request omits them, or a receiver could mistake it for the message. */
 const OF_THE_MESSAGE = /^(soapaction|(content|if|lastword)-.*)$/i;
 
 interface Session {
@@ -59,7 +59,7 @@ export function csrf(url: string | undefined, ask: SideRequest): Credential {
     },
     observe(reply, { origin, headers, cookies = [] }) {
       const session = sessions.get(origin)?.known;
-      // A late reply to an earlier session's request says nothing of this one.
+      // Cookies in a late reply from an earlier session must not change the current session.
       if (session?.token === headers[TOKEN]) session?.cookies.update(cookies, reply);
     },
     renew({ status, headers }, request) {

@@ -1,39 +1,42 @@
 import type { Layout, Node, Slot } from './content-model.js';
 
-// An object says how many of each element there are, and not in which order. For `(key, value)*`, two keys and two
-// values must become key, value, key, value. So we work out, from the leaves up, how many times each group can
-// occur with those counts, and then deal the elements out, from the top down.
+// An object says how many of each element there are, but not in which order. For `(key, value)*`, two keys and two
+// values must become key, value, key, value. So we work out, from the leaves up, how many times each group can occur
+// with those counts, and then distribute the elements from the top down. A "turn" is one repetition of a group.
 
 /** The least and the most times that something can occur. If `least` is the greater, elements are missing. */
 type Range = [least: number, most: number];
 
 type Counts = ReadonlyMap<Node, number>;
 
-/** What is dealt out: the elements of a slot, or the turns of a sequence that the object gives one by one. */
+/** What is distributed: the elements of a slot, or the turns of a sequence that the object lists one by one. */
 export type Unit = Slot | Node;
 
-/** What an object has to deal out. */
+/** The units that an object supplies, and the handlers for counts that do not fit the schema. */
 export interface Hand {
   /** How many there are of each unit, in the order of the keys. */
   totals: ReadonlyMap<Unit, number>;
-  /** Those that were given in groups, which dealing would tear apart. */
+  /** The units that were given in nested arrays, whose groups an even distribution would split. */
   grouped: ReadonlySet<Unit>;
   onConflict(one: Unit, other: Unit): void;
   onGuess(unit: Unit, turns: number): void;
 }
 
-/** So many of one unit. `undefined` marks a step that gave none. */
+/** Says to write `count` of one unit next. `undefined` marks a step that placed nothing. */
 type Deal = [unit: Unit, count: number] | undefined;
 
-/** A node with the number of times that its term is still to occur, in so many turns of its parent. */
+/**
+ * A node of the content model with its counts: its term must occur `left` more times over `turns` turns of its
+ * parent.
+ */
 interface Plan {
   node: Node;
   unit: Unit | undefined;
   /** Where its first key stands in the object. */
   position: number;
-  /** For the term. */
+  /** How often the node's term (its element or group) can occur in all. */
   range: Range;
-  /** For the particle. */
+  /** How many turns of the parent those occurrences can fill, given the node's `min` and `max`. */
   turnRange: Range;
   children: Plan[];
   left: number;
@@ -43,7 +46,10 @@ interface Plan {
 /** Bounds the search for a way to share elements that may stand in several places. */
 const MAX_TRIES = 256;
 
-/** The units in order. Returns `false`, having given none, if the counts do not tell which turn has which. */
+/**
+ * Yields the units in schema order. Yields no units and returns false if the counts leave open which turn a unit is
+ * in.
+ */
 export function* arrange({ root, leaves }: Layout, hand: Hand): Generator<Deal, boolean> {
   const positions = new Map<Unit, number>();
   for (const unit of hand.totals.keys()) positions.set(unit, positions.size);
@@ -134,7 +140,7 @@ function conflictIn({ node, children }: Plan): [Unit, Unit] | undefined {
 const firstUnit = ({ unit, children }: Plan): Unit =>
   unit ?? firstUnit(children.find(({ range }) => range[0] > 0) as Plan);
 
-/** A unit that could be spread in several ways over the turns of a sequence, and the number of those turns. */
+/** Finds a unit that could be spread in several ways over the turns of a sequence, and the number of those turns. */
 function guessIn(plan: Plan, grouped: Hand['grouped'], outerTurns = 0): [Unit, number] | undefined {
   const { node, unit, left, turns } = plan;
   if (unit && outerTurns === 0) return undefined;
@@ -148,7 +154,7 @@ function guessIn(plan: Plan, grouped: Hand['grouped'], outerTurns = 0): [Unit, n
   return used.map((child) => guessIn(child, grouped, outerTurns || ownTurns)).find(Boolean);
 }
 
-/** Decides how often each term occurs, given that the particle has so many turns. */
+/** Decides how often each term occurs, given the number of turns of its parent. */
 function settle(plan: Plan, turns: number): void {
   const { node, range, children } = plan;
   plan.turns = turns;
@@ -163,9 +169,9 @@ function settle(plan: Plan, turns: number): void {
     spare -= extra;
     settle(child, node.isChoice ? least + extra : plan.left);
   }
-  // Branches that are never taken would be looked at on every turn.
+  // Unused branches are dropped, or they would be visited on every turn.
   plan.children = children.filter((child) => (node.isChoice ? child.turns : child.left) > 0);
-  // The schema leaves the order of a repeated choice open, and to a service it may matter.
+  // A repeated choice keeps the order of the object's keys, since the schema allows any order and the service may care.
   if (node.isChoice && turns * node.max > 1) plan.children.sort((a, b) => a.position - b.position);
 }
 

@@ -6,7 +6,7 @@ import { isBytes, isList } from './values.js';
 
 /** A key of an object, and the elements that it stands for. */
 export interface Child {
-  /** Absent if the schema has no place for it. Such elements come last. */
+  /** Absent if the schema has no place for the key. Such elements come last. */
   slot: Slot | undefined;
   target: Target;
   /** For a key whose elements may each declare another namespace. */
@@ -16,7 +16,10 @@ export interface Child {
   isArray: boolean;
 }
 
-/** Whether a value stands for several elements. A list, or an array of SOAP's encoding, is the content of one. */
+/**
+ * Whether a value stands for several elements. An `xs:list` or a SOAP-encoded array is the content of a single
+ * element.
+ */
 export function isSeveral(value: unknown, { type }: Target): value is unknown[] {
   if (!Array.isArray(value)) return false;
   if (type.kind === 'complex' && type.arrayOf) return false;
@@ -30,7 +33,7 @@ const isAtom = (value: unknown): boolean =>
 export const isLeftOut = (value: unknown, { nillable, optional }: Target): boolean =>
   value === null && !nillable && optional;
 
-/** The child with one value for each element. It is the same child if it has no arrays inside its array. */
+/** Flattens nested arrays, so that each value is one element. Returns the same child if nothing is nested. */
 export function flattened(child: Child): Child {
   const { target, values } = child;
   if (!child.isArray || !values.some((value) => isSeveral(value, target))) return child;

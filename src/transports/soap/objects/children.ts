@@ -5,14 +5,14 @@ import { contentModelOf, type Layout, type Node, type Slot } from './content-mod
 import type { Place } from './place.js';
 import { givenByTurn, inTurn } from './turns.js';
 
-/** Some of a child's elements, which stand together. */
+/** A range of a child's elements that are written next to each other. */
 export interface Run {
   child: Child;
   from: number;
   to: number;
 }
 
-/** Told of what does not fit. If they return, the elements are written all the same. */
+/** Called for children that do not fit the schema. If a handler returns, the elements are written anyway. */
 export interface Objections {
   onConflict(one: Place, other: Place): void;
   onGuess(place: Place, turns: number): void;
@@ -20,7 +20,7 @@ export interface Objections {
 
 type Runs = Generator<Run | undefined>;
 
-/** The children's elements in the schema's order. `undefined` marks work that has given none. */
+/** The children's elements in the schema's order. `undefined` marks a step that gave no element. */
 export function inOrder(
   type: ComplexType,
   children: Child[],
@@ -80,7 +80,7 @@ function* dealt(layout: Layout, children: Child[], objections: Objections): Runs
         );
     }
   }
-  // Rather than pair elements by a guess, we leave them as they were given.
+  // If the pairing of elements is ambiguous, they are written in the order in which they were given.
   yield* (deal.value ? children.filter(({ slot }) => !slot) : children).map(whole);
 }
 

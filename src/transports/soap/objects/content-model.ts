@@ -2,7 +2,7 @@ import { sequenceOf } from '../schema/complex-type.js';
 import { candidatesFor, type Field, fieldsOf } from '../schema/fields.js';
 import { type ComplexType, expandedName, type Particle, type Wildcard } from '../schema/model.js';
 
-/** What a child element of an object counts as. */
+/** The field or wildcard of the schema that a child element matches. */
 export type Slot = Field | Wildcard;
 
 /** A particle whose leaves are slots. A substitution group has become a choice. */
@@ -27,7 +27,7 @@ export interface Layout {
 export interface ContentModel extends Layout {
   /** The position of each slot's first leaf. */
   ranks: Map<Slot, number>;
-  /** The slots that are in a choice, in a group that repeats or in two places. Others need only be sorted by rank. */
+  /** The slots that are in a choice, in a repeating group or in two places. Other slots only need sorting by rank. */
   entangled: Set<Slot | undefined>;
 }
 
@@ -42,7 +42,7 @@ export function contentModelOf(type: ComplexType): ContentModel {
   return model;
 }
 
-/** A choice among choices is one choice, so that all its branches can be taken in any order. */
+/** Merges nested choices into one choice, so that all their branches can be taken in any order. */
 function choiceOf(branches: Node[], min: number, max: number): Node {
   const merges = (node: Node): boolean =>
     node.isChoice && node.min <= 1 && (node.max === 1 || max === Number.POSITIVE_INFINITY);

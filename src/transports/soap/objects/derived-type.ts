@@ -31,7 +31,10 @@ export function namedType(
   throw misfit(what, place, `, which the schema does not allow there${others}`);
 }
 
-/** For an abstract type: the one derived type that has these keys, or the one that all others with them come from. */
+/**
+ * Infers the concrete type for an abstract one: the only derived type that has these keys, or the common base of
+ * those that do.
+ */
 export function inferredType(declared: ComplexType, keys: string[], place: Place | undefined): ComplexType {
   const concrete = declared.derived.filter(({ abstract }) => !abstract);
   const fitting = concrete.filter((type) => missingIn(type, keys) === 0);
@@ -39,7 +42,7 @@ export function inferredType(declared: ComplexType, keys: string[], place: Place
     (type) => !fitting.some((other) => other !== type && comesFrom(type, other)),
   );
   if (simplest.length === 1) return simplest[0] as ComplexType;
-  // Nothing points to any derived type. That is the service's to judge, as a missing element is.
+  // No key belongs to a derived type. The service is left to judge that, as it is for a missing element.
   if (missingIn(declared, keys) === 0) return declared;
   if (simplest.length > 1)
     throw misfit('an object', place, ` that needs "@xsi:type", with one of: ${listed(namesOf(fitting))}`);
@@ -50,7 +53,7 @@ export function inferredType(declared: ComplexType, keys: string[], place: Place
   return nearest[0]?.type ?? declared;
 }
 
-/** The derived types that have a key which their base lacks. */
+/** The names of the concrete derived types that have this key. */
 export const typesWith = (key: string, { derived }: ComplexType): string[] =>
   namesOf(derived.filter((type) => !type.abstract && fieldsOf(type).byKey.has(key)));
 

@@ -7,7 +7,10 @@ import { writeElement } from './request.js';
 import { anyElement, fieldNamed, type Target } from './targets.js';
 import { ObjectWriter } from './writer.js';
 
-/** A header by the schema, if it is a header part of the operation or an element of the WSDL, and otherwise as it is given. */
+/**
+ * Writes a header by the schema if it is a header part of the operation or an element of the WSDL, and otherwise as
+ * given.
+ */
 export function writeHeader(key: string, value: unknown, request: Message): string {
   if (Array.isArray(value)) return value.map((each) => writeHeader(key, each, request)).join('');
   const { schema, encoded, headers } = request;
@@ -18,7 +21,7 @@ export function writeHeader(key: string, value: unknown, request: Message): stri
   const [element, rival] = schema.elementsNamed(name.local).filter(({ uri }) => uri === (name.uri ?? uri));
   const declared = part ? { uri: part.name.uri, type: part.type } : rival ? undefined : element;
   const parts = [...fieldsOf(headers).byKey.keys()];
-  // A header needs a namespace, so this one is misspelt.
+  // A header needs a namespace, so an unknown name without a namespace is probably a misspelt header part.
   if (!declared && name.uri === undefined && parts.length > 0)
     throw misfit('an unknown header', place, alternatives(name.local, parts, 'headers'));
   if (!declared) return writeElement(key, value);

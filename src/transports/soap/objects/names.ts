@@ -20,7 +20,7 @@ export interface GivenName {
   prefix?: string;
 }
 
-/** Usable without a declaration. */
+/** The prefixes that an object may use without declaring them. */
 const WELL_KNOWN = new Map([
   ['xml', XML],
   ['xsi', XSI],
@@ -66,7 +66,10 @@ export function ownDeclaration(value: unknown, key: string): string | undefined 
   return typeof uri === 'string' ? uri : undefined;
 }
 
-/** The prefixes that we choose. All are declared on the root, and none is one that the object has given another meaning. */
+/**
+ * Chooses namespace prefixes. All are declared on the root, and none clashes with a prefix that the object
+ * declares.
+ */
 export class Prefixes {
   readonly #chosen = new Map<string, string[]>();
   #declarations = '';

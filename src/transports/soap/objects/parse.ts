@@ -21,11 +21,14 @@ export type JsonObject = Record<string, unknown>;
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 
-/** What may be such a number: minus zero, many digits, a zero at the end of a fraction, or an exponent. */
+/**
+ * Matches numbers that `JSON.parse` may not preserve: minus zero, many digits, a trailing zero in a fraction, or an
+ * exponent.
+ */
 const FRAGILE_NUMBER = /[:,[]\s*(-0(?!\.)|-?([\d.]{16}|\d+\.\d*0(?!\d)|[\d.]+[eE]))/;
-/** `JSON.parse` cannot be interrupted, and needs some milliseconds for this. */
+/** The longest text that is given to `JSON.parse`, which cannot yield and needs some milliseconds for this much. */
 const SHORT_LENGTH = 1024 * 1024;
-/** Nor can the sorting of one object's keys. */
+/** An object's keys are sorted without yielding, so their number is limited. */
 const MAX_KEYS = 10_000;
 
 export function checkKeys(count: number): void {

@@ -2,13 +2,13 @@ import { type LastwordError, quote } from '../../../model/errors.js';
 import { invalidBody } from '../../../model/payload.js';
 import { nearest } from '../../../model/spelling.js';
 
-/** Where a value lies in the object. The object itself has no place. */
+/** The path to a value in the object, for error messages. The object itself has the place `undefined`. */
 export interface Place {
   parent: Place | undefined;
   key: string;
-  /** Its position, if the key has an array. */
+  /** The value's index, if the key holds an array. */
   index?: number;
-  /** The positions of the arrays around that one, such as `[0][2]`. */
+  /** The indexes in the enclosing arrays, such as `[0][2]`. */
   within?: string;
 }
 
@@ -29,7 +29,7 @@ export function misfit(what: string, place: Place | undefined, why: string): Las
   return invalidBody(`has ${what}${place ? ` at ${quote(steps.join('.'), MAX_PATH_LENGTH)}` : ''}${why}`);
 }
 
-/** What to say after a name that is not among `known`. */
+/** The hint for a name that is not among `known`: the nearest known name, and the list of all. */
 export function alternatives(name: string, known: string[], noun: string): string {
   const meant = known.find((each) => each === `@${name}` || `@${each}` === name) ?? nearest(name, known);
   const guess = meant === undefined ? '' : ` Did you mean ${quote(meant)}?`;

@@ -13,7 +13,7 @@ import { isObject, type JsonObject } from './parse.js';
 import { anyElement, type Target } from './targets.js';
 import { ObjectWriter } from './writer.js';
 
-/** An object without a schema, whose one key names its element. */
+/** Writes an object without a schema. Its only key names the root element. */
 export function writeNamed(object: JsonObject): Work<string> {
   const [key, other] = Object.keys(object);
   if (key === undefined || other !== undefined || /^[@#]/.test(key) || Array.isArray(object[key]))
@@ -39,12 +39,12 @@ export function writeUnchecked(object: JsonObject): Work<string> {
   return writer.write(writer.root(anyElement({ local: 'input' }), object));
 }
 
-/** The payload that an object stands for. With header parts, or not just one body part, it is a whole envelope. */
+/** Writes an object as its payload, or as a whole envelope if it has header parts or not exactly one body part. */
 export function writeRequest(object: JsonObject, request: Message, lenient: boolean): Work<string> {
   const { schema, encoded, type, headers } = request;
   const writer = new ObjectWriter({ schema, encoded, lenient, headers });
   const [inHeader, inBody] = splitHeaders(object, request);
-  // Objects used to be the content of the first part, however many there were.
+  // A stored object may be the content of the first part alone, which is how earlier releases read it.
   const element =
     request.element ?? (lenient && missingIn(type, Object.keys(inBody)) > 0 ? request.body[0] : undefined);
   const payload = element && payloadOf(writer, inBody, element, lenient);
@@ -97,14 +97,17 @@ function payloadOf(
   return writer.root({ ...target, name: { ...given, uri } }, value, place, isDefault);
 }
 
-/** Whether its children are in namespaces, so that a default one spares them a prefix. */
+/** Whether the element's children have a namespace, so that a default namespace saves them a prefix. */
 function sharesNamespace({ type, qualifiesChildren = false }: ElementDeclaration): boolean {
   const fields = type.kind === 'complex' ? [...fieldsOf(type).byKey.values()] : [];
   const child = fields.find(({ kind }) => kind === 'element');
   return child ? child.name.uri !== '' : qualifiesChildren;
 }
 
-/** A field may have its element's name. The keys inside then tell which of the two is meant. */
+/**
+ * Whether a key names the input element itself. If a field has the same name, the keys inside decide which is
+ * meant.
+ */
 function namesElement(value: unknown, local: string, type: Type): boolean {
   const namesake = type.kind === 'complex' ? fieldsOf(type).byKey.get(local) : undefined;
   if (Array.isArray(value)) return !namesake && type.kind === 'simple';
@@ -114,7 +117,10 @@ function namesElement(value: unknown, local: string, type: Type): boolean {
   return missingIn(type, keys) === 0 && missingIn(namesake.type, keys) > 0;
 }
 
-/** A key that names a header part is one, unless the body has a field of that name. */
+/**
+ * Splits an object into header parts and body. A key that names both a header part and a body field goes to the
+ * body.
+ */
 export function splitHeaders(
   object: JsonObject,
   { headers, type }: Message,

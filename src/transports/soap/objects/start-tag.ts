@@ -44,7 +44,10 @@ export class StartTag {
     );
   }
 
-  /** `types` are the names that attributes will give: one without a namespace can only be written with no default. */
+  /**
+   * Sets the element's name. `types` are the type names that its attributes will hold: if one has no namespace, the
+   * default namespace must be cleared.
+   */
   name({ uri, local, prefix }: GivenName, ...types: (QName | undefined)[]): void {
     const own = uri ?? this.scope.unprefixed;
     if (own === '' || types.some((type) => type?.uri === '')) this.scope = withDefault(this.scope, '');

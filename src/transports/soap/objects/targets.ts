@@ -11,13 +11,16 @@ import { alternatives, listed, misfit, type Place } from './place.js';
 
 /** The element that a key stands for. */
 export interface Target {
-  /** Without a namespace, it is in the default one that holds where it stands. */
+  /** A name without a namespace takes the default namespace in scope. */
   name: GivenName;
   type: Type;
   nillable: boolean;
   optional: boolean;
   repeatable: boolean;
-  /** It stands in SOAP's Header, where the envelope's attributes need no declaration. */
+  /**
+   * The element is in SOAP's Header, where attributes such as `mustUnderstand` are allowed without being in the
+   * schema.
+   */
   isHeader?: boolean;
   /** Its namespace becomes the default one, so that children that no schema describes are in it too. */
   isDefault?: boolean;
@@ -31,7 +34,10 @@ export const anyElement = (name: GivenName): Target => ({
   repeatable: true,
 });
 
-/** The field that a key names in another way than by the field's own key. `mark` is `@` for an attribute. */
+/**
+ * Finds a field by its local name and namespace, for a key that is not the field's own. `mark` is `@` for an
+ * attribute.
+ */
 export function fieldNamed(type: ComplexType, mark: string, { uri, local }: GivenName): Field | undefined {
   const { byKey } = fieldsOf(type);
   const field = byKey.get(mark + local);
@@ -39,7 +45,7 @@ export function fieldNamed(type: ComplexType, mark: string, { uri, local }: Give
   return byKey.get(mark + expandedName({ uri, local }));
 }
 
-/** The first wildcard that takes a key, and the element that it then is. */
+/** The first wildcard that accepts a key, and the element that the key then stands for. */
 export function wildcardFor(
   type: ComplexType,
   name: GivenName,
@@ -71,7 +77,7 @@ export function wildAttribute({ anyAttribute }: ComplexType, name: GivenName): Q
     : undefined;
 }
 
-/** For a name that has none. Where only other schemas' names may stand, none can be guessed. */
+/** The namespace to give an unqualified name. None can be guessed if the wildcard allows only other schemas' names. */
 function namespaceFor(wildcard: Wildcard, inherited: string): string | undefined {
   if (wildcard.only) return wildcard.only.includes(inherited) ? inherited : wildcard.only[0];
   return wildcard.except.length === 0 ? inherited : undefined;

@@ -5,7 +5,7 @@ import { itemOf } from './place.js';
 // In a sequence that repeats, an object can say what each turn has: every field has one entry for each turn,
 // which is a value, an array of values or `null`.
 
-/** The outermost sequence that each child is given in that way for, if there is one. */
+/** Maps each child that is given turn by turn to the outermost sequence that it is given for. */
 export function givenByTurn({ root, leaves }: Layout, children: Child[]): Map<Child, Node> | undefined {
   if (!children.some(marksTurns)) return undefined;
   const sequences = new Map<Child, Node>();

@@ -16,7 +16,7 @@ export const isBytes = (value: unknown): value is Bytes =>
 
 /** What JSON makes of a Date. */
 const INSTANT = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
-/** For each type that takes a part of it: a prefix, and where the part lies. */
+/** For each type that takes only part of a Date: a prefix, and the offsets of that part in the ISO text. */
 const PARTS_OF_INSTANT: Record<string, [prefix: string, start: number, end: number]> = {
   date: ['', 0, 10],
   time: ['', 11, 24],
@@ -26,12 +26,13 @@ const PARTS_OF_INSTANT: Record<string, [prefix: string, start: number, end: numb
   gMonthDay: ['--', 5, 10],
   gDay: ['---', 8, 10],
 };
-/** Beyond what a double can have. It bounds the zeros that a few characters can stand for. */
+/** Larger than any double's exponent. It bounds the zeros that a short number can expand to. */
 const MAX_EXPONENT = 400;
 
 /**
- * A value as its type demands it. Strings are taken to be right already, unless JSON made them of something else.
- * A list's items are only looked at as they are written, so `lenient` must say beforehand to take any.
+ * Formats a value for its type. A string is taken to be right already, unless JSON made it from a Date or the like.
+ * A list's items are checked lazily as they are written, so `lenient` has to be passed in and cannot be applied by
+ * catching.
  */
 export function formatValue(
   value: unknown,
@@ -104,7 +105,7 @@ function formatAtom(value: unknown, type: SimpleType, place: Place | undefined):
   return encodeBytes(value, type.builtin === 'hexBinary', place);
 }
 
-/** Members that take any text come last, since a service may have listed a few words in them. */
+/** Text members are tried last, since they accept any value here while the service may allow only a few words. */
 function formatInUnion(
   value: unknown,
   members: readonly SimpleType[],
@@ -162,7 +163,7 @@ function* encodeBytes(bytes: Bytes, isHex: boolean, place: Place | undefined): I
     const slice = source.slice(at, at + BYTES_SLICE);
     const buffer = typeof slice === 'string' ? Buffer.from(slice, 'base64') : Buffer.from(slice as number[]);
     const base64 = buffer.toString('base64');
-    // Node skips what it cannot decode.
+    // Node silently skips what it cannot decode, so the result is compared with the input.
     if (typeof slice === 'string' ? slice !== base64 : slice.some((byte, index) => byte !== buffer[index]))
       throw misfit('bytes', place, ' that are not valid');
     yield isHex ? buffer.toString('hex').toUpperCase() : base64;

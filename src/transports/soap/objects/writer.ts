@@ -121,13 +121,13 @@ export class ObjectWriter {
     return { name: written, attributes: [...attributes, ...NIL] };
   }
 
-  /** Every value as an object: text and bytes go under `#text`, and an encoded array under `item`. */
+  /** Wraps any value as an object: text and bytes go under `#text`, and an encoded array under `item`. */
   #objectFor(value: unknown, type: Type, place: Place | undefined): JsonObject {
     const hasText = type.kind === 'simple' || type.text !== undefined;
     if (isObject(value) && !isBytes(value)) return value;
     if (type.kind === 'complex' && type.arrayOf && Array.isArray(value)) return { item: value };
     if (hasText) return { '#text': value };
-    // It is what an empty element of a reply reads as.
+    // An empty element in a reply is read as an empty string, so that string is accepted for an empty object.
     if (value === '') return {};
     throw misfit(describe(value), place, ', which takes an object');
   }
@@ -181,7 +181,10 @@ export class ObjectWriter {
     }
   }
 
-  /** Arrays inside arrays are flattened. Each item may declare the key's prefix, so only a name without one is `known`. */
+  /**
+   * Flattens nested arrays. `known` is passed on only for a name without a prefix, since each item may declare the
+   * prefix anew.
+   */
   #anyElements(value: unknown, scope: Scope, place: Place, known?: Target): OutgoingElement {
     const read = (): Target => known ?? anyElement(readName(place.key, scope, place, value));
     if (!Array.isArray(value)) return this.#element(read(), value, scope, place);
@@ -238,7 +241,7 @@ export class ObjectWriter {
     return child;
   }
 
-  /** For a key that is not a field's own. Its first element decides where they all stand. */
+  /** Resolves a key that is not a field's own key. Its first element decides the slot for all of them. */
   #resolveAll(
     type: ComplexType,
     value: unknown,

@@ -32,7 +32,7 @@ export const ANY_TYPE: ComplexType = {
   anyAttribute: ANYTHING,
 };
 
-/** SOAP's encoding has a twin of each simple type. */
+/** Looks up a built-in type. SOAP encoding repeats each simple type in its own namespace. */
 export function builtinType({ uri, local }: QName): Type | undefined {
   if (uri === SOAP_ENCODING) return SIMPLE.get(local === 'base64' ? 'base64Binary' : local);
   if (uri !== XSD) return undefined;

@@ -20,7 +20,7 @@ type Definition = Pick<ComplexType, 'base' | 'content' | 'text' | 'attributes' |
 
 const GROUPS = ['sequence', 'choice', 'all', 'group'];
 
-/** Its definition is read when it is first asked for, so that types can contain themselves. */
+/** A complex type whose definition is read lazily, so that types can contain themselves. */
 export class DeclaredComplexType implements ComplexType {
   readonly kind = 'complex';
   readonly name: QName | undefined;
@@ -165,7 +165,7 @@ function readAttributes(
 ): Pick<Definition, 'attributes' | 'anyAttribute'> {
   const attributes = new Map(inherited.map((each) => [expandedName(each), each]));
   let anyAttribute: Wildcard | undefined;
-  // Attribute groups join the set as they are met, and each is read once.
+  // Attribute groups are added to the set during the loop, so each is read once even if they are circular.
   const owners = new Set([owner]);
   for (const each of owners) {
     for (const use of each.children('attribute', 'attributeGroup', 'anyAttribute')) {

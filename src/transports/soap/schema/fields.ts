@@ -17,15 +17,15 @@ export interface Field {
   /** Empty for text. */
   readonly name: QName;
   readonly type: Type;
-  /** It may be left out, be it by itself, with its group, as one of a choice or for a substitute. */
+  /** The field may be left out: by itself, with its group, as a branch of a choice, or in favour of a substitute. */
   readonly optional: boolean;
-  /** It may occur more than once, be it by itself, with its group or in several places. */
+  /** The field may occur more than once: by itself, with its group, or in several places. */
   readonly repeatable: boolean;
   readonly nillable: boolean;
   readonly fixed?: string;
 }
 
-/** A complex type without its groups. */
+/** The fields of a complex type, with its groups flattened. */
 export interface Fields {
   /** Attributes, then text, then elements in the schema's order. Each substitute is a field, and no abstract element is. */
   readonly byKey: ReadonlyMap<string, Field>;
@@ -33,7 +33,7 @@ export interface Fields {
   readonly wildcards: readonly Wildcard[];
 }
 
-/** Groups that refer to each other twice over can stand for any number. */
+/** Groups that each refer to the next twice expand exponentially, so the expansion is limited. */
 const MAX_PARTICLES = 100_000;
 
 const known = new WeakMap<ComplexType, Fields>();

@@ -65,7 +65,7 @@ export interface Wildcard {
   /** The namespaces that it takes. If absent, it takes all but those in `except`. */
   readonly only?: readonly string[];
   readonly except: readonly string[];
-  /** What stands in its place must be declared. */
+  /** An element that matches the wildcard must be declared. */
   readonly strict?: boolean;
   /** The target namespace of the schema that has it. */
   readonly home: string;

@@ -8,7 +8,7 @@ import type { DefinitionKind, Resolver } from './resolver.js';
 import { readSimpleType } from './simple-type.js';
 import { invalidSchema, type SchemaDocument, Source } from './source.js';
 
-/** Counting through references, which XML's own depth does not bound. */
+/** Limits nesting through references, which XML's own depth limit does not bound. */
 const MAX_DEPTH = 200;
 
 /** All the schemas of a WSDL. Only their global names are read at first, and each definition when it is needed. */
@@ -16,7 +16,7 @@ export class Schema implements Resolver {
   /** By kind and local name. */
   readonly #globals = new Map<string, Source[]>();
   readonly #built = new Map<SchemaDocument, Map<Element, unknown>>();
-  /** By the kind and expanded name of a base type or of the head of a substitution group. */
+  /** The derived types and the substitutes, keyed by the kind and expanded name of their base type or head element. */
   #heirs: Map<string, Source[]> | undefined;
   #depth = 0;
 

@@ -5,7 +5,7 @@ import { XSD } from './builtins.js';
 
 export interface SchemaDocument {
   root: Element;
-  /** Its target namespace. One that has none takes that of the schema that includes it. */
+  /** The target namespace. A schema without one takes the namespace of the schema that includes it. */
   namespace: string;
 }
 
@@ -13,7 +13,7 @@ export interface SchemaDocument {
 export class Source {
   readonly element: Element;
   readonly document: SchemaDocument;
-  /** The redefinition that it is a part of, whose own name there means the definition that it replaces. */
+  /** The enclosing redefinition. Inside a redefinition, its own name refers to the definition that it replaces. */
   readonly redefinition: Element | undefined;
 
   constructor(element: Element, document: SchemaDocument, redefinition?: Element) {

@@ -49,7 +49,7 @@ class Reader {
 
   #object(element: Element, type: ComplexType, path: string): object {
     const { byKey, wildcards } = fieldsOf(type);
-    // Services are careless with namespaces, so one counts only where two fields share a name.
+    // Services are careless with namespaces, so the namespace matters only where two fields share a local name.
     const fieldFor = (mark: string, name: Field['name']): Field | undefined =>
       byKey.get(mark + expandedName(name)) ?? byKey.get(mark + name.local);
     const values = new Map<string, unknown>();
@@ -77,7 +77,7 @@ class Reader {
       if (value === undefined || (value === null && !field.nillable)) continue;
       if (field.repeatable) (values.get(field.key) as unknown[]).push(value);
       else if (!values.has(field.key)) values.set(field.key, value);
-      // A wildcard may take a second one, as where Salesforce repeats `Id`.
+      // A repeat is allowed if the type has a wildcard, as where Salesforce repeats `Id`.
       else if (wildcards.length === 0)
         throw new SyntaxError(
           `The reply repeats ${path}/${field.key}, which its schema allows once. payload() gives each.`,

@@ -13,7 +13,7 @@ import { TYPE_KEY, typeLabel } from './derived.js';
 /** Real schemas reach thousands of optional fields, so a sample shows them only as deep as fits in this many values. */
 const READABLE_VALUES = 200;
 const MAX_OPTIONAL_DEPTH = 8;
-/** What is required is shown too, unless it comes to this many. */
+/** Required fields are shown at any depth, up to this many values. */
 const MAX_VALUES = 20_000;
 
 const EXAMPLES: Record<string, unknown> = {
@@ -51,7 +51,7 @@ class Sampler {
   values = 0;
   readonly #message: Message;
   readonly #optionalDepth: number;
-  /** The types around the one that is being written, which must not come again. */
+  /** The enclosing types, tracked to stop recursion. */
   readonly #path: ComplexType[] = [];
 
   constructor(message: Message, optionalDepth: number) {

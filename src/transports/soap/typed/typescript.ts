@@ -24,7 +24,7 @@ export function typescriptOf({ name, request, reply }: WsdlOperation): string {
   return parts.join('\n\n');
 }
 
-/** A request takes several forms of a value and a reply gives one, so each has types of its own. */
+/** Prints the types of a request or of a reply. They differ, since a request accepts several forms of each value. */
 class Printer {
   readonly #message: Message;
   readonly #side: 'Input' | 'Output';
@@ -149,7 +149,7 @@ class Printer {
 
 const arrayOf = (type: string): string => (type.includes(' | ') ? `(${type})[]` : `${type}[]`);
 
-/** A WSDL's text goes into source code, and must stay text there. */
+/** Quotes text from the WSDL as a string literal, so that it cannot inject code. */
 const literal = (text: string): string => `'${JSON.stringify(text).slice(1, -1).replaceAll("'", "\\'")}'`;
 
 function identifier(name: string): string {

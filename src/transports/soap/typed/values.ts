@@ -22,7 +22,7 @@ export function readAs(type: SimpleType): ReadAs {
   return kind === 'boolean' ? 'boolean' : kind === 'binary' ? 'Uint8Array' : 'string';
 }
 
-/** `undefined` for an empty number or boolean, which services write for one that they do not have. */
+/** Returns `undefined` for an empty number or boolean, which is how services write a missing value. */
 export function readValue(text: string, type: SimpleType, path: string): unknown {
   const { item, builtin } = type;
   if (item) return (text.match(/\S+/g) ?? []).map((each) => readValue(each, item, path));

@@ -3,7 +3,10 @@ import type { SoapVersion } from '../../../xml/namespaces.js';
 import { invalidWsdl } from './documents.js';
 import type { WsdlOperation } from './operations.js';
 
-/** The operation and port that a destination's options ask for. A refusal lists those that there are. */
+/**
+ * The operation and port that a destination's options ask for. If there is no match, the error lists those
+ * available.
+ */
 export function chooseOperation(
   url: URL,
   all: WsdlOperation[],

@@ -15,7 +15,7 @@ export const WSDL = 'http://schemas.xmlsoap.org/wsdl/';
 const MAX_DOCUMENTS = 500;
 const STANDARD = /^https?:\/\/(www\.w3\.org|schemas\.xmlsoap\.org|docs\.oasis-open\.org)\//;
 
-/** Gets a document over HTTP. What it throws is taken to be passing. */
+/** Gets a document over HTTP. Any error that it throws is treated as transient. */
 export type Fetch = (url: URL) => Promise<Reply>;
 
 /** A WSDL and all that it imports. */
@@ -74,7 +74,10 @@ export async function loadDocuments(source: URL, fetch: Fetch): Promise<Document
     }
   }
 
-  /** Only a copy beside the document is read, since the standards' hosts are slow. We can do without a broken one. */
+  /**
+   * Loads a standard's schema only from beside the document, since the standards' hosts are slow. A missing or
+   * broken copy is ignored.
+   */
   async function followStandard(from: URL, location = ''): Promise<void> {
     if (URL.canParse(location) && new URL(location).origin !== from.origin) return;
     await follow(from, location).catch((error) => {
@@ -112,7 +115,7 @@ async function textAt(url: URL, fetch: Fetch, isRoot: boolean): Promise<string> 
   const reply = await fetch(url);
   if (reply.status === 200 && reply.truncated) throw new Error(`${nameOf(url)} was cut short.`);
   const text = reply.text();
-  // A maintenance page is as passing as a 503.
+  // An HTML or empty reply is probably a maintenance page, which is transient like a 503.
   if (reply.status === 200 && !/^\s*(<!doctype html|<html|$)/i.test(text)) return text;
   throw new SideRefusal(`${nameOf(url)} answered HTTP ${reply.status}, with no WSDL.`, reply);
 }

@@ -25,7 +25,7 @@ export function lookUp(homes: Element[], kind: string, name: QName | undefined):
   return undefined;
 }
 
-/** A service can have thousands of operations, and each is looked up by name several times. */
+/** An index of children, since a service can have thousands of operations and each is looked up several times. */
 const childrenByName = new WeakMap<Element, Map<string, Element>>();
 
 export function childNamed(parent: Element, kind: string, name: string): Element | undefined {

@@ -26,7 +26,7 @@ const BINDINGS = new Map<string | undefined, SoapVersion>([
 
 const isSapAssertion = ({ uri }: Element): boolean => isSapNamespace(uri);
 
-/** Each port repeats its binding's operations, so a small document can stand for any number. */
+/** Each port repeats its binding's operations, so a small document can expand to a huge list. */
 const MAX_OPERATIONS = 100_000;
 
 export function listOperations(documents: Documents): WsdlOperation[] {

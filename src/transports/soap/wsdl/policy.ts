@@ -1,11 +1,11 @@
 import { LastwordError } from '../../../model/errors.js';
 import { attributeOf, type Element } from '../../../xml/tree.js';
 
-// WS-Policy, as far as it takes to answer two questions about an operation.
+// Just enough of WS-Policy to tell whether an operation's policies require or offer an assertion.
 
 const SAP_IDEMPOTENCY = 'http://www.sap.com/710/soap/features/idempotency/';
 
-/** Counting through references, which XML's own depth does not bound. */
+/** Limits nesting through references, which XML's own depth limit does not bound. */
 const MAX_DEPTH = 200;
 
 type Test = (assertion: Element) => boolean;
@@ -18,7 +18,7 @@ export const isReliableMessaging: Test = ({ local, text }) =>
 
 export class Policies {
   readonly #byId = new Map<string | undefined, Element>();
-  /** All of a binding's operations ask about it. */
+  /** The policies attached to each subject. They are cached, since every operation of a binding needs the binding's. */
   readonly #attached = new Map<Element | undefined, (Element | undefined)[]>();
 
   constructor(definitions: Element[]) {
@@ -28,12 +28,15 @@ export class Policies {
     }
   }
 
-  /** Whether a policy attached to one of the subjects leaves no way round such an assertion. */
+  /** Whether a policy attached to any of the subjects makes a matching assertion mandatory. */
   requires(subjects: (Element | undefined)[], test: Test): boolean {
     return this.#has(subjects, test, true);
   }
 
-  /** Whether one allows it. SAP marks its idempotency assertion as optional, since a client need not use it. */
+  /**
+   * Whether an attached policy has a matching assertion, even an optional one. SAP marks its idempotency assertion
+   * optional.
+   */
   offers(subjects: (Element | undefined)[], test: Test): boolean {
     return this.#has(subjects, test, false);
   }
@@ -48,7 +51,7 @@ export class Policies {
           'invalid_wsdl',
           `The WSDL's policies are nested more than ${MAX_DEPTH} deep.`,
         );
-      // Noted beforehand, so that policies that refer to each other come to an end.
+      // `false` is recorded first, so that circular references between policies end.
       if (!answers.has(element)) answers.set(element, false).set(element, evaluate(element));
       depth--;
       return answers.get(element) === true;
