@@ -45,7 +45,7 @@ export async function loadConfig(file: string): Promise<Config & Required<Pick<C
 }
 
 /** Rewords an option error to name the config file, since the user never called `openBroker`. */
-export function blame(file: string): (error: unknown) => never {
+export function attributeToFile(file: string): (error: unknown) => never {
   return (error) => {
     if (codeOf(error) !== 'invalid_option') throw error;
     throw new LastwordError('invalid_option', `${file}: ${reasonOf(error).replace('openBroker(): ', '')}`);

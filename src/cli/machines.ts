@@ -6,15 +6,15 @@ export async function printMachines(
   name: MachineName | undefined,
   { format }: { format: 'mermaid' | 'svg' | 'json' },
 ): Promise<void> {
-  await print((name ? one(name, format) : all(format)).trimEnd());
+  await print((name ? formatOne(name, format) : formatAll(format)).trimEnd());
 }
 
-function one(name: MachineName, format: string): string {
+function formatOne(name: MachineName, format: string): string {
   if (format === 'json') return JSON.stringify(toConfig(machines[name]), null, 2);
   return format === 'svg' ? toSvg(machines[name]) : toMermaid(machines[name]);
 }
 
-function all(format: string): string {
+function formatAll(format: string): string {
   const entries = Object.entries(machines);
   if (format === 'svg')
     throw new LastwordError(

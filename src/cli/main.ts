@@ -3,12 +3,12 @@ import { CommanderError } from 'commander';
 import { codeOf, reasonOf } from '../model/errors.js';
 import { EXIT } from './exit.js';
 import { program } from './program.js';
-import { complain } from './terminal.js';
+import { printError } from './terminal.js';
 
 // `| head` closes the pipe, which is no error, and must stop neither a server nor half of a bulk send.
 process.stdout.on('error', (error) => {
   if (codeOf(error) === 'EPIPE') return;
-  complain(`Cannot write the output: ${reasonOf(error)}`);
+  printError(`Cannot write the output: ${reasonOf(error)}`);
   process.exit(EXIT.failed);
 });
 process.stderr.on('error', () => {});
@@ -16,7 +16,7 @@ process.stderr.on('error', () => {});
 try {
   await program().parseAsync();
 } catch (error) {
-  if (!(error instanceof CommanderError)) complain(explain(error));
+  if (!(error instanceof CommanderError)) printError(explain(error));
   process.exitCode = exitCodeOf(error);
 }
 // A config file may have opened pools or timers of its own, which would keep the process alive.

@@ -5,7 +5,7 @@ import type { DestinationStats } from '../model/message.js';
 import { number, plural } from '../model/words.js';
 import { EXIT } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
-import { complain, jsonLine, print, printable } from './terminal.js';
+import { jsonLine, print, printable, printError } from './terminal.js';
 
 type CommandFlags = RemoteFlags & MessageFilter & { all?: boolean; newKey?: boolean };
 type Target = string | MessageFilter;
@@ -28,7 +28,7 @@ export async function command(verb: keyof typeof DONE, ids: string[], flags: Com
   }[verb];
   const total: Tally = { count: 0, refused: 0 };
   for (const target of ids.length > 0 ? ids : [filter]) {
-    const { count, refused } = await run(target).catch(refusedOne);
+    const { count, refused } = await run(target).catch(countRefusal);
     total.count += count;
     total.refused += refused;
   }
@@ -68,10 +68,10 @@ function configuredIn(stats: Record<string, DestinationStats>): string[] {
 }
 
 /** One message that cannot be changed does not stop the others. */
-function refusedOne(error: unknown): Tally {
+function countRefusal(error: unknown): Tally {
   if (!isRefusal(error) || !['unknown_message', 'invalid_state', 'stale_message'].includes(error.code))
     throw error;
-  complain(error.message);
+  printError(error.message);
   return { count: 0, refused: 1 };
 }
 

@@ -2,12 +2,12 @@ import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
 import { duration, header, port, timeFromNow, wholeNumber } from './arguments.js';
 import { CONFIG_HELP, EXIT_HELP, SEND_HELP } from './help.js';
-import { byAge, byFault, byPlace, stateOption, withConnection } from './shared-options.js';
+import { byAge, byEntity, byFault, stateOption, withConnection } from './shared-options.js';
 
 // This file only declares the commands. Each command's code loads when it is run, so that `--help` is quick.
 
 const sending = () => import('./send.js');
-const looking = () => import('./look.js');
+const inspecting = () => import('./inspect.js');
 const checkingHealth = () => import('./health.js');
 const operating = () => import('./operate.js');
 
@@ -56,21 +56,21 @@ export function program(): Command {
     .addHelpText('after', SEND_HELP)
     .action(async (destination, files, flags) => (await sending()).send(destination, files, flags));
 
-  byPlace(remote('tail', 'print transitions as they happen'))
+  byEntity(remote('tail', 'print transitions as they happen'))
     .option('--id <id>', 'only this message')
     .addOption(stateOption('only those into these states'))
     .option('-a, --after <seq>', 'start after this transition; 0 is the beginning', wholeNumber)
     .option('-n, --count <number>', 'stop after this many', wholeNumber)
-    .action(async (flags) => (await looking()).tail(flags));
+    .action(async (flags) => (await inspecting()).tail(flags));
 
   byFault(remote('ls', 'list messages, newest first'))
     .addOption(stateOption('only in these states'))
     .option('-n, --limit <number>', 'how many; 0 for all', wholeNumber, 50)
     .option('--oldest', 'oldest first')
-    .action(async (flags) => (await looking()).ls(flags));
+    .action(async (flags) => (await inspecting()).ls(flags));
 
   remote('show <id>', 'show a message, with its attempts as a timeline').action(async (id, flags) =>
-    (await looking()).show(id, flags),
+    (await inspecting()).show(id, flags),
   );
 
   remote('stats', "show each destination's health, counts and last failure").action(async (flags) =>
@@ -82,7 +82,7 @@ export function program(): Command {
     .action(async (flags) => (await checkingHealth()).stuck(flags));
 
   remote('schedules', "show each schedule's last and next run").action(async (flags) =>
-    (await looking()).schedules(flags),
+    (await inspecting()).schedules(flags),
   );
 
   byFault(remote('redrive [ids...]', 'give faulted messages a fresh set of attempts, by id or by filter'))
@@ -96,7 +96,7 @@ export function program(): Command {
     .action(async (ids, flags) => (await operating()).command('cancel', ids, flags));
 
   byAge(
-    byPlace(
+    byEntity(
       remote(
         'retry-now [ids...]',
         "end backoffs, Retry-After holds and the breaker's wait, by id or by filter",
@@ -126,14 +126,14 @@ export function program(): Command {
   remote(
     'backup <folder>',
     "write a consistent copy of the store into a new folder on the broker's machine",
-  ).action(async (folder, flags) => (await import('./care.js')).backup(folder, flags));
+  ).action(async (folder, flags) => (await import('./maintenance.js')).backup(folder, flags));
 
   root
     .command('check <store>')
     .description('read all of a store that no broker has open, and list what is damaged')
     .option('--salvage <folder>', 'also copy what is intact into this new folder')
     .option('--json', 'print JSON')
-    .action(async (store, flags) => (await import('./care.js')).check(store, flags));
+    .action(async (store, flags) => (await import('./maintenance.js')).check(store, flags));
 
   root
     .command('machines')

@@ -10,7 +10,7 @@ import { describeReceipt } from './describe.js';
 import { EXIT } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { type Source, sendLines, sendWhole } from './source.js';
-import { block, complain, jsonLine, print } from './terminal.js';
+import { block, jsonLine, print, printError } from './terminal.js';
 
 interface SendFlags
   extends RemoteFlags,
@@ -49,7 +49,7 @@ export async function send(destination: string, files: string[], flags: SendFlag
 
   const isOneOfSeveral = sources.length > 1;
   const awaited: Receipt[] = [];
-  for (const [place, file] of sources.entries()) {
+  for (const [index, file] of sources.entries()) {
     const name = file === '-' ? 'stdin' : file;
     const contentType = flags.contentType ?? (isLines(file) ? 'application/json' : undefined);
     const source: Source = {
@@ -69,7 +69,7 @@ export async function send(destination: string, files: string[], flags: SendFlag
         return receipts;
       },
     };
-    const fromLine = place === 0 ? flags.fromLine : undefined;
+    const fromLine = index === 0 ? flags.fromLine : undefined;
     await (isLines(file)
       ? sendLines(source, { fromLine, isOneOfSeveral, isQuiet: flags.json })
       : sendWhole(source));
@@ -104,6 +104,6 @@ async function printReply(client: Client, { id, duplicate }: Receipt, { json }: 
       : describeReceipt({ id, state, duplicate }) + (text ? `\n${block(text)}` : ''),
   );
   if (state === 'delivered') return;
-  complain(new DeliveryError(message).message);
+  printError(new DeliveryError(message).message);
   process.exitCode = EXIT.notDelivered;
 }

@@ -1,5 +1,5 @@
 import { openBroker } from '../open.js';
-import { blame, findConfig, loadConfig } from './config-file.js';
+import { attributeToFile, findConfig, loadConfig } from './config-file.js';
 import { createLog, logEvents } from './log.js';
 import { nextSignal } from './signals.js';
 import { jsonLine } from './terminal.js';
@@ -17,7 +17,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const { listen, graceMs, ...options } = await loadConfig(file);
   const givenToken = listen.token ?? (process.env.LASTWORD_TOKEN || undefined);
   const stopSignal = nextSignal();
-  const broker = await openBroker(options).catch(blame(file));
+  const broker = await openBroker(options).catch(attributeToFile(file));
   logEvents(broker, log);
 
   try {
@@ -28,7 +28,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
         host: flags.host ?? listen.host,
         token: givenToken,
       })
-      .catch(blame(file));
+      .catch(attributeToFile(file));
     // A configured token is never logged. A generated token is, since the user has no other way to learn it.
     const generated = givenToken ? undefined : token;
     const consoleNote = listen.only ? '' : `, with the console at ${url}/`;

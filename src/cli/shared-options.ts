@@ -15,14 +15,14 @@ export function withConnection(command: Command): Command {
     .optionsGroup('Options:');
 }
 
-export function byPlace(command: Command): Command {
+export function byEntity(command: Command): Command {
   return command
     .option('-d, --destination <name>', 'only this destination')
     .option('-e, --entity <key>', 'only this entity');
 }
 
 export function byFault(command: Command): Command {
-  const byCause = byPlace(command)
+  const byCause = byEntity(command)
     .addOption(new Option('--kind <kind>', 'only this kind of fault').choices(faultKinds))
     .option('--code <code>', 'only faults with this code, such as "HTTP 422"');
   return byAge(byCause);

@@ -25,7 +25,7 @@ export function print(text: string): Promise<boolean> {
   return new Promise((resolve) => process.stdout.write(`${text}\n`, (error) => resolve(!error)));
 }
 
-export function complain(text: string): void {
+export function printError(text: string): void {
   console.error(`lastword: ${printable(text)}`);
 }
 

@@ -40,9 +40,9 @@ import { checkId, checkNames } from './arguments.js';
 import { type Call, type ClientOptions, Connection, path } from './connection.js';
 import { type RemoteDestination, remoteDestination } from './destination.js';
 import { encodeItem, encodeReply } from './encode.js';
-import { Follower, type MachinesWatch, type RemoteFilter } from './follow.js';
+import { type MachinesWatch, type RemoteFilter, StreamReader } from './follow.js';
 import { poll } from './poll.js';
-import { Scopes } from './scopes.js';
+import { AbortScopes } from './scopes.js';
 
 const STREAM_OPTIONS = ['after', 'destination', 'entity', 'id', 'state', 'signal', 'onGap', 'onConnection'];
 /** The last segment of each command's route. */
@@ -59,9 +59,9 @@ export function connect<D extends Catalogue = Record<string, Accepting<unknown>>
 /** The embedded broker's methods, over HTTP. */
 export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   readonly #connection: Connection;
-  readonly #scopes = new Scopes();
+  readonly #scopes = new AbortScopes();
   /** Requests wait for this, so that a stream which starts "now" cannot miss the transitions of a later call. */
-  #joining: Promise<unknown> = Promise.resolve();
+  #streamsStarted: Promise<unknown> = Promise.resolve();
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -89,7 +89,7 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   ): Promise<Reply> {
     const message = await this.#scopes.run(signal, async (ended) => {
       const [receipt] = await this.#send([{ ...options, destination, body } as BatchItem<D>], ended);
-      const ask = this.#asker<WireMessage>(path`/messages/${(receipt as Receipt).id}`, ended);
+      const ask = this.#longPoller<WireMessage>(path`/messages/${(receipt as Receipt).id}`, ended);
       return fromWireMessage(await poll(ask, hasSettled, ended));
     });
     if (message.state !== 'delivered') throw new DeliveryError(message);
@@ -116,7 +116,7 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   /** The message as the HTTP API gives it: plain JSON, with its body and reply byte for byte. */
   async stored(id: string): Promise<WireMessage | undefined> {
     checkId('get()', id);
-    return this.#request<WireMessage>('GET', path`/messages/${id}`).catch(unless('unknown_message'));
+    return this.#request<WireMessage>('GET', path`/messages/${id}`).catch(undefinedOn('unknown_message'));
   }
 
   list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {
@@ -126,7 +126,7 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   async entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
     const query = { key: entityText(key) };
     return this.#request<Entity>('GET', path`/destinations/${destination}/entity`, { query }).catch(
-      unless('not_found'),
+      undefinedOn('not_found'),
     );
   }
 
@@ -212,10 +212,10 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   transitions(filter: RemoteFilter<Name<D>> = {}): AsyncIterableIterator<Transition> {
     checkNames('transitions()', filter, STREAM_OPTIONS);
     return subscribe(filter, (ended) => {
-      const follower = new Follower(this.#connection, filter, this.#scopes.open(ended).signal);
+      const reader = new StreamReader(this.#connection, filter, this.#scopes.open(ended).signal);
       if (filter.after === undefined)
-        this.#joining = Promise.all([this.#joining, follower.joined]).then(() => {});
-      return follower.runs();
+        this.#streamsStarted = Promise.all([this.#streamsStarted, reader.started]).then(() => {});
+      return reader.batches();
     });
   }
 
@@ -226,7 +226,7 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   async watchMachines(watch: MachinesWatch): Promise<void> {
     checkNames('watchMachines()', watch, ['onSummary', 'onConnection', 'signal']);
     await this.#scopes.run(watch.signal, (ended) =>
-      new Follower(this.#connection, watch, ended).runs().next(),
+      new StreamReader(this.#connection, watch, ended).batches().next(),
     );
   }
 
@@ -236,7 +236,7 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   }
 
   async #request<Result>(method: string, route: string, call?: Call): Promise<Result> {
-    await this.#joining;
+    await this.#streamsStarted;
     return this.#connection.request(method, route, call);
   }
 
@@ -272,20 +272,20 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     signal: AbortSignal | undefined,
   ): Promise<Result> {
     return this.#scopes.run(signal, async (ended) => {
-      const ask = this.#asker<Result>(route, ended);
+      const ask = this.#longPoller<Result>(route, ended);
       const first = await ask(0);
       return isDone(first) ? first : poll(ask, isDone, ended);
     });
   }
 
-  #asker<Result>(route: string, signal: AbortSignal): (waitMs: number) => Promise<Result> {
+  #longPoller<Result>(route: string, signal: AbortSignal): (waitMs: number) => Promise<Result> {
     return (wait) => this.#request('GET', route, { query: { wait }, signal });
   }
 }
 
 const hasSettled = ({ state }: WireMessage): boolean => isSettled(state);
 
-function unless(code: ErrorCode): (error: unknown) => undefined {
+function undefinedOn(code: ErrorCode): (error: unknown) => undefined {
   return (error) => {
     if (codeOf(error) !== code) throw error;
     return undefined;

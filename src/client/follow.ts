@@ -2,7 +2,7 @@ import { codeOf, type ErrorCode, reasonOf } from '../model/errors.js';
 import type { TransitionFilter } from '../model/filters.js';
 import type { Transition } from '../model/message.js';
 import type { MachinesSummary } from '../model/overview.js';
-import type { Run } from '../model/subscription.js';
+import type { TransitionBatch } from '../model/subscription.js';
 import type { Frame } from '../model/wire.js';
 import type { Connection } from './connection.js';
 import { readStream } from './socket.js';
@@ -23,7 +23,7 @@ export interface MachinesWatch extends Pick<RemoteFilter, 'onConnection' | 'sign
 const MAX_BUFFERED = 50_000;
 const RETRY_MS = { first: 100, longest: 5000 };
 /** Errors that a retry would get too. */
-const LASTING: readonly ErrorCode[] = [
+const PERMANENT_ERRORS: readonly ErrorCode[] = [
   'unauthorized',
   'forbidden',
   'invalid_option',
@@ -33,21 +33,21 @@ const LASTING: readonly ErrorCode[] = [
 ];
 
 /** Follows the stream from now on, across lost connections and restarts of the broker. */
-export class Follower {
+export class StreamReader {
   /** Resolves once the first connection attempt has ended, which fixes the stream's starting point. */
-  readonly joined: Promise<void>;
+  readonly started: Promise<void>;
   readonly #connection: Connection;
   readonly #filter: RemoteFilter & Partial<MachinesWatch>;
   readonly #signal: AbortSignal;
-  readonly #runs: Run[] = [];
+  readonly #batches: TransitionBatch[] = [];
   #buffered = 0;
   /** How many times in a row the WebSocket upgrade failed while a plain request got through. */
-  #unpassed = 0;
+  #failedUpgrades = 0;
   #isFirstTry = true;
   #after: number | undefined;
   #opening: string | undefined;
   #failure: { error: unknown } | undefined;
-  #join = (): void => {};
+  #markStarted = (): void => {};
   #wakeReader = (): void => {};
   #wakeWriter = (): void => {};
 
@@ -56,8 +56,8 @@ export class Follower {
     this.#filter = filter;
     this.#signal = signal;
     this.#after = filter.after;
-    this.joined = new Promise((resolve) => {
-      this.#join = resolve;
+    this.started = new Promise((resolve) => {
+      this.#markStarted = resolve;
     });
     signal.addEventListener('abort', () => this.#wakeWriter());
     void this.#keepConnected()
@@ -65,18 +65,18 @@ export class Follower {
         this.#failure = { error };
       })
       .finally(() => {
-        this.#join();
+        this.#markStarted();
         this.#wakeReader();
       });
   }
 
-  async *runs(): AsyncGenerator<Run> {
+  async *batches(): AsyncGenerator<TransitionBatch> {
     while (!this.#signal.aborted) {
-      const run = this.#runs.shift();
-      if (run) {
-        this.#buffered -= 'from' in run ? 0 : run.length;
+      const batch = this.#batches.shift();
+      if (batch) {
+        this.#buffered -= 'from' in batch ? 0 : batch.length;
         if (this.#buffered === 0) this.#wakeWriter();
-        yield run;
+        yield batch;
       } else if (this.#failure) {
         throw this.#failure.error;
       } else {
@@ -94,7 +94,7 @@ export class Follower {
         this.#receive(frame);
         return this.#buffered < MAX_BUFFERED ? 'more' : 'enough';
       });
-      this.#join();
+      this.#markStarted();
       if (this.#signal.aborted) return;
       failures = greeted ? 0 : failures + 1;
       if (!greeted) await this.#explainRefusal();
@@ -114,8 +114,8 @@ export class Follower {
     if (frame.type === 'hello') {
       this.#after ??= frame.seq;
       this.#opening = frame.opening;
-      this.#unpassed = 0;
-      this.#join();
+      this.#failedUpgrades = 0;
+      this.#markStarted();
       this.#filter.onConnection?.(true);
     } else if (frame.type === 'heartbeat') {
       this.#after = Math.max(this.#after ?? 0, frame.seq);
@@ -124,11 +124,11 @@ export class Follower {
     } else if (frame.type === 'gap') {
       const { type: _, ...gap } = frame;
       this.#after = gap.to;
-      this.#runs.push(gap);
+      this.#batches.push(gap);
     } else if (frame.type === 'transitions') {
       this.#after = (frame.items.at(-1) as Transition).seq;
       this.#buffered += frame.items.length;
-      this.#runs.push(frame.items);
+      this.#batches.push(frame.items);
     }
     this.#wakeReader();
   }
@@ -140,8 +140,9 @@ export class Follower {
       .catch((error) => {
         const code = codeOf(error);
         // If `upgrade_required` keeps coming, the app or a proxy does not forward upgrades.
-        this.#unpassed = code === 'upgrade_required' ? this.#unpassed + 1 : 0;
-        if (LASTING.some((lasting) => lasting === code) || this.#unpassed >= 3) throw error;
+        this.#failedUpgrades = code === 'upgrade_required' ? this.#failedUpgrades + 1 : 0;
+        if (PERMANENT_ERRORS.some((permanent) => permanent === code) || this.#failedUpgrades >= 3)
+          throw error;
         // A wrong address would otherwise look like a quiet broker.
         if (code === 'unreachable' && this.#isFirstTry && !this.#filter.onConnection)
           console.warn(`lastword: ${reasonOf(error)} The stream keeps trying.`);

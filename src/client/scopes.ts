@@ -1,7 +1,7 @@
 import { childController } from '../model/abort.js';
 
 /** The streams and waits that a client has open, so that `close` can end them. */
-export class Scopes {
+export class AbortScopes {
   readonly #open = new Set<AbortController>();
 
   /** Returns a controller that aborts with `parent` or on `abortAll`. It is tracked until it aborts. */

@@ -58,7 +58,7 @@ export class Live extends EventTarget {
 
   ask(question: Question | undefined): void {
     this.question = question;
-    this.#tell('question');
+    this.#emit('question');
   }
 
   /** Runs an operator's command, and says how it went. */
@@ -69,7 +69,7 @@ export class Live extends EventTarget {
     );
     this.#show(notice);
     setTimeout(() => this.notice === notice && this.#show(undefined), NOTICE_MS);
-    this.#tell('refresh');
+    this.#emit('refresh');
   }
 
   listen(topic: Topic, listener: () => void): () => void {
@@ -80,13 +80,13 @@ export class Live extends EventTarget {
   #noteConnection(connected: boolean): void {
     this.connected = connected;
     this.#hasChanged = true;
-    this.#tell('connection');
+    this.#emit('connection');
     if (connected) {
       void this.#askPermission();
     } else if (this.summary) {
       // The last counts stay on show, but the edges are cleared, since no transitions are being seen.
       this.summary = { ...this.summary, edges: { message: [], sequencer: [], destination: [] } };
-      this.#tell('summary');
+      this.#emit('summary');
     }
   }
 
@@ -94,7 +94,7 @@ export class Live extends EventTarget {
   async #askPermission(): Promise<void> {
     // If the request fails, the commands are offered anyway, and the broker refuses those that are not allowed.
     this.permission = await this.client.permission().catch(() => this.permission ?? 'write');
-    this.#tell('connection');
+    this.#emit('connection');
   }
 
   #receive(summary: MachinesSummary): void {
@@ -102,7 +102,7 @@ export class Live extends EventTarget {
       summary.edges.message.length > 0 ||
       JSON.stringify(summary.counts) !== JSON.stringify(this.summary?.counts);
     this.summary = summary;
-    this.#tell('summary');
+    this.#emit('summary');
     if (
       document.hidden ||
       performance.now() - this.#refreshedAt < REFRESH_MS[this.#hasChanged ? 'busy' : 'quiet'] - 100
@@ -110,15 +110,15 @@ export class Live extends EventTarget {
       return;
     this.#refreshedAt = performance.now();
     this.#hasChanged = false;
-    this.#tell('refresh');
+    this.#emit('refresh');
   }
 
   #show(notice: Live['notice']): void {
     this.notice = notice;
-    this.#tell('notice');
+    this.#emit('notice');
   }
 
-  #tell(topic: Topic): void {
+  #emit(topic: Topic): void {
     this.dispatchEvent(new Event(topic));
   }
 }

@@ -4,8 +4,8 @@ import { number } from '../model/words.js';
 import { useLive } from './hooks.js';
 import { Empty } from './parts/basics.js';
 import { Confirmation } from './parts/commands.js';
-import { go, link, type Place, usePlace } from './place.js';
 import { toggleTheme } from './preferences.js';
+import { go, link, type Route, useRoute } from './route.js';
 import { DeadLetters } from './views/dead-letters.js';
 import { EntityView } from './views/entity.js';
 import { Machines } from './views/machines.js';
@@ -14,7 +14,7 @@ import { Messages } from './views/messages.js';
 import { Overview } from './views/overview.js';
 import { Search } from './views/search.js';
 
-const VIEWS = new Map<string, FunctionComponent<Pick<Place, 'params'>>>([
+const VIEWS = new Map<string, FunctionComponent<Pick<Route, 'params'>>>([
   ['', Overview],
   ['machines', Machines],
   ['messages', Messages],
@@ -33,7 +33,7 @@ const TABS = [
 
 export function Shell() {
   const live = useLive('connection');
-  const { view, params } = usePlace();
+  const { view, params } = useRoute();
   const View = VIEWS.get(view);
   const search = useRef<HTMLInputElement>(null);
   const main = useRef<HTMLElement>(null);

@@ -6,7 +6,7 @@ import { NOT_A_VALUE, type Path } from './path.js';
 import { isNumberAt, type JsonVisitor, scanJsonInSteps, stringAt } from './scan-json.js';
 
 /** The depth limit for JSON that no selector reads. It only bounds the memory that validation takes. */
-const UNREAD_DEPTH = 1_000_000;
+const MAX_UNSELECTED_DEPTH = 1_000_000;
 
 // An array is transparent to a path, as repeated elements are in XML: each of its items can match.
 
@@ -35,7 +35,7 @@ export function* selectInJson(source: string, paths: Path[], wereDoubles = false
   const matches = paths.map((): unknown[] => []);
   const names: string[] = [];
 
-  const offer = (value: () => unknown): void => {
+  const collect = (value: () => unknown): void => {
     paths.forEach((path, index) => {
       if (path.length === names.length && path.every((name, step) => name === names[step])) {
         matches[index]?.push(value());
@@ -47,7 +47,7 @@ export function* selectInJson(source: string, paths: Path[], wereDoubles = false
     open(isArray, _start, depth) {
       checkDepth(depth, limits.jsonDepth);
       if (isArray) return;
-      offer(() => NOT_A_VALUE);
+      collect(() => NOT_A_VALUE);
       names.push('');
     },
     close(isArray) {
@@ -58,7 +58,7 @@ export function* selectInJson(source: string, paths: Path[], wereDoubles = false
     },
     literal(start, end) {
       const keepsDigits = !wereDoubles && isNumberAt(text, start);
-      offer(() => (keepsDigits ? text.slice(start, end) : JSON.parse(text.slice(start, end))));
+      collect(() => (keepsDigits ? text.slice(start, end) : JSON.parse(text.slice(start, end))));
     },
   };
   yield* scanJsonInSteps(text, visitor, invalidBody);
@@ -69,7 +69,7 @@ export function* selectInJson(source: string, paths: Path[], wereDoubles = false
 export function checkJson(text: string): Work<void> {
   return scanJsonInSteps(
     text,
-    { open: (_isArray, _start, depth) => checkDepth(depth, UNREAD_DEPTH) },
+    { open: (_isArray, _start, depth) => checkDepth(depth, MAX_UNSELECTED_DEPTH) },
     invalidBody,
   );
 }

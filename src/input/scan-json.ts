@@ -1,5 +1,5 @@
 import type { LastwordError } from '../model/errors.js';
-import { findPlace, Malformed } from '../model/text.js';
+import { findLineAndColumn, Malformed } from '../model/text.js';
 import { STEP_LENGTH, type Work } from '../model/work.js';
 
 /** Each method gets its token's offsets in the text, and the number of structures that are open around the token. */
@@ -29,7 +29,7 @@ export function* scanJsonInSteps(
     yield* scan(text, visitor);
   } catch (error) {
     if (!(error instanceof Malformed)) throw error;
-    throw refusal(`is not valid JSON: ${error.problem} at ${yield* findPlace(text, error.offset)}`);
+    throw refusal(`is not valid JSON: ${error.problem} at ${yield* findLineAndColumn(text, error.offset)}`);
   }
 }
 

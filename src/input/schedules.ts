@@ -60,7 +60,7 @@ export async function planSchedules(
   if (Object.keys(all).length === 0) return [];
   const { Cron } = await import('croner');
   // This destination accepts any body, so a schedule's other options can be checked before its body exists.
-  const anywhere = handler(() => {});
+  const acceptsAnyBody = handler(() => {});
 
   return Object.entries(all).map(([name, schedule]) => {
     const { cron, timeZone, destination, body, entity, headers } = schedule;
@@ -89,8 +89,8 @@ export async function planSchedules(
       throw new Error(`${quote(cron)} matches no date`);
     });
     // A message that could never be sent is refused now, and not at the schedule's first tick.
-    checked('entity', () => submit(destination, anywhere, '', { entity }, 0));
-    checked('headers', () => submit(destination, anywhere, '', { headers }, 0));
+    checked('entity', () => submit(destination, acceptsAnyBody, '', { entity }, 0));
+    checked('headers', () => submit(destination, acceptsAnyBody, '', { headers }, 0));
     if (typeof body !== 'function')
       checked('body', () => submit(destination, definition, body, { entity, headers }, 0));
     return {

@@ -22,7 +22,7 @@ type Field = 'entity' | 'version';
 export type Selectors = { readonly [Name in Field]?: Selector<never, unknown> };
 export type Selected = { [Name in Field]?: unknown };
 
-export interface Reader {
+export interface SelectionRules {
   selectors: Selectors;
   requiresXml: boolean;
 }
@@ -31,7 +31,7 @@ const FIELDS: readonly Field[] = ['entity', 'version'];
 
 /** Selects the fields that `given` lacks, and refuses a body that is not the JSON or XML that it must be. */
 export function* select(
-  { selectors, requiresXml }: Reader,
+  { selectors, requiresXml }: SelectionRules,
   given: Selected,
   body: unknown,
   payload: Payload,
@@ -52,7 +52,7 @@ export function* select(
   for (const field of open) {
     const selector = selectors[field];
     if (typeof selector === 'string') {
-      selected[field] = only(field, selector, matches[paths.indexOf(selector)] ?? [], wasDecoded);
+      selected[field] = singleMatch(field, selector, matches[paths.indexOf(selector)] ?? [], wasDecoded);
     } else if (selector) {
       view ??= wasDecoded ? bodyOf(payload) : body;
       selected[field] = call(field, selector, view);
@@ -101,7 +101,7 @@ function call(field: Field, selector: (body: never) => unknown, body: unknown): 
   return value;
 }
 
-function only(field: Field, path: string, matches: unknown[], wasDecoded: boolean): unknown {
+function singleMatch(field: Field, path: string, matches: unknown[], wasDecoded: boolean): unknown {
   const fail = (problem: string) => failure(field, `selector ${quote(path)}`, problem);
   const [value] = matches;
   if (matches.length === 0) throw fail(`matches nothing in the body. ${spellingHint(path)}`);

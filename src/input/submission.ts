@@ -17,7 +17,7 @@ import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
 
 import { isOpened } from './opened-envelope.js';
-import { type Reader, type Selected, select } from './selectors.js';
+import { type Selected, type SelectionRules, select } from './selectors.js';
 
 /** A message that has passed every check that needs no knowledge of other messages. */
 export interface Submission {
@@ -95,10 +95,10 @@ export function draft(
       'a follow-on operation has no entity, or it would wait for the message that it is about',
     );
   }
-  const reader =
+  const rules =
     relatesTo === undefined ? destination : { selectors: {}, requiresXml: destination.requiresXml };
   const givenKeys = keysOf(parsed, settings.versionFormat);
-  const selecting = selectKeys(reader, givenKeys, body, payload, settings.versionFormat);
+  const selecting = selectKeys(rules, givenKeys, body, payload, settings.versionFormat);
   // Selectors on a JSON value run at once: they read the sender's own object, which may change after `send` returns.
   const isValue = payload.format === 'json' && !(body instanceof RawBody);
   const submission: Submission = {
@@ -145,21 +145,21 @@ function* complete(
 }
 
 function* selectKeys(
-  reader: Reader,
+  rules: SelectionRules,
   given: Keys,
   body: unknown,
   payload: Payload,
   format: VersionFormat | undefined,
 ): Work<Keys> {
-  return keysOf(yield* select(reader, given, body, payload), format);
+  return keysOf(yield* select(rules, given, body, payload), format);
 }
 
 type Keys = Pick<Submission, 'entity' | 'version'>;
 
 function keysOf({ entity, version }: Selected, format: VersionFormat | undefined): Keys {
   return {
-    entity: entity === undefined ? undefined : detached(newEntityText(entity)),
-    version: version === undefined ? undefined : detached(keyText('version', versionText(version, format))),
+    entity: entity === undefined ? undefined : copyOf(newEntityText(entity)),
+    version: version === undefined ? undefined : copyOf(keyText('version', versionText(version, format))),
   };
 }
 
@@ -184,7 +184,7 @@ function boundedPayload(body: unknown, contentType: string | undefined): Payload
 }
 
 /** Copies a string, since a slice of the body would keep the whole body in memory. */
-function detached(text: string): string {
+function copyOf(text: string): string {
   return Buffer.from(text).toString();
 }
 

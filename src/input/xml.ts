@@ -4,7 +4,7 @@ import { type Prefixes, scanXmlInSteps, type Tag, type Visitor } from '../xml/sc
 import { NOT_A_VALUE, type Path } from './path.js';
 
 /** Collects the matches of one path. Each selector has two matchers: one starts below the root, and one at the root. */
-class Reading {
+class PathMatcher {
   readonly matches: unknown[] = [];
   readonly #names: string[];
   readonly #attribute: string | undefined;
@@ -46,8 +46,8 @@ class Reading {
 
 /** The matches of each path in an XML document, in the one pass that also proves it well-formed. */
 export function* selectInXml(text: string, paths: Path[], prefixes: Prefixes): Work<unknown[][]> {
-  const pairs = paths.map((path) => [new Reading(['*', ...path]), new Reading(path)] as const);
-  const readings = pairs.flat();
+  const pairs = paths.map((path) => [new PathMatcher(['*', ...path]), new PathMatcher(path)] as const);
+  const matchers = pairs.flat();
   /** From the payload's root to the open element. */
   const names: string[] = [];
   let isEnvelope = false;
@@ -59,14 +59,14 @@ export function* selectInXml(text: string, paths: Path[], prefixes: Prefixes): W
       if (depth === 2) inBody = tag.local === 'Body';
       if (isEnvelope && (depth <= 2 || !inBody)) return;
       names.push(tag.local);
-      for (const reading of readings) reading.open(names, tag);
+      for (const matcher of matchers) matcher.open(names, tag);
     },
     close() {
-      for (const reading of readings) reading.close(names);
+      for (const matcher of matchers) matcher.close(names);
       names.pop();
     },
     text(content) {
-      for (const reading of readings) reading.text(content);
+      for (const matcher of matchers) matcher.text(content);
     },
   };
   yield* scanXmlInSteps(text, prefixes, paths.length > 0 ? visitor : {});

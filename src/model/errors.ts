@@ -93,14 +93,17 @@ export class DeliveryError extends LastwordError {
   readonly reply: Message['reply'];
 
   constructor(settled: Message) {
-    super('not_delivered', `Message ${settled.id} to ${quote(settled.destination)} ${endOf(settled)}`);
+    super(
+      'not_delivered',
+      `Message ${settled.id} to ${quote(settled.destination)} ${describeEnding(settled)}`,
+    );
     this.settled = settled;
     this.fault = settled.fault;
     this.reply = settled.reply;
   }
 }
 
-function endOf({ state, fault, supersededBy }: Message): string {
+function describeEnding({ state, fault, supersededBy }: Message): string {
   if (state === 'faulted' && fault) return `faulted (${fault.kind}): ${quote(fault.reason, 300)}`;
   return supersededBy ? `was superseded by ${supersededBy}.` : `was ${state}.`;
 }

@@ -6,7 +6,8 @@ const NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 const CREDENTIAL =
   /^(cookie|(.*-)?(authorization|auth|api-?key|subscription-key|secret|password|(auth|access|api|session|security|private|csrf|xsrf|bearer)-?token)|(x-)?token)$/;
-const OURS = /^(connection|content-length|expect|host|keep-alive|te|transfer-encoding|upgrade|lastword-.*)$/;
+const RESERVED =
+  /^(connection|content-length|expect|host|keep-alive|te|transfer-encoding|upgrade|lastword-.*)$/;
 
 export function isCredential(name: string): boolean {
   return CREDENTIAL.test(name);
@@ -17,7 +18,7 @@ export function normaliseHeaders(headers: Readonly<Headers>): Headers {
   const entries = Object.entries(headers).map(([given, value]) => {
     const name = given.toLowerCase();
     if (!NAME.test(name)) throw invalidHeader(given, 'is not a valid header name');
-    if (OURS.test(name)) throw invalidHeader(given, 'is set by the broker. Leave it out');
+    if (RESERVED.test(name)) throw invalidHeader(given, 'is set by the broker. Leave it out');
     if (typeof value !== 'string') throw invalidHeader(given, `is ${typeof value}, not a string`);
     if (!VALUE.test(value)) {
       throw invalidHeader(given, 'holds a line break, or a character outside Latin-1. Percent-encode it');

@@ -82,14 +82,18 @@ function explain(issue: z.core.$ZodIssue, parents: PropertyKey[], given: unknown
   if (issue.code === 'invalid_key' && issue.issues[0])
     return explain(issue.issues[0], path.slice(0, -1), given);
   const expected = issue.message.replace(/^Invalid (input|option): /, '');
-  const problem = issue.code === 'custom' ? expected : (absence(given, path, expected) ?? expected);
+  const problem = issue.code === 'custom' ? expected : (describeMissing(given, path, expected) ?? expected);
   return path.length > 0 ? `${path.map(String).join('.')}: ${problem}` : problem;
 }
 
 /** An option that is there but undefined is mostly an environment variable that is not set. */
-function absence(given: unknown, [name, ...rest]: PropertyKey[], expected: string): string | undefined {
+function describeMissing(
+  given: unknown,
+  [name, ...rest]: PropertyKey[],
+  expected: string,
+): string | undefined {
   if (name === undefined || typeof given !== 'object' || given === null) return undefined;
-  if (rest.length > 0) return absence(Reflect.get(given, name), rest, expected);
+  if (rest.length > 0) return describeMissing(Reflect.get(given, name), rest, expected);
   if (!(name in given)) return 'is required';
   const isUnset = Reflect.get(given, name) === undefined && !expected.includes('undefined');
   return isUnset ? `${expected}, but it is undefined` : undefined;

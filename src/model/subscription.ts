@@ -3,7 +3,7 @@ import { LastwordError } from './errors.js';
 import type { TransitionFilter } from './filters.js';
 import type { Gap, Transition } from './message.js';
 
-export type Run = readonly Transition[] | Gap;
+export type TransitionBatch = readonly Transition[] | Gap;
 
 /** Whether a transition passes a filter. */
 export function matcher({
@@ -23,19 +23,20 @@ export function matcher({
 /** Turns a source of batches into the iterator that `transitions()` returns. */
 export function subscribe(
   filter: TransitionFilter,
-  source: (signal: AbortSignal) => AsyncIterable<Run>,
+  source: (signal: AbortSignal) => AsyncIterable<TransitionBatch>,
 ): AsyncIterableIterator<Transition> {
   const stop = childController(filter.signal);
   const matches = matcher(filter);
   const onGap = filter.onGap ?? refuseGap;
   // Opened now and not on the first `next`, since a stream without `after` starts at this call.
-  const runs = source(stop.signal);
+  const batches = source(stop.signal);
 
   async function* each(): AsyncGenerator<Transition> {
     try {
-      for await (const run of runs) {
-        if ('from' in run) onGap(run);
-        else for (const transition of run) if (!stop.signal.aborted && matches(transition)) yield transition;
+      for await (const batch of batches) {
+        if ('from' in batch) onGap(batch);
+        else
+          for (const transition of batch) if (!stop.signal.aborted && matches(transition)) yield transition;
       }
     } finally {
       stop.abort();

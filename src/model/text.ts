@@ -97,7 +97,7 @@ export class Malformed {
 }
 
 /** An offset as `line 3, column 14`. */
-export function* findPlace(text: string, offset: number): Work<string> {
+export function* findLineAndColumn(text: string, offset: number): Work<string> {
   let line = 1;
   let lineStart = 0;
   for (let at = text.indexOf('\n'); at >= 0 && at < offset; at = text.indexOf('\n', at + 1)) {

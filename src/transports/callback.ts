@@ -9,7 +9,7 @@ import { addressingHeader, isSecurity, normaliseId } from '../xml/envelope-id.js
 import { ADDRESSING, isAddressing } from '../xml/namespaces.js';
 import type { Envelope, Outline } from '../xml/outline.js';
 import type { Destination } from './destination.js';
-import { overrule } from './http/classify.js';
+import { applyClassify } from './http/classify.js';
 import { withoutHeaders } from './soap/admit.js';
 import { FAULT_LENGTH } from './soap/fault.js';
 import { faultOutcome, read } from './soap/reading.js';
@@ -42,7 +42,7 @@ interface Rules extends Pick<Destination<never>, 'callback' | 'requiresXml'> {
 /** Reads a callback for the message with this wire key. Throws if it is unreadable, or about another message. */
 export function* readCallback(incoming: IncomingCallback, key: string, destination: Rules): Work<Outcome> {
   const outcome = (yield* readSoap(incoming, key, destination)) ?? (yield* readPlain(incoming));
-  const verdict = overrule(outcome, outcome.reply as Reply, destination.callback?.classify);
+  const verdict = applyClassify(outcome, outcome.reply as Reply, destination.callback?.classify);
   if ((verdict.kind === 'success' && !verdict.provisional) || verdict.kind === 'rejected') return verdict;
   // The callback's sender may try again. If it does not, the message's callback deadline applies.
   throw new LastwordError(
@@ -118,18 +118,18 @@ function* readPlain({ reply, rejected }: IncomingCallback): Work<Outcome> {
     return { kind: 'success', reply };
   const text = yield* textOf(reply);
   const isLong = text.length > FAULT_LENGTH;
-  const fields = isLong ? yield* wordsIn(text) : parsed(text);
+  const fields = isLong ? yield* codeAndReasonIn(text) : parsed(text);
   const detail = isLong && fields ? DETAIL_TOO_LONG : fields;
-  const word = (...names: string[]) =>
+  const textField = (...names: string[]) =>
     names.map((name) => Object(fields)[name]).find((value) => typeof value === 'string');
-  const reason = word(...REASON_FIELDS) ?? (text.trim() || 'The callback reported a failure.');
-  return { kind: 'rejected', reply, code: word('code'), reason, detail };
+  const reason = textField(...REASON_FIELDS) ?? (text.trim() || 'The callback reported a failure.');
+  return { kind: 'rejected', reply, code: textField('code'), reason, detail };
 }
 
 const textOf = ({ bytes, headers }: Reply): Work<string> => decodeTextInSteps(bytes, headers['content-type']);
 
 /** The code and the reason, from JSON that is too long to be kept whole. */
-function* wordsIn(text: string): Work<object | undefined> {
+function* codeAndReasonIn(text: string): Work<object | undefined> {
   const names = ['code', ...REASON_FIELDS];
   try {
     const matches = yield* selectInJson(

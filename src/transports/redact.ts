@@ -1,6 +1,6 @@
 import { type Headers, isCredential } from '../model/headers.js';
 import { Reply } from '../model/reply.js';
-import { hideInBytes, hiding, LONG_SECRET } from './hiding.js';
+import { LONG_SECRET, masker, maskInBytes } from './masking.js';
 import type { Outcome } from './transport.js';
 
 /** The secrets in the fields of a request, as a receiver might quote them. */
@@ -25,29 +25,29 @@ function cookieValues(header: string): string[] {
 }
 
 export function redactText(text: string, secrets: readonly string[]): string {
-  return hiding(secrets)(text);
+  return masker(secrets)(text);
 }
 
 /** Masks secrets in a reply before it is stored, since receivers often echo the request, above all in errors. */
 export function redactReply(reply: Reply, secrets: readonly string[]): Reply {
   if (secrets.length === 0) return reply;
-  const hide = hiding(secrets);
+  const mask = masker(secrets);
   const headers: Headers = {};
   for (const [name, value] of Object.entries(reply.headers))
-    if (!isCredential(name)) headers[name] = hide(value);
-  const attachments = reply.attachments.map((each) => ({ ...each, bytes: hideInBytes(each.bytes, hide) }));
-  return new Reply(reply.status, headers, hideInBytes(reply.bytes, hide), reply.truncated, attachments);
+    if (!isCredential(name)) headers[name] = mask(value);
+  const attachments = reply.attachments.map((each) => ({ ...each, bytes: maskInBytes(each.bytes, mask) }));
+  return new Reply(reply.status, headers, maskInBytes(reply.bytes, mask), reply.truncated, attachments);
 }
 
 export function redactOutcome(outcome: Outcome, secrets: readonly string[]): Outcome {
   const { reply, code, subcodes, reason, detail } = outcome;
-  const hide = hiding(secrets);
+  const mask = masker(secrets);
   return {
     ...outcome,
     reply: reply && redactReply(reply, secrets),
-    code: code && hide(code),
-    subcodes: subcodes?.map(hide),
-    reason: reason && hide(reason),
-    detail: detail === undefined ? undefined : JSON.parse(hide(JSON.stringify(detail))),
+    code: code && mask(code),
+    subcodes: subcodes?.map(mask),
+    reason: reason && mask(reason),
+    detail: detail === undefined ? undefined : JSON.parse(mask(JSON.stringify(detail))),
   };
 }

@@ -8,7 +8,7 @@ const MAX_URI_LENGTH = 8192;
 export class Bindings {
   readonly #uris = new Map<string, string | undefined>([['xml:', XML]]);
   /** The binding that each declaration in scope shadows, innermost last. */
-  readonly #hidden: { depth: number; prefix: string; uri: string | undefined }[] = [];
+  readonly #shadowed: { depth: number; prefix: string; uri: string | undefined }[] = [];
 
   uriOf(prefix: string): string | undefined {
     return this.#uris.get(prefix);
@@ -20,14 +20,14 @@ export class Bindings {
         'limit_exceeded',
         `The body has a namespace of more than ${MAX_URI_LENGTH} characters.`,
       );
-    this.#hidden.push({ depth, prefix, uri: this.#uris.get(prefix) });
+    this.#shadowed.push({ depth, prefix, uri: this.#uris.get(prefix) });
     this.#uris.set(prefix, uri);
   }
 
   /** Undoes the declarations of the element that ends. */
   leave(depth: number): void {
-    for (let last = this.#hidden.at(-1); last?.depth === depth; last = this.#hidden.at(-1)) {
-      this.#hidden.pop();
+    for (let last = this.#shadowed.at(-1); last?.depth === depth; last = this.#shadowed.at(-1)) {
+      this.#shadowed.pop();
       // The key is overwritten and not deleted, since V8 slows down when keys of a large map are deleted and added
       // repeatedly.
       this.#uris.set(last.prefix, last.uri);

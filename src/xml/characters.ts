@@ -2,7 +2,7 @@ import { isInsidePair, Malformed } from '../model/text.js';
 import { STEP_LENGTH } from '../model/work.js';
 
 /** The kinds of character data. Comments and processing instructions are read as CDATA is. */
-export type Data = 'text' | 'attribute' | 'cdata';
+export type DataKind = 'text' | 'attribute' | 'cdata';
 
 /**
  * Which characters are allowed. `1.1` allows references to control characters. `reply` allows any character, since
@@ -14,12 +14,12 @@ const takesStrays = (dialect: Dialect): boolean => dialect === 'reply' || dialec
 
 export const NOT_XML = String.raw`\0-\x08\x0B\x0C\x0E-\x1F\uD800-\uDFFF\uFFFE\uFFFF`;
 /** The characters that need decoding or checking. Most data has none, and is returned as it is. */
-const SPECIAL: Record<Data, RegExp> = {
+const SPECIAL: Record<DataKind, RegExp> = {
   text: new RegExp(String.raw`[${NOT_XML}\r&\]]`, 'u'),
   attribute: new RegExp(String.raw`[${NOT_XML}\r&<\t\n]`, 'u'),
   cdata: new RegExp(String.raw`[${NOT_XML}\r]`, 'u'),
 };
-const FORBIDDEN: Record<Data, RegExp> = {
+const FORBIDDEN: Record<DataKind, RegExp> = {
   text: new RegExp(String.raw`[${NOT_XML}]|\]\]>`, 'u'),
   attribute: new RegExp(`[${NOT_XML}<]`, 'u'),
   cdata: new RegExp(`[${NOT_XML}]`, 'u'),
@@ -30,7 +30,13 @@ export const LOW_HALF = /&#(?:x[dD][c-fC-F][\da-fA-F]{2}|5[67]\d{3});/y;
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
 
 /** Decodes the data from `start` to `end`: references are replaced, and line ends are normalised. */
-export function readData(source: string, start: number, end: number, kind: Data, dialect: Dialect): string {
+export function readData(
+  source: string,
+  start: number,
+  end: number,
+  kind: DataKind,
+  dialect: Dialect,
+): string {
   const raw = source.slice(start, end);
   if (!SPECIAL[kind].test(raw)) return raw;
   const forbidden = !takesStrays(dialect) && FORBIDDEN[kind].exec(raw);

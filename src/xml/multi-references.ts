@@ -3,7 +3,7 @@ import { localOf, type SoapVersion, soapVersionOf } from './namespaces.js';
 import { attributeOf, type Element } from './tree.js';
 
 /** The attributes that SOAP encoding adds to a referenced value. They are not part of the value. */
-const OF_THE_ENCODING = ['id', 'root', 'encodingStyle'];
+const ENCODING_ATTRIBUTES = ['id', 'root', 'encodingStyle'];
 /** The rough length of an element's tags, so that empty elements count towards the limit too. */
 const TAGS_LENGTH = 32;
 
@@ -38,7 +38,7 @@ export function followReferences(root: Element, maxLength: number): Element {
 }
 
 const ownAttributes = ({ attributes }: Element): Element['attributes'] =>
-  new Map([...attributes].filter(([name]) => !OF_THE_ENCODING.includes(localOf(name))));
+  new Map([...attributes].filter(([name]) => !ENCODING_ATTRIBUTES.includes(localOf(name))));
 
 /** Whether the Envelope, the Body or a child of the Body has an `encodingStyle`. */
 function isEncoded(element: Element, depth = 1): boolean {

@@ -1,5 +1,5 @@
 import { invalidBody } from '../model/payload.js';
-import { findPlace, Malformed } from '../model/text.js';
+import { findLineAndColumn, Malformed } from '../model/text.js';
 import { finishNow, type Work } from '../model/work.js';
 import { soapVersionOf } from './namespaces.js';
 import { Scanner, type Strictness, type Visitor } from './scanner.js';
@@ -27,7 +27,7 @@ export function* scanXmlInSteps(text: string, strictness: Strictness, visitor: V
   } catch (error) {
     if (error === ENOUGH) return;
     if (!(error instanceof Malformed)) throw error;
-    const place = yield* findPlace(text, Math.min(error.offset, Math.max(text.length - 1, 0)));
+    const place = yield* findLineAndColumn(text, Math.min(error.offset, Math.max(text.length - 1, 0)));
     throw invalidBody(`is not well-formed XML at ${place}: ${error.problem.slice(0, 200)}`);
   }
 }

@@ -4,7 +4,7 @@ import { invalidBody } from '../model/payload.js';
 import { Malformed } from '../model/text.js';
 import { STEP_LENGTH, type Work } from '../model/work.js';
 import { Bindings } from './bindings.js';
-import { type Data, type Dialect, endOfStep, readData } from './characters.js';
+import { type DataKind, type Dialect, endOfStep, readData } from './characters.js';
 import { QUALIFIED_NAME } from './names.js';
 import { isReserved, localOf, prefixOf, type QName } from './namespaces.js';
 
@@ -253,13 +253,13 @@ export class Scanner {
 
   readonly #emit = (text: string): void => this.#visitor.text?.(text);
 
-  #data(end: number, kind: Data): string {
+  #data(end: number, kind: DataKind): string {
     const data = readData(this.#source, this.#at, end, kind, this.#dialect);
     this.#at = end;
     return data;
   }
 
-  *#longData(end: number, kind: Data, take?: (piece: string) => void): Work<void> {
+  *#longData(end: number, kind: DataKind, take?: (piece: string) => void): Work<void> {
     while (this.#at < end) {
       if (this.#isStepOver()) yield;
       const piece = this.#data(endOfStep(this.#source, this.#at, end), kind);

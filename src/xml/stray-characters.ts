@@ -8,11 +8,11 @@ const STRAY = new RegExp(`[${NOT_XML}]`, 'u');
  * Adjacent references are matched together, since two may form one character. In a CDATA section they are only
  * text.
  */
-const SUSPECT = new RegExp(
+const CANDIDATE = new RegExp(
   String.raw`<!\[CDATA\[|\]\]>|[${NOT_XML}]|(?:&#(?:x[\da-fA-F]+|\d+);){1,64}(?:${LOW_HALF.source})?`,
   'gu',
 );
-const SUSPECTS_PER_STEP = 64;
+const CANDIDATES_PER_STEP = 64;
 
 /** Replaces each character that XML forbids with U+FFFD, so that the reply can be passed on to a strict parser. */
 export function* replaceStrays(reply: string): Work<string> {
@@ -20,24 +20,24 @@ export function* replaceStrays(reply: string): Work<string> {
   const steps: string[] = [];
   let pieces: string[] = [];
   let [from, count, isInCdata] = [0, 0, false];
-  for (const { 0: found, index } of xml.matchAll(SUSPECT)) {
-    if (++count % SUSPECTS_PER_STEP === 0) {
+  for (const { 0: found, index } of xml.matchAll(CANDIDATE)) {
+    if (++count % CANDIDATES_PER_STEP === 0) {
       steps.push(pieces.join(''));
       pieces = [];
       yield;
     }
     if (found === '<![CDATA[' || found === ']]>') isInCdata = found !== ']]>';
     else if (!isInCdata || !found.startsWith('&')) {
-      const mended = found.startsWith('&') ? mendReferences(found) : '\uFFFD';
-      if (mended === found) continue;
-      pieces.push(xml.slice(from, index), mended);
+      const repaired = found.startsWith('&') ? repairReferences(found) : '\uFFFD';
+      if (repaired === found) continue;
+      pieces.push(xml.slice(from, index), repaired);
       from = index + found.length;
     }
   }
   return from === 0 ? xml : [...steps, ...pieces, xml.slice(from)].join('');
 }
 
-function mendReferences(run: string): string {
+function repairReferences(run: string): string {
   const text = readData(run, 0, run.length, 'text', 'tolerant');
   if (!/[^\t\n\r -\uD7FF]/.test(text)) return run;
   return [...text]

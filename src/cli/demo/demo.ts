@@ -9,7 +9,7 @@ import { Crm, UNKNOWN_CUSTOMER } from './crm.js';
 import { Shop } from './shop.js';
 import { tellStory } from './story.js';
 
-const TRADE_EVERY_MS = 150;
+const UPDATE_EVERY_MS = 150;
 
 export async function demo({ port = 0, check }: { port?: number; check?: boolean }): Promise<void> {
   const stopSignal = check ? undefined : nextSignal();
@@ -23,7 +23,7 @@ export async function demo({ port = 0, check }: { port?: number; check?: boolean
 
     const { url, token } = await shop.broker.listen({ port });
     console.log(`\nThe console: ${url}/#token=${token}`);
-    await (stopSignal ? tradeUntil(stopSignal, shop, crm, crmUrl) : tradeThroughOutage(shop, crm));
+    await (stopSignal ? sendUntil(stopSignal, shop, crm, crmUrl) : sendThroughOutage(shop, crm));
   } finally {
     await shop.broker?.close();
     crm.stop();
@@ -31,7 +31,7 @@ export async function demo({ port = 0, check }: { port?: number; check?: boolean
   }
 }
 
-async function tradeUntil(stopSignal: Promise<unknown>, shop: Shop, crm: Crm, crmUrl: string): Promise<void> {
+async function sendUntil(stopSignal: Promise<unknown>, shop: Shop, crm: Crm, crmUrl: string): Promise<void> {
   console.log(
     'Orders now keep coming. Press Enter to take the CRM down or bring it back, and Ctrl-C to stop.',
   );
@@ -44,14 +44,14 @@ async function tradeUntil(stopSignal: Promise<unknown>, shop: Shop, crm: Crm, cr
   void stopSignal.then(() => {
     stopped = true;
   });
-  while (!stopped) await Promise.all([shop.trade(), setTimeout(TRADE_EVERY_MS)]);
+  while (!stopped) await Promise.all([shop.sendUpdate(), setTimeout(UPDATE_EVERY_MS)]);
   keys.close();
 }
 
-async function tradeThroughOutage(shop: Shop, crm: Crm): Promise<void> {
+async function sendThroughOutage(shop: Shop, crm: Crm): Promise<void> {
   for (const down of [false, true, false]) {
     crm.down = down;
-    for (let count = 0; count < 100; count++) await shop.trade();
+    for (let count = 0; count < 100; count++) await shop.sendUpdate();
   }
   await shop.broker.idle();
   checkOrders(shop, crm);

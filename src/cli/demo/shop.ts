@@ -62,7 +62,7 @@ export class Shop {
   }
 
   /** Sends one update of a random order. Now and then the update is an old one that turns up late. */
-  async trade(): Promise<void> {
+  async sendUpdate(): Promise<void> {
     while (this.#open.length < OPEN_ORDERS) this.#open.push(String(++this.#lastNumber));
     const index = Math.floor(Math.random() * this.#open.length);
     const id = this.#open[index] as string;

@@ -31,7 +31,7 @@ export function CommandButton(props: ComponentProps<'button'>) {
 }
 
 /** A button that asks for confirmation before it runs its command. */
-export function Confirmed({ label, ...question }: Question & { label: string }) {
+export function ConfirmButton({ label, ...question }: Question & { label: string }) {
   const live = useLive();
   return <CommandButton onClick={() => live.ask(question)}>{label}</CommandButton>;
 }
@@ -81,8 +81,8 @@ export function Confirmation() {
 export function Commands({ message: { id, state } }: { message: MessageSummary }) {
   return (
     <span class="commands">
-      {state === 'faulted' && <Confirmed verb="redrive" target={id} count={1} label="Redrive" />}
-      {!isFinal(state) && <Confirmed verb="cancel" target={id} count={1} label="Cancel" />}
+      {state === 'faulted' && <ConfirmButton verb="redrive" target={id} count={1} label="Redrive" />}
+      {!isFinal(state) && <ConfirmButton verb="cancel" target={id} count={1} label="Cancel" />}
     </span>
   );
 }

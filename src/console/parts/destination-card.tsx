@@ -2,7 +2,7 @@ import type { Activity, DestinationStats } from '../../client/index.js';
 import { conditionOf } from '../../model/notes.js';
 import { number, span } from '../../model/words.js';
 import { useLive } from '../hooks.js';
-import { link } from '../place.js';
+import { link } from '../route.js';
 import { Badge, Panel, When } from './basics.js';
 import { CommandButton } from './commands.js';
 

@@ -1,7 +1,7 @@
 import type { MessageSummary, Page } from '../../client/index.js';
 import { noteOn } from '../../model/notes.js';
 import { useNow } from '../hooks.js';
-import { entityLink, link, messageLink, type Place } from '../place.js';
+import { entityLink, link, messageLink, type Route } from '../route.js';
 import { Badge, Table, When } from './basics.js';
 import { Commands } from './commands.js';
 
@@ -61,7 +61,7 @@ export function Note({ message }: { message: MessageSummary }) {
   );
 }
 
-export function Pager({ view, params, page }: Place & { page: Page<unknown> }) {
+export function Pager({ view, params, page }: Route & { page: Page<unknown> }) {
   if (params.cursor === undefined && page.cursor === undefined) return null;
   return (
     <footer class="pager">

@@ -33,7 +33,7 @@ export function Path({ path }: { path: MessageState[] }) {
       <Statechart
         machine="message"
         flowing={moves.slice(-1)}
-        trail={{ moves, current: path[step] as string }}
+        stateHistory={{ moves, current: path[step] as string }}
       />
     </Panel>
   );

@@ -15,12 +15,12 @@ interface Props {
   /** The moves whose edges are lit. */
   flowing: Move[];
   /** The path of one message. All other states and edges are faded. */
-  trail?: { moves: Move[]; current: string };
+  stateHistory?: { moves: Move[]; current: string };
   linkOf?: (state: string) => string | undefined;
 }
 
 /** A machine, laid out from its XState definition. */
-export function Statechart({ machine, counts, flowing, trail, linkOf }: Props) {
+export function Statechart({ machine, counts, flowing, stateHistory, linkOf }: Props) {
   const { width, height, states, edges } = charts[machine];
   const choice = states.find(({ kind }) => kind === 'choice')?.name;
   // A move that has no edge of its own went through the choice.
@@ -32,11 +32,13 @@ export function Statechart({ machine, counts, flowing, trail, linkOf }: Props) {
         : (edge.from === from && edge.to === choice) || (edge.from === choice && edge.to === to);
   const classOf = (edge: Move): string => {
     if (flowing.some(takes(edge))) return `lit tone-${edge.to}`;
-    if (!trail) return '';
-    return trail.moves.some(takes(edge)) ? 'taken' : 'faded';
+    if (!stateHistory) return '';
+    return stateHistory.moves.some(takes(edge)) ? 'taken' : 'faded';
   };
   const isVisited = (name: string): boolean =>
-    !trail || trail.current === name || trail.moves.some(({ from, to }) => from === name || to === name);
+    !stateHistory ||
+    stateHistory.current === name ||
+    stateHistory.moves.some(({ from, to }) => from === name || to === name);
 
   return (
     <div class="scroll">
@@ -79,7 +81,7 @@ export function Statechart({ machine, counts, flowing, trail, linkOf }: Props) {
         ))}
         {states.map(({ name, description, kind, ...box }) => {
           const count = counts?.[name];
-          const isActive = trail ? trail.current === name : Boolean(count);
+          const isActive = stateHistory ? stateHistory.current === name : Boolean(count);
           return (
             <a
               key={name}

@@ -3,15 +3,15 @@ import { number } from '../../model/words.js';
 import { faultTitle } from '../explain.js';
 import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel, Table } from '../parts/basics.js';
-import { Confirmed } from '../parts/commands.js';
+import { ConfirmButton } from '../parts/commands.js';
 import { MessageTable, PAGE_SIZE, Pager } from '../parts/message-table.js';
-import { link, type Place } from '../place.js';
+import { link, type Route } from '../route.js';
 
 const GROUPS_SHOWN = 50;
 
 const filterOf = ({ destination, kind, code }: FaultGroup) => ({ destination, kind, code });
 
-export function DeadLetters({ params }: Pick<Place, 'params'>) {
+export function DeadLetters({ params }: Pick<Route, 'params'>) {
   const loaded = useLoad((client) => client.faults());
   const isChosen = ({ destination, kind, code }: FaultGroup) =>
     destination === params.destination && kind === params.kind && code === params.code;
@@ -66,8 +66,8 @@ function Group({ group, isChosen }: { group: FaultGroup; isChosen: boolean }) {
       </td>
       <td class="end">
         <span class="commands">
-          <Confirmed verb="redrive" target={filterOf(group)} count={count} label="Redrive all" />
-          <Confirmed verb="cancel" target={filterOf(group)} count={count} label="Cancel all" />
+          <ConfirmButton verb="redrive" target={filterOf(group)} count={count} label="Redrive all" />
+          <ConfirmButton verb="cancel" target={filterOf(group)} count={count} label="Cancel all" />
         </span>
       </td>
     </tr>

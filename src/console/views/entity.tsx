@@ -6,9 +6,9 @@ import { useLoad, useNow } from '../hooks.js';
 import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
 import { Commands } from '../parts/commands.js';
 import { Note, PAGE_SIZE, Pager } from '../parts/message-table.js';
-import { messageLink, type Place } from '../place.js';
+import { messageLink, type Route } from '../route.js';
 
-async function load(client: Client, { destination, key = '', cursor }: Place['params']) {
+async function load(client: Client, { destination, key = '', cursor }: Route['params']) {
   const stats = await client.stats();
   const all = await Promise.all(
     (destination === undefined ? Object.keys(stats) : [destination]).map(async (name) => {
@@ -19,9 +19,9 @@ async function load(client: Client, { destination, key = '', cursor }: Place['pa
       // The message to explain is the entity's head, or else its newest waiting message, or else the last with an
       // outcome.
       const newest = cursor === undefined ? page.items : [];
-      const telling =
+      const mostRelevant =
         newest.find(({ state }) => !isFinal(state)) ?? newest.find(({ state }) => state !== 'superseded');
-      const id = entity?.head ?? telling?.id ?? entity?.sent?.id ?? page.items[0]?.id;
+      const id = entity?.head ?? mostRelevant?.id ?? entity?.sent?.id ?? page.items[0]?.id;
       const focus =
         page.items.find((message) => message.id === id) ??
         (id === undefined ? undefined : await client.stored(id));
@@ -34,7 +34,7 @@ async function load(client: Client, { destination, key = '', cursor }: Place['pa
   return all.filter((each) => each !== undefined);
 }
 
-export function EntityView({ params }: Pick<Place, 'params'>) {
+export function EntityView({ params }: Pick<Route, 'params'>) {
   const loaded = useLoad((client) => load(client, params), JSON.stringify(params));
   return (
     <>

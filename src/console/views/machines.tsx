@@ -4,7 +4,7 @@ import { charts } from '../charts.js';
 import { useLive } from '../hooks.js';
 import { Panel } from '../parts/basics.js';
 import { Statechart } from '../parts/statechart.js';
-import { link } from '../place.js';
+import { link } from '../route.js';
 
 /**
  * The broker cannot list entities by state, so a sequencer state links to the states that its head message can be

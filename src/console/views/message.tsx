@@ -6,7 +6,7 @@ import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
 import { Commands } from '../parts/commands.js';
 import { Content } from '../parts/content.js';
 import { Path } from '../parts/path.js';
-import { entityLink, link, messageLink, type Place } from '../place.js';
+import { entityLink, link, messageLink, type Route } from '../route.js';
 
 async function load(client: Client, id: string) {
   const [message, stats] = await Promise.all([client.stored(id), client.stats()]);
@@ -18,7 +18,7 @@ async function load(client: Client, id: string) {
   return { message, entity, destination: stats[message.destination] };
 }
 
-export function MessageView({ params: { id = '' } }: Pick<Place, 'params'>) {
+export function MessageView({ params: { id = '' } }: Pick<Route, 'params'>) {
   const loaded = useLoad((client) => load(client, id), id);
   return (
     <Await loaded={loaded}>

@@ -3,9 +3,9 @@ import { charts } from '../charts.js';
 import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel } from '../parts/basics.js';
 import { MessageTable, PAGE_SIZE, Pager } from '../parts/message-table.js';
-import { go, link, type Place } from '../place.js';
+import { go, link, type Route } from '../route.js';
 
-export function Messages({ params }: Pick<Place, 'params'>) {
+export function Messages({ params }: Pick<Route, 'params'>) {
   const { destination, entity, order, cursor, sequencer } = params;
   const states = params.state?.split(',') ?? [];
   const filter = {
@@ -19,7 +19,7 @@ export function Messages({ params }: Pick<Place, 'params'>) {
   const page = useLoad((client) => client.list(filter), JSON.stringify(params));
   const names = Object.keys(useLoad((client) => client.stats()).result?.data ?? {});
 
-  const changed = (change: Place['params']): string =>
+  const changed = (change: Route['params']): string =>
     link('messages', { ...params, cursor: undefined, sequencer: undefined, ...change });
   const onChange = (name: string) => (event: Event) =>
     go(changed({ [name]: (event.target as HTMLInputElement).value || undefined }));

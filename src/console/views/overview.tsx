@@ -3,7 +3,7 @@ import { number, plural } from '../../model/words.js';
 import { useLoad } from '../hooks.js';
 import { Await, Badge, Empty, Panel, Table, When } from '../parts/basics.js';
 import { DestinationCard } from '../parts/destination-card.js';
-import { entityLink, link, messageLink } from '../place.js';
+import { entityLink, link, messageLink } from '../route.js';
 
 export function Overview() {
   const loaded = useLoad((client) =>

@@ -2,7 +2,7 @@ import { useEffect } from 'preact/hooks';
 import type { Client } from '../../client/index.js';
 import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel } from '../parts/basics.js';
-import { entityLink, link, messageLink, type Place } from '../place.js';
+import { entityLink, link, messageLink, type Route } from '../route.js';
 
 /** Where a search leads: to the message, or to the entity at each destination that knows it. */
 async function locate(client: Client, query: string): Promise<string | undefined> {
@@ -18,7 +18,7 @@ async function locate(client: Client, query: string): Promise<string | undefined
   return known[0] && entityLink(known[0], query);
 }
 
-export function Search({ params: { q = '' } }: Pick<Place, 'params'>) {
+export function Search({ params: { q = '' } }: Pick<Route, 'params'>) {
   const loaded = useLoad((client) => locate(client, q), q);
   const target = loaded.result?.data;
   useEffect(() => {

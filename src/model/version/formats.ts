@@ -1,6 +1,6 @@
 import { LastwordError, quote } from '../errors.js';
 import { looksRounded } from '../rounding.js';
-import { flat, TEXT, UNREADABLE, type VersionKey } from './key.js';
+import { flatString, TEXT, UNREADABLE, type VersionKey } from './key.js';
 import { numberKey } from './numbers.js';
 import { dottedKey, hexKey } from './runs.js';
 import { stampKey, timeKey } from './times.js';
@@ -60,7 +60,9 @@ export function versionKey(text: string, format?: VersionFormat): VersionKey {
  */
 export function storedVersionKey(text: string | undefined, format?: VersionFormat): VersionKey {
   if (text === undefined) return '';
-  return (format ? readers[format] : byDefault).read(text) ?? flat(UNREADABLE, byDefault.read(text) ?? '');
+  return (
+    (format ? readers[format] : byDefault).read(text) ?? flatString(UNREADABLE, byDefault.read(text) ?? '')
+  );
 }
 
 /** Strings compare by UTF-16 code units, so surrogates are shifted above U+E000 to U+FFFF to give code point order. */
@@ -68,7 +70,7 @@ function textKey(text: string): VersionKey | undefined {
   const moved = text.replace(/[\ud800-\uffff]/g, (unit) =>
     String.fromCharCode(unit.charCodeAt(0) + (unit < '\ue000' ? 0x2000 : -0x800)),
   );
-  return text === '' ? undefined : flat(TEXT, moved);
+  return text === '' ? undefined : flatString(TEXT, moved);
 }
 
 function explain(text: string, problem: string): string {

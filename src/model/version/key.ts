@@ -36,7 +36,7 @@ export function isReadable(key: VersionKey): boolean {
 }
 
 export function withSpelling(key: VersionKey, text: string): VersionKey {
-  return flat(key, BEFORE_SPELLING, text);
+  return flatString(key, BEFORE_SPELLING, text);
 }
 
 export function spellingOf(key: VersionKey): string | undefined {
@@ -60,6 +60,6 @@ export function withoutTrailingZeros(digits: string): string {
 }
 
 /** `join` makes a flat string, where `+` makes a rope that would cost memory for every waiting message. */
-export function flat(...parts: string[]): string {
+export function flatString(...parts: string[]): string {
   return parts.join('');
 }

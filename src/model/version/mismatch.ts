@@ -64,7 +64,7 @@ export function mismatch(
   if (known === '') return undefined;
   if (arriving === '') return 'it has no version, but earlier messages had one. Give it a version';
   const [kind, knownKind] = [arriving.charAt(0), known.charAt(0)];
-  if (!isReadable(known) || isLeftover(known, arriving)) {
+  if (!isReadable(known) || predatesFormat(known, arriving)) {
     return 'an earlier version was written for another versionFormat. Go back to that format';
   }
   if (kind !== knownKind) {
@@ -96,11 +96,14 @@ function numberMismatch(arriving: VersionKey, known: VersionKey): string | undef
   }
 
   const order = compareVersions(arriving, known);
-  const rival = otherReadings.find(({ read }) => {
+  const conflicting = otherReadings.find(({ read }) => {
     const [ours, theirs] = [read(text), read(knownText)];
     return ours !== undefined && theirs !== undefined && compareVersions(ours, theirs) !== order;
   });
-  return rival && `how it compares with ${quote(knownText)} depends on how they are read. ${rival.remedy}`;
+  return (
+    conflicting &&
+    `how it compares with ${quote(knownText)} depends on how they are read. ${conflicting.remedy}`
+  );
 }
 
 /** .NET writes `/Date(…+0200)/` in UTC, and Apache Olingo in local time. */
@@ -119,7 +122,7 @@ function offsetMismatch(arriving: VersionKey, known: VersionKey): string | undef
  * Whether `known` looks like a time or a counter from before `versionFormat` was set. `dotted` and `text` can read
  * nearly anything, so every version in the new form would be dropped as older than it.
  */
-function isLeftover(known: VersionKey, arriving: VersionKey): boolean {
+function predatesFormat(known: VersionKey, arriving: VersionKey): boolean {
   const kind = known.charAt(0);
   if ((kind !== DOTTED && kind !== TEXT) || compareVersions(arriving, known) >= 0) return false;
   if (kind === DOTTED) return isTime(spellingOf(known)) && !isTime(spellingOf(arriving));

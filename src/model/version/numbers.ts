@@ -1,4 +1,11 @@
-import { flat, NUMBER, spellingOf, type VersionKey, withoutTrailingZeros, withSpelling } from './key.js';
+import {
+  flatString,
+  NUMBER,
+  spellingOf,
+  type VersionKey,
+  withoutTrailingZeros,
+  withSpelling,
+} from './key.js';
 
 const DECIMAL = /^([+-]?)(\d+)(?:\.(\d+))?(?:e([+-]?\d{1,3}))?$/i;
 
@@ -25,7 +32,7 @@ function valueKey(isNegative: boolean, digits: string, point: number): VersionKe
   const start = digits.search(/[1-9]/);
   if (start < 0) return ZERO;
   const key = EXPONENT_BIAS + point - start + withoutTrailingZeros(digits.slice(start));
-  return isNegative ? flat(NUMBER, '0', complement(key), '~') : flat(POSITIVE, key);
+  return isNegative ? flatString(NUMBER, '0', complement(key), '~') : flatString(POSITIVE, key);
 }
 
 function complement(digits: string): string {

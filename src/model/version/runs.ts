@@ -1,4 +1,4 @@
-import { DOTTED, flat, HEX, spellingOf, type VersionKey, withSpelling } from './key.js';
+import { DOTTED, flatString, HEX, spellingOf, type VersionKey, withSpelling } from './key.js';
 
 const ETAG = /^(?:W\/)?"(.*)"$/s;
 const ONLY_DOTS = /^\d+(?:\.\d+)*$/;
@@ -52,7 +52,7 @@ function partsOf(key: VersionKey): string[] {
 function runsKey(kind: string, runs: string[]): VersionKey {
   const values = runs.map(withoutLeadingZeros);
   while (values.at(-1) === '') values.pop();
-  return flat(kind, ...values.map((value) => String.fromCharCode(LENGTH_BIAS + value.length) + value));
+  return flatString(kind, ...values.map((value) => String.fromCharCode(LENGTH_BIAS + value.length) + value));
 }
 
 function withoutLeadingZeros(run: string): string {

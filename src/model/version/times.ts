@@ -1,4 +1,11 @@
-import { flat, INSTANT, LOCAL_TIME, type VersionKey, withoutTrailingZeros, withSpelling } from './key.js';
+import {
+  flatString,
+  INSTANT,
+  LOCAL_TIME,
+  type VersionKey,
+  withoutTrailingZeros,
+  withSpelling,
+} from './key.js';
 
 const EXTENDED_TIME =
   /^(\d{4})[-/](\d\d)[-/](\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?)?$/i;
@@ -65,5 +72,5 @@ function millisecondsKey(ms: number): VersionKey {
 }
 
 function secondsKey(kind: string, seconds: number, fraction: string): VersionKey {
-  return flat(kind, (seconds + SECONDS_BIAS).toString(36), withoutTrailingZeros(fraction));
+  return flatString(kind, (seconds + SECONDS_BIAS).toString(36), withoutTrailingZeros(fraction));
 }

@@ -69,11 +69,10 @@ function urlProblem(text: string): string | undefined {
 }
 
 function templateProblem(template: string): string | undefined {
-  const stranger = [...template.matchAll(PLACEHOLDER)].find(
+  const unknown = [...template.matchAll(PLACEHOLDER)].find(
     ([, name]) => !FIELDS.some((field) => field === name),
   );
-  if (stranger)
-    return `{${stranger[1]}} is not a placeholder. Use {entity}, {version} or {id}, or a function`;
+  if (unknown) return `{${unknown[1]}} is not a placeholder. Use {entity}, {version} or {id}, or a function`;
   const problem = urlProblem(template);
   return (
     problem ?? (new URL(template).host.includes('{') ? 'a placeholder cannot stand in the host' : undefined)

@@ -19,7 +19,7 @@ const classification = z.preprocess(
   options({ outcome: kinds, code: z.string().optional(), reason: z.string().optional() }),
 );
 
-export function overrule(outcome: Outcome, reply: Reply, classify: Classify | undefined): Outcome {
+export function applyClassify(outcome: Outcome, reply: Reply, classify: Classify | undefined): Outcome {
   try {
     const verdict = classify?.(reply);
     if (verdict === undefined || verdict === null) return outcome;

@@ -27,7 +27,7 @@ export class Connections {
   }
 
   /** Makes a request that is not an attempt, such as for a token. Throws if there is no reply. */
-  readonly ask = async (request: Request): Promise<Reply> => {
+  readonly sideRequest = async (request: Request): Promise<Reply> => {
     const signal = AbortSignal.timeout(SIDE_REQUEST_MS);
     const result = await this.exchange(request, {
       signal,

@@ -1,7 +1,7 @@
 import type { SecureContext } from 'node:tls';
 import type { buildConnector, Dispatcher, Pool } from 'undici';
 import { limits } from '../../model/limits.js';
-import { tidyReplyHeads } from './reply-heads.js';
+import { normaliseReplyHeads } from './reply-heads.js';
 
 /** Some firewalls refuse a request that names no client. */
 export const USER_AGENT = 'lastword';
@@ -24,7 +24,7 @@ export async function createDispatcher(
       headersTimeout: 0,
       bodyTimeout: 0,
       maxHeaderSize: limits.replyHeadBytes,
-      connect: tidying(
+      connect: withNormalisedHeads(
         typeof connect === 'function'
           ? connect
           : undici.buildConnector(connect as buildConnector.BuildOptions),
@@ -47,10 +47,10 @@ export async function createDispatcher(
   });
 }
 
-function tidying(connect: buildConnector.connector): buildConnector.connector {
+function withNormalisedHeads(connect: buildConnector.connector): buildConnector.connector {
   return (options, callback) =>
     connect(options, (...result) => {
-      if (result[1]) tidyReplyHeads(result[1]);
+      if (result[1]) normaliseReplyHeads(result[1]);
       callback(...result);
     });
 }

@@ -20,7 +20,7 @@ import { signing } from './auth/signing.js';
 import { Connections } from './connections.js';
 import { USER_AGENT } from './dispatcher.js';
 import { type Answer, isAnswer, type Request } from './exchange.js';
-import { SideRefusal } from './refusal.js';
+import { SideRequestError } from './side-request-error.js';
 
 type HeaderFunction<Body> = (message: OutgoingMessage<Body>) => Headers | Promise<Headers>;
 
@@ -73,12 +73,12 @@ export class Endpoint {
 
   constructor({ headers, auth, tls, csrf: csrfOption, signing: signingOption }: EndpointSettings) {
     this.#connections = new Connections(tls);
-    const { ask } = this.#connections;
+    const { sideRequest } = this.#connections;
     this.#headers = headers;
-    this.#authorization = auth && authorization(auth, ask);
+    this.#authorization = auth && authorization(auth, sideRequest);
     this.#credentials = [
       this.#authorization,
-      csrfOption ? csrf(csrfOption === true ? undefined : csrfOption.url, ask) : undefined,
+      csrfOption ? csrf(csrfOption === true ? undefined : csrfOption.url, sideRequest) : undefined,
       signingOption && signing([signingOption.secret].flat()),
     ].filter((credential) => credential !== undefined);
   }
@@ -98,7 +98,7 @@ export class Endpoint {
         kind: 'transient',
         code: 'request_not_made',
         reason: redactText(reasonOf(error), secrets),
-        sideReply: SideRefusal.replyOf(error),
+        sideReply: SideRequestError.replyOf(error),
       };
     }
   }
@@ -109,7 +109,7 @@ export class Endpoint {
     const headers = { ...(trusted && own), 'user-agent': own['user-agent'] ?? USER_AGENT };
     const request: Request = { origin, path, method: 'GET', headers, body: undefined };
     if (trusted) Object.assign(headers, await this.#authorization?.headersFor(request, ''));
-    return this.#connections.ask(request);
+    return this.#connections.sideRequest(request);
   }
 
   close(): Promise<void> {

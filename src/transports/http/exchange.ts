@@ -28,7 +28,7 @@ type Resolve = (result: Answer | Outcome | Promise<Answer>) => void;
 export const isAnswer = (result: Answer | Outcome): result is Answer => 'waitedMs' in result;
 
 /** Reply headers that are not stored. Cookies are credentials, and the others describe only the connection. */
-const UNKEPT = new Set(['set-cookie', 'connection', 'keep-alive', 'transfer-encoding']);
+const UNSTORED_HEADERS = new Set(['set-cookie', 'connection', 'keep-alive', 'transfer-encoding']);
 
 /** Sends one request and reads as much of its reply as arrives. Gives an `Outcome` if no status arrives. */
 export function exchange(
@@ -76,7 +76,7 @@ class Exchange implements Dispatcher.DispatchHandler {
     this.#status = status;
     this.#waitedMs = performance.now() - this.#leftAt;
     this.#cookies?.push(...[headers['set-cookie'] ?? []].flat());
-    this.#headers = keptOf(headers);
+    this.#headers = headersToStore(headers);
     if (status < 300) this.#control.answered?.();
   }
 
@@ -118,11 +118,11 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 }
 
-function keptOf(headers: IncomingHttpHeaders): Headers {
+function headersToStore(headers: IncomingHttpHeaders): Headers {
   const kept: Headers = {};
   let room = limits.replyHeaderBytes;
   for (const name in headers) {
-    if (UNKEPT.has(name)) continue;
+    if (UNSTORED_HEADERS.has(name)) continue;
     const value = String(headers[name]);
     const size = name.length + value.length;
     if (size > room) continue;

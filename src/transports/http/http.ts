@@ -4,7 +4,7 @@ import { callable, headerName, options, parseOptions } from '../../model/options
 import { Destination, type DestinationOptions, destinationShape } from '../destination.js';
 import type { Delivery, Transport } from '../transport.js';
 import { addressing, type UrlOption, urlOption } from './address.js';
-import { type Classify, overrule } from './classify.js';
+import { applyClassify, type Classify } from './classify.js';
 import { type Content, Endpoint, type EndpointOptions, endpointShape } from './endpoint.js';
 import { isAnswer } from './exchange.js';
 import { outcomeOfStatus } from './status.js';
@@ -63,7 +63,7 @@ export function http<Body = unknown>(given: HttpOptions<Body>): Destination<NoIn
       async attempt(delivery, control) {
         const result = await endpoint.send({ delivery, locate, compose, control });
         return isAnswer(result)
-          ? overrule(outcomeOfStatus(result.reply, result.waitedMs), result.reply, classify)
+          ? applyClassify(outcomeOfStatus(result.reply, result.waitedMs), result.reply, classify)
           : result;
       },
       close: () => endpoint.close(),

@@ -5,7 +5,7 @@ const NAME = /[\w!#$%&'*+.^`|~-]+/.source;
 /** Tabs are excluded, since undici refuses a tab after a `Content-Length` value. */
 const VALUE = /[ -~\x80-\xff]*/.source;
 /** A final reply's status line and headers, just as the standard has them. */
-const TIDY_HEAD = new RegExp(`^HTTP/1\\.[01] [2-9]\\d\\d(?: ${VALUE})?\r\n(?:${NAME}:${VALUE}\r\n)*\r\n`);
+const STANDARD_HEAD = new RegExp(`^HTTP/1\\.[01] [2-9]\\d\\d(?: ${VALUE})?\r\n(?:${NAME}:${VALUE}\r\n)*\r\n`);
 const HEADER = new RegExp(`^(${NAME}) *:(${VALUE})$`);
 const STATUS = /^(HTTP\/\d\.\d) +0*(\d{3})\b/;
 const END_OF_HEAD = /\r?\n\r?\n/;
@@ -16,7 +16,7 @@ const END_OF_HEAD = /\r?\n\r?\n/;
  * `fetch` accept such replies. Requests are not pipelined, so a reply starts with the first bytes after a write.
  * Bodies are never inspected.
  */
-export function tidyReplyHeads(socket: Socket): void {
+export function normaliseReplyHeads(socket: Socket): void {
   const read = socket.read.bind(socket);
   const write = socket.write.bind(socket);
   /** The part of the expected head that has arrived, as Latin-1. It is `undefined` while no head is expected. */
@@ -31,26 +31,26 @@ export function tidyReplyHeads(socket: Socket): void {
     for (;;) {
       const chunk: Buffer | null = read(size);
       if (held === undefined || chunk === null) return chunk;
-      if (held === '' && startsWithTidyHead(chunk)) {
+      if (held === '' && startsWithStandardHead(chunk)) {
         held = undefined;
         return chunk;
       }
-      const { text, isReady } = tidyStart(held + chunk.toString('latin1'));
+      const { text, isReady } = normaliseStart(held + chunk.toString('latin1'));
       held = isReady ? undefined : text;
       if (isReady) return Buffer.from(text, 'latin1');
     }
   };
 }
 
-function startsWithTidyHead(chunk: Buffer): boolean {
-  return TIDY_HEAD.test(chunk.toString('latin1', 0, chunk.indexOf('\r\n\r\n') + 4));
+function startsWithStandardHead(chunk: Buffer): boolean {
+  return STANDARD_HEAD.test(chunk.toString('latin1', 0, chunk.indexOf('\r\n\r\n') + 4));
 }
 
 /**
  * Drops leading interim (1xx) replies, and normalises the head after them. `isReady` is false until that head is
  * complete.
  */
-function tidyStart(received: string): { text: string; isReady: boolean } {
+function normaliseStart(received: string): { text: string; isReady: boolean } {
   let text = received;
   for (;;) {
     text = text.replace(/^[\r\n]+/, '');
@@ -59,7 +59,7 @@ function tidyStart(received: string): { text: string; isReady: boolean } {
     if (!end)
       return { text, isReady: !'HTTP/'.startsWith(text.slice(0, 5)) || text.length > limits.replyHeadBytes };
     const [, version, status] = STATUS.exec(text) ?? [];
-    if (!status || TIDY_HEAD.test(text)) return { text, isReady: true };
+    if (!status || STANDARD_HEAD.test(text)) return { text, isReady: true };
     const rest = text.slice(end.index + end[0].length);
     if (Number(status) >= 200) {
       // The server may not agree with us on where this reply ends, so the connection is not used again.

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { isOpened } from '../../input/opened-envelope.js';
 import { quote } from '../../model/errors.js';
 import { invalidBody, type Payload, toPayload } from '../../model/payload.js';
-import { encodeInSteps, findPlace } from '../../model/text.js';
+import { encodeInSteps, findLineAndColumn } from '../../model/text.js';
 import type { Work } from '../../model/work.js';
 import { applyEdits, removal } from '../../xml/edit.js';
 import { isSecurity } from '../../xml/envelope-id.js';
@@ -17,7 +17,7 @@ import type { SoapSettings } from './options.js';
 import type { RecentXml } from './recent-xml.js';
 
 /** Whether each attempt writes this addressing header anew. The others, such as RelatesTo, are the user's. */
-const isOfTheAttempt = (header: Landmark): boolean =>
+const isPerAttempt = (header: Landmark): boolean =>
   isAddressing(header) && /^(MessageID|To|ReplyTo|FaultTo)$/.test(header.local);
 
 /**
@@ -35,7 +35,7 @@ export function* admitBody(
   const object = payload.format === 'json' ? yield* objectOf(payload) : undefined;
   if (object && wsdl !== undefined && !request) {
     yield* checkDecoding(payload, yield* writeUnchecked(object));
-    refuseCredentials(evidentHeaders(object));
+    refuseCredentials(credentialHeaders(object));
     return { ...payload, contentType: payload.contentType + UNCHECKED };
   }
   let xml: string;
@@ -56,17 +56,17 @@ export function* admitBody(
   }
   if (object && request) {
     refuseCredentials(splitHeaders(object, request)[0]);
-    if (!addressing || !found.header?.children.some(isOfTheAttempt)) return payload;
+    if (!addressing || !found.header?.children.some(isPerAttempt)) return payload;
   }
   const text = object ? toPayload(xml) : payload;
-  return addressing ? yield* withoutHeaders(text, xml, found, isOfTheAttempt) : text;
+  return addressing ? yield* withoutHeaders(text, xml, found, isPerAttempt) : text;
 }
 
 /**
  * The keys that look like credential headers, such as `AuthHeader`. Without the WSDL only the name tells a header
  * from a field of the body, where a password is allowed.
  */
-const evidentHeaders = (object: JsonObject): JsonObject =>
+const credentialHeaders = (object: JsonObject): JsonObject =>
   Object.fromEntries(Object.entries(object).filter(([key]) => /header$/i.test(key) && concernsAccess(key)));
 
 function refuseCredentials(value: unknown, name = '', parent = ''): void {
@@ -89,7 +89,7 @@ export function* checkDecoding({ bytes }: Payload, xml: string): Work<void> {
   const at = xml.indexOf('\uFFFD');
   if (at < 0 || isUtf8(bytes)) return;
   throw invalidBody(
-    `has bytes that are not in its encoding at ${yield* findPlace(xml, at)}. ` +
+    `has bytes that are not in its encoding at ${yield* findLineAndColumn(xml, at)}. ` +
       'Name the right one in its XML declaration or content type',
   );
 }

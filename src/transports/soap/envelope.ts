@@ -4,8 +4,8 @@ import { applyEdits, type Edit, insertion, prepending, removal } from '../../xml
 import { addressingHeader, isSapMessageId } from '../../xml/envelope-id.js';
 import { isAddressing, prefixOf, SAP_MESSAGE_ID, SOAP, type SoapVersion } from '../../xml/namespaces.js';
 import { type Landmark, type Outline, outlineInSteps } from '../../xml/outline.js';
-import { xmlSpellings } from '../hiding.js';
 import type { Content } from '../http/endpoint.js';
+import { xmlSpellings } from '../masking.js';
 import { actionAfter, type RequestAddressing, requestHeaders } from './addressing.js';
 import { convertEnvelope } from './convert.js';
 import { keyInBody } from './message-header.js';
@@ -14,7 +14,7 @@ import type { KeyPlacement, SoapSettings } from './options.js';
 import { securityHeader } from './security.js';
 import type { SoapHeaders } from './soap-headers.js';
 
-export interface Letter extends RequestAddressing {
+export interface RequestParts extends RequestAddressing {
   /** A payload, or a whole envelope. */
   xml: string;
   /** `undefined` when the receiver is not to be told that it may get repeats. */
@@ -25,23 +25,27 @@ export interface Letter extends RequestAddressing {
 }
 
 /** The request for one attempt. The user's XML is edited by offset, so all the rest of it leaves unchanged. */
-export function* composeRequest(letter: Letter, operation: Operation, settings: SoapSettings): Work<Content> {
+export function* composeRequest(
+  parts: RequestParts,
+  operation: Operation,
+  settings: SoapSettings,
+): Work<Content> {
   const { addressing, wsSecurity } = settings;
-  const { xml, key, keyPlacement, soapHeaders } = letter;
+  const { xml, key, keyPlacement, soapHeaders } = parts;
   const found = yield* outlineInSteps(xml);
   const version = operation.soapVersion ?? found.version ?? '1.1';
   if (found.version && found.version !== version)
     return yield* composeRequest(
-      { ...letter, xml: convertEnvelope(xml, found, version) },
+      { ...parts, xml: convertEnvelope(xml, found, version) },
       operation,
       settings,
     );
 
   const action = operation.action ?? addressingHeader(found, 'Action');
   // A service that knows addressing faults on its headers if `Action` is not among them.
-  const wsaAction = action || (needsAddressing(letter, found) ? actionAfter(found.payload) : undefined);
+  const wsaAction = action || (needsAddressing(parts, found) ? actionAfter(found.payload) : undefined);
   const headers = [
-    addressing && wsaAction ? requestHeaders(addressing, wsaAction, letter) : '',
+    addressing && wsaAction ? requestHeaders(addressing, wsaAction, parts) : '',
     keyPlacement === 'sap-header'
       ? `<sap:messageId xmlns:sap="${SAP_MESSAGE_ID}">uuid:${key}</sap:messageId>`
       : '',
@@ -51,7 +55,7 @@ export function* composeRequest(letter: Letter, operation: Operation, settings: 
   const isReplaced = (header: Landmark): boolean =>
     (addressing &&
       isAddressing(header) &&
-      (header.local === 'Action' || (header.local === 'RelatesTo' && letter.relatesTo !== undefined))) ||
+      (header.local === 'Action' || (header.local === 'RelatesTo' && parts.relatesTo !== undefined))) ||
     (keyPlacement === 'sap-header' && isSapMessageId(header)) ||
     soapHeaders?.names.some(({ uri, local }) => uri === header.uri && local === header.local) === true;
 
@@ -74,7 +78,7 @@ export function* composeRequest(letter: Letter, operation: Operation, settings: 
  * `Action`.
  */
 function needsAddressing(
-  { wantsAddressing, replyTo, relatesTo, soapHeaders }: Letter,
+  { wantsAddressing, replyTo, relatesTo, soapHeaders }: RequestParts,
   { header }: Outline,
 ): boolean {
   if (wantsAddressing || replyTo !== undefined || relatesTo !== undefined) return true;

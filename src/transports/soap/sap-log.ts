@@ -18,7 +18,7 @@ const MAY_HAVE_ERROR = /SeverityCode(?:\s[^<>]*)?>\s*(?:[34]|<!|&#)/;
 const PAYLOAD_DEPTH = 3;
 const MAX_ITEMS = 100;
 
-interface Findings {
+interface LogSummary {
   hasError: boolean;
   /** The log items that have an error's severity. */
   errors: { TypeID?: string; SeverityCode?: string; Note?: string }[];
@@ -75,8 +75,8 @@ const distinct = (values: (string | undefined)[]): string[] => [
  * Reads the payload's own log, and those of its items in a bulk reply. A `Log` that lies deeper is the service's
  * data.
  */
-function* readLogs(xml: string, isCutShort: boolean): Work<Findings> {
-  const findings: Findings = { hasError: false, errors: [], confirmsItem: false, hasLog: false };
+function* readLogs(xml: string, isCutShort: boolean): Work<LogSummary> {
+  const summary: LogSummary = { hasError: false, errors: [], confirmsItem: false, hasLog: false };
   const path: string[] = [];
   let text = '';
   let logItem: Record<string, string> = {};
@@ -85,12 +85,12 @@ function* readLogs(xml: string, isCutShort: boolean): Work<Findings> {
   function closeInLog(field: string, value: string, isOverall: boolean): void {
     const isError = ERROR_SEVERITIES.includes(value);
     if (isError && (field === 'MaximumLogItemSeverityCode' || field === 'Item/SeverityCode'))
-      findings.hasError = hasItemFailed = true;
-    if (field === 'BusinessDocumentProcessingResultCode' && isOverall) findings.resultCode = value;
+      summary.hasError = hasItemFailed = true;
+    if (field === 'BusinessDocumentProcessingResultCode' && isOverall) summary.resultCode = value;
     if (field.startsWith('Item/')) logItem[field.slice('Item/'.length)] = value;
     if (field !== 'Item') return;
-    if (ERROR_SEVERITIES.includes(logItem.SeverityCode ?? '3') && findings.errors.length < MAX_ITEMS)
-      findings.errors.push(logItem);
+    if (ERROR_SEVERITIES.includes(logItem.SeverityCode ?? '3') && summary.errors.length < MAX_ITEMS)
+      summary.errors.push(logItem);
     logItem = {};
   }
 
@@ -109,8 +109,8 @@ function* readLogs(xml: string, isCutShort: boolean): Work<Findings> {
         closeInLog(path.slice(log + 1).join('/'), text.trim(), log === PAYLOAD_DEPTH);
       const local = path.pop() as string;
       if (!isInPayload || depth !== PAYLOAD_DEPTH + 1) return;
-      findings.confirmsItem ||= !hasItemFailed && local !== 'Log' && !local.endsWith('MessageHeader');
-      findings.hasLog ||= local === 'Log';
+      summary.confirmsItem ||= !hasItemFailed && local !== 'Log' && !local.endsWith('MessageHeader');
+      summary.hasLog ||= local === 'Log';
       hasItemFailed = false;
     },
   });
@@ -119,7 +119,7 @@ function* readLogs(xml: string, isCutShort: boolean): Work<Findings> {
   } catch (error) {
     if (!isCutShort) throw error;
   }
-  return findings;
+  return summary;
 }
 
 /** Whether the request's payload has several children besides its header, or anything in it repeats. */

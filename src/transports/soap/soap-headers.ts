@@ -2,7 +2,7 @@ import { invalidBody } from '../../model/payload.js';
 import { isSecurity } from '../../xml/envelope-id.js';
 import { isAddressing, type QName } from '../../xml/namespaces.js';
 import { type Element, parseTree } from '../../xml/tree.js';
-import { xmlSpellings } from '../hiding.js';
+import { xmlSpellings } from '../masking.js';
 import type { OutgoingMessage } from '../transport.js';
 import { concernsAccess, namesCredential } from './credential-names.js';
 import { type Fragment, fragmentXml, wrapped } from './fragment.js';
@@ -20,7 +20,7 @@ export interface SoapHeaders {
   /** The credentials, which are masked in every reply before it is stored. */
   secrets: string[];
   /** Values that only stand near a credential. They are masked in failures, but a result may hold them as data. */
-  suspects: string[];
+  possibleSecrets: string[];
 }
 
 interface Rules {
@@ -60,7 +60,7 @@ export function readSoapHeaders(
     xml,
     names: headers,
     secrets: values.filter(isSecret).flatMap(({ text }) => xmlSpellings(text)),
-    suspects: values.filter(isSuspect).flatMap(({ text }) => xmlSpellings(text)),
+    possibleSecrets: values.filter(mayBeSecret).flatMap(({ text }) => xmlSpellings(text)),
   };
 }
 
@@ -85,5 +85,5 @@ function valuesIn({ local, text, attributes, children }: Element, ancestors: str
 
 const isSecret = ({ name, ancestors }: Value): boolean => namesCredential(name, ancestors[0]);
 
-const isSuspect = ({ name, ancestors }: Value): boolean =>
+const mayBeSecret = ({ name, ancestors }: Value): boolean =>
   [name, ...ancestors].some(concernsAccess) && !PUBLIC_PART.test(name);

@@ -5,10 +5,10 @@ import type { Reply } from '../../model/reply.js';
 import { finishInSlices, type Work } from '../../model/work.js';
 import { Cached } from '../cached.js';
 import { Destination } from '../destination.js';
-import { overrule } from '../http/classify.js';
+import { applyClassify } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
 import { type Answer, isAnswer } from '../http/exchange.js';
-import { SideRefusal } from '../http/refusal.js';
+import { SideRequestError } from '../http/side-request-error.js';
 import { redactOutcome } from '../redact.js';
 import { type AttemptControl, type Delivery, type Outcome, outgoing, type Transport } from '../transport.js';
 import { admitBody } from './admit.js';
@@ -108,9 +108,9 @@ class SoapTransport implements Transport {
       const end = (): void => {
         this.#firstFetch = 'over';
       };
-      const patience = () => setTimeout(WSDL_WAIT_MS, undefined, { ref: false });
+      const timeout = () => setTimeout(WSDL_WAIT_MS, undefined, { ref: false });
       const fetch = wsdlFetcher(this.#endpoint, this.#settings);
-      this.#firstFetch ??= Promise.race([this.#findTarget(fetch), patience()]).then(end, end);
+      this.#firstFetch ??= Promise.race([this.#findTarget(fetch), timeout()]).then(end, end);
       yield this.#firstFetch;
     }
     return this.#target.known?.request;
@@ -172,14 +172,14 @@ class SoapTransport implements Transport {
     const placement = delivery.idempotent ? keyPlacement : undefined;
     const wantsAddressing =
       this.#asksForAddressing || (delivery.reliesOnKey && keyPlacement === 'addressing');
-    const suspects: string[] = [];
+    const possibleSecrets: string[] = [];
     const result = await this.#endpoint.send({
       delivery,
       control,
       locate,
       compose: async ({ key, callbackUrl: replyTo, relatesTo }, { origin, path }) => {
         const soapHeaders = await this.#soapHeaders(delivery, request);
-        suspects.push(...(soapHeaders?.suspects ?? []));
+        possibleSecrets.push(...(soapHeaders?.possibleSecrets ?? []));
         return finishInSlices(
           composeRequest(
             {
@@ -199,11 +199,13 @@ class SoapTransport implements Transport {
       },
     });
     if (!isAnswer(result)) return result;
-    const outcome = await finishInSlices(this.#judge(result, operation, xml));
-    return outcome.kind === 'success' || suspects.length === 0 ? outcome : redactOutcome(outcome, suspects);
+    const outcome = await finishInSlices(this.#classifyAnswer(result, operation, xml));
+    return outcome.kind === 'success' || possibleSecrets.length === 0
+      ? outcome
+      : redactOutcome(outcome, possibleSecrets);
   }
 
-  *#judge(result: Answer, operation: Operation, xml: string): Work<Outcome> {
+  *#classifyAnswer(result: Answer, operation: Operation, xml: string): Work<Outcome> {
     const reading = yield* read(result.reply);
     const outcome = yield* outcomeOf(
       reading,
@@ -212,7 +214,7 @@ class SoapTransport implements Transport {
     );
     const logged =
       outcome.kind === 'success' && this.readsSapLog() ? yield* sapVerdict(reading, xml) : undefined;
-    return overrule(logged ?? outcome, reading.reply, this.#settings.classify);
+    return applyClassify(logged ?? outcome, reading.reply, this.#settings.classify);
   }
 
   async #soapHeaders(delivery: Delivery, request: Message | undefined): Promise<SoapHeaders | undefined> {
@@ -236,6 +238,6 @@ function wsdlFailure(error: unknown): Outcome {
     kind: 'transient',
     code: 'wsdl_unavailable',
     reason: `The WSDL could not be fetched: ${reasonOf(error)}`,
-    sideReply: SideRefusal.replyOf(error),
+    sideReply: SideRequestError.replyOf(error),
   };
 }

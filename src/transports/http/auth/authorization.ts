@@ -4,13 +4,13 @@ import type { Reply } from '../../../model/reply.js';
 import { Cached } from '../../cached.js';
 import { toAddress } from '../address.js';
 import { USER_AGENT } from '../dispatcher.js';
-import { SideRefusal } from '../refusal.js';
+import { SideRequestError } from '../side-request-error.js';
 import type { Credential, SideRequest } from './credential.js';
 import type { AuthOptions, OAuth2 } from './options.js';
 
 /** The credential behind the `Authorization` header. */
-export function authorization(auth: NonNullable<AuthOptions['auth']>, ask: SideRequest): Credential {
-  if (auth.type === 'oauth2') return oauth2(auth, ask);
+export function authorization(auth: NonNullable<AuthOptions['auth']>, sideRequest: SideRequest): Credential {
+  if (auth.type === 'oauth2') return oauth2(auth, sideRequest);
   if (auth.type === 'basic') {
     const { username, password } = auth;
     const headers = { authorization: basic(username, password) };
@@ -37,13 +37,14 @@ interface Token {
   isDue(): boolean;
 }
 
-function oauth2(options: OAuth2, ask: SideRequest): Credential {
+function oauth2(options: OAuth2, sideRequest: SideRequest): Credential {
   const token = new Cached<Token>();
   return {
     secrets: [options.clientSecret],
     async headersFor({ headers }) {
       token.dropIf((known) => known.isDue());
-      return (await token.get(() => fetchToken(options, headers['user-agent'] ?? USER_AGENT, ask))).headers;
+      return (await token.get(() => fetchToken(options, headers['user-agent'] ?? USER_AGENT, sideRequest)))
+        .headers;
     },
     renew({ status }, { headers }) {
       if (status === 401) token.dropIf((known) => known.headers.authorization === headers.authorization);
@@ -55,7 +56,7 @@ function oauth2(options: OAuth2, ask: SideRequest): Credential {
 async function fetchToken(
   { tokenUrl, clientId, clientSecret, scope, params, credentialsIn }: OAuth2,
   userAgent: string,
-  ask: SideRequest,
+  sideRequest: SideRequest,
 ): Promise<Token> {
   const inBody = credentialsIn === 'body';
   const form = new URLSearchParams({
@@ -75,7 +76,7 @@ async function fetchToken(
     }),
   };
   const ageMs = stopwatch();
-  const reply = await ask({
+  const reply = await sideRequest({
     ...toAddress(tokenUrl),
     method: 'POST',
     headers,
@@ -86,7 +87,7 @@ async function fetchToken(
   if (reply.status >= 300 || typeof accessToken !== 'string') {
     // Only the error's code is shown, since its description may quote the credentials.
     const code = typeof error === 'string' && /^[a-z_]{1,40}$/.test(error) ? ` (${quote(error)})` : '';
-    throw new SideRefusal(
+    throw new SideRequestError(
       `The token endpoint answered HTTP ${reply.status} with no access token${code}.`,
       reply,
     );

@@ -2,13 +2,13 @@ import type { Headers } from '../../../model/headers.js';
 import { Cached } from '../../cached.js';
 import { toAddress } from '../address.js';
 import type { Request } from '../exchange.js';
-import { SideRefusal } from '../refusal.js';
+import { SideRequestError } from '../side-request-error.js';
 import { Cookies } from './cookies.js';
 import type { Credential, SideRequest } from './credential.js';
 
 const TOKEN = 'x-csrf-token';
 /** Headers that describe the message. The token request omits them, or a receiver could mistake it for the message. */
-const OF_THE_MESSAGE = /^(soapaction|(content|if|lastword)-.*)$/i;
+const MESSAGE_HEADERS = /^(soapaction|(content|if|lastword)-.*)$/i;
 
 interface Session {
   token?: string;
@@ -16,18 +16,18 @@ interface Session {
 }
 
 /** SAP's flow: fetch a token, and send it back with the cookies of the session that it belongs to. */
-export function csrf(url: string | undefined, ask: SideRequest): Credential {
+export function csrf(url: string | undefined, sideRequest: SideRequest): Credential {
   // By origin, so that one host's session is never sent to another.
   const sessions = new Map<string, Cached<Session>>();
 
   async function fetchSession({ origin, path, headers: all }: Request, key: string): Promise<Session> {
     const headers = Object.fromEntries(
-      Object.entries(all).filter(([name, value]) => !OF_THE_MESSAGE.test(name) && !value.includes(key)),
+      Object.entries(all).filter(([name, value]) => !MESSAGE_HEADERS.test(name) && !value.includes(key)),
     );
     const cookies = new Cookies();
     const cookieLines: string[] = [];
     const address = url === undefined ? { origin, path } : toAddress(url);
-    const reply = await ask({
+    const reply = await sideRequest({
       ...address,
       method: 'GET',
       headers: { ...headers, [TOKEN]: 'Fetch' },
@@ -39,7 +39,7 @@ export function csrf(url: string | undefined, ask: SideRequest): Credential {
     // Any other status will do: an endpoint that takes only POST gives the token with its 405.
     const token = reply.headers[TOKEN];
     if (!token || /^required$/i.test(token))
-      throw new SideRefusal(
+      throw new SideRequestError(
         `The request for a CSRF token was answered HTTP ${reply.status}, without one.`,
         reply,
       );

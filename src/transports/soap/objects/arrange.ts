@@ -13,7 +13,7 @@ type Counts = ReadonlyMap<Node, number>;
 export type Unit = Slot | Node;
 
 /** The units that an object supplies, and the handlers for counts that do not fit the schema. */
-export interface Hand {
+export interface Supply {
   /** How many there are of each unit, in the order of the keys. */
   totals: ReadonlyMap<Unit, number>;
   /** The units that were given in nested arrays, whose groups an even distribution would split. */
@@ -23,7 +23,7 @@ export interface Hand {
 }
 
 /** Says to write `count` of one unit next. `undefined` marks a step that placed nothing. */
-type Deal = [unit: Unit, count: number] | undefined;
+type Placement = [unit: Unit, count: number] | undefined;
 
 /**
  * A node of the content model with its counts: its term must occur `left` more times over `turns` turns of its
@@ -50,12 +50,12 @@ const MAX_TRIES = 256;
  * Yields the units in schema order. Yields no units and returns false if the counts leave open which turn a unit is
  * in.
  */
-export function* arrange({ root, leaves }: Layout, hand: Hand): Generator<Deal, boolean> {
+export function* arrange({ root, leaves }: Layout, supply: Supply): Generator<Placement, boolean> {
   const positions = new Map<Unit, number>();
-  for (const unit of hand.totals.keys()) positions.set(unit, positions.size);
+  for (const unit of supply.totals.keys()) positions.set(unit, positions.size);
   let best: Plan | undefined;
   let tries = 0;
-  for (const counts of sharings(leaves, hand.totals)) {
+  for (const counts of distributions(leaves, supply.totals)) {
     const plan = measure(root, counts, positions);
     const isValid = plan.turnRange[0] <= 1 && plan.turnRange[1] >= 1;
     if (!best || isValid || (conflictIn(best) && !conflictIn(plan))) best = plan;
@@ -63,38 +63,38 @@ export function* arrange({ root, leaves }: Layout, hand: Hand): Generator<Deal, 
     yield;
   }
   const conflict = conflictIn(best as Plan);
-  if (conflict) hand.onConflict(...conflict);
-  settle(best as Plan, 1);
-  const guess = guessIn(best as Plan, hand.grouped);
-  if (guess) hand.onGuess(...guess);
+  if (conflict) supply.onConflict(...conflict);
+  assignCounts(best as Plan, 1);
+  const guess = guessIn(best as Plan, supply.grouped);
+  if (guess) supply.onGuess(...guess);
   else yield* takeTurn(best as Plan);
   return !guess;
 }
 
 /** The ways to share each slot's elements among its leaves, with the earliest leaves filled first. */
-function sharings(leaves: Layout['leaves'], totals: Hand['totals']): Iterable<Counts> {
+function distributions(leaves: Layout['leaves'], totals: Supply['totals']): Iterable<Counts> {
   const counts = new Map<Node, number>();
-  const shared: Sharing[] = [];
+  const shared: SharedSlot[] = [];
   for (const [unit, total] of totals) {
     const nodes = leaves.get(unit as Slot) ?? [unit as Node];
     if (nodes.length === 1) counts.set(nodes[0] as Node, total);
     else shared.push({ nodes, total });
   }
-  return shared.length === 0 ? [counts] : share(shared, counts);
+  return shared.length === 0 ? [counts] : distribute(shared, counts);
 }
 
-interface Sharing {
+interface SharedSlot {
   nodes: Node[];
   total: number;
 }
 
-function* share([first, ...others]: Sharing[], counts: Map<Node, number>): Generator<Counts> {
+function* distribute([first, ...others]: SharedSlot[], counts: Map<Node, number>): Generator<Counts> {
   if (!first) return yield counts;
   const [node, ...nodes] = first.nodes as [Node, ...Node[]];
   const least = Math.max(first.total - nodes.reduce((sum, { capacity }) => sum + capacity, 0), 0);
   for (let count = Math.max(Math.min(first.total, node.capacity), least); count >= least; count--) {
     counts.set(node, count);
-    yield* share(nodes.length > 0 ? [{ nodes, total: first.total - count }, ...others] : others, counts);
+    yield* distribute(nodes.length > 0 ? [{ nodes, total: first.total - count }, ...others] : others, counts);
   }
 }
 
@@ -141,7 +141,7 @@ const firstUnit = ({ unit, children }: Plan): Unit =>
   unit ?? firstUnit(children.find(({ range }) => range[0] > 0) as Plan);
 
 /** Finds a unit that could be spread in several ways over the turns of a sequence, and the number of those turns. */
-function guessIn(plan: Plan, grouped: Hand['grouped'], outerTurns = 0): [Unit, number] | undefined {
+function guessIn(plan: Plan, grouped: Supply['grouped'], outerTurns = 0): [Unit, number] | undefined {
   const { node, unit, left, turns } = plan;
   if (unit && outerTurns === 0) return undefined;
   const used = plan.children.filter(({ range }) => range[0] > 0);
@@ -155,7 +155,7 @@ function guessIn(plan: Plan, grouped: Hand['grouped'], outerTurns = 0): [Unit, n
 }
 
 /** Decides how often each term occurs, given the number of turns of its parent. */
-function settle(plan: Plan, turns: number): void {
+function assignCounts(plan: Plan, turns: number): void {
   const { node, range, children } = plan;
   plan.turns = turns;
   // A group with nothing in it needs no turns, whatever its `min`.
@@ -167,7 +167,7 @@ function settle(plan: Plan, turns: number): void {
     const [least, most] = child.turnRange;
     const extra = Math.min(spare, Math.max(most - least, 0));
     spare -= extra;
-    settle(child, node.isChoice ? least + extra : plan.left);
+    assignCounts(child, node.isChoice ? least + extra : plan.left);
   }
   // Unused branches are dropped, or they would be visited on every turn.
   plan.children = children.filter((child) => (node.isChoice ? child.turns : child.left) > 0);
@@ -175,7 +175,7 @@ function settle(plan: Plan, turns: number): void {
   if (node.isChoice && turns * node.max > 1) plan.children.sort((a, b) => a.position - b.position);
 }
 
-function* takeTurn(plan: Plan): Generator<Deal> {
+function* takeTurn(plan: Plan): Generator<Placement> {
   const count = Math.ceil(plan.left / plan.turns--);
   plan.left -= count;
   if (plan.unit) return yield count > 0 ? [plan.unit, count] : undefined;

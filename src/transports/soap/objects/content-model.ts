@@ -28,7 +28,7 @@ export interface ContentModel extends Layout {
   /** The position of each slot's first leaf. */
   ranks: Map<Slot, number>;
   /** The slots that are in a choice, in a repeating group or in two places. Other slots only need sorting by rank. */
-  entangled: Set<Slot | undefined>;
+  needsArranging: Set<Slot | undefined>;
 }
 
 const known = new WeakMap<ComplexType, ContentModel>();
@@ -55,12 +55,12 @@ function build(type: ComplexType): ContentModel {
   const elements = [...fieldsOf(type).byKey.values()].filter(({ kind }) => kind === 'element');
   const fields = new Map(elements.map((field) => [expandedName(field.name), field]));
   const leaves = new Map<Slot, Node[]>();
-  const entangled = new Set<Slot>();
+  const needsArranging = new Set<Slot>();
 
   /** `times` is how often the groups around it can occur. */
   const leaf = (slot: Slot, min: number, max: number, times: number, isInChoice: boolean): Node => {
     const node = { min, max, isChoice: false, children: [], slot, capacity: max * times };
-    if (times > 1 || isInChoice || leaves.has(slot)) entangled.add(slot);
+    if (times > 1 || isInChoice || leaves.has(slot)) needsArranging.add(slot);
     if (!leaves.get(slot)?.push(node)) leaves.set(slot, [node]);
     return node;
   };
@@ -77,5 +77,10 @@ function build(type: ComplexType): ContentModel {
     return choiceOf(children, min, max);
   };
   const root = visit(type.content ?? sequenceOf([]), 1, false);
-  return { root, leaves, ranks: new Map([...leaves.keys()].map((slot, rank) => [slot, rank])), entangled };
+  return {
+    root,
+    leaves,
+    ranks: new Map([...leaves.keys()].map((slot, rank) => [slot, rank])),
+    needsArranging,
+  };
 }

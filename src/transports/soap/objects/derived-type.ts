@@ -5,7 +5,7 @@ import { fieldsOf } from '../schema/fields.js';
 import { type ComplexType, expandedName, type Type } from '../schema/model.js';
 import type { Schema } from '../schema/schema.js';
 import type { GivenName } from './names.js';
-import { alternatives, listed, misfit, type Place } from './place.js';
+import { alternatives, invalidValue, listed, type Place } from './place.js';
 
 /** The type that `@xsi:type` names. `undefined` for a full name that we do not know, where any type may stand. */
 export function namedType(
@@ -25,10 +25,10 @@ export function namedType(
   const what = `the type ${quote(local)}`;
   if (found.length > 1) {
     const names = found.flatMap(({ name }) => (name ? expandedName(name) : []));
-    throw misfit(what, place, `, which is ambiguous. Write one of: ${listed(names)}`);
+    throw invalidValue(what, place, `, which is ambiguous. Write one of: ${listed(names)}`);
   }
   const others = isOpen ? '' : alternatives(local, namesOf(family), 'types');
-  throw misfit(what, place, `, which the schema does not allow there${others}`);
+  throw invalidValue(what, place, `, which the schema does not allow there${others}`);
 }
 
 /**
@@ -45,7 +45,11 @@ export function inferredType(declared: ComplexType, keys: string[], place: Place
   // No key belongs to a derived type. The service is left to judge that, as it is for a missing element.
   if (missingIn(declared, keys) === 0) return declared;
   if (simplest.length > 1)
-    throw misfit('an object', place, ` that needs "@xsi:type", with one of: ${listed(namesOf(fitting))}`);
+    throw invalidValue(
+      'an object',
+      place,
+      ` that needs "@xsi:type", with one of: ${listed(namesOf(fitting))}`,
+    );
   // The nearest type gives the most useful refusal.
   const nearest = concrete
     .map((type) => ({ type, missing: missingIn(type, keys) }))

@@ -4,7 +4,7 @@ import { type QName, XML, XSI } from '../../../xml/namespaces.js';
 import { escapeAttribute } from '../../../xml/write.js';
 import { SOAP_ENCODING, XSD } from '../schema/builtins.js';
 import { isObject } from './parse.js';
-import { misfit, type Place } from './place.js';
+import { invalidValue, type Place } from './place.js';
 
 /** The namespaces that hold at an element: the default one, and the prefixes that the object itself declares. */
 export interface Scope {
@@ -50,7 +50,7 @@ export function readName(name: string, scope: Scope, place: Place | undefined, v
   const rest = name.slice(brace + 1);
   const colon = rest.indexOf(':');
   if (!isWritableName(rest) || (brace > 0 && colon > 0))
-    throw misfit(quote(name), place?.parent, ', which is not a name in XML');
+    throw invalidValue(quote(name), place?.parent, ', which is not a name in XML');
   if (brace > 0) return { uri: name.slice(1, brace), local: rest };
   if (colon < 0) return { local: name };
 
@@ -58,7 +58,11 @@ export function readName(name: string, scope: Scope, place: Place | undefined, v
   const uri =
     ownDeclaration(value, `@xmlns:${prefix}`) ?? declaredIn(scope, prefix) ?? WELL_KNOWN.get(prefix);
   if (uri !== undefined) return { uri, prefix, local: name.slice(colon + 1) };
-  throw misfit(`the prefix ${quote(prefix)}`, place, `, which no ${quote(`@xmlns:${prefix}`)} declares`);
+  throw invalidValue(
+    `the prefix ${quote(prefix)}`,
+    place,
+    `, which no ${quote(`@xmlns:${prefix}`)} declares`,
+  );
 }
 
 export function ownDeclaration(value: unknown, key: string): string | undefined {

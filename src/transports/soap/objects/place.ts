@@ -22,7 +22,7 @@ const MAX_PATH_LENGTH = 500;
 const MAX_LISTED = 12;
 
 /** A refusal such as `The body has an array at "order.items[2].sku", which takes one value`. */
-export function misfit(what: string, place: Place | undefined, why: string): LastwordError {
+export function invalidValue(what: string, place: Place | undefined, why: string): LastwordError {
   const steps: string[] = [];
   for (let at = place; at; at = at.parent)
     steps.unshift(at.index === undefined ? at.key : `${at.key}${at.within ?? ''}[${at.index}]`);

@@ -109,12 +109,12 @@ function sharesNamespace({ type, qualifiesChildren = false }: ElementDeclaration
  * meant.
  */
 function namesElement(value: unknown, local: string, type: Type): boolean {
-  const namesake = type.kind === 'complex' ? fieldsOf(type).byKey.get(local) : undefined;
-  if (Array.isArray(value)) return !namesake && type.kind === 'simple';
-  if (!isObject(value)) return !namesake && type !== ANY_TYPE;
-  if (!namesake) return true;
+  const sameName = type.kind === 'complex' ? fieldsOf(type).byKey.get(local) : undefined;
+  if (Array.isArray(value)) return !sameName && type.kind === 'simple';
+  if (!isObject(value)) return !sameName && type !== ANY_TYPE;
+  if (!sameName) return true;
   const keys = Object.keys(value);
-  return missingIn(type, keys) === 0 && missingIn(namesake.type, keys) > 0;
+  return missingIn(type, keys) === 0 && missingIn(sameName.type, keys) > 0;
 }
 
 /**

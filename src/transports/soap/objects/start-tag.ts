@@ -3,7 +3,7 @@ import { isReserved, type QName, XSI } from '../../../xml/namespaces.js';
 import type { OutgoingElement, Text } from '../../../xml/write-tree.js';
 import { type GivenName, isDeclaration, type Prefixes, readName, type Scope, withDefault } from './names.js';
 import type { JsonObject } from './parse.js';
-import { misfit, type Place } from './place.js';
+import { invalidValue, type Place } from './place.js';
 
 /** An element's name and attributes, and the namespaces that they and the object's own declarations leave in scope. */
 export class StartTag {
@@ -26,7 +26,7 @@ export class StartTag {
     for (const key of keys.filter(isDeclaration)) {
       const [uri, prefix] = [object[key], key.slice('@xmlns:'.length)];
       if (typeof uri !== 'string' || !isWritableName(key.slice(1)) || !mayDeclare(prefix, uri.trim()))
-        throw misfit('a namespace declaration', { parent: place, key }, ' that XML does not allow');
+        throw invalidValue('a namespace declaration', { parent: place, key }, ' that XML does not allow');
       if (!prefix) this.scope = withDefault(this.scope, uri);
       else {
         prefixes = (prefixes ?? new Map()).set(prefix, uri);
@@ -63,7 +63,7 @@ export class StartTag {
     const key = `${name.uri} ${name.local}`;
     this.#names ??= new Set();
     if (this.#names.has(key) || key === ' xmlns')
-      throw misfit('an attribute', place, ' that is there already');
+      throw invalidValue('an attribute', place, ' that is there already');
     this.#names.add(key);
     this.#attributes.push([this.qualify(name, prefix), value]);
   }

@@ -7,7 +7,7 @@ import type { Schema } from '../schema/schema.js';
 import type { Slot } from './content-model.js';
 import { typesWith } from './derived-type.js';
 import { type GivenName, ownDeclaration, type Scope } from './names.js';
-import { alternatives, listed, misfit, type Place } from './place.js';
+import { alternatives, invalidValue, listed, type Place } from './place.js';
 
 /** The element that a key stands for. */
 export interface Target {
@@ -86,10 +86,10 @@ function namespaceFor(wildcard: Wildcard, inherited: string): string | undefined
 export function unknownField(type: ComplexType, { uri, local }: GivenName, place: Place): Error {
   const { byKey, wildcards } = fieldsOf(type);
   const key = (place.key.startsWith('@') ? '@' : '') + local;
-  const namesake = byKey.get(key);
-  if (namesake && uri !== undefined) {
-    const right = namesake.name.uri ? quote(namesake.name.uri, 200) : 'none';
-    return misfit(
+  const sameName = byKey.get(key);
+  if (sameName && uri !== undefined) {
+    const right = sameName.name.uri ? quote(sameName.name.uri, 200) : 'none';
+    return invalidValue(
       'a field',
       place,
       ` in the wrong namespace. The schema has ${right}, and ${quote(key)} is enough`,
@@ -97,11 +97,11 @@ export function unknownField(type: ComplexType, { uri, local }: GivenName, place
   }
   const owners = typesWith(key, type);
   if (owners.length > 0)
-    return misfit(
+    return invalidValue(
       'a field',
       place,
       ` that only a derived type has. Set "@xsi:type" to one of: ${listed(owners)}`,
     );
   const hint = wildcards.length > 0 ? '. Any other needs its namespace, as in "{urn:other}name"' : '';
-  return misfit('an unknown field', place, alternatives(key, [...byKey.keys()], 'fields there') + hint);
+  return invalidValue('an unknown field', place, alternatives(key, [...byKey.keys()], 'fields there') + hint);
 }

@@ -4,7 +4,7 @@ import { piecesOf, type Text } from '../../../xml/write-tree.js';
 import { ANY_SIMPLE_TYPE, type ValueKind, valueKindOf } from '../schema/builtins.js';
 import type { SimpleType } from '../schema/model.js';
 import { ExactNumber, isObject, UnsafeInteger } from './parse.js';
-import { itemOf, misfit, type Place } from './place.js';
+import { invalidValue, itemOf, type Place } from './place.js';
 
 /** Bytes in JSON: as Lastword stores them, or as a Buffer's `toJSON` gives them. */
 type Bytes = { '#base64': string } | { type: 'Buffer'; data: unknown[] };
@@ -47,7 +47,7 @@ export function formatValue(
   const wanted = type.builtin === 'anySimpleType' ? 'text, a number or a boolean' : `an xs:${type.builtin}`;
   const mayBeRounded = value instanceof UnsafeInteger && valueKindOf(type) === 'integer';
   const remedy = mayBeRounded ? '. JavaScript rounds numbers beyond 2^53, so give a bigint or a string' : '';
-  throw misfit(describe(value), place, `, which takes ${wanted}${remedy}`);
+  throw invalidValue(describe(value), place, `, which takes ${wanted}${remedy}`);
 }
 
 export const isList = ({ item, members }: SimpleType): boolean =>
@@ -81,7 +81,7 @@ function* joined(
     const item = items[index];
     const at = place && itemOf(place, index);
     if (Array.isArray(item) || (!lenient && typeof item === 'string' && /[ \t\r\n]|^$/.test(item)))
-      throw misfit(describe(item), at, ' that is not one word, as an item of a list must be');
+      throw invalidValue(describe(item), at, ' that is not one word, as an item of a list must be');
     const text = lenient
       ? (formatAtom(item, type, at) ?? formatValue(item, ANY_SIMPLE_TYPE, at))
       : formatValue(item, type, at);
@@ -165,7 +165,7 @@ function* encodeBytes(bytes: Bytes, isHex: boolean, place: Place | undefined): I
     const base64 = buffer.toString('base64');
     // Node silently skips what it cannot decode, so the result is compared with the input.
     if (typeof slice === 'string' ? slice !== base64 : slice.some((byte, index) => byte !== buffer[index]))
-      throw misfit('bytes', place, ' that are not valid');
+      throw invalidValue('bytes', place, ' that are not valid');
     yield isHex ? buffer.toString('hex').toUpperCase() : base64;
   }
 }

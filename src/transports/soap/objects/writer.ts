@@ -7,7 +7,7 @@ import { fieldsOf } from '../schema/fields.js';
 import type { ComplexType, SimpleType, Type } from '../schema/model.js';
 import type { Schema } from '../schema/schema.js';
 import { type Child, flattened, isLeftOut, isSeveral } from './child.js';
-import { inOrder, type Objections, type Run } from './children.js';
+import { type ElementRun, inOrder, type MismatchHandlers } from './children.js';
 import { inferredType, namedType } from './derived-type.js';
 import {
   type GivenName,
@@ -19,7 +19,7 @@ import {
   TOP_SCOPE,
 } from './names.js';
 import { checkKeys, isObject, type JsonObject } from './parse.js';
-import { itemOf, misfit, type Place } from './place.js';
+import { invalidValue, itemOf, type Place } from './place.js';
 import { StartTag } from './start-tag.js';
 import { anyElement, fieldNamed, type Target, unknownField, wildAttribute, wildcardFor } from './targets.js';
 import { describe, formatValue, isBytes } from './values.js';
@@ -72,14 +72,14 @@ export class ObjectWriter {
           uri === scope.unprefixed ? local : uri && this.#prefixes.qualify({ uri, local }, scope);
         if (written) return { name: written, content: formatValue(value, type, place) };
       }
-      return this.#describe(target, value, scope, place);
+      return this.#fullElement(target, value, scope, place);
     } catch (error) {
       if (!this.#options.lenient || type === ANY_TYPE || !(error instanceof LastwordError)) throw error;
-      return this.#describe(anyElement(name), value, scope, place);
+      return this.#fullElement(anyElement(name), value, scope, place);
     }
   }
 
-  #describe(target: Target, value: unknown, outer: Scope, place: Place | undefined): OutgoingElement {
+  #fullElement(target: Target, value: unknown, outer: Scope, place: Place | undefined): OutgoingElement {
     const tag = new StartTag(outer, this.#prefixes);
     if (value === null) return this.#nil(tag, target, place);
     const { uri, prefix } = target.name;
@@ -115,7 +115,8 @@ export class ObjectWriter {
   }
 
   #nil(tag: StartTag, { name, nillable }: Target, place: Place | undefined): OutgoingElement {
-    if (!nillable) throw misfit('null', place, ', which the schema neither lets be nil nor be left out');
+    if (!nillable)
+      throw invalidValue('null', place, ', which the schema neither lets be nil nor be left out');
     tag.name(name);
     const { name: written, attributes = [] } = tag.around(undefined);
     return { name: written, attributes: [...attributes, ...NIL] };
@@ -129,7 +130,7 @@ export class ObjectWriter {
     if (hasText) return { '#text': value };
     // An empty element in a reply is read as an empty string, so that string is accepted for an empty object.
     if (value === '') return {};
-    throw misfit(describe(value), place, ', which takes an object');
+    throw invalidValue(describe(value), place, ', which takes an object');
   }
 
   /** The type that an element has, and its name if `xsi:type` must give it. */
@@ -161,7 +162,7 @@ export class ObjectWriter {
     if (!name)
       throw type.kind === 'complex'
         ? unknownField(type, given, place)
-        : misfit('an attribute', place, ', where the schema has none');
+        : invalidValue('an attribute', place, ', where the schema has none');
     if (value === null) tag.leaveOut();
     else
       tag.add(
@@ -212,10 +213,10 @@ export class ObjectWriter {
     for (const key of keys) {
       if (key !== '#text') children.push(this.#child(type, object[key], scope, { parent, key }));
       else if (type.text) text = formatValue(object[key], type.text, parent, lenient);
-      else throw misfit('text', parent, ', where the schema has only elements');
+      else throw invalidValue('text', parent, ', where the schema has only elements');
     }
     if (children.length === 0) return text;
-    const runs = inOrder(type, children, lenient ? NO_OBJECTIONS : REFUSALS);
+    const runs = inOrder(type, children, lenient ? IGNORE_MISMATCHES : REFUSE_MISMATCHES);
     const afterText = text === '' ? undefined : new Set(keys.slice(keys.indexOf('#text')));
     return this.#children(runs, scope, text, afterText);
   }
@@ -237,7 +238,7 @@ export class ObjectWriter {
       isArray,
     };
     if (isArray && !target.repeatable && !lenient && flattened(child).values.length > 1)
-      throw misfit('an array', place, ', which takes one value');
+      throw invalidValue('an array', place, ', which takes one value');
     return child;
   }
 
@@ -256,7 +257,11 @@ export class ObjectWriter {
       if (ownDeclaration(item, declaration) === ownDeclaration(first, declaration)) return target;
       const [ownSlot, own] = this.#resolve(type, item, scope, at);
       if (ownSlot === slot || this.#options.lenient) return own;
-      throw misfit('an element', at, ' that belongs elsewhere than the first. Give it a key of its own');
+      throw invalidValue(
+        'an element',
+        at,
+        ' that belongs elsewhere than the first. Give it a key of its own',
+      );
     };
     return { slot, target, targetOf };
   }
@@ -273,7 +278,7 @@ export class ObjectWriter {
 
   /** The text stands before the first element whose key is in `afterText`, or else last. */
   *#children(
-    runs: Iterable<Run | undefined>,
+    runs: Iterable<ElementRun | undefined>,
     scope: Scope,
     text: Text,
     afterText: Set<string> | undefined,
@@ -299,14 +304,18 @@ export class ObjectWriter {
   }
 }
 
-const NO_OBJECTIONS: Objections = { onConflict() {}, onGuess() {} };
+const IGNORE_MISMATCHES: MismatchHandlers = { onConflict() {}, onGuess() {} };
 
-const REFUSALS: Objections = {
+const REFUSE_MISMATCHES: MismatchHandlers = {
   onConflict({ key, parent }, other) {
-    throw misfit(`both ${quote(key)} and ${quote(other.key)}`, parent, ', of which the schema allows one');
+    throw invalidValue(
+      `both ${quote(key)} and ${quote(other.key)}`,
+      parent,
+      ', of which the schema allows one',
+    );
   },
   onGuess(place, turns) {
-    throw misfit(
+    throw invalidValue(
       'values',
       place,
       ` that could belong to any of the ${turns} turns of their sequence. Give each of its fields one entry for each turn: a value, an array of values, or [] for none`,
@@ -316,7 +325,7 @@ const REFUSALS: Objections = {
 
 function typeNameIn(value: unknown, scope: Scope, place: Place): GivenName {
   if (typeof value === 'string') return readName(value, scope, place);
-  throw misfit(describe(value), place, ", which takes a type's name");
+  throw invalidValue(describe(value), place, ", which takes a type's name");
 }
 
 const lengthOf = (items: unknown): number =>

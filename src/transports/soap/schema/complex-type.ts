@@ -143,18 +143,18 @@ function readTerm(schema: Resolver, source: Source): Particle['term'] | undefine
 }
 
 function readWildcard(source: Source): Wildcard {
-  const home = source.document.namespace;
+  const targetNamespace = source.document.namespace;
   const wildcard = {
     kind: 'any',
-    home,
+    targetNamespace,
     strict: (source.get('processContents') ?? 'strict') === 'strict',
   } as const;
   const namespaces = source.get('namespace') ?? '##any';
   if (namespaces === '##any') return { ...wildcard, except: [] };
-  if (namespaces === '##other') return { ...wildcard, except: [home, ''] };
+  if (namespaces === '##other') return { ...wildcard, except: [targetNamespace, ''] };
   const only = namespaces
     .split(/\s+/)
-    .map((uri) => (uri === '##targetNamespace' ? home : uri === '##local' ? '' : uri));
+    .map((uri) => (uri === '##targetNamespace' ? targetNamespace : uri === '##local' ? '' : uri));
   return { ...wildcard, only, except: [] };
 }
 

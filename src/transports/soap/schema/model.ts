@@ -68,7 +68,7 @@ export interface Wildcard {
   /** An element that matches the wildcard must be declared. */
   readonly strict?: boolean;
   /** The target namespace of the schema that has it. */
-  readonly home: string;
+  readonly targetNamespace: string;
 }
 
 export interface Group {

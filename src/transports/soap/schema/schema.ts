@@ -17,7 +17,7 @@ export class Schema implements Resolver {
   readonly #globals = new Map<string, Source[]>();
   readonly #built = new Map<SchemaDocument, Map<Element, unknown>>();
   /** The derived types and the substitutes, keyed by the kind and expanded name of their base type or head element. */
-  #heirs: Map<string, Source[]> | undefined;
+  #descendantIndex: Map<string, Source[]> | undefined;
   #depth = 0;
 
   constructor(documents: SchemaDocument[]) {
@@ -106,10 +106,10 @@ export class Schema implements Resolver {
   }
 
   #descendants(kind: DefinitionKind, name: QName): Source[] {
-    this.#heirs ??= this.#indexHeirs();
-    const heirsOf = (parent: QName) => this.#heirs?.get(`${kind} ${expandedName(parent)}`) ?? [];
-    const found = new Set(heirsOf(name));
-    for (const source of found) for (const heir of heirsOf(source.name(true))) found.add(heir);
+    this.#descendantIndex ??= this.#buildDescendantIndex();
+    const childrenOf = (parent: QName) => this.#descendantIndex?.get(`${kind} ${expandedName(parent)}`) ?? [];
+    const found = new Set(childrenOf(name));
+    for (const source of found) for (const child of childrenOf(source.name(true))) found.add(child);
     return [...found];
   }
 
@@ -119,15 +119,15 @@ export class Schema implements Resolver {
     return replaced ? this.#baseOf(replaced) : derivationOf(type)?.reference('base');
   }
 
-  #indexHeirs(): Map<string, Source[]> {
-    const heirs = new Map<string, Source[]>();
+  #buildDescendantIndex(): Map<string, Source[]> {
+    const index = new Map<string, Source[]>();
     for (const source of [...this.#globals.values()].flat()) {
       const kind = kindOf(source);
       const parent = kind === 'type' ? this.#baseOf(source) : source.reference('substitutionGroup');
       if (parent && source === this.find(kind, source.name(true)))
-        add(heirs, `${kind} ${expandedName(parent)}`, source);
+        add(index, `${kind} ${expandedName(parent)}`, source);
     }
-    return heirs;
+    return index;
   }
 }
 

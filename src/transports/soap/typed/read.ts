@@ -35,12 +35,12 @@ class Reader {
 
   value(element: Element, declared: Type, path: string): unknown {
     if (declared === ANY_TYPE) return this.#untyped(element);
-    if (/^(true|1)$/.test(hint(element, 'nil') ?? '')) return null;
+    if (/^(true|1)$/.test(xsiAttribute(element, 'nil') ?? '')) return null;
     if (declared.kind === 'simple') return this.#text(element, declared, path);
     const { arrayOf } = declared;
     if (arrayOf) return element.children.map((item) => this.value(item, arrayOf, path));
 
-    const named = hint(element, 'type');
+    const named = xsiAttribute(element, 'type');
     const actual = named && this.#message.schema.type(resolve(named, element.scope));
     const derived = declared.derived.find((each) => each === actual);
     const object = this.#object(element, derived ?? declared, path);
@@ -65,12 +65,12 @@ class Reader {
       values.set('#text', this.#text(element, type.text, path));
     for (const { key, repeatable } of byKey.values()) if (repeatable) values.set(key, []);
 
-    const strangers = new Map<string, unknown[]>();
+    const undeclared = new Map<string, unknown[]>();
     for (const child of element.children) {
       const field = fieldFor('', child);
       if (!field) {
-        if (child.uri !== XOP && !strangers.get(child.local)?.push(this.#untyped(child)))
-          strangers.set(child.local, [this.#untyped(child)]);
+        if (child.uri !== XOP && !undeclared.get(child.local)?.push(this.#untyped(child)))
+          undeclared.set(child.local, [this.#untyped(child)]);
         continue;
       }
       const value = this.value(child, field.type, `${path}/${field.key}`);
@@ -83,7 +83,7 @@ class Reader {
           `The reply repeats ${path}/${field.key}, which its schema allows once. payload() gives each.`,
         );
     }
-    for (const [key, all] of strangers) values.set(key, all.length > 1 ? all : all[0]);
+    for (const [key, all] of undeclared) values.set(key, all.length > 1 ? all : all[0]);
     // `fromEntries` makes even `__proto__` an ordinary field.
     return Object.fromEntries([...values].filter(([, value]) => value !== undefined));
   }
@@ -101,7 +101,7 @@ class Reader {
 }
 
 /** An attribute of XML Schema's own, such as `xsi:type`. */
-function hint({ attributes, scope }: Element, local: string): string | undefined {
+function xsiAttribute({ attributes, scope }: Element, local: string): string | undefined {
   for (const [name, value] of attributes)
     if (localOf(name) === local && name !== local && resolve(name, scope).uri === XSI) return value.trim();
   return undefined;

@@ -42,7 +42,7 @@ class Printer {
 
   print(title: string): string {
     const { type, element } = this.#message;
-    const name = this.#claim(title);
+    const name = this.#uniqueName(title);
     const isPlain =
       type.kind === 'complex' && type !== ANY_TYPE && !type.arrayOf && type.derived.length === 0;
     if (isPlain) this.#declare(type, name);
@@ -85,7 +85,8 @@ class Printer {
 
   #interfaceOf(type: ComplexType, hint: string): string {
     return (
-      this.#interfaces.get(type) ?? this.#declare(type, this.#claim((type.name?.local ?? hint) + this.#side))
+      this.#interfaces.get(type) ??
+      this.#declare(type, this.#uniqueName((type.name?.local ?? hint) + this.#side))
     );
   }
 
@@ -125,7 +126,7 @@ class Printer {
   #unionOf(base: ComplexType): string {
     const known = this.#unions.get(base);
     if (known) return known;
-    const name = this.#claim(`Any${identifier(base.name?.local ?? '')}${this.#side}`);
+    const name = this.#uniqueName(`Any${identifier(base.name?.local ?? '')}${this.#side}`);
     this.#unions.set(base, name);
     this.#queue.push(() => {
       const concrete = [base, ...base.derived].filter(({ abstract }) => !abstract);
@@ -138,7 +139,7 @@ class Printer {
     return name;
   }
 
-  #claim(wanted: string): string {
+  #uniqueName(wanted: string): string {
     const base = identifier(wanted);
     let name = base;
     for (let count = 2; this.#taken.has(name); count++) name = base + count;

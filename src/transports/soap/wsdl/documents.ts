@@ -6,7 +6,7 @@ import type { Reply } from '../../../model/reply.js';
 import { decodeText } from '../../../model/text.js';
 import { finishInSlices } from '../../../model/work.js';
 import { childrenOf, type Element, parseTreeInSteps } from '../../../xml/tree.js';
-import { SideRefusal } from '../../http/refusal.js';
+import { SideRequestError } from '../../http/side-request-error.js';
 import { XSD } from '../schema/builtins.js';
 import type { SchemaDocument } from '../schema/source.js';
 
@@ -81,7 +81,7 @@ export async function loadDocuments(source: URL, fetch: Fetch): Promise<Document
   async function followStandard(from: URL, location = ''): Promise<void> {
     if (URL.canParse(location) && new URL(location).origin !== from.origin) return;
     await follow(from, location).catch((error) => {
-      if (!(error instanceof LastwordError) && SideRefusal.replyOf(error)?.status !== 404) throw error;
+      if (!(error instanceof LastwordError) && SideRequestError.replyOf(error)?.status !== 404) throw error;
     });
   }
 
@@ -117,7 +117,7 @@ async function textAt(url: URL, fetch: Fetch, isRoot: boolean): Promise<string> 
   const text = reply.text();
   // An HTML or empty reply is probably a maintenance page, which is transient like a 503.
   if (reply.status === 200 && !/^\s*(<!doctype html|<html|$)/i.test(text)) return text;
-  throw new SideRefusal(`${nameOf(url)} answered HTTP ${reply.status}, with no WSDL.`, reply);
+  throw new SideRequestError(`${nameOf(url)} answered HTTP ${reply.status}, with no WSDL.`, reply);
 }
 
 async function parse(url: URL, text: string): Promise<Element> {

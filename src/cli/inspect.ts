@@ -32,8 +32,8 @@ export async function tail({ url, token, json, count, ...filter }: TailFlags): P
     },
   });
   for await (const transition of stream) {
-    const isRead = await print(json ? jsonLine(transition) : describeTransition(transition));
-    if (!isRead || --left === 0) return;
+    const isPipeOpen = await print(json ? jsonLine(transition) : describeTransition(transition));
+    if (!isPipeOpen || --left === 0) return;
   }
 }
 

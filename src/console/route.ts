@@ -1,12 +1,12 @@
 import { useEffect, useState } from 'preact/hooks';
 
 /** All that a view shows is in the address's fragment, so that any view can be shared as a link. */
-export interface Place {
+export interface Route {
   view: string;
   params: Record<string, string | undefined>;
 }
 
-export function link(view: string, params: Place['params'] = {}): string {
+export function link(view: string, params: Route['params'] = {}): string {
   const given = Object.entries(params).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return `#/${view}${given.length > 0 ? `?${new URLSearchParams(given)}` : ''}`;
 }
@@ -19,18 +19,18 @@ export function go(href: string): void {
   location.hash = href;
 }
 
-function here(): Place {
+function currentRoute(): Route {
   const [, view = '', query = ''] = /^#\/([\w-]*)\??(.*)$/.exec(location.hash) ?? [];
   return { view, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-export function usePlace(): Place {
-  const [place, setPlace] = useState(here);
+export function useRoute(): Route {
+  const [route, setRoute] = useState(currentRoute);
   useEffect(() => {
-    const update = () => setPlace(here());
+    const update = () => setRoute(currentRoute());
     addEventListener('hashchange', update);
     update();
     return () => removeEventListener('hashchange', update);
   }, []);
-  return place;
+  return route;
 }

@@ -1,7 +1,7 @@
 import type { Reply } from '../../model/reply.js';
 
 /** A token, CSRF or WSDL request was answered, but not with what it asked for. */
-export class SideRefusal extends Error {
+export class SideRequestError extends Error {
   /** Private, so that logging the error does not show it. */
   readonly #reply: Reply;
 
@@ -12,6 +12,6 @@ export class SideRefusal extends Error {
 
   /** The reply behind an error, if it is a refusal. */
   static replyOf(error: unknown): Reply | undefined {
-    return error instanceof SideRefusal ? error.#reply : undefined;
+    return error instanceof SideRequestError ? error.#reply : undefined;
   }
 }

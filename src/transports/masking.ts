@@ -5,14 +5,14 @@ import { escapeText } from '../xml/write.js';
 /** A secret of this length is masked wherever it occurs. A shorter secret may occur in any text by chance. */
 export const LONG_SECRET = 8;
 /** Six or more characters with both a digit and a letter are unlikely to occur in a reply by chance. */
-const UNMISTAKABLE = /^(?=.*\d)(?=.*[a-z]).{6}/i;
+const DISTINCTIVE = /^(?=.*\d)(?=.*[a-z]).{6}/i;
 /** What comes just before a quoted credential, as in `password=`, `"token": "`, `#PasswordText">` or `Bearer `. */
 const LABEL = String.raw`(?:pass(?:word(?:text)?|wd)?|pwd|secret|token|(?:api|subscription).?key|auth(?:orization)?|bearer)(?:[\s"':=>\\]|&#?\w+;|%\w\w| is\b){1,16}`;
 /** Matches just before an unquoted JSON value. Masking a number or a keyword there would make the JSON invalid. */
 const JSON_NAME = String.raw`"\s{0,4}:\s{0,4}`;
 
 /** The mask has only letters, so that XML, JSON and multipart all stay valid. */
-const blank = ({ length }: string): string => 'REDACTED'.padEnd(length, 'X');
+const placeholder = ({ length }: string): string => 'REDACTED'.padEnd(length, 'X');
 
 /**
  * The forms in which a reply may quote a secret: plain, as UTF-8 misread as Latin-1, and escaped for JSON (PHP's
@@ -34,16 +34,16 @@ function spellingsOf(secret: string): string[] {
 
 /** Matches a short secret as a whole word. A secret that could be an ordinary word matches only after a label. */
 function shortPattern(secret: string, spelling: string): RegExp {
-  const start = UNMISTAKABLE.test(secret)
+  const start = DISTINCTIVE.test(secret)
     ? '(?<![a-z\\d])|(?<=%\\w\\w|\\\\[nrt])'
     : `(?<=${LABEL})(?<!${JSON_NAME})`;
   const literal = spelling.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
   return new RegExp(`(?=${literal})(?:${start})${literal}(?![a-z\\d])`, 'gi');
 }
 
-type Hide = (text: string) => string;
+type Mask = (text: string) => string;
 
-export function hiding(secrets: readonly string[]): Hide {
+export function masker(secrets: readonly string[]): Mask {
   const patterns = new Map<string, string | RegExp>();
   for (const secret of secrets.filter(Boolean))
     for (const spelling of spellingsOf(secret))
@@ -53,15 +53,15 @@ export function hiding(secrets: readonly string[]): Hide {
   return (text) =>
     ordered.reduce(
       (result, [spelling, pattern]) =>
-        result.includes(spelling) ? result.replaceAll(pattern, blank) : result,
+        result.includes(spelling) ? result.replaceAll(pattern, placeholder) : result,
       text,
     );
 }
 
 /** Masks secrets in bytes. Only lossless encodings are used to read them, so that nothing else changes. */
-export function hideInBytes(original: Uint8Array, hide: Hide): Buffer {
+export function maskInBytes(original: Uint8Array, mask: Mask): Buffer {
   const recode = (bytes: Buffer, encoding: BufferEncoding): Buffer =>
-    Buffer.from(hide(bytes.toString(encoding)), encoding);
+    Buffer.from(mask(bytes.toString(encoding)), encoding);
   const bytes = recode(Buffer.from(original.buffer, original.byteOffset, original.length), 'latin1');
 
   // UTF-16 shows in its first two bytes: a byte order mark, or the two halves of an ASCII character.
@@ -69,8 +69,8 @@ export function hideInBytes(original: Uint8Array, hide: Hide): Buffer {
   const isBigEndian = first === 0xfe || first === 0;
   if (!isBigEndian && first !== 0xff && second !== 0) return bytes;
   const units = bytes.subarray(0, bytes.length - (bytes.length % 2));
-  const hidden = isBigEndian ? recode(units.swap16(), 'utf16le').swap16() : recode(units, 'utf16le');
-  return Buffer.concat([hidden, bytes.subarray(units.length)]);
+  const masked = isBigEndian ? recode(units.swap16(), 'utf16le').swap16() : recode(units, 'utf16le');
+  return Buffer.concat([masked, bytes.subarray(units.length)]);
 }
 
 /** The forms in which a SOAP fault may quote a secret: plain, escaped as in the request's XML, and escaped twice. */
