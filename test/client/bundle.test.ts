@@ -20,6 +20,7 @@ test('the client bundles for the browser without Node built-ins, zod, XState or 
     'src/xml/bindings.ts',
     'src/xml/characters.ts',
     'src/xml/multi-references.ts',
+    'src/xml/names.ts',
     'src/xml/namespaces.ts',
     'src/xml/scan.ts',
     'src/xml/scanner.ts',
