@@ -29,7 +29,10 @@ export async function guardFetch(
     const saved = await guard(identity, async () => {
       proceeded = true;
       response = await proceed();
-      return toSaved(response.status, response.headers, Buffer.from(await response.clone().arrayBuffer()));
+      const bytes = Buffer.from(await response.clone().arrayBuffer());
+      const result = toSaved(response.status, response.headers, bytes);
+      if (!result) throw NOT_SAVED;
+      return result;
     });
     return response ?? respond(replayOf(saved));
   } catch (error) {

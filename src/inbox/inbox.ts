@@ -92,7 +92,9 @@ export class Inbox implements AsyncDisposable {
   ): (request: Req, response: Res) => Promise<void> {
     parseOptions(wrapOptions, options, 'node()');
     return (request, response) =>
-      guardNode(this.#guard, options, request, response, () => listener(request, response)).catch((error) => {
+      guardNode(this.#guard, this.#clock, options, request, response, () =>
+        listener(request, response),
+      ).catch((error) => {
         warn(error);
         if (!response.headersSent) response.writeHead(500).end();
         else if (!response.writableEnded) response.destroy();
@@ -105,7 +107,7 @@ export class Inbox implements AsyncDisposable {
   ): (request: Req, response: ServerResponse, next: (error?: unknown) => void) => void {
     parseOptions(wrapOptions, options, 'express()');
     return (request, response, next) =>
-      void guardNode(this.#guard, options, request, response, next).catch(next);
+      void guardNode(this.#guard, this.#clock, options, request, response, next).catch(next);
   }
 
   /** Wraps a handler from `Request` to `Response`. */

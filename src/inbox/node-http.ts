@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Clock } from '../engine/clock.js';
 import { LastwordError } from '../model/errors.js';
 import type { Answer } from '../server/answer.js';
 import { refusal } from '../server/soap-in.js';
@@ -19,6 +20,7 @@ function isEnvelopeLost({ readableEnded, body, headers }: Request): boolean {
 /** Lets `proceed` answer the request, unless it has been answered before. Rejects only with what `proceed` throws. */
 export async function guardNode<Req extends Request>(
   guard: Guard,
+  clock: Clock,
   options: WrapOptions<Req>,
   request: Req,
   response: ServerResponse,
@@ -38,9 +40,11 @@ export async function guardNode<Req extends Request>(
 
   async function effect(): Promise<SavedResponse> {
     if (isBodyLost()) throw NOT_SAVED;
-    const { status, headers, bytes } = await record(response, handle);
-    if (status >= 400 && isBodyLost()) throw NOT_SAVED;
-    return toSaved(status, headers, bytes);
+    const { status, headers, bytes, isAfterHangUp } = await record(response, handle, clock);
+    const result = status >= 400 && isBodyLost() ? undefined : toSaved(status, headers, bytes);
+    if (result) return result;
+    // Express turns a throw into a 500, and after a hang-up the throw may come from writing the response.
+    throw isAfterHangUp && status === 500 ? INTERRUPTED : NOT_SAVED;
   }
 
   try {

@@ -1,7 +1,10 @@
 import type { ServerResponse } from 'node:http';
-import { codeOf } from '../model/errors.js';
+import type { Clock } from '../engine/clock.js';
 import { INTERRUPTED } from './runner.js';
 import { NOT_SAVED } from './saved-response.js';
+
+/** How long a response may stay open after its sender has hung up and its handler has returned. */
+const HANG_UP_GRACE_MS = 5 * 60_000;
 
 type Field = [name: string, value: unknown];
 
@@ -9,10 +12,19 @@ interface Recording {
   status: number;
   headers: Field[];
   bytes: Buffer;
+  /** The sender had hung up before the handler ended the response. */
+  isAfterHangUp: boolean;
 }
 
-/** Runs the handler, and resolves with what it wrote once it has ended the response. */
-export function record(response: ServerResponse, handle: () => Promise<unknown>): Promise<Recording> {
+/**
+ * Runs the handler, and resolves with what it wrote once it has ended the response. A hang-up does not stop the
+ * handler, but it can stop the response from being written. The promise then rejects with `INTERRUPTED`.
+ */
+export function record(
+  response: ServerResponse,
+  handle: () => Promise<unknown>,
+  clock: Clock,
+): Promise<Recording> {
   const chunks: Buffer[] = [];
   let headers: Field[] | undefined;
   // The headers are copied before an outer middleware, such as compression, adds its own.
@@ -32,33 +44,31 @@ export function record(response: ServerResponse, handle: () => Promise<unknown>)
     before(response, 'write', takeChunk);
     before(response, 'end', (chunk, encoding) => {
       takeChunk(chunk, encoding);
-      resolve({ status: response.statusCode, headers: takeHeaders(), bytes: Buffer.concat(chunks) });
+      const { statusCode: status, destroyed: isAfterHangUp } = response;
+      resolve({ status, headers: takeHeaders(), bytes: Buffer.concat(chunks), isAfterHangUp });
     });
-    // A handler that destroys the response has failed.
-    before(response, 'destroy', () => reject(NOT_SAVED));
-    // A sender that hangs up does not stop the handler. It does stop a piped stream, which then never ends the response.
-    onPiping(response, () => {
-      if (response.destroyed) reject(INTERRUPTED);
-      else response.prependOnceListener('close', () => reject(INTERRUPTED));
-    });
-    // Later versions of Node refuse to start such a pipeline, which shows here even with stack traces turned off.
-    handle().catch((error) => reject(codeOf(error) === 'ERR_STREAM_UNABLE_TO_PIPE' ? INTERRUPTED : error));
+
+    // After a hang-up, a failure may only mean that the response could not be written, although the effect is done.
+    const fail = (error: unknown): void => reject(response.destroyed ? INTERRUPTED : error);
+    before(response, 'destroy', () => fail(NOT_SAVED));
+
+    // A hang-up stops a piped stream, which then never ends the response.
+    const interrupt = (): void => reject(INTERRUPTED);
+    response.once('pipe', () => onClose(response, interrupt));
+
+    // Other writers stop without a sign, and look like a handler that is still working. Only time tells them apart.
+    const startGrace = (): void => {
+      if (response.writableEnded) return;
+      before(response, 'end', clock.setTimer(HANG_UP_GRACE_MS, interrupt, true));
+    };
+    handle().then(() => onClose(response, startGrace), fail);
   });
 }
 
-/**
- * `pipeline` emits no `pipe` if it reads from an iterable or refuses a closed response, and Express keeps its error
- * from us. But it always begins by asking whether the response is closed, and the stack tells who is asking.
- */
-function onPiping(response: ServerResponse, listener: () => void): void {
-  response.once('pipe', listener);
-  Object.defineProperty(response, 'closed', {
-    configurable: true,
-    get() {
-      if (new Error().stack?.includes('node:internal/streams/pipeline')) listener();
-      return Reflect.get(Object.getPrototypeOf(response), 'closed', response);
-    },
-  });
+/** The listener goes first, because the handler's own might end a response that is only half written. */
+function onClose(response: ServerResponse, listener: () => void): void {
+  if (response.destroyed) listener();
+  else response.prependOnceListener('close', listener);
 }
 
 function before(

@@ -36,11 +36,16 @@ function isFinal(response: Reply): boolean {
   return reading.kind === 'fault' && !TRANSIENT_FAULT.test(finishNow(readFault(reading.xml)).code ?? '');
 }
 
-export function toSaved(status: number, all: Iterable<[string, unknown]>, bytes: Buffer): SavedResponse {
+/** Returns `undefined` for a response that is not to be saved. */
+export function toSaved(
+  status: number,
+  all: Iterable<[string, unknown]>,
+  bytes: Buffer,
+): SavedResponse | undefined {
   const headers = Object.fromEntries(
     [...all].filter(([name]) => !UNSAVED_HEADERS.test(name)).map(([name, value]) => [name, String(value)]),
   );
-  if (!isFinal(new Reply(status, headers, bytes))) throw NOT_SAVED;
+  if (!isFinal(new Reply(status, headers, bytes))) return undefined;
   return { status, headers, base64: bytes.toString('base64') };
 }
 

@@ -4,8 +4,12 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import express from 'express';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Inbox } from '../../src/inbox/inbox.js';
+import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { tempFolder } from '../support/broker.js';
+import { FakeClock } from '../support/clock.js';
 import { inboxIn, serve, slowEffect } from '../support/inbox.js';
-import { inTurn } from '../support/steps.js';
+import { DAY, inTurn } from '../support/steps.js';
 import { bodyOf, keyed, post, service, start, wrappers } from './wrappers.js';
 
 /** Sends a request, and hangs up once it has arrived and `moment` has come. Resolves when the server knows. */
@@ -79,8 +83,53 @@ test("a route's refusal of a body that Express dropped at the hang-up is not sav
   expect(await post(erp.url, keyed('k'))).toMatchObject({ status: 200, text: 'order' });
 });
 
+const GRACE_MS = 5 * 60_000;
+
+/** Serves `listener` behind an inbox on a fake clock. */
+async function timedService(wrap, listener, onInterrupted = () => 'refuse') {
+  const warnings = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warnings.mockRestore());
+  const clock = new FakeClock();
+  const inbox = new Inbox(await LevelDatabase.open(tempFolder()), clock, {
+    retentionMs: 7 * DAY,
+    onInterrupted,
+  });
+  onTestFinished(async () => {
+    const closed = inbox.close({ graceMs: 0 });
+    clock.advance(0);
+    await closed;
+  });
+  const erp = await serve(wrap(inbox, listener));
+  return {
+    ...erp,
+    /** Sends the key again, and lets `ms` pass once the request has arrived. */
+    async retry(ms = 0) {
+      const reply = post(erp.url, keyed('k'));
+      await once(erp.server, 'request');
+      clock.advance(ms);
+      return { reply };
+    },
+  };
+}
+
+const byNode = (inbox, listener) => inbox.node(listener);
+const byExpress = (inbox, listener) => express().use(inbox.express(), listener);
+
+test('a listener that has not returned is waited for, however long ago its sender hung up', async () => {
+  const slow = slowEffect();
+  const listener = vi.fn(async (_request, response) => response.end(await slow.run()));
+  const erp = await timedService(byNode, listener, () => 'run');
+  await hangUp(erp, keyed('k'), slow.started);
+  const { reply } = await erp.retry(DAY);
+  slow.end.open('late');
+  expect((await reply).text).toBe('late');
+  expect(listener).toHaveBeenCalledOnce();
+});
+
 const senders = {
   pipe: (source, response) => void Readable.from(source).pipe(response),
+  'a pipe that ends the response on close': (source, response) =>
+    void Readable.from(source).pipe(response.on('close', () => response.end())),
   pipeline: (source, response) => pipeline(Readable.from(source), response),
   'a pipeline from a generator': pipeline,
   'a pipeline after writeHead': (source, response) =>
@@ -90,14 +139,12 @@ const senders = {
 };
 
 describe.each([
-  ['node:http', (inbox, listener) => inbox.node(listener)],
-  ['Express', (inbox, listener) => express().use(inbox.express(), listener)],
+  ['node:http', byNode],
+  ['Express', byExpress],
 ])('under %s', (_, wrap) => {
   test.each(Object.keys(senders).flatMap((name) => ['before', 'during'].map((when) => [name, when])))(
     'a response by %s whose sender hangs up %s it counts as interrupted',
     async (name, when) => {
-      const warnings = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-      onTestFinished(() => warnings.mockRestore());
       const slow = slowEffect();
       async function* report() {
         yield 'first half';
@@ -108,13 +155,69 @@ describe.each([
         if (when === 'before') await slow.run();
         await senders[name](report(), response);
       });
-      const erp = await serve(wrap(await inboxIn(), listener));
+      const erp = await timedService(wrap, listener);
       await hangUp(erp, keyed('k'), slow.started);
       slow.end.open();
-      expect((await post(erp.url, keyed('k'))).text).toContain('outcome_unknown');
+      const { reply } = await erp.retry(GRACE_MS);
+      expect((await reply).text).toContain('outcome_unknown');
       expect(listener).toHaveBeenCalledOnce();
     },
   );
+
+  /** It returns at once, and answers from a callback. */
+  const answersLater = (slow) =>
+    vi.fn((_request, response) => void slow.run().then(() => response.end('late')));
+
+  test('a response that ends within five minutes of the hang-up is saved, and the retry waits for it', async () => {
+    const slow = slowEffect();
+    const listener = answersLater(slow);
+    const erp = await timedService(wrap, listener, () => 'run');
+    await hangUp(erp, keyed('k'), slow.started);
+    const { reply } = await erp.retry(GRACE_MS - 1);
+    slow.end.open();
+    expect((await reply).text).toBe('late');
+    expect(listener).toHaveBeenCalledOnce();
+  });
+
+  test('a response that is still open after five minutes is interrupted, and frees its entity', async () => {
+    const slow = slowEffect();
+    const listener = answersLater(slow);
+    const erp = await timedService(wrap, listener);
+    const fenced = (key, sequence) => keyed(key, { 'lastword-entity': 'x', 'lastword-sequence': sequence });
+    await hangUp(erp, fenced('k', 1), slow.started);
+    const { reply } = await erp.retry(GRACE_MS);
+    expect((await reply).text).toContain('outcome_unknown');
+    expect(listener).toHaveBeenCalledOnce();
+
+    listener.mockImplementation((_request, response) => response.end('next'));
+    expect((await post(erp.url, fenced('next', 2))).text).toBe('next');
+  });
+
+  test('a response has no time limit while its sender waits', async () => {
+    const slow = slowEffect();
+    const erp = await timedService(wrap, answersLater(slow));
+    const first = post(erp.url, keyed('k'));
+    await slow.started;
+    const { reply } = await erp.retry(DAY);
+    slow.end.open();
+    expect([(await first).text, (await reply).text]).toEqual(['late', 'late']);
+  });
+
+  test.each([
+    ['throws', 'outcome_unknown', () => Promise.reject(new Error('Failed'))],
+    ['destroys the response', 'outcome_unknown', (response) => response.destroy()],
+    ['answers 500', 'outcome_unknown', (response) => response.writeHead(500).end()],
+    ['answers 503', 'ran again', (response) => response.writeHead(503).end()],
+  ])('if a handler %s after the hang-up, the retry gets "%s"', async (_, expected, fail) => {
+    const slow = slowEffect();
+    const listener = vi
+      .fn((_request, response) => response.end('ran again'))
+      .mockImplementationOnce((_request, response) => slow.run().then(() => fail(response)));
+    const erp = await timedService(wrap, listener);
+    await hangUp(erp, keyed('k'), slow.started);
+    slow.end.open();
+    expect((await post(erp.url, keyed('k'))).text).toContain(expected);
+  });
 
   test('a handler that looks whether its sender has gone, and carries on, has its response saved', async () => {
     const slow = slowEffect();
