@@ -1,9 +1,11 @@
 // Lastword beside the queues that a user would pick instead. Each trial has a fresh process and an empty store.
 // This process is the receiver. ROUNDS sets the rounds, and ROWS=main,latency and PEERS=bullmq choose what runs.
+// SYNC_DELAY_MS=2 makes every sync that much slower, as on a cloud volume, for all contestants and their servers.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { SCALE, withFolder } from '../harness.js';
 import { lineUp } from './line-up.js';
+import { preloadIntoChildren } from './preload.js';
 import { startReceiver } from './receiver.js';
 import { printRow } from './report.js';
 import { rows } from './rows.js';
@@ -56,6 +58,7 @@ async function measureRow(row, contestants, receiver) {
   return results;
 }
 
+preloadIntoChildren(process.env.SYNC_DELAY_MS);
 const receiver = await startReceiver();
 const { contestants, stopServers } = await lineUp(process.env.PEERS?.split(','));
 try {

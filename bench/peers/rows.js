@@ -4,6 +4,7 @@ import { inParallel, order, scaled, summarise, text } from '../harness.js';
 import { nowMs } from './arrivals.js';
 
 export const CONCURRENCY = 64;
+const DEFAULT_CONCURRENCY = 16;
 const PRODUCERS = 256;
 const BATCH = 500;
 const BATCH_PRODUCERS = 2;
@@ -170,6 +171,13 @@ export const rows = {
   varied: throughput(
     'The same with nested orders of 0.2 to 2.2 KB, and random ids',
     singly(PRODUCERS, variedOrder),
+  ),
+  default: throughput(
+    `1 KB, at Lastword's default concurrency of ${DEFAULT_CONCURRENCY}`,
+    singly(PRODUCERS),
+    {
+      concurrency: DEFAULT_CONCURRENCY,
+    },
   ),
   handler: throughput('1 KB, to a handler in the same process', singly(PRODUCERS), { toHandler: true }),
   batches: throughput(`1 KB, in batches of ${BATCH} from ${BATCH_PRODUCERS} producers`, inBatches),

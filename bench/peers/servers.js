@@ -115,6 +115,11 @@ async function launch(program, args, options, readyText) {
     }
     closed.then(() => reject(new Error(`${program} did not start:\n${log}`)), reject);
   }).finally(() => clearTimeout(timer));
+  // The dynamic linker only warns, and the server would then be measured on a faster disk than the others.
+  if (log.includes('cannot be preloaded')) {
+    await stop();
+    throw new Error(`${program} did not load LD_PRELOAD:\n${log}`);
+  }
   return stop;
 }
 

@@ -10,10 +10,10 @@ import { CONCURRENCY, rows } from './rows.js';
 process.on('disconnect', () => process.exit(1));
 
 const { row, name, store, url } = JSON.parse(process.env.TRIAL);
-const { measure, toHandler, deduplicate } = rows[row];
+const { measure, toHandler, deduplicate, concurrency = CONCURRENCY } = rows[row];
 const contestant = await import(`./contestants/${name}.js`);
 
-const pool = new Pool(url, { connections: CONCURRENCY });
+const pool = new Pool(url, { connections: concurrency });
 
 /** By `dispatch`, which is the fastest way to use undici, and the one that Lastword takes. */
 const post = (body) =>
@@ -35,7 +35,7 @@ const post = (body) =>
 
 const arrivals = toHandler ? new Arrivals() : remoteArrivals;
 const target = toHandler ? { deliver: async (body) => arrivals.take(body) } : { url, deliver: post };
-const queue = await contestant.open({ store, ...target, concurrency: CONCURRENCY, deduplicate });
+const queue = await contestant.open({ store, ...target, concurrency, deduplicate });
 const result = await measure(queue, arrivals, contestant);
 await queue.close();
 process.send({ result }, () => process.exit());
