@@ -15,6 +15,7 @@ const quick = [
   'selectors',
   'event-loop',
   'startup',
+  'isolation',
 ];
 const long = ['peers', 'large-bodies', 'backlog', 'outage', 'history', 'console', 'soak'];
 const all = [...quick, ...long];
