@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Clock } from '../engine/clock.js';
+import type { Clock } from '../engine/base/clock.js';
 import { LastwordError } from '../model/errors.js';
 import type { Answer } from '../server/answer.js';
 import { refusal } from '../server/soap-in.js';
