@@ -47,7 +47,10 @@ const actions = [
   'startOver',
   'noteSuccessor',
   'reportFault',
+  'holdEntity',
+  'rejoinLine',
   'leaveLine',
+  'notifySequencer',
 ] as const;
 
 export type MessageState = (typeof messageStates)[number];
@@ -76,10 +79,9 @@ const fault = (kind: FaultKind) =>
 
 const supersedeIfStale = { guard: 'stale', target: 'superseded' } as const;
 
-const faultIfSpent = [
-  { guard: 'unrepeatable', ...fault('outcome_unknown') },
-  { guard: 'exhausted', ...fault('exhausted') },
-] as const;
+const faultIfUnrepeatable = { guard: 'unrepeatable', ...fault('outcome_unknown') } as const;
+
+const faultIfSpent = [faultIfUnrepeatable, { guard: 'exhausted', ...fault('exhausted') }] as const;
 
 /** A callback can overtake the answer to its request, or follow one that was lost. */
 const onCallback = {
@@ -106,13 +108,15 @@ export const messageMachine = setup({
     pending: {
       description: 'On disk, waiting for its due time, its turn in the entity, or a free slot.',
       on: {
-        dispatch: [{ guard: 'expired', ...fault('expired') }, { target: 'sending' }],
+        // One that may have left before a crash can have been applied, although it has no attempt.
+        dispatch: [{ guard: 'expired', ...fault('expired') }, faultIfUnrepeatable, { target: 'sending' }],
         ...whileWaiting,
       },
     },
     sending: {
-      description: 'An attempt is under way. This state is on disk before the request is on the wire.',
-      entry: 'startAttempt',
+      description:
+        'An attempt is under way. Before its request left, this state or a note that it may leave was on disk.',
+      entry: ['startAttempt', 'holdEntity'],
       on: {
         succeed: 'delivered',
         acknowledge: 'awaiting',
@@ -125,7 +129,7 @@ export const messageMachine = setup({
     awaiting: {
       description:
         'The receiver accepted it and will call back. It holds its entity, but no connection or slot.',
-      entry: 'setDeadline',
+      entry: ['setDeadline', 'notifySequencer'],
       on: {
         ...onCallback,
         timeOut: [supersedeIfStale, { guard: 'resend', target: 'retrying' }, fault('callback_timeout')],
@@ -134,7 +138,7 @@ export const messageMachine = setup({
     },
     retrying: {
       description: 'An attempt failed. It keeps its place in the entity and waits for the next one.',
-      entry: 'scheduleRetry',
+      entry: ['scheduleRetry', 'notifySequencer'],
       on: {
         // Settings may have changed, or the receiver's memory of the key run out, since the failure.
         dispatch: [{ guard: 'expired', ...fault('expired') }, ...faultIfSpent, { target: 'sending' }],
@@ -144,11 +148,15 @@ export const messageMachine = setup({
     },
     faulted: {
       description: 'A dead letter. It stays until it is redriven, cancelled or superseded.',
-      entry: 'reportFault',
+      entry: ['reportFault', 'notifySequencer'],
       on: {
-        redrive: { target: 'pending', actions: 'startOver' },
+        redrive: { target: 'pending', actions: ['startOver', 'rejoinLine'] },
         complete: { guard: 'unanswered', target: 'delivered', actions: 'clearFault' },
-        refuse: { guard: 'unanswered', ...fault('rejected') },
+        refuse: {
+          guard: 'unanswered',
+          target: 'faulted',
+          actions: [fault('rejected').actions, 'notifySequencer'],
+        },
         supersede: 'superseded',
         cancel: 'cancelled',
       },
@@ -156,17 +164,17 @@ export const messageMachine = setup({
     delivered: {
       description: 'The receiver took it.',
       type: 'final',
-      entry: 'leaveLine',
+      entry: ['leaveLine', 'notifySequencer'],
     },
     superseded: {
       description: 'A newer complete message replaced it.',
       type: 'final',
-      entry: ['noteSuccessor', 'leaveLine'],
+      entry: ['noteSuccessor', 'leaveLine', 'notifySequencer'],
     },
     cancelled: {
       description: 'An operator withdrew it.',
       type: 'final',
-      entry: ['leaveLine', 'sendFollowOn'],
+      entry: ['leaveLine', 'notifySequencer', 'sendFollowOn'],
     },
   },
 });

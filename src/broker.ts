@@ -1,12 +1,10 @@
-import type { MessageState } from '../machines/message.js';
-import { BulkCommand } from './commands/bulk.js';
 import { callBack } from './commands/callbacks.js';
 import { type DestinationControl, destinationControl } from './commands/destination-control.js';
+import { cancelMessages, redriveMessages, retryMessagesNow } from './commands/messages.js';
 import { SendQueue } from './commands/send-queue.js';
 import type { Engine } from './engine/engine.js';
-import type { Sequencer } from './engine/entity/sequencer.js';
-import { find } from './engine/inputs/find.js';
-import { cancel, decideOn, redrive, retryNow } from './engine/inputs/operator.js';
+import { blockedEntities, describeEntity, forget, standingAlerts } from './engine/inputs/entities.js';
+import { accept } from './engine/inputs/send.js';
 import {
   batch,
   blockedOptions,
@@ -17,9 +15,9 @@ import {
   redriveOptions,
   waitOptions,
 } from './input/arguments.js';
-import { listFilter, messageFilter, transitionFilter } from './input/filters.js';
-import { type Draft, draft, type Submission } from './input/submission.js';
-import { purge } from './maintenance/purge.js';
+import { type Criteria, listFilter, messageFilter, transitionFilter } from './input/filters.js';
+import { type Draft, draft } from './input/submission.js';
+import { purgeMessages } from './maintenance/purge.js';
 import type {
   BatchItem,
   BodyOf,
@@ -29,8 +27,9 @@ import type {
   SendOptions,
   Tally,
 } from './model/api.js';
+import { DeliveryError } from './model/delivery-error.js';
 import { entityText } from './model/entity.js';
-import { DeliveryError, mapBatch } from './model/errors.js';
+import { mapBatch } from './model/errors.js';
 import type {
   ListFilter,
   MessageFilter,
@@ -55,23 +54,13 @@ import type { FaultGroup } from './model/overview.js';
 import { checkBodySize, toPayload } from './model/payload.js';
 import type { Reply } from './model/reply.js';
 import { subscribe } from './model/subscription.js';
-import { search } from './queries/list.js';
-import {
-  blockedEntities,
-  describeEntity,
-  faultGroups,
-  loadMessage,
-  standingAlerts,
-  statsOf,
-  summarise,
-  toMessage,
-} from './queries/views.js';
+import { getMessage, listMessages } from './queries/messages.js';
+import { faultGroups, stats } from './queries/stats.js';
+import { toMessage } from './queries/views.js';
 import type { Waits } from './queries/waits.js';
 import type { Schedules } from './schedules/schedules.js';
-import type { Listening } from './server/listen.js';
-import type { Mount } from './server/mount.js';
+import type { Listening, Mount } from './server/handles.js';
 import type { ListenOptions, MountOptions } from './server/options.js';
-import { backUp } from './store/level/copy.js';
 import type { Feed } from './stream/feed.js';
 import type { BrokerEvents, Listener, Listeners } from './stream/listeners.js';
 import type { MachineStats } from './stream/machine-stats.js';
@@ -89,13 +78,21 @@ export interface BrokerParts {
   servers: Set<{ close(): Promise<void> }>;
 }
 
+/** Starts the HTTP API. The server builds on the broker, so the broker is given this and does not import it. */
+export interface Serving {
+  listen(broker: Broker, parts: BrokerParts, options: ListenOptions): Promise<Listening>;
+  mount(broker: Broker, parts: BrokerParts, options: MountOptions): Promise<Mount>;
+}
+
 /** What `openBroker` returns. `Broker<typeof destinations>` checks names and bodies, and a bare `Broker` is any. */
 export class Broker<out D extends Destinations = Destinations> implements AsyncDisposable {
   readonly #engine: Engine;
   readonly #parts: BrokerParts;
+  readonly #serving: Serving;
   readonly #queue: SendQueue;
 
-  constructor(parts: BrokerParts) {
+  constructor(parts: BrokerParts, serving: Serving) {
+    this.#serving = serving;
     this.#engine = parts.engine;
     this.#parts = parts;
     this.#queue = new SendQueue(parts.engine);
@@ -128,9 +125,9 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   ): Promise<Reply> {
     const { signal, ...sendOptions } = parseOptions(callOptions, options, 'call()');
     signal?.throwIfAborted();
-    const settled = await this.#queue.send([this.#draft(destination, body, sendOptions)], (submissions) =>
-      this.#parts.waits.settled((this.#accept(submissions)[0] as Receipt).id, signal),
-    );
+    const message = this.#draft(destination, body, sendOptions);
+    const send = async () => (await this.#store([message]))[0] as Receipt;
+    const settled = await this.#parts.waits.sent(message.id, send, signal);
     if (settled.summary.state !== 'delivered') throw new DeliveryError(toMessage(settled));
     return settled.reply as Reply;
   }
@@ -150,46 +147,40 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** `undefined` for an id that is unknown or past retention. */
   async get(id: string): Promise<Message | undefined> {
     parseOptions(messageId, id, 'get()');
-    const stored = await this.#engine.read(() => loadMessage(this.#engine.runtime, id));
+    const stored = await getMessage(this.#engine, id);
     return stored && toMessage(stored);
   }
 
   async list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {
     const listing = parseOptions(listFilter, filter, 'list()');
-    const page = async () => {
-      const { items, cursor } = await search(this.#engine, listing);
-      return { items: items.map((record) => summarise(this.#engine.runtime, record)), cursor };
-    };
-    return this.#queue.look(() => this.#engine.read(page));
+    return this.#queue.look(() => listMessages(this.#engine, listing));
   }
 
   /** An entity's marks, and what holds it. `undefined` for one that nothing is known of. */
-  entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
-    return this.#look(() => describeEntity(this.#sequencer(destination, key)));
+  async entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
+    return this.#queue.look(() => this.#engine.submit(describeEntity(destination, entityText(key))));
   }
 
   /** Also counts destinations that have messages in the store but are no longer configured. */
   stats(): Promise<Record<Name<D>, DestinationStats>> {
-    return this.#look(() =>
-      Object.fromEntries(this.#engine.destinations.map((each) => [each.name, statsOf(each)])),
-    ) as Promise<Record<Name<D>, DestinationStats>>;
+    return this.#queue.look(() => stats(this.#engine));
   }
 
   /** The dead letters, grouped by destination and cause. */
   faults(): Promise<FaultGroup[]> {
-    return this.#look(() => faultGroups(this.#engine.destinations));
+    return this.#queue.look(() => faultGroups(this.#engine));
   }
 
   /** Entities that a faulted message holds: up to `limit` (20) of each destination. */
   async blocked(options: { limit?: number } = {}): Promise<Entity[]> {
     const { limit } = parseOptions(blockedOptions, options, 'blocked()');
-    return this.#look(() => blockedEntities(this.#engine.destinations, limit));
+    return this.#queue.look(() => this.#engine.submit(blockedEntities(limit)));
   }
 
   /** The alerts that stand: up to `limit` (20) of each destination. */
   async stuck(options: { limit?: number } = {}): Promise<Alert[]> {
     const { limit } = parseOptions(blockedOptions, options, 'stuck()');
-    return this.#look(() => standingAlerts(this.#engine.destinations, limit));
+    return this.#queue.look(() => this.#engine.submit(standingAlerts(limit)));
   }
 
   /** Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. */
@@ -198,8 +189,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   cancel(filter: MessageFilter<Name<D>>): Promise<Tally>;
   async cancel(target: string | MessageFilter): Promise<Tally> {
     refuseUnset('cancel()', target);
-    if (typeof target !== 'string') return this.#bulk(target, 'cancel()', (bulk) => bulk.cancel());
-    return this.#single(target, (id) => cancel(this.#engine, id));
+    const messages = parseTarget(target, 'cancel()');
+    return this.#queue.after(() => cancelMessages(this.#engine, messages));
   }
 
   /** Gives faulted messages a fresh set of attempts. They keep their place, so cannot overwrite anything newer. */
@@ -208,17 +199,14 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     options: RedriveOptions = {},
   ): Promise<Tally> {
     const { newKey } = parseOptions(redriveOptions, options, 'redrive()');
-    const command = (id: string): void => redrive(this.#engine, id, newKey);
-    return typeof target === 'string'
-      ? this.#single(target, command)
-      : this.#bulk(target, 'redrive()', (bulk) => bulk.run(command));
+    const messages = parseTarget(target, 'redrive()');
+    return this.#queue.after(() => redriveMessages(this.#engine, messages, newKey));
   }
 
   /** Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. */
   async retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
-    const command = (id: string): void => retryNow(this.#engine, id);
-    if (typeof target === 'string') return this.#single(target, command);
-    return this.#bulk(target, 'retryNow()', (bulk) => bulk.run(command), ['pending', 'retrying']);
+    const messages = parseTarget(target, 'retryNow()');
+    return this.#queue.after(() => retryMessagesNow(this.#engine, messages));
   }
 
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
@@ -240,26 +228,26 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** Each schedule's last and next run, and what it has skipped. */
   schedules(): Promise<ScheduleStatus[]> {
-    return this.#look(() => this.#parts.schedules.status());
+    return this.#queue.look(() => this.#parts.schedules.status());
   }
 
   /** Removes settled messages and their bodies now. Faulted ones go only if `state` names them. */
   async purge(filter: MessageFilter<Name<D>>): Promise<Tally> {
     refuseUnset('purge()', filter);
     const criteria = parseOptions(messageFilter, filter, 'purge()');
-    return this.#queue.after(() => purge(this.#engine, criteria));
+    return this.#queue.after(() => purgeMessages(this.#engine, criteria));
   }
 
   /** Writes a consistent copy of the store into a new folder, while work goes on. The copy opens paused. */
   async backup(path: string | URL): Promise<void> {
     const target = parseOptions(folder, path, 'backup()');
-    await this.#look(() => {});
-    await this.#engine.read(() => backUp(this.#engine.ledger.store, target));
+    await this.#queue.look(() => this.#engine.flush());
+    await this.#engine.read((store) => store.backUp(target));
   }
 
   /** Resets an entity's version marks: whatever is sent next is newer than all that came before. */
-  forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
-    return this.#queue.after(() => this.#engine.decide(() => this.#sequencer(destination, key).forget()));
+  async forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
+    return this.#queue.after(() => this.#engine.submit(forget(destination, entityText(key))));
   }
 
   destination(name: Name<D>): DestinationControl {
@@ -287,15 +275,13 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   }
 
   /** Serves the HTTP API and the WebSocket stream on a port of their own. */
-  async listen(options: ListenOptions = {}): Promise<Listening> {
-    const { listen } = await import('./server/listen.js');
-    return listen(this, this.#parts, options);
+  listen(options: ListenOptions = {}): Promise<Listening> {
+    return this.#serving.listen(this, this.#parts, options);
   }
 
   /** The same routes, as handlers for the app's own server. */
-  async mount(options: MountOptions = {}): Promise<Mount> {
-    const { mount } = await import('./server/mount.js');
-    return mount(this, this.#parts, options);
+  mount(options: MountOptions = {}): Promise<Mount> {
+    return this.#serving.mount(this, this.#parts, options);
   }
 
   /** Waits up to `graceMs` (5 s) for attempts that are under way, then aborts them; they are retried on reopening. */
@@ -311,49 +297,15 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   #draft(name: string, body: unknown, options: unknown): Draft {
     this.#engine.assertOpen();
-    return draft(name, this.#engine.runtime.definition(name), body, options, this.#engine.clock.now());
+    return draft(name, this.#engine.definition(name), body, options, this.#engine.clock.now());
   }
 
   #store(drafts: Draft[]): Promise<Receipt[]> {
-    return this.#queue.send(drafts, (submissions) => {
-      const receipts = this.#accept(submissions);
-      return this.#engine.committed().then(() => receipts);
-    });
+    return this.#queue.send(drafts, (submissions) => this.#engine.submit(accept(submissions)));
   }
+}
 
-  #accept(submissions: Submission[]): Receipt[] {
-    return this.#engine.decideNow(() =>
-      this.#engine.runtime.intake.accept(mapBatch(submissions, (each) => this.#withRelatedKey(each))),
-    );
-  }
-
-  /** A follow-on operation names a message by its id, and the receiver knows it by its wire key. */
-  #withRelatedKey(submission: Submission): Submission {
-    const { relatesTo } = submission;
-    if (relatesTo === undefined || relatesTo.includes(':')) return submission;
-    return { ...submission, relatesTo: find(this.#engine, relatesTo)[0].key };
-  }
-
-  #look<Result>(query: () => Result): Promise<Result> {
-    return this.#queue.look(() => this.#engine.decide(query));
-  }
-
-  #sequencer(destination: string, key: unknown): Sequencer {
-    return this.#engine.destination(destination).peek(entityText(key));
-  }
-
-  #bulk(
-    filter: unknown,
-    where: string,
-    run: (bulk: BulkCommand) => Promise<Tally>,
-    byDefault: MessageState[] = ['faulted'],
-  ): Promise<Tally> {
-    const { state = byDefault, ...criteria } = parseOptions(messageFilter, filter, where);
-    return this.#queue.after(() => run(new BulkCommand(this.#engine, { ...criteria, state })));
-  }
-
-  async #single(id: string, command: (id: string) => void): Promise<Tally> {
-    await this.#queue.after(() => decideOn(this.#engine, [id], () => command(id)));
-    return { count: 1, refused: 0 };
-  }
+/** A command is about the message with an id, or about all that match a filter. */
+function parseTarget(target: unknown, where: string): string | Criteria {
+  return typeof target === 'string' ? target : parseOptions(messageFilter, target, where);
 }

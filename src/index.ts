@@ -11,7 +11,8 @@ export type { BrokerOptions } from './input/broker-options.js';
 export type { ScheduleOptions, Tick } from './input/schedules.js';
 export type { Selector } from './input/selectors.js';
 export type { BatchItem, CallbackFault, CallbackReceipt, SendOptions, Tally } from './model/api.js';
-export { DeliveryError, type ErrorCode, LastwordError } from './model/errors.js';
+export { DeliveryError } from './model/delivery-error.js';
+export { type ErrorCode, LastwordError } from './model/errors.js';
 export type * from './model/filters.js';
 export type { Alert, Failure, Health, Warning } from './model/health.js';
 export type {
@@ -44,8 +45,7 @@ export {
 } from './model/settings.js';
 export type { Version } from './model/version.js';
 export { openBroker } from './open.js';
-export type { Listening } from './server/listen.js';
-export type { Mount } from './server/mount.js';
+export type { Listening, Mount } from './server/handles.js';
 export type { ListenOptions, MountOptions, SenderOptions } from './server/options.js';
 export type { CallbackOptions, CancelledMessage } from './transports/callback-options.js';
 export type { Destination, DestinationOptions, Destinations } from './transports/destination.js';

@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
-import { Broker, type BrokerParts } from './broker.js';
+import { Broker, type BrokerParts, type Serving } from './broker.js';
 import { type Clock, systemClock } from './engine/base/clock.js';
-import { Engine } from './engine/engine.js';
-import type { Observer } from './engine/loop/runtime.js';
+import { Engine, type Observer } from './engine/engine.js';
 import { type BrokerOptions, checkBrokerOptions } from './input/broker-options.js';
 import { planSchedules } from './input/schedules.js';
 import { Retention } from './maintenance/retention.js';
@@ -10,9 +9,8 @@ import { StoreReopener } from './maintenance/store-reopener.js';
 import { StoreVerifier } from './maintenance/store-verifier.js';
 import { Waits } from './queries/waits.js';
 import { Schedules } from './schedules/schedules.js';
-import type { KeyValueStore } from './store/level/key-value.js';
-import { LevelDatabase } from './store/level/level-database.js';
-import { skipLostTransitions } from './store/level/restores.js';
+import { LevelStore } from './store/level/level-store.js';
+import type { Store } from './store/store.js';
 import { Feed } from './stream/feed.js';
 import { Listeners } from './stream/listeners.js';
 import { MachineStats } from './stream/machine-stats.js';
@@ -22,14 +20,21 @@ import type { Destinations } from './transports/destination.js';
 /** The world around a broker, which a test can replace. */
 export interface Surroundings {
   clock: Clock;
-  openStore(path: string): Promise<KeyValueStore>;
+  openStore(path: string): Promise<Store>;
   observer?: Observer;
   stepsPerRound?: number;
+  cacheBytes?: number;
 }
+
+/** The server is loaded only when it is asked for. */
+const serving: Serving = {
+  listen: async (...given) => (await import('./server/listen.js')).listen(...given),
+  mount: async (...given) => (await import('./server/mount.js')).mount(...given),
+};
 
 /** Opens the store at `path`, and carries on with whatever it holds. */
 export function openBroker<D extends Destinations>(given: BrokerOptions<D>): Promise<Broker<D>> {
-  return openIn({ clock: systemClock, openStore: LevelDatabase.open }, given);
+  return openIn({ clock: systemClock, openStore: LevelStore.open }, given);
 }
 
 export async function openIn<D extends Destinations>(
@@ -50,11 +55,15 @@ export async function openIn<D extends Destinations>(
   const home = resolve(path);
   const store = await openStore(home);
   try {
-    await skipLostTransitions(store);
-    const engine = new Engine(store, { clock, definitions: destinations, maxBacklog, callbackUrl, ...rest });
+    const engine = await Engine.open(store, {
+      clock,
+      definitions: destinations,
+      maxBacklog,
+      callbackUrl,
+      ...rest,
+    });
     const [feed, waits, listeners] = [new Feed(engine), new Waits(engine), new Listeners()];
-    await engine.start();
-    const schedules = engine.decideNow(() => new Schedules(engine, listeners, plans));
+    const schedules = new Schedules(engine, listeners, plans);
     const parts: BrokerParts = {
       engine,
       feed,
@@ -74,7 +83,7 @@ export async function openIn<D extends Destinations>(
       new Warnings(engine, (warning) => listeners.warn(warning)),
       new StoreReopener(engine, () => openStore(home)),
     );
-    return new Broker(parts);
+    return new Broker(parts, serving);
   } catch (error) {
     await store.close();
     throw error;

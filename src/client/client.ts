@@ -9,15 +9,9 @@ import type {
   SendOptions,
   Tally,
 } from '../model/api.js';
+import { DeliveryError } from '../model/delivery-error.js';
 import { entityText } from '../model/entity.js';
-import {
-  codeOf,
-  DeliveryError,
-  type ErrorCode,
-  invalidOption,
-  LastwordError,
-  mapBatch,
-} from '../model/errors.js';
+import { codeOf, type ErrorCode, invalidOption, LastwordError, mapBatch } from '../model/errors.js';
 import type { ListFilter, MessageFilter, RedriveOptions, WaitOptions } from '../model/filters.js';
 import { refuseUnset } from '../model/filters.js';
 import type { Alert } from '../model/health.js';

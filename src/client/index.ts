@@ -1,6 +1,7 @@
 export type { MessageState } from '../../machines/message.js';
 export type { BatchItem, CallbackFault, CallbackReceipt, SendOptions, Tally } from '../model/api.js';
-export { DeliveryError, type ErrorCode, LastwordError } from '../model/errors.js';
+export { DeliveryError } from '../model/delivery-error.js';
+export { type ErrorCode, LastwordError } from '../model/errors.js';
 export type * from '../model/filters.js';
 export type { Alert, Failure, Health } from '../model/health.js';
 export type {

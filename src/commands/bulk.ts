@@ -1,79 +1,75 @@
+import type { MessageState } from '../../machines/message.js';
 import type { Engine } from '../engine/engine.js';
-import { cancel, decideOn } from '../engine/inputs/operator.js';
-import { Snapshot } from '../engine/inputs/selection.js';
-import type { Interceptor } from '../engine/loop/runtime.js';
-import type { Criteria } from '../input/filters.js';
+import type { Command } from '../engine/inputs/find.js';
+import { Selection } from '../engine/inputs/selection.js';
 import type { Tally } from '../model/api.js';
-import { isRefusal } from '../model/errors.js';
-import { matches, search } from '../queries/list.js';
+import { isFinal } from '../model/message.js';
+import type { Criteria } from '../store/criteria.js';
 
 /** How many messages one commit of a bulk command takes. */
 const BULK_STEP = 64;
 
-/** A command on the messages that match at the moment when it is made, however they change while it runs. */
-export class BulkCommand {
-  readonly #engine: Engine;
-  readonly #criteria: Criteria;
-  readonly #asOf: Snapshot;
-  readonly #tally: Tally = { count: 0, refused: 0 };
-  /** Those that were dealt with out of turn or refused, so that none is counted twice. */
-  readonly #done = new Set<string>();
+type BulkCriteria = Criteria & { state: readonly MessageState[] };
 
-  constructor(engine: Engine, criteria: Criteria) {
-    engine.assertOpen();
-    this.#engine = engine;
-    this.#criteria = criteria;
-    this.#asOf = new Snapshot(engine);
-  }
+interface BulkOptions {
+  order?: 'oldest' | 'newest';
+  /** None of the messages may leave meanwhile, so one that is about to gets the command at once. */
+  intercepts?: boolean;
+  /** Awaited once the messages have been selected, before the first gets the command. */
+  prepare?: () => Promise<void>;
+}
 
-  /** Runs the command on each message, a commit at a time. */
-  async run(command: (id: string) => void, order: 'oldest' | 'newest' = 'oldest'): Promise<Tally> {
-    const engine = this.#engine;
-    let cursor: string | undefined;
-    do {
-      const listing = { ...this.#criteria, order, limit: Math.min(BULK_STEP, engine.stepsPerRound), cursor };
-      const page = await engine.read(() => search(engine, listing, this.#asOf));
-      const ids = page.items.map(({ id }) => id);
-      await decideOn(engine, ids, () => {
-        for (const id of ids) if (!this.#done.has(id)) this.#apply(command, id);
-      });
-      cursor = page.cursor;
-    } while (cursor !== undefined);
-    return this.#tally;
-  }
-
-  /**
-   * None of the messages may leave meanwhile, so one that is about to is cancelled then. The newest go first: a
-   * cancel that is cut short then leaves the start of an entity's line, and not its end without the start.
-   */
-  async cancel(): Promise<Tally> {
-    const { interceptors } = this.#engine.runtime;
-    const command = (id: string): void => cancel(this.#engine, id);
-    const intercept: Interceptor = (message) => {
-      const record = message.record();
-      if (this.#done.has(record.id) || !matches(record, this.#criteria, this.#asOf)) return false;
-      this.#done.add(record.id);
-      return this.#apply(command, record.id);
-    };
-    interceptors.add(intercept);
-    try {
-      return await this.run(command, 'newest');
-    } finally {
-      interceptors.delete(intercept);
+/** Runs a command on each message that matches at the moment of the call, a commit at a time. */
+export async function runInBulk(
+  engine: Engine,
+  criteria: BulkCriteria,
+  command: Command,
+  { order = 'oldest', intercepts = false, prepare }: BulkOptions = {},
+): Promise<Tally> {
+  const selection = await engine.submit(Selection.of(criteria, command, intercepts));
+  try {
+    await prepare?.();
+    for await (let arrivals of candidates(engine, selection, criteria, order)) {
+      while (arrivals.length > 0) {
+        const done = await Promise.all(arrivals.map((arrival) => engine.submit(selection.applyTo(arrival))));
+        arrivals = arrivals.filter((_, index) => !done[index]);
+      }
     }
+    return selection.tally;
+  } finally {
+    selection.end();
+  }
+}
+
+/** Pages of the arrival numbers that may be in the selection. */
+async function* candidates(
+  engine: Engine,
+  selection: Selection,
+  criteria: BulkCriteria,
+  order: 'oldest' | 'newest',
+): AsyncGenerator<number[]> {
+  const limit = Math.min(BULK_STEP, engine.stepsPerRound);
+  const byEntity = criteria.entity !== undefined;
+  if (!byEntity) {
+    const arrivals = selection.arrivalsIn(criteria.state);
+    if (order === 'newest') arrivals.reverse();
+    for (let start = 0; start < arrivals.length; start += limit)
+      yield [...arrivals.subarray(start, start + limit)];
   }
 
-  /** Returns false if the command was refused. */
-  #apply(command: (id: string) => void, id: string): boolean {
-    try {
-      command(id);
-      this.#tally.count++;
-      return true;
-    } catch (error) {
-      if (!isRefusal(error)) throw error;
-      this.#tally.refused++;
-      this.#done.add(id);
-      return false;
-    }
+  // The store knows only the present states. So it is asked for all of an entity's messages, or else for final ones.
+  const state = byEntity ? undefined : criteria.state.filter(isFinal);
+  const query = { ...criteria, state, order, limit, after: 0, before: selection.lastArrival + 1 };
+  for (let isMoreLeft = state?.length !== 0; isMoreLeft; ) {
+    const { items, hasMore } = await engine.read((store) => store.list(query));
+    const records = items.map(({ record }) => record);
+    const chosen = records.filter(
+      (record) => selection.includes(record) && (byEntity || selection.wasFinal(record)),
+    );
+    // Even a page with nothing to do takes a round, which lets the event loop run.
+    if (chosen.length === 0 && hasMore) await engine.flush();
+    yield chosen.map(({ arrival }) => arrival);
+    query[order === 'newest' ? 'before' : 'after'] = records.at(-1)?.arrival ?? 0;
+    isMoreLeft = hasMore;
   }
 }

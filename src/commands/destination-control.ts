@@ -1,9 +1,10 @@
 import type { DestinationState } from '../../machines/destination.js';
 import type { Engine } from '../engine/engine.js';
+import { configure, endSharedWaits, pause, resume } from '../engine/inputs/destination.js';
 import { endWaits } from '../engine/inputs/operator.js';
 import { parseOptions } from '../model/options.js';
 import { type Settings, type Tuning, tuningOptions } from '../model/settings.js';
-import { BulkCommand } from './bulk.js';
+import { runInBulk } from './bulk.js';
 
 export interface DestinationControl {
   readonly name: string;
@@ -30,20 +31,20 @@ export function destinationControl(engine: Engine, name: string): DestinationCon
     get settings() {
       return actor().settings;
     },
-    pause: () => engine.decide(() => actor().breaker.send('pause')),
-    resume: () => engine.decide(() => actor().breaker.send('resume')),
+    async pause() {
+      engine.apply(pause(name));
+      await engine.flush();
+    },
+    resume: () => engine.submit(resume(name, actor().pauses)),
     async retryNow() {
-      engine.decideNow(() => {
-        engine.runtime.definition(name);
-        actor().hurry();
-        actor().liftEntityHolds();
-      });
-      await new BulkCommand(engine, { destination: name, state: ['retrying'] }).run((id) =>
-        endWaits(engine, id),
-      );
+      await Promise.all([
+        engine.submit(endSharedWaits(name)),
+        runInBulk(engine, { destination: name, state: ['retrying'] }, endWaits),
+      ]);
     },
     configure(tuning) {
-      engine.decideNow(() => actor().configure(parseOptions(tuningOptions, tuning, 'configure()')));
+      engine.assertOpen();
+      engine.apply(configure(name, parseOptions(tuningOptions, tuning, 'configure()')));
       return actor().settings;
     },
   };

@@ -32,7 +32,7 @@ export class SendQueue {
     const read = () => finishInSlices(readAll(drafts));
     let ahead: Promise<unknown> | undefined;
     if (this.#last.size > 0) {
-      this.#engine.runtime.intake.checkLoad(this.#waitingBytes + bytes);
+      this.#engine.checkLoad(this.#waitingBytes + bytes);
       ahead = this.#endOf([COMMANDS, ...lanes()]);
     }
     const submissions = ahead ? ahead.then(read) : read();

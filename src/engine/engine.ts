@@ -1,21 +1,50 @@
+import type { DestinationState } from '../../machines/destination.js';
+import type { SequencerState } from '../../machines/sequencer.js';
 import { codeOf, isRecoverable, isRefusal, LastwordError, reasonOf } from '../model/errors.js';
 import type { Alert } from '../model/health.js';
 import type { Transition } from '../model/message.js';
-import { Archive } from '../store/level/archive.js';
-import type { KeyValueStore } from '../store/level/key-value.js';
-import type { Ledger } from '../store/level/ledger.js';
+import type { Settings } from '../model/settings.js';
+import { shrunk } from '../store/failures.js';
+import type { Restore } from '../store/records.js';
+import type { DestinationStatus, Head, MaintainedStore, QueryStore, Store } from '../store/store.js';
+import type { Destination } from '../transports/destination.js';
+import type { Transport } from '../transports/transport.js';
 import { STEPS_PER_ROUND } from './base/budget.js';
+import { CACHE_BYTES } from './base/cache.js';
 import type { Clock } from './base/clock.js';
+import type { CallbackEndpoint, Meter, Observer } from './base/context.js';
 import { SteadyClock } from './base/steady-clock.js';
-import type { Flight } from './destination/attempt.js';
-import type { DestinationActor } from './destination/destination-actor.js';
-import { type CallbackEndpoint, type Host, type Meter, type Observer, Runtime } from './loop/runtime.js';
+import type { RunningAttempt } from './destination/attempt.js';
+import { holdForHandler, recover } from './loop/recovery.js';
+import { type Host, type Input, Runtime } from './loop/runtime.js';
+
+export type { Step } from './base/chart.js';
+export type { CallbackEndpoint, Meter, Observer, Served } from './base/context.js';
 
 export interface EngineOptions extends Pick<Host, 'clock' | 'definitions' | 'maxBacklog'> {
   callbackUrl?: () => string;
   observer?: Observer;
   stepsPerRound?: number;
+  cacheBytes?: number;
 }
+
+/** A destination as it is in memory, which may be ahead of the store. */
+export interface DestinationView {
+  readonly name: string;
+  readonly state: DestinationState;
+  readonly settings: Settings;
+  readonly isConfigured: boolean;
+  readonly needsEndpoint: boolean;
+  readonly pauses: number;
+  readonly transport: Pick<Transport, 'readsSapLog'> | undefined;
+  readonly tallies: { readonly entities: ReadonlyMap<SequencerState, number> };
+  status(): DestinationStatus;
+}
+
+type Query<Result> = (store: QueryStore & MaintainedStore) => Result | Promise<Result>;
+
+/** An input that changes nothing. */
+const BARRIER: Input<void> = { decide() {} };
 
 /** Hears what the engine has done, once it is on disk. */
 export interface Audience {
@@ -30,8 +59,9 @@ export interface Audience {
 }
 
 /**
- * The callers' way to the runtime. After a failure, memory may be ahead of the disk, so the engine halts the runtime
- * and refuses work, until a restart has recovered a new one as after a crash.
+ * The one way into the engine: callers submit inputs, query the store, and hear of commits. After a failure, memory may
+ * be ahead of the disk, so the engine halts its runtime and refuses work, until a restart has recovered a new one as
+ * after a crash.
  */
 export class Engine implements Host {
   readonly clock: Clock;
@@ -39,52 +69,68 @@ export class Engine implements Host {
   readonly definitions: Host['definitions'];
   readonly maxBacklog: number;
   readonly stepsPerRound: number;
+  readonly cacheBytes: number;
   readonly observers: Observer[];
   readonly callbacks: CallbackEndpoint;
   readonly audience: Audience[] = [];
   meter: Meter | undefined;
   /** A restart replaces it, with all its actors. */
-  runtime: Runtime;
+  #runtime: Runtime;
   #closing: Promise<void> | undefined;
   #restarting: Promise<void> | undefined;
   #stopped: LastwordError | undefined;
   /** Handlers that a failure could not stop. They hold their entities across the restart. */
-  #survivors: Flight[] = [];
-  /** The last transition that the audience has heard. */
-  #heard: number;
+  #survivors: RunningAttempt[] = [];
+  #seq: number;
 
-  constructor(
-    store: KeyValueStore,
-    { clock, definitions, maxBacklog, callbackUrl, observer, stepsPerRound }: EngineOptions,
-  ) {
+  private constructor(store: Store, head: Head, options: EngineOptions) {
+    const { clock, observer } = options;
     this.clock = clock;
-    this.steady = new SteadyClock(clock, new Archive(store).counters().clock);
-    this.definitions = definitions;
-    this.maxBacklog = maxBacklog;
-    this.stepsPerRound = stepsPerRound ?? STEPS_PER_ROUND;
+    this.steady = new SteadyClock(clock, head.counters.clock);
+    this.definitions = options.definitions;
+    this.maxBacklog = options.maxBacklog;
+    this.stepsPerRound = options.stepsPerRound ?? STEPS_PER_ROUND;
+    this.cacheBytes = options.cacheBytes ?? CACHE_BYTES;
     this.observers = observer ? [observer] : [];
-    this.callbacks = { baseUrl: callbackUrl, servers: new Set() };
-    this.runtime = new Runtime(this, store);
-    this.#heard = this.ledger.counters.seq;
+    this.callbacks = { baseUrl: options.callbackUrl, servers: new Set() };
+    this.#runtime = new Runtime(this, store, head);
+    this.#seq = head.counters.seq;
   }
 
-  get ledger(): Ledger {
-    return this.runtime.ledger;
+  /** Recovers what the store holds. Delivery begins with the next turn of the event loop. */
+  static async open(store: Store, options: EngineOptions): Promise<Engine> {
+    const engine = new Engine(store, await store.head(), options);
+    await recover(engine.#runtime);
+    engine.#runtime.start();
+    return engine;
   }
 
-  get destinations(): DestinationActor[] {
-    return [...this.runtime.destinations.values()];
+  /** The last transition that is on disk, and that the audience has been told of. */
+  get seq(): number {
+    return this.#seq;
   }
 
-  /** One that is configured, or has messages in the store. */
-  destination(name: string): DestinationActor {
-    return this.runtime.destination(name);
+  get restores(): readonly Restore[] {
+    return this.#runtime.head.restores;
   }
 
-  /** Recovers. Delivery begins with the next turn of the event loop. */
-  async start(): Promise<void> {
-    await this.runtime.recover();
-    this.runtime.requestRound();
+  /** Whether the store has every transition that the inputs so far will cause at once. */
+  get isCurrent(): boolean {
+    return this.#runtime.loader.isEmpty && this.#runtime.data.counters.seq === this.#seq;
+  }
+
+  get destinations(): DestinationView[] {
+    return this.#runtime.destinations.all();
+  }
+
+  /** Throws unless the destination is configured, or has messages in the store. */
+  destination(name: string): DestinationView {
+    return this.#runtime.destinations.get(name);
+  }
+
+  /** Throws unless the destination is configured. */
+  definition(name: string): Destination<never> {
+    return this.#runtime.destinations.definition(name);
   }
 
   assertOpen(): void {
@@ -92,57 +138,59 @@ export class Engine implements Host {
     if (this.#closing) throw closed();
   }
 
-  /** Runs a caller's command now. It may refuse by throwing, but only before it has changed anything. */
-  decideNow<Result>(decide: () => Result): Result {
-    this.assertOpen();
-    return this.decideEvenIfClosing(decide);
+  /** Throws unless so many more bytes of messages may wait for the disk. */
+  checkLoad(bytes: number): void {
+    this.#runtime.admission.checkLoad(this.#runtime.loader.bytes + bytes);
+  }
+
+  /** Decides an input after all that were submitted before it, and resolves once the decision is on disk. */
+  submit<Result>(input: Input<Result>): Promise<Result> {
+    return this.#closing ? Promise.reject(this.#stopped ?? closed()) : this.submitEvenIfClosing(input);
   }
 
   /** For what cannot be asked for again, such as a callback. It counts until `close` makes its last commit. */
-  decideEvenIfClosing<Result>(decide: () => Result): Result {
-    if (this.#stopped) throw this.#stopped;
+  submitEvenIfClosing<Result>(input: Input<Result>): Promise<Result> {
+    return this.#stopped ? Promise.reject(this.#stopped) : this.#runtime.submit(input);
+  }
+
+  /** Decides an input that needs nothing loaded, now and ahead of any that wait. */
+  apply<Result>(input: Input<Result>): Result {
+    this.assertOpen();
     try {
-      const result = decide();
-      this.runtime.requestRound();
+      const result = input.decide(this.#runtime);
+      this.#runtime.requestRound();
       return result;
     } catch (error) {
       throw isRefusal(error) ? error : this.fail(error);
     }
   }
 
-  /** The same, resolving once the decision is on disk. */
-  async decide<Result>(decide: () => Result): Promise<Result> {
-    const result = this.decideNow(decide);
-    await this.committed();
-    return result;
+  /** Resolves once all that has been submitted or decided so far is on disk. */
+  flush(): Promise<void> {
+    return this.submit(BARRIER);
   }
 
-  /** Resolves once all that has been decided so far is on disk. */
-  committed(): Promise<void> {
-    return this.#stopped ? Promise.reject(this.#stopped) : this.runtime.committed();
-  }
-
-  /** Runs a query that changes nothing. Damage that it finds stops the engine too. */
-  async read<Result>(query: () => Result | Promise<Result>): Promise<Result> {
+  /** Queries the store. Damage that the query finds stops the engine too. */
+  async read<Result>(query: Query<Result>): Promise<Result> {
     this.assertOpen();
-    return this.finishRead(query);
+    return this.readEvenIfClosing(query);
   }
 
   /** The same, for a caller who was already waiting when `close` began. */
-  async finishRead<Result>(query: () => Result | Promise<Result>): Promise<Result> {
-    const { runtime } = this;
+  async readEvenIfClosing<Result>(query: Query<Result>): Promise<Result> {
+    const runtime = this.#runtime;
     try {
-      return await query();
+      return await query(runtime.store);
     } catch (error) {
       if (isRefusal(error)) throw error;
       if (this.#stopped) throw this.#stopped;
       // A query that a restart has cut off says nothing of the store as it is now.
-      throw error instanceof LastwordError && runtime === this.runtime ? this.fail(error) : error;
+      throw error instanceof LastwordError && runtime === this.#runtime ? this.fail(error) : error;
     }
   }
 
   announce(transitions: Transition[], alerts: Alert[] = []): void {
-    this.#heard += transitions.length;
+    this.#seq = transitions.at(-1)?.seq ?? this.#seq;
     // Every listener and reader is handed the same objects.
     for (const transition of transitions) Object.freeze(transition);
     for (const listener of this.audience) listener.committed?.(transitions, alerts);
@@ -150,11 +198,11 @@ export class Engine implements Host {
 
   fail(error: unknown): LastwordError {
     if (this.#stopped) return this.#stopped;
-    this.#survivors = this.destinations.flatMap((each) => each.runningHandlers());
+    this.#survivors = this.#runtime.destinations.all().flatMap((each) => each.runningHandlers());
     return this.#stop(failureOf(error));
   }
 
-  restart(openStore: () => Promise<KeyValueStore>): Promise<void> {
+  restart(openStore: () => Promise<Store>): Promise<void> {
     if (this.#closing) return Promise.reject(closed());
     this.#restarting = this.#restart(openStore).catch((error) => {
       throw this.#stayStopped(error);
@@ -167,29 +215,42 @@ export class Engine implements Host {
     return this.#closing;
   }
 
-  async #restart(openStore: () => Promise<KeyValueStore>): Promise<void> {
-    const failed = this.runtime;
+  async #restart(openStore: () => Promise<Store>): Promise<void> {
+    const failed = this.#runtime;
     await failed.release();
     const store = await openStore();
     try {
-      this.runtime = new Runtime(this, store);
-      for (const each of this.destinations) each.settings = failed.destination(each.name).settings;
-      this.announce(await this.ledger.archive.transitionsAfter(this.#heard));
-      // A store can open on a disk that still takes no writes.
-      await store.batch().commit();
-      await this.runtime.recover();
+      const head = await store.head();
+      this.#runtime = new Runtime(this, store, head);
+      for (const each of this.#runtime.destinations.all())
+        each.settings = failed.destinations.get(each.name).settings;
+      await this.#announceUnheard(store, head.counters.seq);
+      await this.#runtime.checkWritable();
+      await recover(this.#runtime);
       if (this.#closing) throw closed();
     } catch (error) {
-      this.runtime.halt(failureOf(error));
+      this.#runtime.halt(failureOf(error));
       await store.close();
       throw error;
     }
     this.#stopped = undefined;
-    this.runtime.input(() => {
-      for (const flight of this.#survivors.splice(0))
-        flight.holdAgain(this.destination(flight.record.destination));
-      for (const listener of this.audience) listener.restarted?.();
+    this.#runtime.start();
+    this.apply({
+      decide: (runtime) => {
+        for (const attempt of this.#survivors.splice(0)) holdForHandler(runtime, attempt);
+        for (const listener of this.audience) listener.restarted?.();
+      },
     });
+  }
+
+  /** The commit that failed may have reached the disk all the same. */
+  async #announceUnheard(store: Store, lastSeq: number): Promise<void> {
+    if (lastSeq < this.#seq) throw shrunk(this.#seq, lastSeq);
+    for (;;) {
+      const transitions = await store.transitionsAfter(this.#seq);
+      if (transitions.length === 0) return;
+      this.announce(transitions);
+    }
   }
 
   /** A restart has failed, and its cause takes the place of the first. Only damage is news to the audience. */
@@ -205,18 +266,18 @@ export class Engine implements Host {
   async #close(graceMs: number): Promise<void> {
     // A failure is reported to the audience, and the store must be released all the same.
     if (!this.#stopped) {
-      const windDown = this.runtime.windDown(graceMs).catch(() => {});
+      const windDown = this.#runtime.windDown(graceMs).catch(() => {});
       await Promise.all([windDown, ...this.audience.map((listener) => listener.closing?.())]);
     }
     // Closing takes the place of a failure, so that nobody waits for a recovery.
     this.#stop(closed());
     await this.#restarting?.catch(() => {});
-    await this.runtime.release();
+    await this.#runtime.release();
   }
 
   #stop(reason: LastwordError): LastwordError {
     this.#stopped = reason;
-    this.runtime.halt(reason);
+    this.#runtime.halt(reason);
     for (const listener of this.audience) listener.stopped?.(reason);
     return reason;
   }

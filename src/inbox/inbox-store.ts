@@ -1,6 +1,6 @@
 import type { Clock } from '../engine/base/clock.js';
+import { CommitLoop } from '../engine/base/commit-loop.js';
 import { SteadyClock } from '../engine/base/steady-clock.js';
-import { CommitLoop } from '../engine/loop/commit-loop.js';
 import { LastwordError } from '../model/errors.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import { sortable, under } from '../store/level/keys.js';

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { keyText, newEntityText } from '../model/entity.js';
 import { invalidOption, LastwordError } from '../model/errors.js';
 import { type Headers, invalidHeader, isCredential, normaliseHeaders } from '../model/headers.js';
+import { newId } from '../model/id.js';
 import { limits } from '../model/limits.js';
 import { duration, options, parseOptions, time } from '../model/options.js';
 import {
@@ -21,6 +22,7 @@ import { type Selected, type SelectionRules, select } from './selectors.js';
 
 /** A message that has passed every check that needs no knowledge of other messages. */
 export interface Submission {
+  id: string;
   destination: string;
   payload: Payload;
   entity?: string;
@@ -64,6 +66,7 @@ export const sendOptions = options({
 
 /** A message whose body has still to be parsed. Later changes to the sender's objects have no effect on it. */
 export interface Draft {
+  id: string;
   destination: string;
   footprint: number;
   reading: Work<Submission>;
@@ -102,6 +105,7 @@ export function draft(
   // Selectors on a JSON value run at once: they read the sender's own object, which may change after `send` returns.
   const isValue = payload.format === 'json' && !(body instanceof RawBody);
   const submission: Submission = {
+    id: newId(),
     destination: name,
     payload,
     entity: givenKeys.entity,
@@ -117,6 +121,7 @@ export function draft(
     relatesTo,
   };
   return {
+    id: submission.id,
     destination: name,
     footprint: footprintOf(submission),
     reading: complete(submission, isValue ? finishNow(selecting) : selecting, destination, body),

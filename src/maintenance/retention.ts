@@ -1,16 +1,11 @@
-import { Budget } from '../engine/base/budget.js';
 import type { Audience, Engine } from '../engine/engine.js';
-import { erase, reclaim } from '../engine/inputs/erase.js';
-import { findRecord } from '../engine/inputs/find.js';
-import { arrivalOf } from '../model/id.js';
-import { isFinal, type Transition } from '../model/message.js';
-import type { DatedRun } from '../store/level/journal-chunks.js';
-import { RunDates } from '../store/level/journal-dates.js';
+import { expire } from '../engine/inputs/erase.js';
+import type { Transition } from '../model/message.js';
 
 /** How many transitions one commit removes at most. */
 const STEP = 500;
-/** A compaction has a fixed cost, so it waits until it has this much to give back, or has waited this long. */
-const RECLAIM = { bytes: 64 * 1024 * 1024, afterMs: 7 * 24 * 3_600_000 };
+/** To reclaim has a fixed cost, so the store waits until it has enough to give back, but no longer than this. */
+const RECLAIM_WITHIN_MS = 7 * 24 * 3_600_000;
 /** Once the broker closes, a sweep starts no step after the first of these, and is not waited for after the second. */
 const CLOSING_MS = { lastStep: 500, limit: 3000 };
 
@@ -73,62 +68,28 @@ export class Retention implements Audience {
 
   async #sweep(): Promise<void> {
     const engine = this.#engine;
-    const { archive, counters } = engine.ledger;
     const now = engine.steady.now();
-    const dates = await engine.finishRead(() => new RunDates(archive));
-    let runs: DatedRun[] = [];
+    let left: Transition[] = [];
+    let chunkEnds = new Set<number>();
     while (!this.#isTimeUp()) {
-      await this.#reclaimIfDue();
-      if (runs.length === 0) runs = await engine.finishRead(() => archive.datedJournal(counters.trimmed));
-      const [oldest] = runs;
-      if (!oldest) return;
-      if (dates.dateOf(oldest, now) === undefined) {
-        await engine.finishRead(() => dates.lookAhead(oldest, now));
-        await this.#decide(() => engine.ledger.putRunDates(dates.record));
+      await engine.readEvenIfClosing(async (store) => {
+        if (store.isReclaimDue(engine.steady.now())) await store.reclaim(this.#isTimeUp);
+      });
+      if (left.length === 0) {
+        const chunks = await engine.readEvenIfClosing((store) =>
+          store.expiredChunks(now - this.#retentionMs, now),
+        );
+        if (chunks.length === 0) return;
+        left = chunks.flatMap(({ transitions }) => transitions);
+        chunkEnds = new Set(chunks.map(({ transitions }) => (transitions.at(-1) as Transition).seq));
       }
-      if (!this.#isExpired(dates.dateOf(oldest, now), now)) return;
-      await this.#decide(() => this.#removeSome(runs, dates, now));
+      const transitions = left.slice(0, Math.min(STEP, engine.stepsPerRound));
+      left.splice(
+        0,
+        await engine.submitEvenIfClosing(
+          expire({ transitions, chunkEnds, reclaimBy: now + RECLAIM_WITHIN_MS }),
+        ),
+      );
     }
-  }
-
-  async #reclaimIfDue(): Promise<void> {
-    const { bytes, dueAt = Number.POSITIVE_INFINITY } = this.#engine.ledger.garbage;
-    if (bytes >= RECLAIM.bytes || dueAt <= this.#engine.steady.now())
-      await reclaim(this.#engine, this.#isTimeUp);
-  }
-
-  #decide(decide: () => void): Promise<void> {
-    this.#engine.decideEvenIfClosing(decide);
-    return this.#engine.committed();
-  }
-
-  #isExpired(at: number | undefined, now: number): at is number {
-    return at !== undefined && at <= now - this.#retentionMs;
-  }
-
-  /** Takes from `runs` what it has dealt with. A run can take several commits, and leaves the journal with the last. */
-  #removeSome(runs: DatedRun[], dates: RunDates, now: number): void {
-    const { ledger, stepsPerRound } = this.#engine;
-    const budget = new Budget(ledger, Math.min(STEP, stepsPerRound));
-    for (let run = runs[0]; run && !budget.isSpent; run = runs[0]) {
-      const at = dates.dateOf(run, now);
-      if (!this.#isExpired(at, now)) break;
-      const transition = run.transitions.shift() as Transition;
-      budget.spend(() => this.#remove(transition));
-      if (run.transitions.length > 0) continue;
-      runs.shift();
-      ledger.trim(run.firstSeq, transition.seq);
-      if (run.steadyAt === undefined) ledger.putRunDates(dates.removed(at));
-    }
-    ledger.garbage.reclaimBy(now + RECLAIM.afterMs);
-  }
-
-  #remove({ id, destination, to }: Transition): void {
-    if (!isFinal(to)) return;
-    const { ledger } = this.#engine;
-    const record = findRecord(ledger, id);
-    const key = record ? record.idempotencyKey : ledger.takeOrphan(arrivalOf(id));
-    if (key !== undefined) ledger.putIdempotency(destination, key, undefined);
-    if (record) erase(this.#engine, record);
   }
 }

@@ -1,6 +1,6 @@
 import type { Audience, Engine } from '../engine/engine.js';
 import { isRecoverable, type LastwordError } from '../model/errors.js';
-import type { KeyValueStore } from '../store/level/key-value.js';
+import type { Store } from '../store/store.js';
 
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 30_000;
@@ -8,12 +8,12 @@ const LONGEST_WAIT_MS = 30_000;
 /** Reopens the store after a failed write, until that works. A full disk then needs only room, not a restart. */
 export class StoreReopener implements Audience {
   readonly #engine: Engine;
-  readonly #openStore: () => Promise<KeyValueStore>;
+  readonly #openStore: () => Promise<Store>;
   #waitMs = FIRST_WAIT_MS;
   #failedAt = Number.NEGATIVE_INFINITY;
   #cancelTimer: (() => void) | undefined;
 
-  constructor(engine: Engine, openStore: () => Promise<KeyValueStore>) {
+  constructor(engine: Engine, openStore: () => Promise<Store>) {
     this.#engine = engine;
     this.#openStore = openStore;
   }
@@ -26,13 +26,13 @@ export class StoreReopener implements Audience {
 
   #tryLater(): void {
     const { clock } = this.#engine;
-    // Each revival may cost the messages in flight an attempt, so a disk that keeps filling is tried less often.
+    // Each reopening may cost the messages in flight an attempt, so a disk that keeps filling is tried less often.
     const isRepeat = clock.monotonic() - this.#failedAt <= 2 * LONGEST_WAIT_MS;
     this.#waitMs = isRepeat ? Math.min(2 * this.#waitMs, LONGEST_WAIT_MS) : FIRST_WAIT_MS;
     this.#failedAt = clock.monotonic();
-    const revive = () =>
+    const reopen = () =>
       this.#engine.restart(this.#openStore).catch((error) => isRecoverable(error) && this.#tryLater());
     // Not in the background: this may be all that keeps a process with a backlog alive.
-    this.#cancelTimer = clock.setTimer(this.#waitMs, revive);
+    this.#cancelTimer = clock.setTimer(this.#waitMs, reopen);
   }
 }

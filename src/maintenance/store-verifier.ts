@@ -24,7 +24,7 @@ export class StoreVerifier implements Audience {
   async #step(): Promise<void> {
     const engine = this.#engine;
     // A step fails only when the engine has stopped, and the engine reports that itself.
-    const isMoreLeft = await engine.read(() => engine.ledger.store.verifyMore?.()).catch(() => false);
+    const isMoreLeft = await engine.read((store) => store.verifyMore()).catch(() => false);
     if (isMoreLeft) this.#cancelTimer = engine.clock.setTimer(PAUSE_MS, () => this.#step(), true);
   }
 }

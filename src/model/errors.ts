@@ -1,5 +1,3 @@
-import type { Message } from './message.js';
-
 /** Every code that a `LastwordError` can carry. They are stable: programs may switch on them. */
 export const errorCodes = [
   'invalid_option',
@@ -56,10 +54,13 @@ export class LastwordError extends Error {
 }
 
 /** Maps the messages of a batch, and says in a refusal which of them it is about. */
-export function mapBatch<Item, Result>(items: readonly Item[], each: (item: Item) => Result): Result[] {
+export function mapBatch<Item, Result>(
+  items: readonly Item[],
+  each: (item: Item, index: number) => Result,
+): Result[] {
   return items.map((item, index) => {
     try {
-      return each(item);
+      return each(item, index);
     } catch (error) {
       throw items.length === 1 ? error : inBatch(index, error);
     }
@@ -82,30 +83,6 @@ export function isRefusal(error: unknown): error is LastwordError {
 /** Whether the broker tries to recover from this by itself. */
 export function isRecoverable(error: unknown): boolean {
   return codeOf(error) === 'store_failed' || codeOf(error) === 'broker_failed';
-}
-
-/** Thrown by `call` when the message settles without being delivered. */
-export class DeliveryError extends LastwordError {
-  override readonly name: string = 'DeliveryError';
-  /** The message as it settled. (`message` is the error's text, as on every `Error`.) */
-  readonly settled: Message;
-  readonly fault: Message['fault'];
-  readonly reply: Message['reply'];
-
-  constructor(settled: Message) {
-    super(
-      'not_delivered',
-      `Message ${settled.id} to ${quote(settled.destination)} ${describeEnding(settled)}`,
-    );
-    this.settled = settled;
-    this.fault = settled.fault;
-    this.reply = settled.reply;
-  }
-}
-
-function describeEnding({ state, fault, supersededBy }: Message): string {
-  if (state === 'faulted' && fault) return `faulted (${fault.kind}): ${quote(fault.reason, 300)}`;
-  return supersededBy ? `was superseded by ${supersededBy}.` : `was ${state}.`;
 }
 
 /** Shows a user's value in an error: bounded, and with control characters escaped. */
@@ -133,6 +110,13 @@ export function codeOf(error: unknown): string | undefined {
 export function notAnId(given: unknown): string {
   const hint = given === undefined || given instanceof Promise ? '. Was send() awaited?' : '';
   return `expected the id of a message${hint}`;
+}
+
+export function unknownMessage(id: unknown): LastwordError {
+  return new LastwordError(
+    'unknown_message',
+    `There is no message ${quote(id)}. The id is wrong, or the message is past retention.`,
+  );
 }
 
 export function invalidOption(where: string, problem: string): LastwordError {

@@ -1,16 +1,25 @@
 import { customAlphabet } from 'nanoid';
 
-const randomPart = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', 14);
+export const RANDOM_ID_LENGTH = 14;
+const TIME_LENGTH = 8;
+const IDS_PER_TIME = 16;
+
+const randomPart = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', RANDOM_ID_LENGTH);
+
+let time = 0;
+let timePart = '';
+let idsLeft = 0;
 
 /**
- * An id starts with the message's arrival number, which is its key in the store, so it needs no index.
- * The random part keeps ids unguessable, and distinct across stores and restores.
+ * An id starts with a time, which sixteen ids in a row share, so that a store can index them together. The random
+ * part keeps ids unguessable, and distinct across senders, stores and restores.
  */
-export function newId(arrival: number): string {
-  return `${arrival.toString(36)}-${randomPart()}`;
-}
-
-/** `NaN` for text that is not an id. */
-export function arrivalOf(id: string): number {
-  return Number.parseInt(id, 36);
+export function newId(): string {
+  if (idsLeft === 0) {
+    time = Math.max(time + 1, Date.now());
+    timePart = time.toString(36).padStart(TIME_LENGTH, '0');
+    idsLeft = IDS_PER_TIME;
+  }
+  idsLeft--;
+  return timePart + randomPart();
 }

@@ -1,12 +1,11 @@
-import type { Sleeper } from '../engine/base/scheduler.js';
 import type { Engine } from '../engine/engine.js';
-import { findRecord } from '../engine/inputs/find.js';
-import type { Runtime } from '../engine/loop/runtime.js';
+import { type ScheduleSlot, scheduleSlot } from '../engine/inputs/schedule.js';
+import { accept } from '../engine/inputs/send.js';
 import type { Plan } from '../input/schedules.js';
 import { draft, type Submission } from '../input/submission.js';
 import { withoutContext } from '../model/context.js';
 import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/errors.js';
-import { isSettled, type Receipt, type ScheduleStatus, type Skip } from '../model/message.js';
+import { isSettled, type ScheduleStatus, type Skip } from '../model/message.js';
 import { finishInSlices } from '../model/work.js';
 import type { ScheduleRecord } from '../store/records.js';
 import type { Listeners } from '../stream/listeners.js';
@@ -25,25 +24,22 @@ export class Schedule {
   readonly #engine: Engine;
   readonly #listeners: Listeners;
   readonly #plan: Plan;
-  /** A restart of the engine brings a new runtime, and new schedules with it. */
-  readonly #runtime: Runtime;
-  readonly #alarm: Sleeper;
+  readonly #slot: ScheduleSlot;
+  /** A restart of the engine has made a new schedule in its place. */
+  isReplaced = false;
   #openedAt: number;
   #record: ScheduleRecord;
 
-  /** To be made in a decision. */
   constructor(engine: Engine, listeners: Listeners, plan: Plan) {
     this.#engine = engine;
-    this.#runtime = engine.runtime;
     this.#listeners = listeners;
     this.#plan = plan;
     this.#openedAt = engine.clock.now();
-    // It fails only when the engine has stopped, which the engine reports itself.
-    this.#alarm = engine.runtime.scheduler.dates.alarm(() =>
-      queueMicrotask(() => this.#tick().catch(() => {})),
-    );
+    // A tick fails only when the engine has stopped, which the engine reports itself.
+    const onDue = () => queueMicrotask(() => this.#tick().catch(() => {}));
+    this.#slot = engine.apply(scheduleSlot(plan.name, onDue));
     const timetable = `${plan.cron} ${plan.timeZone}`;
-    const stored = engine.ledger.schedule(plan.name);
+    const { stored } = this.#slot;
     const floor = stored?.timetable === timetable ? 0 : this.#openedAt;
     this.#record = { skipped: 0, skips: [], through: 0, ...stored, timetable };
     this.#advance({ through: Math.max(floor, this.#record.through) });
@@ -57,18 +53,17 @@ export class Schedule {
   followClock(): void {
     const now = this.#engine.clock.now();
     const { through, rewoundFrom = [] } = this.#record;
-    const isTicking = this.#alarm.wakeAt === undefined;
-    if (through - now <= MAX_SET_BACK_MS || isTicking) return;
+    if (through - now <= MAX_SET_BACK_MS || !this.#slot.isArmed) return;
     this.#openedAt = now - ON_TIME_MS;
-    this.#runtime.input(() =>
-      this.#advance({ through: this.#openedAt, rewoundFrom: [...rewoundFrom, through].slice(-REWINDS_KEPT) }),
-    );
+    this.#advance({ through: this.#openedAt, rewoundFrom: [...rewoundFrom, through].slice(-REWINDS_KEPT) });
   }
 
-  status(): ScheduleStatus {
+  /** The engine has to be flushed first, or the last run may not be in the store yet. */
+  async status(): Promise<ScheduleStatus> {
     const { name, destination, cron, timeZone, next } = this.#plan;
     const { lastRun, through, skipped, skips } = this.#record;
-    const state = lastRun && findRecord(this.#engine.ledger, lastRun.id)?.state;
+    const state =
+      lastRun && (await this.#engine.readEvenIfClosing((store) => store.record(lastRun.id)))?.state;
     return {
       name,
       destination,
@@ -82,6 +77,7 @@ export class Schedule {
   }
 
   async #tick(): Promise<void> {
+    this.#engine.assertOpen();
     const { next, latest, missed, overlap } = this.#plan;
     const now = this.#engine.clock.now();
     const { through, rewoundFrom = [] } = this.#record;
@@ -92,14 +88,18 @@ export class Schedule {
 
     // It was the set-back that was wrong, and the ticks that the clock has now jumped over were dealt with before.
     const regained = Math.max(...rewoundFrom.filter((time) => time <= now));
-    if (isMissed(at) && at <= regained)
-      return this.#engine.decide(() => this.#advance({ through: regained }));
+    if (isMissed(at) && at <= regained) return this.#advance({ through: regained });
     if (missed === 'all' && isMissed(at)) return this.#run(at);
     if (missed === 'skip' && isMissed(newest))
       return this.#skip('missed', newest, this.#count(at, newest + 1));
     if (at < newest) return this.#skip('missed', latest(newest - 1) ?? at, this.#count(at, newest));
-    const state = this.#engine.decideNow(() => this.status()).lastRun?.state;
-    return overlap === 'skip' && state && !isSettled(state) ? this.#skip('overlap', at, 1) : this.#run(at);
+    return overlap === 'skip' && (await this.#isRunning()) ? this.#skip('overlap', at, 1) : this.#run(at);
+  }
+
+  async #isRunning(): Promise<boolean> {
+    if (!this.#engine.isCurrent) await this.#engine.flush();
+    const state = (await this.status()).lastRun?.state;
+    return state !== undefined && !isSettled(state);
   }
 
   async #run(at: number): Promise<void> {
@@ -111,14 +111,13 @@ export class Schedule {
       const { reading } = draft(destination, definition, value, { entity, headers }, engine.clock.now());
       submission = await finishInSlices(reading);
     } catch (error) {
-      return engine.runtime === this.#runtime ? this.#fail(at, error) : undefined;
+      return this.isReplaced ? undefined : this.#fail(at, error);
     }
-    if (engine.runtime !== this.#runtime) return;
+    if (this.isReplaced) return;
     try {
-      await engine.decide(() => {
-        const [{ id }] = engine.runtime.intake.accept([submission]) as [Receipt];
-        this.#advance({ through: at, lastRun: { at, id } });
-      });
+      await engine.submit(
+        accept([submission], () => this.#advance({ through: at, lastRun: { at, id: submission.id } })),
+      );
     } catch (error) {
       if (!isRefusal(error) || codeOf(error) === 'broker_closed') throw error;
       await this.#fail(at, error);
@@ -151,16 +150,15 @@ export class Schedule {
   async #skip(reason: Skip['reason'], at: number, count: number): Promise<void> {
     const skip: Skip = Object.freeze({ schedule: this.#plan.name, at, reason, count });
     const { skipped, skips } = this.#record;
-    await this.#engine.decide(() =>
-      this.#advance({ through: at, skipped: skipped + count, skips: [...skips, skip].slice(-SKIPS_KEPT) }),
-    );
+    this.#engine.assertOpen();
+    this.#advance({ through: at, skipped: skipped + count, skips: [...skips, skip].slice(-SKIPS_KEPT) });
+    await this.#engine.flush();
     this.#listeners.skipped(skip);
   }
 
   #advance(change: Partial<ScheduleRecord>): void {
     this.#record = { ...this.#record, ...change };
-    this.#runtime.ledger.putSchedule(this.#plan.name, this.#record);
-    this.#runtime.scheduler.dates.set(this.#alarm, this.#plan.next(this.#record.through));
+    this.#slot.save(this.#record, this.#plan.next(this.#record.through));
   }
 
   /** The ticks from `first` up to, and without, `end`. */

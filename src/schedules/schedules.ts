@@ -6,11 +6,12 @@ import { Schedule } from './schedule.js';
 
 /** All of a broker's schedules. A restart makes them anew, from what is on disk. */
 export class Schedules implements Audience {
+  readonly #engine: Engine;
   readonly #start: () => Schedule[];
   #schedules: Schedule[];
 
-  /** To be made in a decision. */
   constructor(engine: Engine, listeners: Listeners, plans: Plan[]) {
+    this.#engine = engine;
     this.#start = () => plans.map((plan) => new Schedule(engine, listeners, plan));
     this.#schedules = this.#start();
   }
@@ -20,10 +21,12 @@ export class Schedules implements Audience {
   }
 
   restarted(): void {
+    for (const schedule of this.#schedules) schedule.isReplaced = true;
     this.#schedules = this.#start();
   }
 
-  status(): ScheduleStatus[] {
-    return this.#schedules.map((schedule) => schedule.status());
+  async status(): Promise<ScheduleStatus[]> {
+    await this.#engine.flush();
+    return Promise.all(this.#schedules.map((schedule) => schedule.status()));
   }
 }

@@ -2,6 +2,7 @@ import type { EventEmitter } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Broker, BrokerParts } from '../broker.js';
+import { serveCallbacks } from '../engine/inputs/destination.js';
 import { LastwordError, quote } from '../model/errors.js';
 import { Access, type Requirement } from './access.js';
 import { type Answer, write } from './answer.js';
@@ -53,7 +54,7 @@ export class Api implements Site {
   open(port?: number): void {
     this.port = port;
     const { engine, servers } = this.parts;
-    engine.decideNow(() => engine.callbacks.servers.add(this));
+    engine.apply(serveCallbacks(this));
     servers.add(this);
     if (!this.#onlyCallbacks) metricsOf(engine);
   }

@@ -5,15 +5,8 @@ import type { Broker, BrokerParts } from '../broker.js';
 import { LastwordError, reasonOf } from '../model/errors.js';
 import { parseOptions } from '../model/options.js';
 import { Api } from './api.js';
+import type { Listening } from './handles.js';
 import { type ListenOptions, listenOptions } from './options.js';
-
-export interface Listening {
-  /** The origin, such as `http://127.0.0.1:7447`. */
-  readonly url: string;
-  readonly token: string;
-  /** Closing the broker does this too. */
-  close(): Promise<void>;
-}
 
 /** How long a request that is still being read or answered may delay `close`. */
 const DRAIN_MS = 500;

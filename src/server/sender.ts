@@ -1,11 +1,11 @@
 import { createHash, scryptSync } from 'node:crypto';
 import { nanoid } from 'nanoid';
 import type { Engine } from '../engine/engine.js';
-import { findRecord, unknownMessage } from '../engine/inputs/find.js';
+import { isAnId } from '../engine/inputs/send.js';
 import { sendOptions } from '../input/submission.js';
 import type { SendOptions } from '../model/api.js';
 import { keyText } from '../model/entity.js';
-import { type ErrorCode, LastwordError, quote } from '../model/errors.js';
+import { type ErrorCode, inBatch, LastwordError, quote, unknownMessage } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import type { Fault } from '../model/message.js';
 import { parseOptions } from '../model/options.js';
@@ -40,28 +40,38 @@ export class Sender {
   }
 
   /** Another's message is refused as one that does not exist. */
-  checkOwns(id: string): void {
-    if (!this.#owns(id)) throw unknownMessage(id);
+  async checkOwns(id: string): Promise<void> {
+    if (!(await this.#owns(id))) throw unknownMessage(id);
   }
 
   /** Checks a send, and returns its options with the key that marks the message as this sender's. */
-  claim<Options extends SendOptions>(destination: string, options: Options): Options {
+  async claimOne<Options extends SendOptions>(destination: string, options: Options): Promise<Options> {
     this.checkDestination(destination);
     const { idempotencyKey, relatesTo, headers = {} } = options;
     parseOptions(sendOptions, { idempotencyKey, relatesTo }, 'send()');
     for (const name of Object.keys(headers)) this.#checkHeader(name.toLowerCase());
-    // With a colon it is a URI, which is passed on and not looked up.
-    if (relatesTo !== undefined && !relatesTo.includes(':')) this.checkOwns(relatesTo);
+    if (isAnId(relatesTo)) await this.checkOwns(relatesTo);
     return { ...options, idempotencyKey: this.#storedKey(idempotencyKey) };
   }
 
+  /** The same for a batch. */
+  async claim<Item extends SendOptions & { destination: string }>(items: Item[]): Promise<Item[]> {
+    const claimed: Item[] = [];
+    try {
+      for (const item of items) claimed.push(await this.claimOne(item.destination, item));
+    } catch (error) {
+      throw items.length === 1 ? error : inBatch(claimed.length, error);
+    }
+    return claimed;
+  }
+
   /** One of its own messages, without what tells of other messages or of the broker's surroundings. */
-  redact(message: StoredMessage): StoredMessage {
+  async redact(message: StoredMessage): Promise<StoredMessage> {
     const { idempotencyKey, supersededBy, attempts, fault } = message.summary;
     const summary = {
       ...message.summary,
       idempotencyKey: this.#givenKey(idempotencyKey),
-      supersededBy: supersededBy !== undefined && this.#owns(supersededBy) ? supersededBy : undefined,
+      supersededBy: supersededBy !== undefined && (await this.#owns(supersededBy)) ? supersededBy : undefined,
       attempts: attempts.map(({ error: _error, excerpt: _excerpt, ...attempt }) => attempt),
       fault: fault && redactFault(fault),
     };
@@ -87,8 +97,8 @@ export class Sender {
     return stored?.startsWith(start) ? stored.slice(start.length) : undefined;
   }
 
-  #owns(id: string): boolean {
-    const record = findRecord(this.#engine.ledger, id);
+  async #owns(id: string): Promise<boolean> {
+    const record = await this.#engine.readEvenIfClosing((store) => store.record(id));
     if (!record?.idempotencyKey?.startsWith(this.#prefix)) return false;
     return this.#options.to.includes(record.destination);
   }

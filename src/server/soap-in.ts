@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { DeliveryError } from '../model/errors.js';
+import { DeliveryError } from '../model/delivery-error.js';
 import type { Reply } from '../model/reply.js';
 import { encodeInSteps } from '../model/text.js';
 import type { Problem } from '../model/wire.js';

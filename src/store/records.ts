@@ -25,9 +25,6 @@ export interface MessageRecord {
   format: BodyFormat;
   contentType: string;
   size: number;
-  /** How many arrivals earlier its body's bundle begins, and where in that the body does. */
-  bundle: number;
-  offset: number;
   headers: Record<string, string> | undefined;
   idempotencyKey: string | undefined;
   acceptedAt: number;
@@ -245,11 +242,7 @@ export interface Counters {
   seq: number;
   /** The last transition that retention has removed. */
   trimmed: number;
-  /** The latest time at which a message was accepted. */
-  latestAt: number;
-  /** The furthest that the clock has been seen behind that. */
-  setBackMs: number;
   clock?: ClockRecord;
 }
 
-export const newCounters = (): Counters => ({ arrival: 0, seq: 0, trimmed: 0, latestAt: 0, setBackMs: 0 });
+export const newCounters = (): Counters => ({ arrival: 0, seq: 0, trimmed: 0 });

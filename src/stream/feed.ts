@@ -9,30 +9,31 @@ const RECENT_TRANSITIONS = 4096;
 
 /** The stream of transitions. Each reader pulls at its own pace, so a slow one slows nobody. */
 export class Feed implements Audience {
-  /** The last transition that is on disk. */
-  seq: number;
   /** Names this opening of the store. A position from an earlier one cannot lie beyond where this one began. */
   readonly opening: string = randomUUID();
   readonly #seqAtOpening: number;
   readonly #engine: Engine;
-  readonly #restores: Restore[];
+  readonly #restores: readonly Restore[];
   readonly #recent: (readonly Transition[])[] = [];
   readonly #waiting = new Set<() => void>();
   #recentCount = 0;
   #readers = 0;
   #stopped: LastwordError | undefined;
 
-  /** To be made before the engine starts. */
+  /** To be made before the engine's first round. */
   constructor(engine: Engine) {
     this.#engine = engine;
-    this.seq = engine.ledger.counters.seq;
-    this.#seqAtOpening = this.seq;
-    this.#restores = engine.ledger.archive.restores();
+    this.#seqAtOpening = engine.seq;
+    this.#restores = engine.restores;
+  }
+
+  /** The last transition that is on disk. */
+  get seq(): number {
+    return this.#engine.seq;
   }
 
   committed(transitions: readonly Transition[]): void {
     if (transitions.length === 0) return;
-    this.seq += transitions.length;
     this.#recent.push(transitions);
     this.#recentCount += transitions.length;
     // The newest run stays whatever its size, or live readers would each load and serialise it.
@@ -46,10 +47,7 @@ export class Feed implements Audience {
     this.#wakeReaders();
   }
 
-  /** The commit that failed may have reached the disk all the same. */
   restarted(): void {
-    this.seq = this.#engine.ledger.archive.counters().seq;
-    this.#recent.length = this.#recentCount = 0;
     this.#stopped = undefined;
   }
 
@@ -108,11 +106,13 @@ export class Feed implements Audience {
     const restore = this.#restores.find(({ to }) => cursor < to);
     if (restore && cursor >= restore.from - 1) return { ...restore, restored: true };
     const seq = restore ? restore.from - 1 : this.seq;
-    const entries = await this.#engine.ledger.archive.journal(cursor).catch((error) => {
-      if (!this.#stopped) throw error;
-    });
-    if (!entries) return undefined;
-    const run = entries.flat().filter((each) => each.seq > cursor && each.seq <= seq);
+    const page = await this.#engine
+      .readEvenIfClosing((store) => store.transitionsAfter(cursor))
+      .catch((error) => {
+        if (!this.#stopped) throw error;
+      });
+    if (!page) return undefined;
+    const run = page.filter((each) => each.seq <= seq);
     const next = run[0]?.seq ?? seq + 1;
     return next === cursor + 1 ? run : { from: cursor + 1, to: next - 1 };
   }

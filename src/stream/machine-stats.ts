@@ -1,8 +1,5 @@
-import { messageStates } from '../../machines/message.js';
-import type { Step } from '../engine/base/chart.js';
-import type { Engine } from '../engine/engine.js';
+import type { Engine, Step } from '../engine/engine.js';
 import type { EdgeCount, MachinesSummary } from '../model/overview.js';
-import { countIn } from '../queries/views.js';
 
 const PERIOD_MS = 500;
 
@@ -56,8 +53,9 @@ export class MachineStats {
       sums[state] = (sums[state] ?? 0) + count;
     };
     for (const destination of this.#engine.destinations) {
-      for (const state of messageStates) add(counts.message, state, countIn(destination, state));
-      for (const [state, count] of destination.tallies.sequencers) add(counts.sequencer, state, count);
+      for (const [state, count] of Object.entries(destination.status().counts))
+        add(counts.message, state, count);
+      for (const [state, count] of destination.tallies.entities) add(counts.sequencer, state, count);
       add(counts.destination, destination.state, 1);
     }
     return counts;

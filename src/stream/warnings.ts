@@ -1,11 +1,9 @@
-import type { DestinationActor } from '../engine/destination/destination-actor.js';
-import type { Audience, Engine } from '../engine/engine.js';
-import type { CallbackEndpoint, Served } from '../engine/loop/runtime.js';
+import { type MessageState, messageStates } from '../../machines/message.js';
+import type { Audience, CallbackEndpoint, DestinationView, Engine, Served } from '../engine/engine.js';
 import { withoutContext } from '../model/context.js';
 import { quote } from '../model/errors.js';
 import type { Alert, Warning } from '../model/health.js';
-import type { Transition } from '../model/message.js';
-import { countIn } from '../queries/views.js';
+import { isFinal, type Transition } from '../model/message.js';
 
 /** Time enough for a host that sends first and listens next. */
 const ENDPOINT_GRACE_MS = 5000;
@@ -28,7 +26,7 @@ export class Warnings implements Audience {
     this.#engine = engine;
     this.#tell = tell;
     this.#openedPaused = new Set(
-      engine.destinations.filter(({ record }) => record.paused).map(({ name }) => name),
+      engine.destinations.filter(({ state }) => state === 'paused').map(({ name }) => name),
     );
   }
 
@@ -50,13 +48,20 @@ export class Warnings implements Audience {
   }
 
   #checkStored(): void {
-    for (const { name, definition, backlog, state } of this.#engine.destinations) {
-      if (definition && state === 'paused' && this.#openedPaused.has(name)) {
+    for (const destination of this.#engine.destinations) {
+      const { name, isConfigured, state } = destination;
+      if (isConfigured && state === 'paused' && this.#openedPaused.has(name)) {
         const message = `${quote(name)} is paused, by an operator or because the store is a restored copy. Nothing is sent there until it is resumed.`;
         this.#once('destination_paused', name, message);
       }
-      if (definition || backlog.size === 0) continue;
-      const message = `The store holds ${backlog.size} unsettled or faulted messages for ${quote(name)}, which is not among the destinations. Configure it again, or cancel them.`;
+      const count = isConfigured
+        ? 0
+        : countIn(
+            destination,
+            messageStates.filter((each) => !isFinal(each)),
+          );
+      if (count === 0) continue;
+      const message = `The store holds ${count} unsettled or faulted messages for ${quote(name)}, which is not among the destinations. Configure it again, or cancel them.`;
       this.#once('destination_missing', name, message);
     }
   }
@@ -90,11 +95,11 @@ export class Warnings implements Audience {
     });
   }
 
-  #unserved(): DestinationActor[] {
+  #unserved(): DestinationView[] {
     return this.#engine.destinations.filter(
       (each) =>
         each.needsEndpoint &&
-        countIn(each, 'pending') + countIn(each, 'retrying') > 0 &&
+        countIn(each, ['pending', 'retrying']) > 0 &&
         !this.#hasTold('endpoint_not_served', each.name),
     );
   }
@@ -117,6 +122,11 @@ export class Warnings implements Audience {
     this.#told.add(`${code} ${destination}`);
     this.#tell({ code, destination, message });
   }
+}
+
+function countIn(destination: DestinationView, states: MessageState[]): number {
+  const { counts } = destination.status();
+  return states.reduce((sum, state) => sum + counts[state], 0);
 }
 
 /** An attempt that a deploy cut off is made again as a matter of course, and `retryAfter()` is no failure. */

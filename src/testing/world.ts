@@ -6,7 +6,7 @@ import { LastwordError } from '../model/errors.js';
 import { warn } from '../model/warn.js';
 import { isSlicing } from '../model/work.js';
 import { openIn } from '../open.js';
-import { LevelDatabase } from '../store/level/level-database.js';
+import { LevelStore } from '../store/level/level-store.js';
 import type { Destinations } from '../transports/destination.js';
 import { ManualClock } from './manual-clock.js';
 import { OutsideWork } from './outside-work.js';
@@ -37,7 +37,7 @@ export class World<D extends Destinations> {
   }
 
   async open(): Promise<void> {
-    const broker = await openIn({ clock: this.clock, openStore: LevelDatabase.open }, this.#options);
+    const broker = await openIn({ clock: this.clock, openStore: LevelStore.open }, this.#options);
     const close = broker.close.bind(broker);
     // On a clock that stands still, a grace period would never end. Patience stands in for it.
     broker.close = async (given = {}) => {

@@ -236,7 +236,7 @@ async function onBoth(scenario) {
 /** Ids and wire keys are random, and Node's bytes are a subclass of the browser's. */
 function comparable(value) {
   if (value instanceof Uint8Array) return { bytes: [...value] };
-  if (typeof value === 'string') return value.replace(/^[\da-f-]{36}$|(?<=\b\w-)\w{14}\b/g, 'random');
+  if (typeof value === 'string') return value.replace(/^[\da-f-]{36}$|\b[\da-z]{22}\b/g, 'random');
   if (Array.isArray(value)) return value.map(comparable);
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, comparable(each)]));

@@ -7,12 +7,12 @@ import { LastwordError } from '../../src/index.js';
 import { scan } from '../../src/store/level/key-value.js';
 import { tempFolder } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
-import { hookedStore } from '../support/hooked-store.js';
+import { hookedDatabase } from '../support/hooked-store.js';
 import { slowEffect } from '../support/inbox.js';
 import { DAY, HOUR, range } from '../support/steps.js';
 
 async function timedInbox({ path = tempFolder(), clock = new FakeClock(), ...hooks } = {}) {
-  const store = await hookedStore(hooks)(path);
+  const store = await hookedDatabase(hooks)(path);
   const inbox = new Inbox(store, clock, { retentionMs: HOUR, onInterrupted: () => 'refuse' });
   onTestFinished(() => inbox.close());
   return {

@@ -51,6 +51,8 @@ export class SimulatedClock extends FakeClock {
     const fits = this.readings.filter(
       ({ tick, time }, index) => time === at && tick < to && (this.readings[index + 1]?.tick ?? to) > from,
     );
+    if (fits.length === 0)
+      throw new Error(`The clock did not show ${at} between the ticks ${from} and ${to}.`);
     const [first, last] = [fits[0], fits.at(-1)];
     return { earliest: first.elapsedMs, latest: last.elapsedMs, surely: first.elapsedMs - last.doubtMs };
   }

@@ -13,6 +13,8 @@ export class Host {
   starts = [];
   /** The ticks at which the broker had opened its store: in a new process, or after a failed commit. */
   openings = [];
+  /** The ticks at which a broker that was working had closed. */
+  cleanCloses = [];
   revivals = 0;
   isClosed = false;
   /** What this process has asked of the broker and has had no answer to. */
@@ -40,8 +42,9 @@ export class Host {
       retentionMs: settings.retentionMs,
       callbackUrl: 'http://broker.invalid',
     };
+    const { stepsPerRound, cacheBytes } = settings;
     this.broker = await loop.finish(
-      openIn({ clock, openStore: disk.open, observer, stepsPerRound: settings.stepsPerRound }, options),
+      openIn({ clock, openStore: disk.open, observer, stepsPerRound, cacheBytes }, options),
     );
     this.openings.push(clock.tick());
     this.broker.on('transition', (transition) => this.heard.push({ ...transition, tick: clock.tick() }));
@@ -70,13 +73,15 @@ export class Host {
     this.call(async () => {
       await this.broker.close({ graceMs });
       this.isClosed = true;
+      const hasFailed = this.disk.faults.some(({ tick }) => tick > this.openings.at(-1));
+      if (!hasFailed) this.cleanCloses.push(this.clock.tick());
     });
   }
 
-  /** Does not wait for the answer. An error is noted unless it is one of `refusals`, or the broker is down. */
+  /** Resolves once it is answered. An error is noted unless it is one of `refusals`, or the broker is down. */
   call(ask, refusals = []) {
     this.unanswered.add(ask);
-    (async () => ask())()
+    return (async () => ask())()
       .catch((error) => {
         if (![...refusals, ...this.#excuses].includes(error.code)) this.errors.push(error.stack);
       })
@@ -110,6 +115,9 @@ export class Host {
       pagerOrdering,
       retentionMs: _kept,
       stepsPerRound: _steps,
+      cacheBytes: _cache,
+      store: _store,
+      maxAnswers: _answers,
       ...tuning
     } = this.settings;
     const common = {

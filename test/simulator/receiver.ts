@@ -40,6 +40,10 @@ export class Receiver {
   /** What is wrong with each destination or entity, as the commands that broke it. */
   #troubles = [];
   #isMended = false;
+  /** The broker's side of each request. */
+  #controls = new Map();
+  /** Calls to the broker that have had no answer yet. It may decide on one at any moment until then. */
+  #calls = new Set();
 
   constructor({ clock, random, settings }) {
     Object.assign(this, { clock, random, settings });
@@ -56,12 +60,20 @@ export class Receiver {
     const body = JSON.parse(Buffer.from(payload.bytes).toString());
     const times = { began: this.clock.tick(), beganAt: this.clock.elapsedMs };
     const request = { id, destination, entity, attempt, key, sequence, body, address, ...times };
-    this.requests.push(Object.assign(request, this.#troubleWith(request, headers?.poison)));
+    const othersOnWire = this.requests.filter(
+      (other) => other.destination === destination && this.#isOnWire(other),
+    ).length;
+    this.requests.push(Object.assign(request, { othersOnWire }, this.#troubleWith(request, headers?.poison)));
+    this.#controls.set(request, control);
+    for (const call of this.#calls) call.onRequest?.(request);
     // An abort closes a socket, but it does not stop a handler.
     control.onAbort(() => {
       if (request.ended) return;
       request.abandonedAt ??= this.clock.elapsedMs;
-      if (this.settings.isLocal) return;
+      if (this.settings.isLocal) {
+        for (const call of this.#calls) call.onAbort?.(request);
+        return;
+      }
       this.#end(request, 'lost');
       this.#answers.delete(request);
     });
@@ -104,27 +116,41 @@ export class Receiver {
     for (const request of this.#running()) this.#apply(request, { isLate: true });
   }
 
-  /** Reports on any request that it may have taken: early, on time, late or again. */
-  callBack(pick, wantsFault) {
+  /** Reports on any request that it may have taken: early, on time, late or again. `report` calls the broker. */
+  callBack(pick, wantsFault, report) {
     const jobs = this.requests.filter(
       ({ address, outcome, redriven }) =>
         address && !redriven && !/success|rejected|transient|throttled/.test(outcome),
     );
     // Mostly a recent one, whose message can still be settled.
     const job = jobs.at(-1 - (pick % Math.min(jobs.length, 4)));
-    if (!job) return undefined;
+    if (!job) return;
     const { id, address } = job;
     // It tells the truth until it has been heard. After that, a callback may even contradict the first.
     const wasHeard = this.callbacks.some((callback) => callback.address === address && callback.receipt);
     const fault = wasHeard ? wantsFault : !this.#conclude(job, wantsFault);
     const callback = { id, fault, tick: this.clock.tick(), address, receipt: undefined };
     this.callbacks.push(callback);
-    return callback;
+    const answered = report(callback);
+    // A repeat may leave before the broker has decided on the callback. It meets the same end as the job.
+    const onRequest = (request) => !wasHeard && request.id === id && this.#endWith(job, request, !fault);
+    this.#during(answered, { onRequest, reportsOn: id });
   }
 
-  /** A redrive changes the address, so what is running can no longer call back. */
-  loseAddresses(matches) {
-    for (const request of this.requests) if (matches(request)) request.redriven = true;
+  /** A redrive changes the address, so what has left by the time that it is `answered` can no longer call back. */
+  loseAddresses(matches, answered) {
+    const onRequest = (request) => {
+      if (matches(request)) request.redriven = true;
+    };
+    this.requests.forEach(onRequest);
+    this.#during(answered, { onRequest });
+  }
+
+  /** A cancel is the operator's word that a handler which has been aborted no longer holds its entity. */
+  release(id, answered) {
+    const onAbort = () => this.abandon((request) => request.id === id && request.abandonedAt !== undefined);
+    onAbort();
+    this.#during(answered, { onAbort });
   }
 
   /** The broker no longer waits for these requests, even if they are handlers that still run. */
@@ -136,6 +162,16 @@ export class Receiver {
   disconnect() {
     this.abandon();
     this.#answers.clear();
+    this.#calls.clear();
+  }
+
+  #during(answered, hooks) {
+    const call = { ...hooks, ended: answered.catch(() => {}).then(() => this.#calls.delete(call)) };
+    this.#calls.add(call);
+  }
+
+  #isOnWire(request) {
+    return !request.ended && !this.#controls.get(request).aborted;
   }
 
   #troubleWith({ destination, entity }, poison) {
@@ -150,8 +186,13 @@ export class Receiver {
 
   #reply(request, name, outcome) {
     if (!request.ended) this.#end(request, name);
-    this.#answers.get(request)(outcome);
+    const resolve = this.#answers.get(request);
     this.#answers.delete(request);
+    // An answer may contradict a callback that came before it, so it must not overtake that.
+    const callbacks = [...this.#calls].filter(({ reportsOn }) => reportsOn === request.id);
+    resolve(
+      callbacks.length === 0 ? outcome : Promise.all(callbacks.map(({ ended }) => ended)).then(() => outcome),
+    );
   }
 
   #running() {
@@ -164,14 +205,17 @@ export class Receiver {
     if (mayApply && !wantsFault) this.#apply(job);
     const isApplied = this.effects.some(({ id, key }) => id === job.id && key === job.key);
     job.isRunning = false;
-    for (const request of this.requests.filter(({ id }) => id === job.id)) {
-      // A repeat of the request that calls back may still be on its way.
-      if (!request.ended && request.abandonedAt === undefined)
-        this.#end(request, request === job ? 'overtaken' : 'lost', { mayApply: isApplied });
-      // A fault is its word that nothing under this key will be applied.
-      if (!isApplied && request.key === job.key) Object.assign(request, { refused: true, isRunning: false });
-    }
+    for (const request of this.requests.filter(({ id }) => id === job.id))
+      this.#endWith(job, request, isApplied);
     return isApplied;
+  }
+
+  #endWith(job, request, isApplied) {
+    // A repeat of the request that calls back may still be on its way.
+    if (!request.ended && request.abandonedAt === undefined)
+      this.#end(request, request === job ? 'overtaken' : 'lost', { mayApply: isApplied });
+    // A fault is its word that nothing under this key will be applied.
+    if (!isApplied && request.key === job.key) Object.assign(request, { refused: true, isRunning: false });
   }
 
   #end(request, outcome, { mayApply = true } = {}) {
@@ -196,12 +240,21 @@ export class Receiver {
 
   #apply(request, { isLate = false } = {}) {
     request.isRunning = false;
-    const { id, destination, entity, attempt, key, sequence } = request;
-    const isRepeat = (effect) =>
-      effect.key === key && (this.settings.idempotent || effect.attempt === attempt);
+    const { id, destination, entity, attempt, key, sequence, began } = request;
+    const isRepeat = (effect) => effect.key === key && (this.settings.idempotent || effect.began === began);
     if (this.effects.some(isRepeat)) return;
     request.isFenced = this.effects.some((other) => sameEntity(other, request) && other.sequence > sequence);
     if (request.isFenced) return;
-    this.effects.push({ id, destination, entity, attempt, key, sequence, isLate, tick: this.clock.tick() });
+    this.effects.push({
+      id,
+      destination,
+      entity,
+      attempt,
+      key,
+      sequence,
+      began,
+      isLate,
+      tick: this.clock.tick(),
+    });
   }
 }

@@ -48,7 +48,7 @@ const tuning = (random) => ({
 const boundary = (random) => ({ skip: random.below(3), lands: random.oneIn(2) });
 
 // Each command's weight, and how its fields are drawn.
-const work = {
+export const work = {
   send: [14, message],
   sendMany: [2, (random) => ({ items: Array.from({ length: 2 + random.below(5) }, () => message(random)) })],
   answer: [
@@ -110,11 +110,25 @@ export const brokerSettings = (random) => ({
   deadLetter: random.oneIn(5) ? 'reports' : undefined,
   // So small that superseding, timers and bulk commands each take several commits.
   stepsPerRound: random.of(undefined, 1, 2),
+  // With no cache, a decision that needs what was not loaded shows at once.
+  cacheBytes: random.weighted([3, 0], [1, undefined]),
+  // LevelDB's own encodings, over a map in memory, or else the plain store, whose loads may stop short.
+  store: random.of('level', 'memory'),
+  maxAnswers: random.of(undefined, 1, 3),
   retentionMs: random.weighted([3, Number.POSITIVE_INFINITY], [1, 200], [1, 3000]),
 });
 
 /** How many steps the broker takes before the next command. With none, the two share a commit. */
 export const stepsAfter = (random) => random.weighted([3, Number.POSITIVE_INFINITY], [2, random.below(5)]);
+
+/** Each of `kinds` is a command's type, with its weight and how its fields are drawn. */
+export function commandsOf(random, kinds, length, drawSteps) {
+  const choices = kinds.map(([type, [weight, draw]]) => [weight, { type, draw }]);
+  return Array.from({ length }, () => {
+    const { type, draw } = random.weighted(...choices);
+    return { type, ...draw(random), steps: drawSteps(random) };
+  });
+}
 
 /** All that is settled before a run. Without `restarts`, one engine lasts through all the commands. */
 export function scenarioOf(seed, { restarts = true } = {}) {
@@ -130,13 +144,7 @@ export function scenarioOf(seed, { restarts = true } = {}) {
 
   // Each run leaves some kinds out, since one that is always there hides what needs its absence.
   const extras = Object.entries({ ...disturbances, ...(restarts && stops) }).filter(() => !random.oneIn(3));
-  const kinds = [...Object.entries(work), ...extras].map(([type, [weight, draw]]) => [
-    weight,
-    { type, draw },
-  ]);
-  const commands = Array.from({ length: 10 + random.below(MOST_COMMANDS - 10) }, () => {
-    const { type, draw } = random.weighted(...kinds);
-    return { type, ...draw(random), steps: stepsAfter(random) };
-  });
+  const kinds = [...Object.entries(work), ...extras];
+  const commands = commandsOf(random, kinds, 10 + random.below(MOST_COMMANDS - 10), stepsAfter);
   return { settings, commands, seedOfRun: random.below(2 ** 32) };
 }

@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
-import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { LevelStore } from '../../src/store/level/level-store.js';
 import { tempFolder } from '../support/broker.js';
 import { range } from '../support/steps.js';
+import { indexed } from './checkers/history.js';
 import { RETRY_AFTER_MS } from './scenario.js';
 import { runSeed } from './seed.js';
+import { newStore } from './stores.js';
 import { traceOf } from './trace.js';
 
 async function passingHistory(seed, surroundings = {}) {
@@ -44,6 +46,21 @@ function* casesIn({ stream, arrivals, requests, effects, callbacks, sends, order
   if (stored.length < arrivals.size) yield 'removed message';
 }
 
+function* listCasesIn({ requests, strandings, messages, starts, opens, lifeAt }) {
+  for (const { id, isEarly, sending, began } of requests) {
+    if (isEarly) yield sending ? 'request that leaves early' : 'request that is never recorded';
+    if (!sending && requests.some((other) => other.id === id && other.began > began))
+      yield 'attempt number used again';
+  }
+  for (const { id, decided } of strandings) {
+    const isNewProcess = starts.some((tick) => opens[lifeAt(decided)].tick < tick && tick < decided);
+    yield `${isNewProcess ? 'crash' : 'failed commit'} with a list`;
+    if (!requests.some((request) => request.id === id && request.began < decided))
+      yield 'listed, but had not left';
+    yield `listed at a crash, and ${messages.get(id).state}`;
+  }
+}
+
 function* outageCasesIn({ stream, arrivals, requests, played, faults, starts }) {
   for (const { trouble, isOutage } of requests)
     if (trouble) yield `${isOutage ? 'outage' : 'poison'} ${trouble}`;
@@ -64,11 +81,12 @@ function* outageCasesIn({ stream, arrivals, requests, played, faults, starts }) 
   }
 }
 
-test('every promise holds in runs that reach the hard cases', { timeout: 120_000 }, async () => {
+test('every promise holds in runs that reach the hard cases', { timeout: 300_000 }, async () => {
   const seen = new Set();
   for (const seed of range(1, 250)) {
     const history = await passingHistory(seed);
     for (const each of history.settings.alerts ? outageCasesIn(history) : casesIn(history)) seen.add(each);
+    for (const each of listCasesIn(indexed(history))) seen.add(each);
   }
 
   const hardCases = [
@@ -88,6 +106,9 @@ test('every promise holds in runs that reach the hard cases', { timeout: 120_000
     ...['sending', 'awaiting', 'retrying', 'faulted'].map((from) => `${from} complete delivered`),
     ...['faulted', 'retrying', 'superseded'].map((to) => `awaiting timeOut ${to}`),
     ...['awaiting refuse faulted', 'awaiting cancel cancelled', 'sending cancel cancelled'],
+    ...['request that leaves early', 'request that is never recorded', 'attempt number used again'],
+    ...['crash with a list', 'failed commit with a list', 'listed, but had not left'],
+    ...['delivered', 'superseded'].map((state) => `listed at a crash, and ${state}`),
     ...['ignored callback', 'cancels', 'reports'],
     ...['retryNow by destination', 'retryNow by id', 'retryNow by filter', 'lifted hold'],
     ...['unreachable', 'timeout', 'throttled', 401, 403, 404, 500, 502, 503].map((each) => `outage ${each}`),
@@ -116,8 +137,9 @@ test.each(range(1, 8))(
   { timeout: 60_000 },
   async (seed) => {
     const path = tempFolder();
-    const onLevelDb = await passingHistory(seed, { openStore: () => LevelDatabase.open(path) });
-    expect(traceOf(onLevelDb)).toEqual(traceOf(await passingHistory(seed)));
+    const onLevelDb = await passingHistory(seed, { openStore: () => LevelStore.open(path) });
+    const inMemory = await passingHistory(seed, { openStore: newStore({ store: 'level' }) });
+    expect(traceOf(onLevelDb)).toEqual(traceOf(inMemory));
   },
 );
 

@@ -2,11 +2,11 @@ import { SimulatedClock } from './clock.js';
 import { Disk } from './disk.js';
 import { Host } from './host.js';
 import { Loop } from './loop.js';
-import { MemoryStore } from './memory-store.js';
 import { Random } from './random.js';
 import { Receiver } from './receiver.js';
 import { Recorder } from './recorder.js';
 import { MINUTE_MS } from './scenario.js';
+import { newStore } from './stores.js';
 import { Users } from './users.js';
 
 const MOST_ROUNDS = 2000;
@@ -16,8 +16,7 @@ const MOST_ROUNDS = 2000;
  * nothing: a run that cannot go on ends early, with the cause among the history's `errors`.
  */
 export async function simulate(scenario, { observer = undefined, openStore = undefined } = {}) {
-  const memory = new MemoryStore();
-  const simulator = new Simulator(scenario, observer, openStore ?? (async () => memory));
+  const simulator = new Simulator(scenario, observer, openStore ?? newStore(scenario.settings));
   try {
     await simulator.host.start();
     for (const command of scenario.commands) await simulator.run(command);
@@ -53,8 +52,12 @@ class Simulator {
     const recorder = new Recorder(clock, ({ id, to }) => {
       if (to === 'cancelled') receiver.abandon((request) => request.id === id);
     });
-    const disk = new Disk({ loop, clock, recorder, openStore });
-    const host = new Host({ clock, loop, disk, receiver, settings, observer });
+    const disk = new Disk({ loop, clock, random, recorder, openStore });
+    const observe = (actor, step) => {
+      recorder.noteStep(step);
+      observer?.(actor, step);
+    };
+    const host = new Host({ clock, loop, disk, receiver, settings, observer: observe });
     const users = new Users({ clock, host, receiver, recorder });
     Object.assign(this, { settings, random, loop, clock, recorder, disk, receiver, host, users });
   }
@@ -81,14 +84,15 @@ class Simulator {
   }
 
   callBack({ pick, fault }) {
-    const callback = this.receiver.callBack(pick, fault);
-    if (!callback) return;
     const { broker } = this.host;
-    this.host.call(async () => {
+    const report = async (callback) => {
       const { id } = callback;
       callback.receipt = await (callback.fault ? broker.fail(id, 'It went wrong.') : broker.complete(id));
       callback.acknowledged = this.clock.tick();
-    }, ['unknown_message']);
+    };
+    this.receiver.callBack(pick, fault, (callback) =>
+      this.host.call(() => report(callback), ['unknown_message']),
+    );
   }
 
   follow() {
@@ -196,14 +200,14 @@ class Simulator {
 
   history() {
     const { settings, played, audits, stored, calmed, rested, lulls } = this;
-    const { stream, arrivals } = this.recorder;
+    const { stream, arrivals, commits } = this.recorder;
     const { requests, effects, callbacks } = this.receiver;
-    const { heard, followed, errors, starts, openings, revivals } = this.host;
+    const { heard, followed, errors, starts, openings, cleanCloses, revivals } = this.host;
     const { sends, batches, orders } = this.users;
     return {
       ...{ settings, played, audits, stored, calmed, rested, faults: this.disk.faults },
-      ...{ lulls, openings, readings: this.clock.readings },
-      ...{ stream, arrivals, requests, effects, callbacks },
+      ...{ lulls, openings, opens: this.disk.opens, cleanCloses, readings: this.clock.readings },
+      ...{ stream, arrivals, commits, requests, effects, callbacks },
       ...{ heard, followed, errors, starts, revivals, sends, batches, orders },
     };
   }

@@ -1,7 +1,8 @@
 /** A history as lines in the order of events. Ids and keys are random, so each is shown by a number instead. */
 export function traceOf(history) {
-  const { settings, played, stream, arrivals, requests, effects, callbacks, starts, faults } = history;
-  const name = (id) => `#${Number.parseInt(id, 36)}`;
+  const { settings, played, stream, arrivals, commits, requests, effects, callbacks, starts, faults } =
+    history;
+  const name = (id) => `#${arrivals.get(id)?.arrival}`;
   const keys = [...new Set(requests.map(({ key }) => key))];
   const attempt = (request) => `${name(request.id)} attempt ${request.attempt}`;
   const start = played[0]?.at;
@@ -20,6 +21,9 @@ export function traceOf(history) {
       landed,
       `  disk: ${seq}. ${name(id)} ${from ?? 'new'} → ${to} on ${event}, at ${at - start} ms`,
     ]),
+    ...commits
+      .filter(({ listed }, index) => String(listed) !== String(commits[index - 1]?.listed ?? []))
+      .map(({ landed, listed }) => [landed, `  disk: ${listed.map(name).join(', ') || 'nothing'} may leave`]),
     ...[...arrivals.values()]
       .filter(({ destination }) => destination === 'pager')
       .map(({ landed, id, body }) => [

@@ -13,22 +13,22 @@ export class Users {
 
   send(item) {
     const { send, options, refusals } = this.#prepare(item);
-    this.host.call(async () => {
-      this.#acknowledge(send, await this.host.broker.send(send.destination, send.body, options));
-    }, refusals);
+    this.#submit([send], refusals, async (broker) => [
+      await broker.send(send.destination, send.body, options),
+    ]);
   }
 
   sendMany({ items }) {
     const batch = items.map((item) => this.#prepare(item));
-    this.batches.push(batch.map(({ send }) => send));
-    this.host.call(
-      async () => {
-        const receipts = await this.host.broker.sendMany(
-          batch.map(({ send: { destination, body }, options }) => ({ destination, body, ...options })),
-        );
-        for (const [index, { send }] of batch.entries()) this.#acknowledge(send, receipts[index]);
-      },
+    const sends = batch.map(({ send }) => send);
+    this.batches.push(sends);
+    this.#submit(
+      sends,
       batch.flatMap(({ refusals }) => refusals),
+      (broker) =>
+        broker.sendMany(
+          batch.map(({ send: { destination, body }, options }) => ({ destination, body, ...options })),
+        ),
     );
   }
 
@@ -46,8 +46,7 @@ export class Users {
     if (!id) return;
     this.#order({ type: 'cancel', id }, ['invalid_state', 'unknown_message'], (broker) => {
       const cancelled = broker.cancel(id);
-      // A cancel is the operator's word that a handler which is still running no longer holds its entity.
-      if (!this.host.isDown) this.receiver.abandon((request) => request.id === id);
+      if (!this.host.isDown) this.receiver.release(id, cancelled);
       return cancelled;
     });
   }
@@ -55,9 +54,9 @@ export class Users {
   redrive({ pick }) {
     const id = this.#pick(pick, ['faulted']);
     if (!id) return;
-    this.receiver.loseAddresses((request) => request.id === id);
     const refusals = ['invalid_state', 'stale_message', 'unknown_message'];
-    this.#order({ type: 'redrive', id }, refusals, (broker) => broker.redrive(id));
+    const answered = this.#order({ type: 'redrive', id }, refusals, (broker) => broker.redrive(id));
+    this.receiver.loseAddresses((request) => request.id === id, answered);
   }
 
   cancelAll({ destination, entity, state }) {
@@ -66,8 +65,10 @@ export class Users {
   }
 
   redriveAll({ destination }) {
-    this.receiver.loseAddresses((request) => request.destination === destination);
-    this.#order({ type: 'redriveAll', destination }, [], (broker) => broker.redrive({ destination }));
+    const answered = this.#order({ type: 'redriveAll', destination }, [], (broker) =>
+      broker.redrive({ destination }),
+    );
+    this.receiver.loseAddresses((request) => request.destination === destination, answered);
   }
 
   retryNow({ by, destination, pick }) {
@@ -122,7 +123,7 @@ export class Users {
     const complete = !partial && destination !== 'fifo';
     const date = delayMs && isDated ? dueAt : undefined;
     const latest = clock.elapsedMs + delayMs;
-    const delay = delayMs && !isDated ? { latest, surely: latest - clock.doubtMs } : undefined;
+    const delay = delayMs && !isDated ? { ms: delayMs, latest, doubtMs: clock.doubtMs } : undefined;
     const send = { n, body, destination, ...subject, complete, date, delay, expiresAt, idempotencyKey };
     this.sends.push(Object.assign(send, { poison, asked: clock.tick() }));
 
@@ -139,13 +140,23 @@ export class Users {
     return { send, options, refusals: mayMismatch ? ['version_mismatch'] : [] };
   }
 
-  #acknowledge(send, { id, duplicate }) {
-    Object.assign(send, { id, duplicate, acknowledged: this.clock.tick() });
+  #submit(sends, refusals, submit) {
+    const { host, clock } = this;
+    host.call(async () => {
+      try {
+        const receipts = await submit(host.broker);
+        for (const [index, { id, duplicate }] of receipts.entries())
+          Object.assign(sends[index], { id, duplicate, acknowledged: clock.tick() });
+      } catch (error) {
+        for (const send of sends) Object.assign(send, { refusal: error.code, refused: clock.tick() });
+        throw error;
+      }
+    }, refusals);
   }
 
   #order(order, refusals, give) {
     this.orders.push(Object.assign(order, { asked: this.clock.tick() }));
-    this.host.call(async () => {
+    return this.host.call(async () => {
       try {
         order.result = await give(this.host.broker);
         order.answered = order.acknowledged = this.clock.tick();

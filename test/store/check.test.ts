@@ -65,7 +65,7 @@ describe('damage', () => {
       /commit \d+ is missing/,
       59,
     ],
-    ['a flipped bit in a table', inTable, /message 1-\w+ \(pending, to crm\) has lost its body/, 59],
+    ['a flipped bit in a table', inTable, /message \w+ \(pending, to crm\) has lost its body/, 59],
     ['a missing CURRENT', (path) => rmSync(inStore(path, 'CURRENT')), /CURRENT file is missing/, 60],
   ])(
     '%s is named, the folder is left as it was, and the rest is salvaged',
@@ -106,14 +106,15 @@ describe('damage', () => {
   });
 
   test('a waiting message whose record is lost is listed', async () => {
-    const { path } = await stocked(17);
+    const { path, ids } = await stocked(17);
     await withLevel(path, (db) => db.put(keys.fixed(1), 'spoilt'));
     expect(await salvaged(path)).toMatchObject({
       messages: 15,
-      problems: expect.arrayContaining([
-        'the unsettled message whose id starts with g- has lost its record',
-        'the unsettled message whose id starts with h- has lost its record',
-      ]),
+      problems: expect.arrayContaining(
+        ids
+          .slice(15)
+          .map((id) => `the unsettled message whose id starts with ${id.slice(0, 8)} has lost its record`),
+      ),
     });
   });
 
@@ -123,7 +124,7 @@ describe('damage', () => {
     await first.call('crm', 'done', { idempotencyKey: 'done' });
     await first.send('crm', 'waiting', { idempotencyKey: 'waiting', delayMs: HOUR });
     await first.close();
-    await withLevel(path, (db) => Promise.all([db.del(keys.bundle(1)), db.del(keys.bundle(2))]));
+    await withLevel(path, (db) => Promise.all([db.del(keys.bodyBlock(1)), db.del(keys.bodyBlock(2))]));
 
     const { broker, resume } = await salvaged(path);
     for (const each of ['done', 'waiting']) await broker.send('crm', each, { idempotencyKey: each });
@@ -139,7 +140,7 @@ describe('a salvaged store never sends an older version after a newer', () => {
     const path = tempFolder();
     const first = await openTimed({ crm: handler(() => retryAfter(HOUR), options) }, { path });
     await first.broker.send('crm', 'v1', { entity: 'x', version: 1 });
-    // So that the two versions have their records on different sheets.
+    // So that the two versions have their records on different pages.
     await sendNumbers(first.broker, 'crm', 16, () => ({ delayMs: 30 * DAY }));
     await quiet(first.broker);
     await first.broker.close();

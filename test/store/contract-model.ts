@@ -171,7 +171,7 @@ export class Model {
   }
 }
 
-export const listedOf = ({ record, earlierAttempts }) => ({
+const listedOf = ({ record, earlierAttempts }) => ({
   record,
   attempts: record.attempt ? [...earlierAttempts, record.attempt] : [],
 });

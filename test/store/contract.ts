@@ -746,7 +746,12 @@ function changeAtRandom(model, committed, random) {
     [2, () => model.put('keys', { destination, key: entity }, maybe({ id, arrival, digest: entity }))],
     [
       2,
-      () => model.put('troubles', subject, maybe({ ...subject, failedSeq: arrival, failedAt: model.steady })),
+      () =>
+        model.put(
+          'troubles',
+          subject,
+          maybe({ ...subject, arrival, failedSeq: arrival, failedAt: model.steady }),
+        ),
     ],
     [
       1,

@@ -297,7 +297,7 @@ describe('a record', () => {
 
   test('a body that is missing is damage, not an empty message', async () => {
     const { path, ids } = await stocked(1);
-    await withLevel(path, (db) => db.del(keys.bundle(1)));
+    await withLevel(path, (db) => db.del(keys.bodyBlock(1)));
     const broker = (await reopen(path)).on('error', () => {});
     await expect(broker.get(ids[0])).rejects.toMatchObject({ code: 'store_damaged' });
   });

@@ -187,18 +187,10 @@ test('each of two purges at once resolves only when the bodies are gone', async 
 test('a purge outlasts a backup that can still see the message, and the backup is whole', async () => {
   const [path, copy, body] = [tempFolder(), tempFolder(), secret()];
   const [reading, compacting, goOn] = range(1, 3).map(signal);
-  const openStore = async (folder) => {
-    const compact = (run) => Promise.all([run(), compacting.give()]);
-    const store = await hookedStore({ compact })(folder);
-    async function* snapshot() {
-      for await (const page of store.snapshot()) {
-        reading.give();
-        await goOn.given;
-        yield page;
-      }
-    }
-    return { ...store, snapshot };
-  };
+  const openStore = hookedStore({
+    compact: (run) => Promise.all([run(), compacting.give()]),
+    snapshotPage: () => Promise.all([reading.give(), goOn.given]),
+  });
   const broker = await open(sink, { path, openStore });
   await broker.call('crm', body);
   const backup = broker.backup(copy);

@@ -13,6 +13,7 @@ import { RawBody } from '../../dist/src/model/payload.js';
 import { openIn } from '../../dist/src/open.js';
 import { STORE_FORMAT } from '../../dist/src/store/level/format.js';
 import { LevelDatabase } from '../../dist/src/store/level/level-database.js';
+import { LevelStore } from '../../dist/src/store/level/level-store.js';
 import { fixturesOf, LARGE, plain, schedules } from './fixture.js';
 
 const { STORE, INBOX, CONTENTS } = fixturesOf(STORE_FORMAT);
@@ -92,7 +93,7 @@ const destinations = {
 };
 
 const path = join(scratch, 'store');
-const open = () => openIn({ clock, openStore: LevelDatabase.open }, { path, destinations, schedules });
+const open = () => openIn({ clock, openStore: LevelStore.open }, { path, destinations, schedules });
 let broker = await open();
 const ids = {};
 
@@ -162,10 +163,10 @@ while ((await broker.schedules())[0].lastRun?.state !== 'delivered');
 setBackMs = 60_000;
 advance(60_000);
 await send('dated', 'pending', 'crm', 'dated', { at: clock.now() + 1000 * HOUR });
-const bundle = await broker.sendMany(
+const neighbours = await broker.sendMany(
   ['first', 'second'].map((body) => ({ destination: 'paused', body, entity: 'line', partial: true })),
 );
-[ids.first, ids.second] = bundle.map(({ id }) => id);
+[ids.first, ids.second] = neighbours.map(({ id }) => id);
 await send('delayed', 'pending', 'crm', 'delayed', { delayMs: 5 * HOUR, expiresAt: now + 100 * HOUR });
 await send('awaiting', 'awaiting', 'jobs', 'next job', { entity: 'job', version: 2 });
 await send('settling', 'retrying', 'web', 'lost', { entity: 'settling', version: 1 });

@@ -6,15 +6,17 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { handler } from '../../src/index.js';
 import { checkStore } from '../../src/store/level/check/check.js';
 import { sealText } from '../../src/store/level/checksum.js';
-import { encodeMarks } from '../../src/store/level/codec.js';
+import { STORE_FORMAT } from '../../src/store/level/format.js';
 import { indexes, keys, sortable } from '../../src/store/level/keys.js';
 import { SIGNPOST, subfolderOf } from '../../src/store/level/layout.js';
 import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { LevelStore } from '../../src/store/level/level-store.js';
 import { claimFolder } from '../../src/store/level/owner.js';
 import { open, tempFolder } from '../support/broker.js';
 import { child } from '../support/child.js';
 import { inboxIn } from '../support/inbox.js';
 import { HOUR, openTimed, range } from '../support/steps.js';
+import { Model, readOpening } from './contract-model.js';
 import { besideStore, contentsOf, edit, flip, STRAYS, stocked, withLevel, writeFiles } from './files.js';
 import { CONTENTS, INBOX, STORE } from './fixture.js';
 
@@ -43,7 +45,7 @@ async function entriesOf(path) {
   const entries = [];
   for await (const page of store.snapshot())
     entries.push(...page.map(([key, value]) => [key, value.toString('latin1')]));
-  expect(store.text('!format')).toBe('2');
+  expect(store.text('!format')).toBe(String(STORE_FORMAT));
   await store.close();
   return entries.filter(([key]) => key !== 'garbage');
 }
@@ -285,21 +287,28 @@ describe('what misread keys left in a format 1 store', () => {
 
   test('an index entry that was written over, and a mark that went back, are put right', async () => {
     const nested = tempFolder();
-    const first = await open(destinations, { path: nested });
-    const ids = [];
-    for (const version of [1, 3])
-      ids.push((await first.settled((await first.send('crm', 'x', { entity: NAME, version })).id)).id);
+    const [first, model] = [
+      await LevelStore.open(nested),
+      new Model((arrival) => `${arrival}-abcdefghijklmn`),
+    ];
+    for (const version of ['1', '3']) model.move(model.add({ entity: NAME, version }), 'delivered');
+    await first.commit(model.seal());
     await first.close();
+    const ids = model.messages.map(({ record }) => record.id);
     const path = await flattened(nested, async (db) => {
-      const sent = { id: ids[0], version: '1' };
-      await put(db, keys.marks('crm', NAME), encodeMarks({ sent, complete: sent }));
-      await put(db, indexes.byEntity('crm', NAME) + sortable(0), String(1 << 2));
+      await db.clear({ gt: 'u', lt: 'z' });
+      await put(db, keys.counters, JSON.stringify({ ...model.counters, latestAt: model.now, setBackMs: 0 }));
+      await put(db, keys.marks('crm', NAME), JSON.stringify([[ids[0], '1']]));
+      await put(db, indexes.oldByEntity(NAME, 'crm') + sortable(0), String(1 << 2));
     });
 
-    const broker = await open(destinations, { path });
-    expect((await broker.list({ entity: NAME, order: 'oldest' })).items.map(({ id }) => id)).toEqual(ids);
-    expect((await broker.send('crm', 'x', { entity: NAME, version: 2 })).state).toBe('superseded');
-    await broker.close();
+    const store = await LevelStore.open(path);
+    await readOpening(store);
+    const { items } = await store.list({ entity: NAME, order: 'oldest', limit: 10 });
+    const { marks } = await store.load({ marks: [{ destination: 'crm', entity: NAME }] });
+    await store.close();
+    expect(items.map(({ record }) => record.id)).toEqual(ids);
+    expect(marks).toMatchObject([{ sent: { id: ids[1], arrival: 2, version: '3' } }]);
     expect((await checkStore(path)).problems).toEqual([]);
   });
 

@@ -19,6 +19,7 @@ const sink = () => ({ crm: handler(() => 'ok') });
 async function onDisk(destinations = sink(), settings = {}) {
   const disk = { isFull: false, lands: false, opens: 0, onOpen: () => {}, onSnapshot: () => {} };
   const hooked = hookedStore({
+    snapshotPage: () => disk.onSnapshot(),
     async commit(write) {
       if (!disk.isFull || disk.lands) await write();
       if (disk.isFull) throw new Error('No space left on device');
@@ -27,14 +28,7 @@ async function onDisk(destinations = sink(), settings = {}) {
   async function openStore(folder) {
     disk.opens++;
     await disk.onOpen();
-    const store = await hooked(folder);
-    async function* snapshot() {
-      for await (const page of store.snapshot()) {
-        await disk.onSnapshot();
-        yield page;
-      }
-    }
-    return { ...store, snapshot };
+    return hooked(folder);
   }
   const path = tempFolder();
   const timed = await openTimed(destinations, { path, openStore, ...settings });

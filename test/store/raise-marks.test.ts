@@ -3,8 +3,8 @@ import { newId } from '../../src/model/id.js';
 import { raisedBy } from '../../src/store/level/check/raise-marks.js';
 
 function raises(version, arrival, markVersion) {
-  const record = { id: newId(arrival), version, state: 'delivered' };
-  return raisedBy(record, { sent: { id: newId(5), version: markVersion } }) !== undefined;
+  const record = { id: newId(), arrival, version, state: 'delivered' };
+  return raisedBy(record, { sent: { id: newId(), arrival: 5, version: markVersion } }) !== undefined;
 }
 
 test.each([

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { systemClock } from '../../src/engine/base/clock.js';
 import { openIn } from '../../src/open.js';
-import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { LevelStore } from '../../src/store/level/level-store.js';
 
 export function tempFolder() {
   const path = mkdtempSync(join(tmpdir(), 'lastword-test-'));
@@ -17,13 +17,14 @@ export async function open(destinations, settings = {}) {
   const {
     path = tempFolder(),
     clock = systemClock,
-    openStore = LevelDatabase.open,
+    openStore = LevelStore.open,
     observer,
     stepsPerRound,
+    cacheBytes,
     ...options
   } = settings;
   const broker = await openIn(
-    { clock, openStore, observer, stepsPerRound },
+    { clock, openStore, observer, stepsPerRound, cacheBytes },
     { path, destinations, ...options },
   );
   onTestFinished(() => broker.close({ graceMs: 0 }));

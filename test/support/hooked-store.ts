@@ -1,14 +1,17 @@
 import { explain } from '../../src/store/failures.js';
 import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { LevelStore } from '../../src/store/level/level-store.js';
 
 /**
- * An `openStore` for the real store, with hooks that can count, delay or fail its operations. `read()` runs
+ * Opens real LevelDB, with hooks that can count, delay or fail its operations. `read()` runs
  * before each read, `commit(write)` instead of each write, and `compact(run, ranges)` instead of each compaction.
+ * `snapshotPage()` is awaited before each page of a snapshot.
  */
-export function hookedStore({
+export function hookedDatabase({
   read: onRead = () => {},
   commit = (write) => write(),
   compact = (run, _ranges) => run(),
+  snapshotPage = () => {},
 }) {
   return async (path) => {
     const store = await LevelDatabase.open(path);
@@ -43,10 +46,18 @@ export function hookedStore({
         const batch = store.batch();
         return { ...batch, commit: () => (async () => commit(batch.commit))().catch(failing('written')) };
       },
-      snapshot: () => store.snapshot(),
+      async *snapshot() {
+        for await (const page of store.snapshot()) {
+          await snapshotPage();
+          yield page;
+        }
+      },
       compact: (...ranges) => compact(() => store.compact(...ranges), ranges),
       size: (range) => store.size(range),
       close: () => store.close(),
     };
   };
 }
+
+/** An `openStore` on such a database. */
+export const hookedStore = (hooks) => async (path) => LevelStore.over(await hookedDatabase(hooks)(path));

@@ -1,5 +1,6 @@
 import { explain } from '../../src/store/failures.js';
 import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { LevelStore } from '../../src/store/level/level-store.js';
 
 /** Real LevelDB, in a process that can be made to die: from then on no commit lands or is acknowledged. */
 export async function mortalStore(path) {
@@ -7,7 +8,7 @@ export async function mortalStore(path) {
   let dead = false;
   let commitsLeft = Number.POSITIVE_INFINITY;
 
-  return {
+  const mortal = await LevelStore.over({
     text: (key) => store.text(key),
     bytes: (key) => store.bytes(key),
     largeBytes: (key) => store.largeBytes(key),
@@ -25,10 +26,12 @@ export async function mortalStore(path) {
         },
       };
     },
+  });
+  return Object.assign(mortal, {
     /** With `lastCommitLands`, one more commit reaches the disk, though nobody hears of it. */
     die(lastCommitLands) {
       dead = true;
       commitsLeft = lastCommitLands ? 1 : 0;
     },
-  };
+  });
 }

@@ -1,13 +1,17 @@
 import type { Budget } from './budget.js';
 import type { Clock } from './clock.js';
+import type { Needs } from './needs.js';
 import { sortedSet } from './sorted.js';
 import type { SteadyClock } from './steady-clock.js';
 
+/** Something that is woken at a due time. */
 export interface Sleeper {
   /** When it is due. Only its timeline sets this. */
   wakeAt: number | undefined;
-  /** Unique among the sleepers of a timeline. It orders those that wake together. */
-  readonly arrival: number;
+  /** Orders the sleepers that are due together. A message has its arrival number, and others take `nextOrder()`. */
+  readonly order: number;
+  /** Asks for all that `wake` will touch, and returns whether that is loaded. */
+  canWake?(needs: Needs): boolean;
   wake(): void;
 }
 
@@ -17,10 +21,10 @@ const MAX_SLEEP_MS = 60_000;
 /** Sleepers in the order of their due times on one clock. */
 export class Timeline {
   readonly #sleepers = sortedSet<Sleeper>(
-    (a, b) => (a.wakeAt as number) - (b.wakeAt as number) || a.arrival - b.arrival,
+    (a, b) => (a.wakeAt as number) - (b.wakeAt as number) || a.order - b.order,
   );
   readonly #clock: Pick<Clock, 'now'>;
-  #alarms = 0;
+  #lastOrder = Number.MIN_SAFE_INTEGER;
 
   constructor(clock: Pick<Clock, 'now'>) {
     this.#clock = clock;
@@ -28,7 +32,12 @@ export class Timeline {
 
   /** A timer for something other than a message, such as the breaker's cool-down. */
   alarm(wake: () => void): Sleeper {
-    return { wakeAt: undefined, arrival: --this.#alarms, wake };
+    return { wakeAt: undefined, order: this.nextOrder(), wake };
+  }
+
+  /** It is below every arrival number. */
+  nextOrder(): number {
+    return ++this.#lastOrder;
   }
 
   /** Replaces the sleeper's due time. `undefined` removes it. */
@@ -49,10 +58,23 @@ export class Timeline {
     for (const sleeper of this.#sleepers.keysArray()) this.set(sleeper, undefined);
   }
 
-  wakeFirst(): void {
+  /** Returns false, and does nothing, if the first sleeper needs something that is not loaded. */
+  wakeFirst(needs: Needs): boolean {
     const sleeper = this.#sleepers.minKey() as Sleeper;
+    if (sleeper.canWake?.(needs) === false) return false;
     this.set(sleeper, undefined);
     sleeper.wake();
+    return true;
+  }
+
+  /** Asks for what the first `count` of the sleepers that are due will touch, so that one load fetches it all. */
+  lookAhead(needs: Needs, count: number): void {
+    const now = this.#clock.now();
+    let left = count;
+    for (const sleeper of this.#sleepers.keys()) {
+      if (left-- === 0 || needs.isFull || (sleeper.wakeAt as number) > now) return;
+      sleeper.canWake?.(needs);
+    }
   }
 }
 
@@ -81,7 +103,7 @@ export class Scheduler {
 
   /** Whether a sleeper is due that has not been woken yet. */
   get isBehind(): boolean {
-    return this.#earliest().dueInMs <= 0;
+    return this.#mostOverdue() !== undefined;
   }
 
   /** Runs `step` in a later round, once no sleeper is due. */
@@ -89,19 +111,25 @@ export class Scheduler {
     this.#afterwards.push(step);
   }
 
-  /** Wakes the sleepers that are due, starting with the one that has been due the longest. */
-  wakeDue(budget: Budget): void {
-    while (!budget.isSpent) {
-      const timeline = this.#earliest();
-      const step = timeline.dueInMs <= 0 ? () => timeline.wakeFirst() : this.#afterwards.pop();
-      if (!step) return;
-      budget.spend(step);
+  /** Wakes the sleepers that are due, starting with the one that has been due the longest, as far as they are loaded. */
+  wakeDue(budget: Budget, needs: Needs): void {
+    while (this.checks.dueInMs <= 0) this.checks.wakeFirst(needs);
+    for (; !budget.isSpent; budget.spend()) {
+      const timeline = this.#mostOverdue();
+      if (!timeline) {
+        const step = this.#afterwards.pop();
+        if (!step) return;
+        step();
+      } else if (!timeline.wakeFirst(needs)) {
+        for (const each of [this.waits, this.dates]) each.lookAhead(needs, budget.left);
+        return;
+      }
     }
   }
 
-  /** Sees to it that `onDue` is called by the earliest due time. With none, no timer keeps the process alive. */
+  /** Sets the timer that calls `onDue` by the earliest due time. With none, no timer keeps the process alive. */
   arm(): void {
-    const workInMs = this.#afterwards.length > 0 ? 0 : this.#earliest().dueInMs;
+    const workInMs = this.#afterwards.length > 0 ? 0 : Math.min(this.waits.dueInMs, this.dates.dueInMs);
     const dueInMs = Math.min(workInMs, this.checks.dueInMs);
     const isBackground = !Number.isFinite(workInMs);
     const delayMs = Math.min(dueInMs, MAX_SLEEP_MS);
@@ -121,12 +149,21 @@ export class Scheduler {
     this.#timer = { at, isBackground, cancel: this.#clock.setTimer(delayMs, fire, isBackground) };
   }
 
+  /** For a wait that begins between rounds, when no call of `arm` follows. */
+  setDeadline(sleeper: Sleeper, at: number): void {
+    this.waits.set(sleeper, at);
+    if (!this.#timer || this.#timer.isBackground || this.#timer.at > at) this.arm();
+  }
+
   disarm(): void {
     this.#timer?.cancel();
     this.#timer = undefined;
   }
 
-  #earliest(): Timeline {
-    return this.dates.dueInMs < this.waits.dueInMs ? this.dates : this.waits;
+  /** `undefined` if no sleeper is due. */
+  #mostOverdue(): Timeline | undefined {
+    const [waitMs, dateMs] = [this.waits.dueInMs, this.dates.dueInMs];
+    if (waitMs > 0 && dateMs > 0) return undefined;
+    return dateMs < waitMs ? this.dates : this.waits;
   }
 }

@@ -8,8 +8,8 @@ import type { Facts } from '../../../machines/vocabulary.js';
 import { destinationChart } from '../base/chart.js';
 import type { Sleeper } from '../base/scheduler.js';
 import { backoffMs } from '../message/retry.js';
-import type { Flight } from './attempt.js';
-import type { DestinationActor } from './destination-actor.js';
+import type { DestinationCore } from './destination-core.js';
+import type { OutboundRequest } from './request.js';
 
 /** Five a second: little load for a receiver that is down, and 1,000 bad messages hold a good one for 200 s. */
 const TRIAL_INTERVAL_MS = 200;
@@ -22,17 +22,17 @@ export type Pass = 'free' | 'probe' | 'trial';
 /** Runs the destination machine: the circuit breaker and the pause switch. */
 export class Breaker {
   state: DestinationState = destinationChart.initial;
-  readonly #destination: DestinationActor;
-  /** The entities that have failed since the receiver last worked. A message without one is its arrival number. */
+  readonly #destination: DestinationCore;
+  /** The entities that have failed since the receiver last worked. */
   readonly #failing = new Set<string | number>();
   readonly #coolDown: Sleeper;
-  #probe: Flight | undefined;
+  #probe: OutboundRequest | undefined;
   #probes = 0;
   #nextTrialAt = Number.POSITIVE_INFINITY;
 
-  constructor(destination: DestinationActor) {
+  constructor(destination: DestinationCore) {
     this.#destination = destination;
-    this.#coolDown = destination.runtime.scheduler.waits.alarm(() => this.send('cool'));
+    this.#coolDown = destination.context.scheduler.waits.alarm(() => this.send('cool'));
   }
 
   /** When the next message may leave. Infinity if only an event can allow that. */
@@ -63,18 +63,18 @@ export class Breaker {
   }
 
   /** A message has left on this pass. */
-  use(pass: Pass, flight: Flight, now: number): void {
-    if (pass === 'probe') this.#probe = flight;
+  use(pass: Pass, request: OutboundRequest, now: number): void {
+    if (pass === 'probe') this.#probe = request;
     if (pass === 'trial')
       this.#nextTrialAt = Math.max(this.#nextTrialAt, now - TRIAL_CATCH_UP_MS) + TRIAL_INTERVAL_MS;
   }
 
-  countFailure(event: 'err' | 'fail', flight: Flight): void {
+  /** `subject` is the entity, or the arrival number of a message without one. */
+  countFailure(event: 'err' | 'fail', request: OutboundRequest, subject: string | number): void {
     const { breaker } = this.#destination.settings;
     if (!breaker) return;
-    if (this.#failing.size < breaker.failures)
-      this.#failing.add(flight.record.entity ?? flight.message.arrival);
-    this.send(event, { tripped: this.#failing.size >= breaker.failures, probe: flight === this.#probe });
+    if (this.#failing.size < breaker.failures) this.#failing.add(subject);
+    this.send(event, { tripped: this.#failing.size >= breaker.failures, probe: request === this.#probe });
   }
 
   /** Probes now, and starts the probes' backoff afresh. */
@@ -86,8 +86,9 @@ export class Breaker {
   send(event: DestinationEvent['type'], facts?: Facts<DestinationFact>): void {
     const step = destinationChart.step(this.state, event, facts);
     if (!step) return;
-    for (const observe of this.#destination.runtime.host.observers) observe(this, step);
+    for (const observe of this.#destination.context.environment.observers) observe(this, step);
     this.state = step.to;
+    this.#destination.markBusy();
     for (const { type } of step.actions) this.#actions[type]();
   }
 
@@ -101,19 +102,19 @@ export class Breaker {
       this.#destination.update().tripped = true;
     },
     scheduleProbe: () => {
-      const { runtime, settings } = this.#destination;
+      const { context, settings } = this.#destination;
       const { retry, breaker } = settings;
       const waitMs = Math.min(
-        backoffMs(retry, ++this.#probes, runtime.clock.random()),
+        backoffMs(retry, ++this.#probes, context.clock.random()),
         breaker ? breaker.maxDelayMs : 0,
       );
-      runtime.scheduler.waits.set(this.#coolDown, runtime.steady.now() + waitMs);
+      context.scheduler.waits.set(this.#coolDown, context.steady.now() + waitMs);
     },
     cancelProbe: () => {
-      this.#destination.runtime.scheduler.waits.set(this.#coolDown, undefined);
+      this.#destination.context.scheduler.waits.set(this.#coolDown, undefined);
     },
     startTrials: () => {
-      const firstAt = this.#destination.runtime.steady.now() + TRIAL_INTERVAL_MS;
+      const firstAt = this.#destination.context.steady.now() + TRIAL_INTERVAL_MS;
       this.#nextTrialAt = Math.min(this.#nextTrialAt, firstAt);
     },
     stopTrials: () => {
@@ -125,7 +126,7 @@ export class Breaker {
     saveResumed: () => {
       Object.assign(this.#destination.update(), {
         paused: false,
-        resumedAt: this.#destination.runtime.steady.now(),
+        resumedAt: this.#destination.context.steady.now(),
       });
     },
   };

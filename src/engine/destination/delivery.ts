@@ -6,8 +6,8 @@ import type { Sequencer } from '../entity/sequencer.js';
 /** A message as its transport is given it. This throws if the user's `callbackUrl` function does. */
 export function deliveryOf(record: MessageRecord, bytes: Uint8Array, sequencer: Sequencer): Delivery {
   const { id, destination, entity, version, key, format, contentType, relatesTo, correlation } = record;
-  const { runtime, settings } = sequencer.destination;
-  const baseUrl = correlation && runtime.host.callbacks.baseUrl?.();
+  const { context, settings } = sequencer.destination;
+  const baseUrl = correlation && context.environment.callbacks.baseUrl?.();
   return {
     id,
     destination,

@@ -1,224 +1,187 @@
 import type { DestinationState } from '../../../machines/destination.js';
-import type { MessageState } from '../../../machines/message.js';
-import { limits } from '../../model/limits.js';
-import { defaultSettings, type Settings, type Tuning, tune } from '../../model/settings.js';
-import type { DestinationRecord } from '../../store/records.js';
-import type { Destination } from '../../transports/destination.js';
-import type { Transport } from '../../transports/transport.js';
+import { type MessageState, messageStates } from '../../../machines/message.js';
+import type { SequencerState } from '../../../machines/sequencer.js';
+import { isFinal } from '../../model/message.js';
+import { type Tuning, tune } from '../../model/settings.js';
+import type { DestinationRecord, MessageRecord } from '../../store/records.js';
+import type { DestinationStatus } from '../../store/store.js';
+import type { Destination as Definition } from '../../transports/destination.js';
 import type { Budget } from '../base/budget.js';
-import type { Sleeper } from '../base/scheduler.js';
-import { Sequencer } from '../entity/sequencer.js';
-import type { Runtime } from '../loop/runtime.js';
-import type { Setback } from '../message/diagnosis.js';
-import type { Flight } from './attempt.js';
+import type { Context } from '../base/context.js';
+import type { Needs } from '../base/needs.js';
+import { type Destination, type Message, Sequencer } from '../entity/sequencer.js';
+import type { Supersessions } from '../entity/supersessions.js';
+import type { RunningAttempt } from './attempt.js';
 import { Backlog } from './backlog.js';
-import { Breaker, type Pass } from './breaker.js';
-import { RateLimiter } from './rate-limiter.js';
-import { ReadyQueue } from './ready-queue.js';
+import { Breaker } from './breaker.js';
+import { missCallback } from './callbacks.js';
+import { DestinationCore } from './destination-core.js';
+import { Dispatcher, type Outbound } from './dispatcher.js';
+import { Health } from './health.js';
 import { Tallies } from './tallies.js';
+import { Troubles } from './troubles.js';
 import { Watchdog } from './watchdog.js';
 
-/** The bodies of one destination's attempts, together. Only a raised `concurrency` can reach it. */
-const SENDING_BYTES = defaultSettings.concurrency * limits.bodyBytes;
-/** What waited while no broker ran gets this long to go, before it counts as stuck. */
-const START_UP_MS = 60_000;
+/** The runtime, as a destination sees it. */
+export interface DestinationContext extends Context, Outbound {
+  readonly supersessions: Supersessions<Message>;
+  /** The destinations that the next round visits, in the order of their turns. */
+  readonly busy: Set<DestinationActor>;
+}
 
-/** Decides when one destination's messages may leave: concurrency, rate limit, breaker and pause. */
-export class DestinationActor {
-  readonly name: string;
-  readonly runtime: Runtime;
-  /**
-   * Absent for a destination that is in the store but not in the options. Its messages then stay as they are, since
-   * their order, their timers and their attempts all depend on its settings.
-   */
-  readonly definition: Destination<never> | undefined;
-  readonly transport: Transport | undefined;
+/** One destination: its entities, and the parts that decide when their messages leave and whether they are stuck. */
+export class DestinationActor extends DestinationCore implements Destination {
   readonly backlog = new Backlog();
   readonly tallies = new Tallies();
-  readonly ready = new ReadyQueue<Sequencer>();
-  readonly breaker: Breaker;
-  readonly watchdog: Watchdog;
-  settings: Settings;
-  /** The size of the bodies of the messages that are `sending`. */
-  sendingBytes = 0;
-  /** No alert is raised before this steady time. The first failure ends the wait. */
-  quietUntil: number;
-  #record: DestinationRecord;
-  #suspect: Flight | undefined;
+  readonly breaker: Breaker = new Breaker(this);
+  readonly troubles: Troubles = new Troubles(this);
+  readonly health: Health = new Health(this, this.breaker, this.troubles);
+  readonly watchdog: Watchdog = new Watchdog(this);
+  readonly dispatcher: Dispatcher;
+  readonly supersessions: Supersessions<Message>;
+  /** Something has changed since a round last finished its visit. */
+  needsVisit = false;
+  /** How often `pause` has been called in this runtime. */
+  pauses = 0;
+  readonly #runtime: DestinationContext;
   readonly #sequencers = new Map<string, Sequencer>();
-  readonly #rate = new RateLimiter();
-  /** Only brings on the next round of dispatching. */
-  readonly #reopening: Sleeper;
 
-  constructor(runtime: Runtime, name: string, definition: Destination<never> | undefined) {
-    this.name = name;
-    this.runtime = runtime;
-    this.definition = definition;
-    this.transport = definition?.connect();
-    this.settings = definition?.settings ?? defaultSettings;
-    this.breaker = new Breaker(this);
-    this.watchdog = new Watchdog(this);
-    this.quietUntil = runtime.steady.now() + Math.min(START_UP_MS, this.settings.stuckAfterMs);
-    this.#record = { name, paused: false, retryAfter: 0, counts: {} };
-    this.#reopening = runtime.scheduler.waits.alarm(() => {});
+  constructor(runtime: DestinationContext, name: string, definition: Definition<never> | undefined) {
+    super(runtime, name, definition);
+    this.#runtime = runtime;
+    this.supersessions = runtime.supersessions;
+    this.dispatcher = new Dispatcher(this, runtime);
+    this.markBusy();
   }
 
   get state(): DestinationState {
     return this.breaker.state;
   }
 
-  get record(): Readonly<DestinationRecord> {
-    return this.#record;
+  markBusy(): void {
+    if (this.needsVisit) return;
+    this.needsVisit = true;
+    this.#runtime.busy.add(this);
   }
 
-  /** Some services call back only once, so nothing is sent while nobody would hear it. */
-  get needsEndpoint(): boolean {
-    const { baseUrl, servers } = this.runtime.host.callbacks;
-    return this.settings.callback !== undefined && baseUrl !== undefined && servers.size === 0;
+  /** Starts what may leave, and raises the alerts that are due. It stays busy if it needs a load or more budget. */
+  visit(budget: Budget, needs: Needs): void {
+    const hasDispatched = !this.isConfigured || this.dispatcher.dispatch(budget, needs);
+    const hasReviewed = !this.isConfigured || this.watchdog.review(budget, needs);
+    this.needsVisit = !hasDispatched || !hasReviewed;
   }
 
-  /** The record, for a change that goes into the next commit. */
-  update(): DestinationRecord {
-    this.runtime.ledger.putDestination(this.#record);
-    return this.#record;
+  /** To be called as a commit is sealed. Returns how the destination stands in it. */
+  seal(): DestinationStatus {
+    const { needsVisit } = this;
+    this.dispatcher.notes.save();
+    this.dispatcher.notes.measure(this.#runtime.commitMs);
+    // To save the notes is no reason for another visit.
+    this.needsVisit = needsVisit;
+    return this.status();
   }
 
-  restore(record: DestinationRecord): void {
-    this.#record = record;
+  status(): DestinationStatus {
+    const { record, backlog, tallies, troubles, watchdog } = this;
+    const counts = {} as DestinationStatus['counts'];
+    for (const state of messageStates) counts[state] = record.counts[state] ?? backlog.count(state);
+    return {
+      record: { ...record, counts: { ...record.counts } },
+      state: this.state,
+      counts,
+      faults: tallies.faults,
+      blockedEntities: tallies.blocked.size,
+      stuckEntities: troubles.alerted.size,
+      waitingSince: watchdog.waitingSince,
+      isIdle: tallies.isIdle,
+    };
+  }
+
+  override restore(record: DestinationRecord): void {
+    super.restore(record);
     this.breaker.restore(record);
   }
 
-  /** The entity's sequencer, which stays in memory until it retires. */
+  /** The entity's sequencer. One with no messages stays in memory only while the cache has its marks. */
   sequencer(entity: string | undefined): Sequencer {
     if (entity === undefined) return new Sequencer(this, entity);
     let sequencer = this.#sequencers.get(entity);
     if (!sequencer) {
       sequencer = new Sequencer(this, entity);
       this.#sequencers.set(entity, sequencer);
-      this.runtime.occupancy.countEntity(entity, 1);
+      this.context.occupancy.countEntity(entity, 1);
     }
     return sequencer;
   }
 
-  /** The same for a look only: an idle entity's sequencer is not kept. */
-  peek(entity: string | undefined): Sequencer {
-    return (entity === undefined ? undefined : this.#sequencers.get(entity)) ?? new Sequencer(this, entity);
+  /** The entity's sequencer, if it is in memory. */
+  findSequencer(entity: string | undefined): Sequencer | undefined {
+    return entity === undefined ? undefined : this.#sequencers.get(entity);
   }
 
-  retire({ entity }: Sequencer): void {
-    if (entity !== undefined && this.#sequencers.delete(entity))
-      this.runtime.occupancy.countEntity(entity, -1);
+  retire(sequencer: Sequencer): void {
+    const { entity } = sequencer;
+    if (entity === undefined || this.#sequencers.get(entity) !== sequencer) return;
+    this.#sequencers.delete(entity);
+    this.context.occupancy.countEntity(entity, -1);
   }
 
-  /** The attempts that take up a slot. */
-  flights(): Flight[] {
-    if (!this.definition) return [];
-    return this.backlog.sending.valuesArray().flatMap(({ sequencer }) => sequencer.flight ?? []);
+  /** Takes a message out of all counts before it changes, and puts it back in afterwards. */
+  count(message: Message, { fault }: MessageRecord, change: 1 | -1): void {
+    const { state, versionKey, sequencer } = message;
+    this.markBusy();
+    if (isFinal(state)) {
+      this.countFinal(state, change);
+      return;
+    }
+    if (change === 1) this.backlog.add(message);
+    else this.backlog.remove(message);
+    this.context.occupancy.countMessage(versionKey, sequencer.entity, change);
+    if (message.isDelayed) this.tallies.delayed += change;
+    if (state === 'faulted' && fault) this.tallies.countFault(fault, change);
+  }
+
+  countFinal(state: MessageState, change: 1 | -1): void {
+    const { counts } = this.update();
+    counts[state] = (counts[state] ?? 0) + change;
+  }
+
+  countSequencer(sequencer: Sequencer, to: SequencerState): void {
+    this.tallies.moveSequencer(sequencer, to);
+  }
+
+  missCallback(message: Message): void {
+    missCallback(message, this.troubles);
   }
 
   /** The attempts whose code may be running in this process, and that hold an entity. */
-  runningHandlers(): Flight[] {
-    return this.definition?.isLocal
-      ? [...this.#sequencers.values()].flatMap(({ flight }) => flight ?? [])
-      : [];
-  }
-
-  /** Grants free slots to waiting entities. Returns true if it stopped only because it had used up `budget`. */
-  dispatch(budget: Budget): boolean {
-    const now = this.runtime.steady.now();
-    while (!budget.isSpent) {
-      if (!this.#hasSlot() || !this.#mayStart(now)) return false;
-      const { pass } = this.breaker;
-      const sequencer = this.ready.take({
-        untried: this.#claimOfUntried(pass),
-        suspects: this.#suspect?.hasEnded !== false,
-      });
-      if (!sequencer) return false;
-      budget.spend(() => sequencer.grant());
-      if (sequencer.flight) this.#occupy(sequencer.flight, pass, now);
-    }
-    return true;
-  }
-
-  /** Whether the receiver has taken a message that left after the transition `seq`. */
-  hasTakenSince(seq: number): boolean {
-    return (this.#record.takenSeq ?? 0) > seq;
-  }
-
-  noteSuccess(flight: Flight, at: number): void {
-    const record = this.update();
-    record.takenSeq = Math.max(record.takenSeq ?? 0, flight.seq);
-    record.lastSuccessAt = at;
-    record.failing = undefined;
-    this.breaker.reset();
-  }
-
-  noteFailure(flight: Flight, { diagnosis, failure, holdsEntity, isUnrepeatable }: Setback): void {
-    const isAnswering = diagnosis !== 'unreachable' && diagnosis !== 'unwilling';
-    Object.assign(this.update(), {
-      lastFailure: failure,
-      failedId: flight.record.id,
-      failing: isAnswering ? 'answering' : 'down',
-    });
-    this.quietUntil = 0;
-    this.watchdog.troubles.noteFailure(flight.message, failure, holdsEntity);
-    if (diagnosis === 'declined') this.breaker.send('answer');
-    // Where an error makes a dead letter of its message, trials would make dead letters of the backlog.
-    else if (diagnosis) this.breaker.countFailure(isAnswering && !isUnrepeatable ? 'err' : 'fail', flight);
-  }
-
-  /** The receiver has asked to be sent nothing until this steady time. */
-  hold(until: number): void {
-    if (until > this.#record.retryAfter) this.update().retryAfter = until;
+  runningHandlers(): RunningAttempt[] {
+    if (!this.isLocal) return [];
+    return [...this.#sequencers.values()].flatMap(({ attempt }) => (attempt as RunningAttempt) ?? []);
   }
 
   /** Ends the waits that all of its messages share: a `Retry-After`, and the breaker's cool-down. */
   hurry(): void {
-    if (this.#record.retryAfter > 0) this.update().retryAfter = 0;
+    if (this.record.retryAfter > 0) this.update().retryAfter = 0;
     this.breaker.hurry();
   }
 
   /** Ends every entity's `Retry-After`. Those of idle entities are only on disk, and now count no more. */
   liftEntityHolds(): void {
-    this.update().lifts = (this.#record.lifts ?? 0) + 1;
+    this.update().lifts = (this.record.lifts ?? 0) + 1;
     for (const sequencer of this.#sequencers.values()) if (sequencer.state === 'settling') sequencer.review();
   }
 
   configure(tuning: Tuning): void {
     this.settings = tune(this.settings, tuning);
+    // The new settings may not allow notes.
+    this.withdrawNotes();
     // With no breaker there is no failure on record, and so nothing to keep it open.
     if (!this.settings.breaker) this.breaker.reset();
   }
 
-  countFinal(state: MessageState, change: number): void {
-    const { counts } = this.update();
-    counts[state] = (counts[state] ?? 0) + change;
-  }
-
-  /** Probes take turns, or one bad entity that is updated often would get them all. */
-  #claimOfUntried(pass: Pass): 'equal' | 'first' | 'only' {
-    if (pass !== 'trial') return 'equal';
-    // Trials would use up a number of attempts that the user has fixed, which is what the breaker is there to prevent.
-    return this.settings.fixedAttempts ? 'only' : 'first';
-  }
-
-  #hasSlot(): boolean {
-    if (!this.transport || this.needsEndpoint) return false;
-    return this.backlog.sending.size < this.settings.concurrency && this.sendingBytes < SENDING_BYTES;
-  }
-
-  #mayStart(now: number): boolean {
-    const { rateLimit } = this.settings;
-    const rateAt = rateLimit ? this.#rate.opensAt(rateLimit, now) : 0;
-    const opensAt = Math.max(this.#record.retryAfter, rateAt, this.breaker.opensAt);
-    const needsTimer = opensAt > now && Number.isFinite(opensAt) && !this.ready.isEmpty;
-    this.runtime.scheduler.waits.set(this.#reopening, needsTimer ? opensAt : undefined);
-    return opensAt <= now;
-  }
-
-  #occupy(flight: Flight, pass: Pass, now: number): void {
-    this.breaker.use(pass, flight, now);
-    if (flight.message.standing === 'suspect') this.#suspect = flight;
-    if (this.settings.rateLimit) this.#rate.note(this.settings.rateLimit, now);
+  withdrawNotes(): void {
+    this.dispatcher.notes.clear();
+    this.markBusy();
   }
 }

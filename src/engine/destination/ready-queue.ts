@@ -1,14 +1,16 @@
-import { numberMap } from '../base/sorted.js';
+import { numberMap, type SortedMap } from '../base/sorted.js';
+import type { Standing } from '../message/retry.js';
 
-/** A `suspect` was in flight when the process died, and may be the cause. Suspects go one at a time. */
-export type Standing = 'untried' | 'tried' | 'suspect';
-
+/** Its positions in the queue, of which it has one at most. Only the queue sets them. */
 export interface Candidate {
-  /** The queue's to write: a place among the untried, or an arrival number made negative. */
+  /** Its position among the untried. */
   turn: number | undefined;
+  /** Its position in the sweep of the retries. */
+  sweepPosition: number | undefined;
 }
 
-interface Wanted {
+export interface Preference {
+  /** Whether untried messages take turns with retries, go before them, or are all that may go. */
   untried: 'equal' | 'first' | 'only';
   suspects: boolean;
 }
@@ -29,6 +31,7 @@ export class ReadyQueue<Item extends Candidate> {
   readonly #suspect = numberMap<Item>();
   #favourite: Item | undefined;
   #turns = 0;
+  /** The position that the sweep has reached. */
   #swept = 0;
   #isRetrysTurn = true;
 
@@ -42,22 +45,23 @@ export class ReadyQueue<Item extends Candidate> {
     hasFailed: boolean,
   ): void {
     if (standing === 'untried' && !hasFailed) {
+      item.sweepPosition = undefined;
       // An entity that is updated while it waits keeps its turn, or a busy one would never get to the front.
-      if (item.turn === undefined || item.turn < 0) item.turn = ++this.#turns;
+      item.turn ??= ++this.#turns;
       this.#untried.set(item.turn, item);
     } else {
-      if (item.turn === undefined || item.turn > 0) item.turn = -arrival;
-      (standing === 'suspect' ? this.#suspect : this.#tried).set(-item.turn, item);
-      if (standing === 'untried') this.#renewed.set(-item.turn, item);
+      item.turn = undefined;
+      item.sweepPosition ??= arrival;
+      (standing === 'suspect' ? this.#suspect : this.#tried).set(item.sweepPosition, item);
+      if (standing === 'untried') this.#renewed.set(item.sweepPosition, item);
     }
   }
 
-  /** Returns false if it was not in the queue. */
-  withdraw({ turn }: Item): boolean {
-    if (turn === undefined) return false;
-    if (turn > 0) return this.#untried.delete(turn);
-    this.#renewed.delete(-turn);
-    return this.#tried.delete(-turn) || this.#suspect.delete(-turn);
+  /** The item keeps its position, for when it is offered again. */
+  withdraw({ turn, sweepPosition }: Item): void {
+    if (turn !== undefined) this.#untried.delete(turn);
+    if (sweepPosition === undefined) return;
+    for (const lane of [this.#renewed, this.#tried, this.#suspect]) lane.delete(sweepPosition);
   }
 
   /** This one goes next, if it is in the queue by then. */
@@ -65,31 +69,47 @@ export class ReadyQueue<Item extends Candidate> {
     this.#favourite = item;
   }
 
-  /** `untried` says whether untried messages take turns with retries, go before them, or are all that may go. */
-  take(wanted: Wanted): Item | undefined {
-    const favourite = this.#favourite;
-    this.#favourite = undefined;
-    if (favourite && this.#remove(favourite)) return favourite;
-    const item = this.#next(wanted);
-    if (item) this.#remove(item);
-    return item;
-  }
-
-  #next({ untried, suspects }: Wanted): Item | undefined {
+  /** The item that goes next. */
+  peek({ untried, suspects }: Preference): Item | undefined {
+    if (this.#favourite && this.#has(this.#favourite)) return this.#favourite;
     const retries = suspects && !this.#suspect.isEmpty ? this.#suspect : this.#tried;
-    const swept = untried === 'only' ? this.#renewed : retries;
-    const sweeps = !swept.isEmpty && (this.#untried.isEmpty || (this.#isRetrysTurn && untried === 'equal'));
-    this.#isRetrysTurn = !sweeps;
-    if (!sweeps)
-      return this.#untried.isEmpty ? undefined : this.#untried.get(this.#untried.minKey() as number);
-    this.#swept = swept.nextHigherKey(this.#swept) ?? (swept.minKey() as number);
-    return swept.get(this.#swept);
+    const lane = untried === 'only' ? this.#renewed : retries;
+    const sweeps = !lane.isEmpty && (this.#untried.isEmpty || (this.#isRetrysTurn && untried === 'equal'));
+    if (sweeps) return lane.get(lane.nextHigherKey(this.#swept) ?? (lane.minKey() as number));
+    return this.#untried.isEmpty ? undefined : this.#untried.get(this.#untried.minKey() as number);
   }
 
-  /** A place among the untried is used up. One in the sweep is kept. */
-  #remove(item: Item): boolean {
-    if (!this.withdraw(item)) return false;
-    if ((item.turn as number) > 0) item.turn = undefined;
-    return true;
+  /** Removes the item that `peek` has given. A turn among the untried is used up, and a position in the sweep is kept. */
+  take(item: Item): void {
+    this.withdraw(item);
+    if (item !== this.#favourite) {
+      this.#isRetrysTurn = item.sweepPosition === undefined;
+      this.#swept = item.sweepPosition ?? this.#swept;
+    }
+    this.#favourite = item.turn = undefined;
   }
+
+  /** The first `count` of the untried. */
+  nextUntried(count: number): Item[] {
+    return firstFrom(this.#untried, 0, count);
+  }
+
+  /** The next `count` that the sweep will reach before it turns round. */
+  nextRetries(count: number): Item[] {
+    return firstFrom(this.#tried, this.#tried.nextHigherKey(this.#swept) ?? 0, count);
+  }
+
+  #has({ turn, sweepPosition }: Item): boolean {
+    if (turn !== undefined) return this.#untried.has(turn);
+    return (
+      sweepPosition !== undefined && (this.#tried.has(sweepPosition) || this.#suspect.has(sweepPosition))
+    );
+  }
+}
+
+function firstFrom<Item>(lane: SortedMap<number, Item>, position: number, count: number): Item[] {
+  const items: Item[] = [];
+  if (count <= 0) return items;
+  for (const item of lane.values(position)) if (items.push(item) === count) break;
+  return items;
 }

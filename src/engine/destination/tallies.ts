@@ -1,27 +1,62 @@
 import type { SequencerState } from '../../../machines/sequencer.js';
 import type { Fault } from '../../model/message.js';
-import type { FaultGroup } from '../../model/overview.js';
+import type { DestinationStatus } from '../../store/store.js';
 import type { Sequencer } from '../entity/sequencer.js';
 
-/** Running totals of one destination, kept so that no dashboard has to walk a backlog. */
+type FaultGroups = DestinationStatus['faults'];
+
+/** In any other state a sequencer has a message that is under way, or will be. */
+const RESTING: readonly SequencerState[] = ['idle', 'blocked', 'overrunning'];
+
+/** Running totals of one destination, kept so that no query has to walk a backlog. */
 export class Tallies {
   /** Entities in each state but `idle`. */
-  readonly sequencers = new Map<SequencerState, number>();
+  readonly entities = new Map<SequencerState, number>();
+  /** The entities that a faulted message holds, the earliest first. */
   readonly blocked = new Set<Sequencer>();
-  readonly faults = new Map<string, Omit<FaultGroup, 'destination'>>();
+  /** Pending messages that are not due yet. */
+  delayed = 0;
+  readonly #overrunning = new Set<Sequencer>();
+  readonly #faults = new Map<string, FaultGroups[number]>();
+  #faultGroups: FaultGroups | undefined;
+  /** The sequencers that are not resting, those of messages without an entity included. */
+  #working = 0;
 
-  moveSequencer(sequencer: Sequencer, from: SequencerState, to: SequencerState): void {
-    if (from === to || sequencer.entity === undefined) return;
-    if (from !== 'idle') this.sequencers.set(from, (this.sequencers.get(from) ?? 0) - 1);
-    if (to !== 'idle') this.sequencers.set(to, (this.sequencers.get(to) ?? 0) + 1);
-    if (from === 'blocked') this.blocked.delete(sequencer);
-    if (to === 'blocked') this.blocked.add(sequencer);
+  /** Whether nothing is left but dead letters and what is stuck behind them. */
+  get isIdle(): boolean {
+    if (this.#working > 0 || this.delayed > 0) return false;
+    for (const { head, hasFollowers } of this.#overrunning)
+      if (hasFollowers || (head && head.state !== 'faulted')) return false;
+    return true;
+  }
+
+  get faults(): FaultGroups {
+    this.#faultGroups ??= [...this.#faults.values()];
+    return this.#faultGroups;
+  }
+
+  /** To be called before the sequencer's state changes. */
+  moveSequencer(sequencer: Sequencer, to: SequencerState): void {
+    const from = sequencer.state;
+    if (from === to) return;
+    this.#working += Number(RESTING.includes(from)) - Number(RESTING.includes(to));
+    if (sequencer.entity === undefined) return;
+    if (from !== 'idle') this.entities.set(from, (this.entities.get(from) ?? 0) - 1);
+    if (to !== 'idle') this.entities.set(to, (this.entities.get(to) ?? 0) + 1);
+    this.#setOf(from)?.delete(sequencer);
+    this.#setOf(to)?.add(sequencer);
   }
 
   countFault({ kind, code = '' }: Fault, change: 1 | -1): void {
     const key = `${kind} ${code}`;
-    const count = (this.faults.get(key)?.count ?? 0) + change;
-    if (count === 0) this.faults.delete(key);
-    else this.faults.set(key, { kind, code, count });
+    const count = (this.#faults.get(key)?.count ?? 0) + change;
+    if (count === 0) this.#faults.delete(key);
+    else this.#faults.set(key, { kind, code, count });
+    this.#faultGroups = undefined;
+  }
+
+  #setOf(state: SequencerState): Set<Sequencer> | undefined {
+    if (state === 'blocked') return this.blocked;
+    return state === 'overrunning' ? this.#overrunning : undefined;
   }
 }

@@ -1,13 +1,15 @@
 import type { Alert } from '../../model/health.js';
 import type { Budget } from '../base/budget.js';
+import type { Needs } from '../base/needs.js';
 import type { Sleeper } from '../base/scheduler.js';
 import { type SortedSet, sortedSet } from '../base/sorted.js';
-import type { Sequencer } from '../entity/sequencer.js';
-import type { MessageActor } from '../message/message-actor.js';
-import type { DestinationActor } from './destination-actor.js';
-import { Troubles } from './troubles.js';
+import type { Message, Sequencer } from '../entity/sequencer.js';
+import type { Breaker } from './breaker.js';
+import type { DestinationCore } from './destination-core.js';
+import type { Troubles } from './troubles.js';
 
-type Queue = SortedSet<MessageActor>;
+type Destination = DestinationCore & { readonly breaker: Breaker; readonly troubles: Troubles };
+type Queue = SortedSet<Message>;
 
 const byAge = (): Queue => sortedSet((a, b) => a.since - b.since || a.arrival - b.arrival);
 const firstSince = (...queues: Queue[]): number =>
@@ -21,7 +23,6 @@ const firstSince = (...queues: Queue[]): number =>
  * Each entity with a change that has not arrived stands in one of four queues, as the message that has waited longest.
  */
 export class Watchdog {
-  readonly troubles: Troubles;
   /** Nothing shows that the trouble, if there is any, is the entity's own. */
   readonly #waiting = byAge();
   /** It has failed again after the receiver took others, or has patches behind a dead letter. */
@@ -31,26 +32,29 @@ export class Watchdog {
   /** It needs no alert: it has one, or waits for a callback or for the time that its handler asked for. */
   readonly #excused = byAge();
   readonly #queues = [this.#waiting, this.#failing, this.#faulted, this.#excused];
-  readonly #destination: DestinationActor;
+  readonly #destination: Destination;
+  readonly #troubles: Troubles;
   readonly #alarm: Sleeper;
 
-  constructor(destination: DestinationActor) {
+  constructor(destination: Destination) {
     this.#destination = destination;
-    this.troubles = new Troubles(destination);
-    this.#alarm = destination.runtime.scheduler.checks.alarm(() => {});
+    this.#troubles = destination.troubles;
+    this.#alarm = destination.context.scheduler.checks.alarm(() => destination.markBusy());
   }
 
-  /** The steady time of the oldest change that still waits. Infinity if none does. */
-  get waitingSince(): number {
-    return firstSince(this.#waiting, this.#failing, this.#excused);
+  /** The steady time of the oldest change that still waits, if one does. */
+  get waitingSince(): number | undefined {
+    const since = firstSince(this.#waiting, this.#failing, this.#excused);
+    return Number.isFinite(since) ? since : undefined;
   }
 
   /** To be called whenever an entity's messages have changed. */
   track(sequencer: Sequencer): void {
+    this.#destination.markBusy();
     const { oldest } = sequencer;
-    const trouble = this.troubles.of(sequencer);
+    const trouble = this.#troubles.of(sequencer);
     const hasCaughtUp = !oldest || (trouble?.stuckSince !== undefined && this.#isRecent(oldest.since));
-    if (trouble && hasCaughtUp && sequencer.state !== 'awaiting') this.troubles.end(sequencer);
+    if (trouble && hasCaughtUp && sequencer.state !== 'awaiting') this.#endTrouble(sequencer);
 
     const queue = oldest && this.#queueFor(sequencer);
     if (oldest === sequencer.tracked && (!oldest || queue?.has(oldest))) return;
@@ -66,41 +70,64 @@ export class Watchdog {
     sequencer.tracked = undefined;
   }
 
-  /** Raises and ends the alerts that are due. Returns true if it stopped only because it had used up `budget`. */
-  review(budget: Budget): boolean {
-    const { runtime, record } = this.#destination;
+  /** Raises and ends the alerts that are due. Returns false if it needs a load or more budget. */
+  review(budget: Budget, needs: Needs): boolean {
+    const { context, record } = this.#destination;
     const isQuiet = this.#waiting.size + this.#failing.size + this.#faulted.size === 0;
-    if (isQuiet && record.stuckSince === undefined && this.#alarm.wakeAt === undefined) return false;
-    const now = runtime.steady.now();
+    if (isQuiet && record.stuckSince === undefined && this.#alarm.wakeAt === undefined) return true;
+    const now = context.steady.now();
     const queues = [this.#waiting, this.#failing, this.#faulted];
 
     for (let next = this.#nextOwnAlert(now); next; next = this.#nextOwnAlert(now)) {
-      if (budget.isSpent) return true;
-      budget.spend(() => this.#raiseOwn(next));
+      if (budget.isSpent) return false;
+      if (!next.isLoaded(needs)) {
+        this.#lookAhead(now, needs);
+        return false;
+      }
+      budget.spend();
+      this.#raiseOwn(next);
     }
     const since = firstSince(...queues);
     if (record.stuckSince !== undefined) {
       if (this.#isRecent(since)) this.#end();
     } else if (this.#dueAt(since) <= now) {
       const lone = this.#loneFailure();
+      if (lone && !lone.isLoaded(needs)) return false;
       if (lone) this.#raiseOwn(lone);
       else this.#raise(since);
     }
 
     const dueTimes = queues.map((queue) => this.#dueAt(firstSince(queue))).filter((at) => at > now);
     const nextAt = Math.min(...dueTimes);
-    runtime.scheduler.checks.set(this.#alarm, Number.isFinite(nextAt) ? nextAt : undefined);
-    return false;
+    context.scheduler.checks.set(this.#alarm, Number.isFinite(nextAt) ? nextAt : undefined);
+    return true;
   }
 
-  /** The alerts that stand: the destination's, and then the entities'. */
-  *standing(): Generator<Alert> {
-    if (this.#destination.record.stuckSince !== undefined) yield this.#alert('stuck');
-    yield* this.troubles.standing();
+  /** The alert for the whole destination, if one stands. */
+  get alert(): Alert | undefined {
+    return this.#destination.record.stuckSince === undefined ? undefined : this.#alert('stuck');
+  }
+
+  #endTrouble(sequencer: Sequencer): void {
+    if (this.#troubles.tryToEnd(sequencer)) return;
+    this.#destination.context.handle({
+      declare: (needs) => sequencer.isLoaded(needs),
+      decide: () => this.track(sequencer),
+    });
+  }
+
+  /** Asks for the entities whose alerts are due, so that one load fetches many. */
+  #lookAhead(now: number, needs: Needs): void {
+    for (const queue of [this.#failing, this.#faulted]) {
+      for (const message of queue.keys()) {
+        if (needs.isFull || this.#dueAt(message.since) > now) break;
+        message.isLoaded(needs);
+      }
+    }
   }
 
   #queueFor(sequencer: Sequencer): Queue | undefined {
-    const trouble = this.troubles.of(sequencer);
+    const trouble = this.#troubles.of(sequencer);
     const isAlerted = trouble?.stuckSince !== undefined;
     if (sequencer.state === 'blocked' && !sequencer.hasFollowers)
       return trouble && !isAlerted ? this.#faulted : undefined;
@@ -108,37 +135,37 @@ export class Watchdog {
     return trouble?.isOwn || sequencer.state === 'blocked' ? this.#failing : this.#waiting;
   }
 
-  #nextOwnAlert(now: number): MessageActor | undefined {
+  #nextOwnAlert(now: number): Message | undefined {
     // While the breaker is open, whatever an entity did before, it now waits for the receiver like the rest.
-    if (this.#destination.state !== 'healthy') return undefined;
+    if (this.#destination.breaker.state !== 'healthy') return undefined;
     return [this.#failing.minKey(), this.#faulted.minKey()].find(
       (message) =>
-        message && this.#dueAt(message.since) <= now && this.troubles.hasTakenOthers(message.sequencer),
+        message && this.#dueAt(message.since) <= now && this.#troubles.hasTakenOthers(message.sequencer),
     );
   }
 
   /** With nothing else to compare it with, an entity that the receiver answers with errors is named. */
-  #loneFailure(): MessageActor | undefined {
+  #loneFailure(): Message | undefined {
     const tracked = this.#queues.reduce((sum, queue) => sum + queue.size, 0);
-    if (tracked > 1 || this.troubles.stuck > 0 || this.#destination.record.failing !== 'answering')
+    if (tracked > 1 || this.#troubles.alerted.size > 0 || this.#destination.record.failing !== 'answering')
       return undefined;
     const message = this.#queues.find((queue) => queue.size > 0)?.minKey();
-    return message && this.troubles.of(message.sequencer) && message;
+    return message && this.#troubles.of(message.sequencer) && message;
   }
 
-  #raiseOwn(message: MessageActor): void {
-    this.troubles.raise(message);
+  #raiseOwn(message: Message): void {
+    this.#troubles.raise(message);
     this.track(message.sequencer);
   }
 
   #raise(since: number): void {
-    const { runtime } = this.#destination;
-    this.#destination.update().stuckSince = runtime.steady.toWall(since);
-    runtime.alerts.add(this.#alert('stuck'));
+    const { context } = this.#destination;
+    this.#destination.update().stuckSince = context.steady.toWall(since);
+    context.alert(this.#alert('stuck'));
   }
 
   #end(): void {
-    this.#destination.runtime.alerts.add(this.#alert('unstuck'));
+    this.#destination.context.alert(this.#alert('unstuck'));
     this.#destination.update().stuckSince = undefined;
   }
 
@@ -156,7 +183,7 @@ export class Watchdog {
 
   /** An alert ends only well below the limit, so that a wait which hovers around it does not alert again and again. */
   #isRecent(since: number): boolean {
-    const { runtime, settings } = this.#destination;
-    return runtime.steady.now() - since < settings.stuckAfterMs / 2;
+    const { context, settings } = this.#destination;
+    return context.steady.now() - since < settings.stuckAfterMs / 2;
   }
 }

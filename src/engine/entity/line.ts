@@ -15,6 +15,16 @@ export function first<Item extends Rank>(line: Line<Item>): Item | undefined {
   return isTree(line) ? line.minKey() : line;
 }
 
+export function second<Item extends Rank>(line: Line<Item>): Item | undefined {
+  return isTree(line) ? line.nextHigherKey(line.minKey()) : undefined;
+}
+
+/** The items in their order. */
+export function itemsOf<Item extends Rank>(line: Line<Item>): Iterable<Item> {
+  if (isTree(line)) return line.keys();
+  return line ? [line] : [];
+}
+
 /**
  * The items that a newcomer's version has to be checked against: the two that it would stand between, and the
  * last, since versions that the format cannot read sort there.

@@ -1,4 +1,3 @@
-import { arrivalOf } from '../../model/id.js';
 import {
   areComparable,
   compareVersions,
@@ -55,7 +54,7 @@ export function rankOf(mark: MarkRecord | undefined, format: VersionFormat | und
     mark && {
       epoch: mark.epoch ?? 0,
       versionKey: storedVersionKey(mark.version, format),
-      arrival: arrivalOf(mark.id),
+      arrival: mark.arrival,
     }
   );
 }

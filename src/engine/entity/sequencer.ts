@@ -1,122 +1,133 @@
-import type { SequencerEvent, SequencerFact, SequencerState } from '../../../machines/sequencer.js';
+import type {
+  SequencerAction,
+  SequencerEvent,
+  SequencerFact,
+  SequencerState,
+} from '../../../machines/sequencer.js';
 import type { Facts } from '../../../machines/vocabulary.js';
-import { isFinal, type Mark } from '../../model/message.js';
-import type { VersionKey } from '../../model/version.js';
-import { forgotten, heldUntil, NO_MARKS, withNextFence, withSent } from '../../store/marks.js';
-import type { MarkRecord, MarksRecord, MessageRecord } from '../../store/records.js';
+import { isFinal } from '../../model/message.js';
+import { withoutSent, withSent, withSettling } from '../../store/marks.js';
+import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import { sequencerChart } from '../base/chart.js';
-import { Flight } from '../destination/attempt.js';
-import type { DestinationActor } from '../destination/destination-actor.js';
-import type { Candidate } from '../destination/ready-queue.js';
-import type { MessageActor } from '../message/message-actor.js';
-import type { Verdict } from '../message/retry.js';
-import { excluding, first, has, including, type Line, neighbours, sizeOf } from './line.js';
-import { isOlder, mayBeOlder, mismatchAmong, type Rank, rankOf } from './rank.js';
-import { actions } from './sequencer-actions.js';
+import type { Needs } from '../base/needs.js';
+import { MessageActor, type Owner } from '../message/message-actor.js';
+import { type Ending, type RetryRules, retryFacts } from '../message/retry.js';
+import { EntityOrder, type OrderRules } from './entity-order.js';
+import type { Supersessions } from './supersessions.js';
 
-/**
- * Keeps one entity's messages in order. A message without an entity has a sequencer to itself, with no marks.
- *
- * A complete message supersedes all before it, and whatever older arrives after it. So if one is waiting,
- * it is the first in line, or will be once the sequencer has finished `superseding`.
- *
- * Its methods are `private`, since `#` ones cost each instance a word.
- */
-export class Sequencer implements Candidate {
-  readonly destination: DestinationActor;
-  readonly entity: string | undefined;
+/** A message's actor, with its sequencer in full. */
+export type Message = MessageActor<Sequencer>;
+
+/** An attempt, as the entity that it holds sees it. */
+export interface Attempt {
+  readonly message: Message;
+  readonly record: MessageRecord;
+  readonly marksBefore: MarksRecord | undefined;
+  cancel(): Ending;
+}
+
+/** A sequencer's destination, as the sequencer sees it. `DestinationActor` says what each member does. */
+export interface Destination extends OrderRules, RetryRules {
+  readonly isConfigured: boolean;
+  readonly supersessions: Supersessions<Message>;
+  readonly troubles: {
+    has(sequencer: Sequencer): boolean;
+    isLoaded(sequencer: Sequencer, needs: Needs): boolean;
+    noteFault(message: Message, record: MessageRecord): void;
+    noteProgress(sequencer: Sequencer): void;
+  };
+  readonly watchdog: {
+    track(sequencer: Sequencer): void;
+    untrack(sequencer: Sequencer): void;
+  };
+  readonly dispatcher: {
+    offer(sequencer: Sequencer, head: Message): void;
+    withdraw(sequencer: Sequencer): void;
+    startAttempt(message: Message, record: MessageRecord, marksBefore: MarksRecord): Attempt;
+  };
+  count(message: Message, record: MessageRecord, change: 1 | -1): void;
+  countSequencer(sequencer: Sequencer, to: SequencerState): void;
+  missCallback(message: Message): void;
+  retire(sequencer: Sequencer): void;
+}
+
+/** How a wait for a callback ends if none comes: the receiver may still be working. */
+const NO_ANSWER: Ending = { kind: 'unknown', mayBeRunning: true };
+
+/** The sequencer whose own actions are running. It reviews its line when they are done, and not in their midst. */
+let acting: Sequencer | undefined;
+
+/** Runs the sequencer machine for one entity: which of its messages may go next, and when. */
+export class Sequencer extends EntityOrder<Message, Destination> implements Owner {
   state: SequencerState = sequencerChart.initial;
+  /** Its positions in the ready queue. Only the queue sets them. */
   turn: number | undefined = undefined;
-  /** What stands for it in the watchdog's queues. Only the watchdog sets this. */
-  tracked: MessageActor | undefined = undefined;
+  sweepPosition: number | undefined = undefined;
+  /** The message that stands for it in the watchdog's queues. Only the watchdog sets this. */
+  tracked: Message | undefined = undefined;
   /** What holds the entity: an attempt, or a message that awaits its callback. That message is out of the line. */
-  #holder: Flight | MessageActor | undefined = undefined;
-  #line: Line<MessageActor> = undefined;
-  /** Messages that hold nothing: those not due yet, and those that came out of order. */
-  #aside: Line<MessageActor> = undefined;
-  /** Kept only while it is in use or costs nothing. */
-  #marks: MarksRecord | undefined = undefined;
+  #holder: Attempt | Message | undefined = undefined;
 
-  constructor(destination: DestinationActor, entity: string | undefined) {
-    this.destination = destination;
-    this.entity = entity;
+  get attempt(): Attempt | undefined {
+    return this.#holder instanceof MessageActor ? undefined : this.#holder;
   }
 
-  get flight(): Flight | undefined {
-    return this.#holder instanceof Flight ? this.#holder : undefined;
-  }
-
-  get head(): MessageActor | undefined {
-    return first(this.#line);
-  }
-
-  /** The newest complete message that is in line. */
-  get successor(): MessageActor | undefined {
-    const newest = this.destination.runtime.supersessions.successorIn(this) ?? this.head;
-    return newest?.partial === false ? newest : undefined;
+  /** The message that is `sending` or `awaiting`. */
+  get active(): Message | undefined {
+    if (this.#holder instanceof MessageActor) return this.#holder;
+    return this.state === 'sending' ? this.#holder?.message : undefined;
   }
 
   /** The message that has waited longest. One that is superseding has the wait of those that it has replaced so far. */
-  get oldest(): MessageActor | undefined {
-    const sending = this.state === 'sending' ? this.flight?.message : undefined;
-    const superseding = this.destination.runtime.supersessions.successorIn(this);
-    return longerWaiting(sending, longerWaiting(this.head, superseding));
-  }
-
-  /** Whether any message waits behind the first in line. */
-  get hasFollowers(): boolean {
-    return sizeOf(this.#line) > 1;
-  }
-
-  /** The steady time until which `settleMs` or a `Retry-After` holds the first in line. */
-  get heldUntil(): number {
-    return heldUntil(this.marks, this.head?.arrival, this.destination.record.lifts);
+  get oldest(): Message | undefined {
+    const sending = this.state === 'sending' ? this.active : undefined;
+    return longerWaiting(sending, longerWaiting(this.head, this.superseding));
   }
 
   /** How many of the entity's messages are not final. */
   get backlog(): number {
-    const holding = this.state === 'sending' || this.state === 'awaiting' ? 1 : 0;
-    return holding + sizeOf(this.#line) + sizeOf(this.#aside);
+    return this.waiting + (this.active ? 1 : 0);
   }
 
-  /** In steady time. */
-  get now(): number {
-    return this.destination.runtime.steady.now();
-  }
-
-  get marks(): MarksRecord {
-    const { name, runtime } = this.destination;
-    this.#marks ??=
-      (this.entity === undefined ? undefined : runtime.ledger.marks(name, this.entity)) ?? NO_MARKS;
-    return this.#marks;
-  }
-
-  set marks(marks: MarksRecord) {
-    if (this.entity === undefined) return;
-    this.#marks = marks;
-    this.destination.runtime.ledger.putMarks(this.destination.name, this.entity, marks);
-  }
-
-  /** What the marks fall back to if the attempt under way proves not to have been applied. */
   get marksBefore(): MarksRecord | undefined {
-    return this.flight?.marksBefore ?? this.holderRecord()?.correlation?.marksBefore;
+    return this.attempt?.marksBefore ?? this.holderRecord()?.correlation?.marksBefore;
   }
 
-  /** Why a new message with this version could not be ordered against the entity's others, if it could not. */
-  mismatch(versionKey: VersionKey): string | undefined {
-    const { sent, complete, epoch = 0 } = this.marks;
-    const before = this.marksBefore;
-    const newcomer = { epoch, versionKey, arrival: Number.POSITIVE_INFINITY };
-    const known = [...neighbours(this.#line, newcomer), ...neighbours(this.#aside, newcomer)];
-    if (sent) known.push(this.rank(sent));
-    for (const mark of [complete, before?.sent, before?.complete]) {
-      if (mark && mark.id !== sent?.id) known.push(this.rank(mark));
-    }
-    return mismatchAmong(newcomer, known, this.destination.settings.versionFormat);
+  /** Whether the first in line would leave if it were granted a slot now. */
+  get isClear(): boolean {
+    const head = this.head as Message;
+    return (
+      !head.isExpired && !this.oldestBefore(head) && !this.isOvertaken(head) && this.heldUntil <= this.now
+    );
   }
 
-  /** Applies the ordering rules to a message that is new, has fallen due, or is redriven. `review` must follow. */
-  arrive(message: MessageActor): void {
+  protected get superseding(): Message | undefined {
+    return this.destination.supersessions.successorIn(this);
+  }
+
+  /**
+   * Asks for all that one event for the entity can touch, and returns whether that is loaded. An event takes at most
+   * one message from the front of the line, so the first two are enough.
+   */
+  isLoaded(needs: Needs): boolean {
+    const { misses } = needs;
+    const { destination, entity, attempt, active, head, follower, superseding } = this;
+    if (entity !== undefined) needs.marks(this, destination.name, entity);
+    if (active && attempt) needs.keep(attempt.record);
+    else if (active) needs.record(active.arrival);
+    if (head) needs.record(head.arrival);
+    if (follower) needs.record(follower.arrival);
+    if (superseding) needs.record(superseding.arrival);
+    destination.troubles.isLoaded(this, needs);
+    return needs.misses === misses;
+  }
+
+  holderRecord(): MessageRecord | undefined {
+    return this.#holder instanceof MessageActor ? this.#holder.record() : this.#holder?.record;
+  }
+
+  /** Applies the ordering rules to a message that is new, has fallen due, or is redriven. */
+  arrive(message: Message): void {
     this.remove(message);
     const facts = {
       obsolete: this.isObsolete(message),
@@ -125,104 +136,95 @@ export class Sequencer implements Candidate {
       complete: !message.partial,
     };
     this.send('arrive', facts, message);
+    this.review();
   }
 
-  /** Puts a stored message back where it stood. `review` must follow. */
-  restore(message: MessageActor, record: MessageRecord): void {
-    if (message.state === 'sending') {
-      this.enter('sending');
-      this.#holder = new Flight(message, record, this.marks);
-      this.#holder.leaving();
-    } else if (message.state === 'awaiting') {
-      this.enter('awaiting');
-      this.#holder = message;
-    } else if (message.isDelayed || record.fault?.kind === 'out_of_order') {
-      this.setAside(message);
-    } else {
-      this.joinLine(message);
-    }
-  }
-
-  /** Carries on with what a stored message had not finished superseding when the last process ended. */
-  resumeSuperseding(message: MessageActor): void {
-    if (message.partial || !has(this.#line, message) || !this.oldestBefore(message)) return;
-    if (!isOlder(message, this.successor)) message.runtime.supersessions.postpone(message);
-  }
-
-  /** Puts back the hold of a handler that has been running since before the engine restarted. */
-  adopt(flight: Flight): void {
-    if (this.#holder) return;
-    this.destination.ready.withdraw(this);
-    this.enter('overrunning');
-    this.#holder = flight;
-  }
-
-  joinLine(message: MessageActor): void {
-    this.#line = including(this.#line, message);
-  }
-
-  setAside(message: MessageActor): void {
-    this.#aside = including(this.#aside, message);
-  }
-
-  remove(message: MessageActor): void {
-    this.#line = excluding(this.#line, message);
-    this.#aside = excluding(this.#aside, message);
-  }
-
-  /** Brings the state in line with the messages, after any of them has changed. */
+  /** Chooses the state that fits the line. It needs nothing loaded. */
   review(): void {
     this.choose('review');
   }
 
   /** The destination has a slot for the first in line. */
   grant(): void {
-    const head = this.head as MessageActor;
-    if (this.divert(head)) return;
+    const head = this.head as Message;
+    // A salvaged store, or another `versionFormat`, can leave a message in line that is older than the marks.
+    if (this.isOvertaken(head)) {
+      this.arrive(head);
+      return;
+    }
     // An older message that is delayed may be due already, and only waiting for the scheduler to reach it.
-    const mayOvertake = this.oldestBefore(head) !== undefined && this.destination.runtime.scheduler.isBehind;
+    const mayOvertake = this.oldestBefore(head) !== undefined && this.destination.context.scheduler.isBehind;
     this.send('grant', { held: mayOvertake || this.heldUntil > this.now }, head);
     // The message may have faulted instead of leaving.
-    if (this.state === 'sending' && !this.flight) this.choose('finish');
-    this.dropMarks();
+    if (this.state === 'sending' && !this.#holder) this.choose('finish');
   }
 
   /** The message has entered `sending`. The sent mark rises in the same commit. */
-  depart(message: MessageActor, record: MessageRecord): void {
+  hold(message: Message, record: MessageRecord): void {
     const before = this.marks;
-    const marks = withSent(before, record);
-    this.marks = this.destination.settings.fence ? withNextFence(marks, record.updatedAt) : marks;
+    this.marks = withSent(before, record);
     this.remove(message);
-    this.#holder = new Flight(message, record, before);
-    this.destination.runtime.depart(this.#holder);
+    this.#holder = this.destination.dispatcher.startAttempt(message, record, before);
   }
 
-  /** The attempt, or the wait for its callback, has ended, and the message has moved on. */
-  finish(
-    message: MessageActor,
-    { kind, mayBeRunning, retryAfter }: Omit<Verdict, 'retry'>,
-    overran = false,
-  ): void {
-    const acknowledged = message.state === 'awaiting';
-    if (message.state === 'retrying' || message.state === 'faulted') this.joinLine(message);
-    if (retryAfter !== undefined)
-      this.marks = { ...this.marks, retryAfter, lifts: this.destination.record.lifts };
-    // To wait for a callback was asked for, so the next message's wait begins now.
-    if (this.state === 'awaiting' && isFinal(message.state) && message.state !== 'superseded')
-      this.head?.waitSince(this.now);
-    this.choose('finish', {
-      acknowledged,
-      overran,
-      mayBeRunning,
-      unapplied: kind === 'rejected' || kind === 'transient',
-    });
-    if (!overran) this.#holder = acknowledged ? message : undefined;
-    this.dropMarks();
+  /** The message has become final. */
+  leave(message: Message): void {
+    this.remove(message);
+    if (message.state !== 'superseded') this.destination.troubles.noteProgress(this);
   }
 
-  /** A callback has shown that a message was applied, which its attempts had left in doubt or denied. */
-  confirm(message: MessageActor, record: MessageRecord): void {
-    if (!this.isOvertaken(message)) this.marks = withSent(this.marks, record);
+  /** The message has made a transition. If it held the entity, `ending` says how that has ended. */
+  noteChange(message: Message, record: MessageRecord, ending = NO_ANSWER): void {
+    if (message.state === 'faulted') this.destination.troubles.noteFault(message, record);
+    if (message === this.active) this.finish(message, ending);
+    else if (acting !== this) this.review();
+  }
+
+  /** The message has been superseded. Returns the id of the one that replaces it, which takes over its wait. */
+  handOver(message: Message, record: MessageRecord, successor = this.successor): string | undefined {
+    if (this.isWatched(record)) successor?.takeOverWait(message);
+    return (successor?.record() ?? this.marks.complete)?.id;
+  }
+
+  /** The wait of a dead letter that nobody was to be alerted of must not make the entity's next message overdue. */
+  isWatched({ fault }: MessageRecord): boolean {
+    return !fault || (fault.kind !== 'out_of_order' && this.destination.troubles.has(this));
+  }
+
+  /** To be called before the message's `since` changes, since the watchdog sorts by it. */
+  stopTracking(message: Message): void {
+    if (this.tracked === message) this.destination.watchdog.untrack(this);
+  }
+
+  abortAttempt(): Ending | undefined {
+    return this.attempt?.cancel();
+  }
+
+  /** A delay, a backoff, a hold or the wait for a callback has ended, or the message has expired. */
+  wake(message: Message): void {
+    if (message.state === 'awaiting') {
+      this.destination.missCallback(message);
+      return;
+    }
+    if (message.isDelayed) {
+      message.endDelay();
+      this.arrive(message);
+    }
+    if (message.isExpired) message.send('expire');
+    message.sleep();
+    this.review();
+  }
+
+  /** Ends what the message itself waits for: its backoff, and the entity's `Retry-After`. */
+  hurry(message: Message): void {
+    message.endBackoff();
+    if (this.marks.retryAfter !== undefined) this.marks = { ...this.marks, retryAfter: undefined };
+    this.review();
+  }
+
+  /** A request of this message may still be running, so the entity's other messages wait for `settleMs`. */
+  holdOthers({ arrival }: MessageRecord): void {
+    this.marks = withSettling(this.marks, arrival, this.now + this.destination.settings.settleMs);
   }
 
   /** The handler that overran has ended, or its message was cancelled. */
@@ -231,58 +233,42 @@ export class Sequencer implements Candidate {
     this.choose('release');
   }
 
-  /** Leaves memory, if it has nothing to look after. */
+  /** Recovery puts back what held the entity: an attempt, a wait for a callback, or a handler that is still running. */
+  restoreHold(state: 'sending' | 'awaiting' | 'overrunning', holder: Attempt | Message): void {
+    if (state === 'overrunning' && this.#holder) return;
+    this.destination.dispatcher.withdraw(this);
+    this.enter(state);
+    this.#holder = holder;
+  }
+
+  evict(): void {
+    if (!this.attempt) this.dropMarks();
+    this.retire();
+  }
+
+  /** Leaves memory, if it has no messages and the store has all of its changes. */
   retire(): void {
-    if (this.state === 'idle' && this.#aside === undefined) this.destination.retire(this);
+    if (this.state !== 'idle' || this.waiting > 0) return;
+    if (!this.destination.context.data.cache.entities.has(this)) this.destination.retire(this);
   }
 
-  liftRetryAfter(): void {
-    if (this.marks.retryAfter !== undefined) this.marks = { ...this.marks, retryAfter: undefined };
-  }
-
-  forget(): void {
-    this.marks = forgotten(this.marks);
-  }
-
-  isObsolete(message: Rank): boolean {
-    return isOlder(message, this.successor) || isOlder(message, this.rank(this.marks.complete));
-  }
-
-  isOvertaken(message: Rank): boolean {
-    return mayBeOlder(message, this.rank(this.marks.sent));
-  }
-
-  /** The newest complete message accepted. */
-  completeMark(): Mark | undefined {
-    const mark = this.successor?.record() ?? this.marks.complete;
-    return mark && { id: mark.id, version: mark.version };
-  }
-
-  /** The oldest message that waits, if it is older than `rank`. */
-  oldestBefore(rank: Rank): MessageActor | undefined {
-    const [inLine, aside] = [first(this.#line), first(this.#aside)];
-    if (inLine && isOlder(inLine, rank)) return inLine;
-    return aside && isOlder(aside, rank) ? aside : undefined;
-  }
-
-  holderRecord(): MessageRecord | undefined {
-    return this.#holder instanceof Flight ? this.#holder.record : this.#holder?.record();
-  }
-
-  /** The last look at a message before it leaves. Returns true if it is not to leave after all. */
-  private divert(head: MessageActor): boolean {
-    for (const intercept of this.destination.runtime.interceptors) if (intercept(head)) return true;
-    // A salvaged store, or another `versionFormat`, can leave a message in line that is older than the marks.
-    if (!this.isOvertaken(head)) return false;
-    this.arrive(head);
-    this.review();
-    return true;
+  private finish(message: Message, { kind, mayBeRunning, retryAfter, overran }: Ending): void {
+    const acknowledged = message.state === 'awaiting';
+    if (message.state === 'retrying' || message.state === 'faulted') this.joinLine(message);
+    if (retryAfter !== undefined)
+      this.marks = { ...this.marks, retryAfter, lifts: this.destination.record.lifts };
+    // The wait for a callback was asked for, so the next message's wait begins only now.
+    if (this.state === 'awaiting' && isFinal(message.state) && message.state !== 'superseded')
+      this.head?.waitSince(this.now);
+    const unapplied = kind === 'rejected' || kind === 'transient';
+    this.choose('finish', { acknowledged, overran, mayBeRunning, unapplied });
+    if (!overran) this.#holder = acknowledged ? message : undefined;
   }
 
   private choose(event: SequencerEvent['type'], ending?: Facts<SequencerFact>): void {
     const { head } = this;
     const facts = {
-      superseding: this.destination.runtime.supersessions.successorIn(this) !== undefined,
+      superseding: this.superseding !== undefined,
       empty: head === undefined,
       headFaulted: head?.state === 'faulted',
       headBackingOff: head?.dueAt !== undefined && head.dueAt > this.now,
@@ -291,33 +277,65 @@ export class Sequencer implements Candidate {
       mayBeRunning: ending?.mayBeRunning,
       unapplied: ending?.unapplied,
     };
-    this.send(event, facts, head as MessageActor);
+    this.send(event, facts, head as Message);
     this.destination.watchdog.track(this);
-    this.dropMarks();
   }
 
-  private send(event: SequencerEvent['type'], facts: Facts<SequencerFact>, message: MessageActor): void {
+  private send(event: SequencerEvent['type'], facts: Facts<SequencerFact>, message: Message): void {
     const step = sequencerChart.step(this.state, event, facts);
     if (!step) return;
-    for (const observe of this.destination.runtime.host.observers) observe(this, step);
+    for (const observe of this.destination.context.environment.observers) observe(this, step);
     this.enter(step.to);
-    for (const { type } of step.actions) actions[type](this, message);
+    const outer = acting;
+    acting = this;
+    try {
+      for (const { type } of step.actions) actions[type](this, message);
+    } finally {
+      acting = outer;
+    }
   }
 
   private enter(state: SequencerState): void {
-    this.destination.tallies.moveSequencer(this, this.state, state);
+    this.destination.countSequencer(this, state);
     this.state = state;
-  }
-
-  private dropMarks(): void {
-    if (!this.flight && this.#marks !== NO_MARKS) this.#marks = undefined;
-  }
-
-  private rank(mark: MarkRecord | undefined): Rank | undefined {
-    return rankOf(mark, this.destination.settings.versionFormat);
   }
 }
 
-function longerWaiting(a: MessageActor | undefined, b: MessageActor | undefined): MessageActor | undefined {
+/** What the sequencer machine's actions do. The message is the arrival, or else the first in line. */
+const actions: Record<SequencerAction, (sequencer: Sequencer, message: Message) => void> = {
+  supersedeArrival: (_sequencer, arrival) => arrival.send('supersede'),
+  faultArrival: (_sequencer, arrival) => arrival.send('overtake'),
+  setAside: (sequencer, arrival) => sequencer.setAside(arrival),
+  supersedeEarlier: ({ destination }, arrival) => destination.supersessions.begin(arrival),
+  offerHead: (sequencer, head) => sequencer.destination.dispatcher.offer(sequencer, head),
+  withdrawHead: (sequencer) => sequencer.destination.dispatcher.withdraw(sequencer),
+  wakeAfterBackoff: (_sequencer, head) => head.sleep(head.dueAt),
+  holdNext: (sequencer) => sequencer.holdOthers(sequencer.holderRecord() as MessageRecord),
+  retire: (sequencer) => sequencer.retire(),
+
+  joinLine(sequencer, arrival) {
+    const { head } = sequencer;
+    sequencer.joinLine(arrival);
+    if (head && sequencer.head === arrival) arrival.takeOverWait(head);
+  },
+
+  wakeAfterHold(sequencer, head) {
+    const until = sequencer.heldUntil;
+    if (until > sequencer.now) head.sleep(until);
+    else head.context.scheduler.whenCaughtUp(() => sequencer.state === 'settling' && sequencer.review());
+  },
+
+  dispatchHead({ destination }, head) {
+    const { unrepeatable, exhausted } = retryFacts(head.record(), destination);
+    head.send('dispatch', { expired: head.isExpired, unrepeatable, exhausted });
+  },
+
+  restoreMarks(sequencer) {
+    const before = sequencer.marksBefore;
+    if (before) sequencer.marks = withoutSent(sequencer.marks, before);
+  },
+};
+
+function longerWaiting(a: Message | undefined, b: Message | undefined): Message | undefined {
   return a && (!b || a.since <= b.since) ? a : b;
 }

@@ -1,35 +1,91 @@
-import type { Failure } from '../../model/health.js';
-import { type MessageRecord, mayHaveFailed } from '../../store/records.js';
-import type { Engine } from '../engine.js';
+import { isFinal, isSettled, type Transition } from '../../model/message.js';
+import { type IdempotencyRecord, mayHaveFailed } from '../../store/records.js';
+import { sizeOfRecord } from '../base/cache.js';
+import type { Input, Runtime } from '../loop/runtime.js';
+import { type Command, type Found, find } from './find.js';
+import { cancel, invalidState } from './operator.js';
 
-// Purge and retention remove a message in the same two steps: a commit erases it, and a reclaim takes it out of the files.
+// Purge and retention remove a message in the same two steps. A commit erases it, and the store then reclaims its bytes.
 
-/** A decision. It removes a final message, and leaves its idempotency key to the caller. */
-export function erase(engine: Engine, record: MessageRecord): void {
-  eraseFailure(engine, record);
-  engine.ledger.erase(record);
-  engine.destination(record.destination).countFinal(record.state, -1);
+/** Erases a settled message. Its idempotency key stays until retention would have removed it. */
+export const purge: Command = {
+  declare(runtime, found, needs) {
+    const { destination, idempotencyKey } = found.record;
+    cancel.declare(runtime, found, needs);
+    if (idempotencyKey !== undefined) needs.idempotencyKey(destination, idempotencyKey);
+  },
+
+  decide(runtime, found) {
+    const { data } = runtime;
+    const { record } = found;
+    if (!isSettled(record.state)) throw invalidState(record, 'purged');
+    if (!isFinal(record.state)) {
+      // The cancel can end an alert, and the `unstuck` message would carry the reason off.
+      found.destination.health.eraseFailure(record, found.sequencer);
+      cancel.decide(runtime, found);
+    }
+    const { id, destination, idempotencyKey: key, state } = record;
+    if (key !== undefined) {
+      data.putIdempotency(destination, key, {
+        ...(data.idempotency(destination, key) as IdempotencyRecord),
+        purgedAs: state,
+      });
+      data.putPurgedKey(id, key);
+    }
+    erase(runtime, found);
+    // If this purge is cut short, the next sweep of retention finishes it.
+    data.reclaimBy(0);
+  },
+};
+
+/** Records are held until their commit, and one can be as large as its headers and its fault. */
+const EXPIRY_BYTES = 4 * 1024 * 1024;
+
+/** The journal's oldest transitions, which are past retention. */
+export interface Expiry {
+  transitions: Transition[];
+  /** The last `seq` of each of their chunks. A chunk leaves the journal with its last transition. */
+  chunkEnds: ReadonlySet<number>;
+  /** In steady time. */
+  reclaimBy: number;
 }
 
-/** A decision. A failure's reason can quote the body, and is copied into the last failure of its destination and entity. */
-export function eraseFailure(engine: Engine, record: MessageRecord): void {
-  if (!mayHaveFailed(record)) return;
-  const { ledger } = engine;
-  const destination = engine.destination(record.destination);
-  if (destination.record.failedId === record.id)
-    Object.assign(destination.update(), withoutReason(destination.record));
-  const trouble = ledger.trouble(record);
-  if (trouble?.failedId === record.id) ledger.putTrouble(record, { ...trouble, ...withoutReason(trouble) });
-  // Where a later failure has taken its place, the files still have the earlier one.
-  ledger.garbage.addFailures();
+/** Erases the messages that these transitions made final, with their idempotency keys. Gives how many it has got through. */
+export function expire({ transitions, chunkEnds, reclaimBy }: Expiry): Input<number> {
+  let count = 0;
+  return {
+    declare(runtime, needs) {
+      let bytes = 0;
+      for (count = 0; count < transitions.length && bytes < EXPIRY_BYTES; count++) {
+        const { id, to } = transitions[count] as Transition;
+        const record = isFinal(to) && needs.id(id) && runtime.data.recordOf(id);
+        if (!record) continue;
+        bytes += sizeOfRecord(record);
+        if (mayHaveFailed(record)) find(runtime, record).sequencer?.isLoaded(needs);
+      }
+    },
+    decide(runtime) {
+      for (const transition of transitions.slice(0, count)) {
+        if (isFinal(transition.to)) eraseExpired(runtime, transition);
+        if (chunkEnds.has(transition.seq)) runtime.data.trim(transition.seq);
+      }
+      runtime.data.reclaimBy(reclaimBy);
+      return count;
+    },
+  };
 }
 
-function withoutReason({ lastFailure }: { readonly lastFailure?: Failure }) {
-  return { lastFailure: lastFailure && { ...lastFailure, reason: '' }, failedId: undefined };
+function eraseExpired(runtime: Runtime, { id, destination }: Transition): void {
+  const { data } = runtime;
+  const record = data.recordOf(id);
+  const key = record ? record.idempotencyKey : data.purgedKeyOf(id);
+  if (key !== undefined) data.putIdempotency(destination, key, undefined);
+  if (record) erase(runtime, find(runtime, record));
+  else if (key !== undefined) data.putPurgedKey(id, undefined);
 }
 
-/** Resolves once nothing that has been erased so far, by anyone and in any run, is in the files, unless `isTimeUp`. */
-export function reclaim(engine: Engine, isTimeUp?: () => boolean): Promise<void> {
-  const { garbage, store } = engine.ledger;
-  return engine.finishRead(() => garbage.reclaim(store, () => engine.committed(), isTimeUp));
+function erase({ data }: Runtime, { record, destination, sequencer }: Found): void {
+  destination.health.eraseFailure(record, sequencer);
+  destination.countFinal(record.state, -1);
+  data.erase(record);
 }

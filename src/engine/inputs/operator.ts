@@ -2,46 +2,75 @@ import { type Submission, submit } from '../../input/submission.js';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { bodyOf } from '../../model/payload.js';
 import type { MessageRecord } from '../../store/records.js';
-import type { Engine } from '../engine.js';
-import type { Sequencer } from '../entity/sequencer.js';
-import { isUnderWay } from './callback.js';
-import { find, findRecord } from './find.js';
+import { isUnderWay } from '../destination/callbacks.js';
+import type { Message } from '../entity/sequencer.js';
+import type { Runtime } from '../loop/runtime.js';
+import type { Command, Found } from './find.js';
 
-// The operator's commands on one message. They are decisions, to be run by `decideOn`.
+// The operator's commands on one message.
 
-/** A command sees a message only once all that was to supersede it, or to be superseded by it, has been. */
-export async function decideOn(engine: Engine, ids: string[], command: () => void): Promise<void> {
-  const isSuperseding = (id: string): boolean => {
-    const message = findRecord(engine.ledger, id) && find(engine, id)[1];
-    return message !== undefined && engine.runtime.supersessions.successorIn(message.sequencer) !== undefined;
-  };
-  while (engine.runtime.supersessions.isBehind && engine.decideNow(() => ids.some(isSuperseding)))
-    await engine.committed();
-  await engine.decide(command);
+export const cancel = {
+  declare(_runtime, found, needs) {
+    const { arrival, reply } = found.record;
+    if (typeof followOnPlan(found)?.body !== 'function') return;
+    needs.body(arrival);
+    if (reply && reply.inline === undefined) needs.reply(arrival);
+  },
+
+  decide(runtime, found) {
+    const { record, message, sequencer } = found;
+    // A handler that overran holds its entity even when its message has been superseded or called back meanwhile.
+    const overran = sequencer?.state === 'overrunning' && sequencer.attempt?.record.id === record.id;
+    const isCancelled = message?.send('cancel', undefined, { followOn: followOn(runtime, found) });
+    if (overran) sequencer.release();
+    else if (!isCancelled && record.state !== 'cancelled') throw invalidState(record, 'cancelled');
+  },
+} satisfies Command;
+
+export const redrive = (newKey: boolean | undefined): Command => ({
+  decide({ destinations }, { record, message }) {
+    // It takes its place by version again, which only its own destination's settings can read.
+    destinations.definition(record.destination);
+    if (record.state === 'superseded') throw stale(record, `${record.supersededBy} has superseded it`);
+    if (message?.state === 'faulted' && message.sequencer.isOvertaken(message))
+      throw stale(record, 'a newer message for its entity has been sent');
+    if (!message?.send('redrive', undefined, { newKey })) throw invalidState(record, 'redriven');
+  },
+});
+
+/** Ends what the message itself waits for: its backoff, and its entity's `Retry-After`. */
+export const endWaits: Command = {
+  decide({ destinations }, { record, message }) {
+    destinations.definition(record.destination);
+    // One that has left meanwhile has got what was asked for.
+    if (!message || !['pending', 'retrying', 'sending'].includes(message.state))
+      throw invalidState(record, 'retried now');
+    message.sequencer.hurry(message);
+  },
+};
+
+/** The same, and what it waits for along with the destination's other messages. It is then the next to go. */
+export const retryNow: Command = {
+  decide(runtime, found) {
+    endWaits.decide(runtime, found);
+    found.destination.hurry();
+    found.destination.dispatcher.favour((found.message as Message).sequencer);
+  },
+};
+
+/** How the receiver is told of a cancel, if it may be working on the message and the destination has a way. */
+function followOnPlan({ record, message, destination }: Found) {
+  return message && isUnderWay(message, record) ? destination.definition?.callback?.cancel : undefined;
 }
 
-export function cancel(engine: Engine, id: string): void {
-  const [record, message] = find(engine, id);
-  const sequencer = message?.sequencer ?? engine.destination(record.destination).peek(record.entity);
-  // A handler that overran holds its entity even when its message has been superseded or called back meanwhile.
-  const overran = sequencer.state === 'overrunning' && sequencer.flight?.record.id === id;
-  const wasAwaiting = record.state === 'awaiting';
-  const followOn = message && isUnderWay(message, record) ? cancellation(engine, record) : undefined;
-  if (!message?.send('cancel', undefined, { followOn }) && !overran && record.state !== 'cancelled')
-    throw invalidState(record, 'cancelled');
-  if (overran) sequencer.release();
-  else if (message && wasAwaiting) sequencer.finish(message, { kind: 'unknown', mayBeRunning: true });
-  else if (message) sequencer.review();
-}
-
-/** The follow-on operation that tells the receiver of a cancel, if the destination has one. */
-function cancellation(engine: Engine, record: MessageRecord): Submission | undefined {
-  const plan = engine.destination(record.destination).definition?.callback?.cancel;
+function followOn({ data, destinations, clock }: Runtime, found: Found): Submission | undefined {
+  const plan = followOnPlan(found);
   if (!plan) return undefined;
+  const { record } = found;
   const { id, destination, entity, version, key, format, contentType } = record;
   let { body = { id, entity, key } } = plan;
   if (typeof body === 'function') {
-    const { body: bytes, reply } = engine.ledger.contentNow(record);
+    const [bytes, reply] = [data.body(record), data.reply(record)];
     try {
       body = body({
         id,
@@ -60,40 +89,13 @@ function cancellation(engine: Engine, record: MessageRecord): Submission | undef
       );
     }
   }
-  const target = engine.runtime.definition(plan.destination);
-  return submit(plan.destination, target, body, { relatesTo: key }, engine.clock.now());
-}
-
-export function redrive(engine: Engine, id: string, newKey: boolean | undefined): void {
-  const [record, message] = find(engine, id);
-  // It takes its place by version again, which only its own destination's settings can read.
-  engine.runtime.definition(record.destination);
-  if (record.state === 'superseded') throw stale(record, `${record.supersededBy} has superseded it`);
-  if (message?.state === 'faulted' && message.sequencer.isOvertaken(message)) {
-    throw stale(record, 'a newer message for its entity has been sent');
-  }
-  if (!message?.send('redrive', undefined, { newKey })) throw invalidState(record, 'redriven');
-  message.sequencer.review();
-}
-
-/** Ends what the message itself waits for: its backoff, and its entity's `Retry-After`. */
-export function endWaits(engine: Engine, id: string): Sequencer {
-  const [record, message] = find(engine, id);
-  engine.runtime.definition(record.destination);
-  // One that has left meanwhile has got what was asked for.
-  if (!message || !['pending', 'retrying', 'sending'].includes(message.state))
-    throw invalidState(record, 'retried now');
-  message.hurry();
-  message.sequencer.liftRetryAfter();
-  message.sequencer.review();
-  return message.sequencer;
-}
-
-/** The same, and what it waits for along with the destination's other messages. It is then the next to go. */
-export function retryNow(engine: Engine, id: string): void {
-  const sequencer = endWaits(engine, id);
-  sequencer.destination.hurry();
-  sequencer.destination.ready.favour(sequencer);
+  return submit(
+    plan.destination,
+    destinations.definition(plan.destination),
+    body,
+    { relatesTo: key },
+    clock.now(),
+  );
 }
 
 export function invalidState({ id, state }: MessageRecord, verb: string): LastwordError {

@@ -2,19 +2,22 @@ import { createHash } from 'node:crypto';
 import { bodyDigestOf } from '../../input/opened-envelope.js';
 import { footprintOf, type Submission } from '../../input/submission.js';
 import { LastwordError, mapBatch, quote } from '../../model/errors.js';
-import { arrivalOf } from '../../model/id.js';
 import { limits } from '../../model/limits.js';
 import { finishNow } from '../../model/work.js';
 import type { IdempotencyRecord } from '../../store/records.js';
 import { envelopeIn } from '../../xml/outline.js';
+import { scopedKey } from '../base/cache.js';
+import type { Context } from '../base/context.js';
+import type { Needs } from '../base/needs.js';
 import { BACKLOG_HEAP_BYTES, messageBytes } from '../base/occupancy.js';
 import { including, type Line, neighbours, sizeOf } from '../entity/line.js';
 import { mismatchAmong, type Rank } from '../entity/rank.js';
-import type { Runtime } from './runtime.js';
+import type { Destinations } from './destinations.js';
 
 /** Checks new messages against those already here: their idempotency keys, their versions, and the room left. */
 export class Admission {
-  readonly #runtime: Runtime;
+  readonly #context: Context;
+  readonly #destinations: Destinations;
   // Made once: an error's stack would keep each refused body alive for as long as its producer does not yield.
   readonly #backlogFull: LastwordError;
   readonly #heapFull = new LastwordError(
@@ -28,32 +31,34 @@ export class Admission {
       'Await earlier sends before making more, and keep batches smaller.',
   );
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
+  constructor(context: Context, destinations: Destinations) {
+    this.#context = context;
+    this.#destinations = destinations;
     this.#backlogFull = new LastwordError(
       'backlog_full',
-      `The backlog would pass its limit of ${runtime.host.maxBacklog} messages. ` +
+      `The backlog would pass its limit of ${context.environment.maxBacklog} messages. ` +
         'Wait for deliveries, or cancel what is faulted or no longer wanted.',
     );
   }
 
-  /** Throws unless all of them may come in. Returns the digest of each that has an idempotency key. */
-  vet(submissions: Submission[]): (string | undefined)[] {
-    try {
-      return this.#check(submissions);
-    } catch (error) {
-      // Checking has woken the entities' sequencers, so that their marks are read only once.
-      for (const { destination, entity } of submissions)
-        this.#runtime.destination(destination).peek(entity).retire();
-      throw error;
-    }
+  /** Asks for all that checking and accepting the submission will touch. `digest` is its `digestOf`. */
+  declare(submission: Submission, digest: string | undefined, needs: Needs): void {
+    const { destination, entity, idempotencyKey: key } = submission;
+    if (entity !== undefined) this.#destinations.get(destination).sequencer(entity).isLoaded(needs);
+    if (key === undefined || !needs.idempotencyKey(destination, key)) return;
+    const original = this.#context.data.idempotency(destination, key);
+    if (!original || original.purgedAs) return;
+    needs.record(original.arrival);
+    if (original.digest !== digest && submission.bodyDigest !== undefined) needs.body(original.arrival);
   }
 
+  /** Throws unless so many more bytes may wait for the disk. */
   checkLoad(bytes: number): void {
-    if (this.#runtime.ledger.uncommittedBytes + bytes > limits.uncommittedBytes) throw this.#overloaded;
+    if (this.#context.data.uncommittedBytes + bytes > limits.uncommittedBytes) throw this.#overloaded;
   }
 
-  #check(submissions: Submission[]): (string | undefined)[] {
+  /** Throws unless all of them may come in. */
+  check(submissions: Submission[], digests: (string | undefined)[]): void {
     // What the earlier submissions of this batch would have left in the store.
     const batch =
       submissions.length > 1
@@ -63,25 +68,23 @@ export class Admission {
     let heapBytes = 0;
     let bytes = 0;
 
-    const digests = mapBatch(submissions, (submission) => {
-      const { idempotencyKey: key } = submission;
-      const digest = key === undefined ? undefined : digestOf(submission);
-      if (digest !== undefined && this.#isRepeat(submission, digest, batch?.digests)) return digest;
+    mapBatch(submissions, (submission, index) => {
+      const digest = digests[index];
+      if (digest !== undefined && this.#isRepeat(submission, digest, batch?.digests)) return;
       this.#checkVersion(submission, batch?.lines);
       if (submission.relatesTo === undefined) count++;
       heapBytes += messageBytes(submission.versionKey, submission.entity);
       bytes += footprintOf(submission);
-      return digest;
     });
     this.#checkRoom(count, heapBytes, bytes);
-    return digests;
   }
 
   #isRepeat(submission: Submission, digest: string, batch?: Map<string, string>): boolean {
     const { destination, idempotencyKey } = submission;
     const key = idempotencyKey as string;
-    const original = this.#runtime.ledger.idempotency(destination, key);
-    const known = original?.digest ?? swap(batch, destination, key, digest);
+    const original = this.#context.data.idempotency(destination, key);
+    const known = original?.digest ?? batch?.get(scopedKey(destination, key));
+    batch?.set(scopedKey(destination, key), digest);
     if (known === undefined || known === digest) return known !== undefined;
     if (original && this.#matchesOtherwise(submission, original)) return true;
     throw new LastwordError(
@@ -92,15 +95,14 @@ export class Admission {
   }
 
   /** A digest is of the Body if its message came from a SOAP sender, and otherwise, as in older stores, of all its bytes. */
-  #matchesOtherwise(submission: Submission, { id, digest, purgedAs }: IdempotencyRecord): boolean {
+  #matchesOtherwise(submission: Submission, { arrival, digest, purgedAs }: IdempotencyRecord): boolean {
     const { entity, bodyDigest } = submission;
     if (bodyDigest === undefined) return false;
     if (digest === digestOf({ ...submission, bodyDigest: undefined })) return true;
-    const { ledger } = this.#runtime;
-    const record = purgedAs ? undefined : ledger.message(arrivalOf(id));
+    const { data } = this.#context;
+    const record = purgedAs ? undefined : data.record(arrival);
     if (!record || record.entity !== entity) return false;
-    const bytes = ledger.archive.bodies.readNow(record);
-    const envelope = bytes && finishNow(envelopeIn(bytes, record.contentType));
+    const envelope = finishNow(envelopeIn(data.body(record), record.contentType));
     return envelope !== undefined && finishNow(bodyDigestOf(envelope)) === bodyDigest;
   }
 
@@ -108,7 +110,7 @@ export class Admission {
     const { destination, entity, version, versionKey } = submission;
     if (entity === undefined) return;
     const problem =
-      this.#runtime.destination(destination).sequencer(entity).mismatch(versionKey) ??
+      this.#destinations.get(destination).sequencer(entity).mismatch(versionKey) ??
       (batch && this.#mismatchInBatch(submission, batch));
     if (!problem) return;
     throw new LastwordError(
@@ -122,39 +124,27 @@ export class Admission {
     { destination, entity, versionKey }: Submission,
     batch: Map<string, Line<Rank>>,
   ): string | undefined {
-    const key = JSON.stringify([destination, entity]);
+    const key = scopedKey(destination, entity as string);
     const line = batch.get(key);
     const newcomer = { epoch: 0, versionKey, arrival: sizeOf(line) };
-    const { versionFormat } = this.#runtime.destination(destination).settings;
+    const { versionFormat } = this.#destinations.get(destination).settings;
     const problem = mismatchAmong(newcomer, neighbours(line, newcomer), versionFormat);
     batch.set(key, including(line, newcomer));
     return problem;
   }
 
-  /** The entities are counted already, since checking their versions has woken their sequencers. */
+  /** The entities are counted already, since loading their marks has made their sequencers. */
   #checkRoom(count: number, heapBytes: number, bytes: number): void {
-    const { occupancy, host } = this.#runtime;
-    if (count > 0 && occupancy.messages + count > host.maxBacklog) throw this.#backlogFull;
+    const { occupancy, environment } = this.#context;
+    if (count > 0 && occupancy.messages + count > environment.maxBacklog) throw this.#backlogFull;
     if (heapBytes > 0 && occupancy.bytes + heapBytes > BACKLOG_HEAP_BYTES) throw this.#heapFull;
     this.checkLoad(bytes);
   }
 }
 
-/** Stores a value under a destination and a key, and returns the one that it replaces. */
-function swap(
-  map: Map<string, string> | undefined,
-  destination: string,
-  key: string,
-  value: string,
-): string | undefined {
-  if (!map) return undefined;
-  const both = JSON.stringify([destination, key]);
-  const replaced = map.get(both);
-  map.set(both, value);
-  return replaced;
-}
-
-function digestOf({ entity, payload, bodyDigest }: Submission): string {
+/** What a repeat under the submission's idempotency key has to match, if it has a key. */
+export function digestOf({ idempotencyKey, entity, payload, bodyDigest }: Submission): string | undefined {
+  if (idempotencyKey === undefined) return undefined;
   return createHash('sha256')
     .update(JSON.stringify(entity ?? null))
     .update(bodyDigest ?? payload.bytes)

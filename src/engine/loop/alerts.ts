@@ -1,40 +1,62 @@
 import { createHash } from 'node:crypto';
+import type { Submission } from '../../input/submission.js';
 import type { Alert } from '../../model/health.js';
+import { newId } from '../../model/id.js';
 import { toPayload } from '../../model/payload.js';
-import type { Runtime } from './runtime.js';
+import type { Needs } from '../base/needs.js';
+import type { Destinations } from './destinations.js';
+import type { Intake } from './intake.js';
 
 /** The alerts of one commit. Each becomes a message in the commit that records it, so it is sent once. */
 export class Alerts {
-  readonly #runtime: Runtime;
+  readonly #destinations: Destinations;
+  readonly #intake: Intake;
   readonly #decided: Alert[] = [];
+  readonly #unsent: Submission[] = [];
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
+  constructor(destinations: Destinations, intake: Intake) {
+    this.#destinations = destinations;
+    this.#intake = intake;
+  }
+
+  /** Until then the commit must not be sealed. */
+  get areSent(): boolean {
+    return this.#unsent.length === 0;
   }
 
   add(alert: Alert): void {
     this.#decided.push(Object.freeze(alert));
-  }
-
-  /** To be called as a commit is sealed. Returns its alerts. */
-  flush(): Alert[] {
-    // Sending one can end another, and the loop reaches that too.
-    for (const alert of this.#decided) this.#send(alert);
-    return this.#decided.splice(0);
-  }
-
-  #send(alert: Alert): void {
-    const { alerts: target } = this.#runtime.destination(alert.destination).settings;
+    const { alerts: target } = this.#destinations.get(alert.destination).settings;
     if (target === undefined) return;
     const subject = JSON.stringify([alert.destination, alert.entity, alert.id]);
-    this.#runtime.intake.admit({
+    this.#unsent.push({
+      id: newId(),
       destination: target,
       payload: toPayload(alert),
       // With one entity for both, a `stuck` cannot arrive after its `unstuck`.
       entity: `alert-${createHash('sha256').update(subject).digest('hex').slice(0, 32)}`,
-      partial: this.#runtime.destination(target).settings.ordering === 'fifo',
+      partial: this.#destinations.get(target).settings.ordering === 'fifo',
       versionKey: '',
       report: true,
     });
+  }
+
+  /** Makes the alerts' messages in order, as far as their entities are loaded, and asks for the rest. */
+  send(needs: Needs): void {
+    const { misses } = needs;
+    let sent = 0;
+    // Sending one can end another, and the loop reaches that too.
+    for (const submission of this.#unsent) {
+      this.#destinations.get(submission.destination).sequencer(submission.entity).isLoaded(needs);
+      if (needs.misses > misses) continue;
+      this.#intake.admit(submission);
+      sent++;
+    }
+    this.#unsent.splice(0, sent);
+  }
+
+  /** To be called as a commit is sealed. Returns its alerts. */
+  take(): Alert[] {
+    return this.#decided.splice(0);
   }
 }

@@ -1,63 +1,49 @@
 import { footprintOf, type Submission } from '../../input/submission.js';
-import { arrivalOf, newId } from '../../model/id.js';
 import type { Receipt } from '../../model/message.js';
 import type { MessageRecord } from '../../store/records.js';
+import type { Context } from '../base/context.js';
 import { journal } from '../message/journal.js';
 import { MessageActor } from '../message/message-actor.js';
 import { newRecord } from '../message/new-record.js';
-import { Admission } from './admission.js';
-import type { Runtime } from './runtime.js';
+import type { Destinations } from './destinations.js';
 
-/** Lets messages in, and hands them to their sequencers. */
+/** Turns submissions into messages, and hands them to their sequencers. */
 export class Intake {
-  readonly #runtime: Runtime;
-  readonly #admission: Admission;
+  readonly #context: Context;
+  readonly #destinations: Destinations;
   #receipts: [Receipt, MessageRecord][] = [];
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
-    this.#admission = new Admission(runtime);
+  constructor(context: Context, destinations: Destinations) {
+    this.#context = context;
+    this.#destinations = destinations;
   }
 
-  /** Accepts all of them or, by throwing, none. */
-  accept(submissions: Submission[]): Receipt[] {
-    const digests = this.#admission.vet(submissions);
-    return submissions.map((submission, index) => {
-      const { destination, idempotencyKey: key } = submission;
-      const { ledger } = this.#runtime;
-      const original = key === undefined ? undefined : ledger.idempotency(destination, key);
-      if (original?.purgedAs) return { id: original.id, state: original.purgedAs, duplicate: true };
-      const record = original
-        ? (ledger.message(arrivalOf(original.id)) as MessageRecord)
-        : this.admit(submission);
-      if (key !== undefined && !original) {
-        ledger.putIdempotency(destination, key, {
-          id: record.id,
-          arrival: record.arrival,
-          digest: digests[index] as string,
-        });
-      }
-      const receipt = { id: record.id, state: record.state, duplicate: original !== undefined };
-      this.#receipts.push([receipt, record]);
-      return receipt;
-    });
+  /** Makes a message of a submission that has passed admission, unless its idempotency key names one already. */
+  accept(submission: Submission, digest: string | undefined): Receipt {
+    const { destination, idempotencyKey: key } = submission;
+    const { data } = this.#context;
+    const original = key === undefined ? undefined : data.idempotency(destination, key);
+    if (original?.purgedAs) return { id: original.id, state: original.purgedAs, duplicate: true };
+    const record = original ? (data.record(original.arrival) as MessageRecord) : this.admit(submission);
+    if (key !== undefined && !original)
+      data.putIdempotency(destination, key, {
+        id: record.id,
+        arrival: record.arrival,
+        digest: digest as string,
+      });
+    const receipt = { id: record.id, state: record.state, duplicate: original !== undefined };
+    this.#receipts.push([receipt, record]);
+    return receipt;
   }
 
-  /** Throws unless so many more bytes may wait for the disk. */
-  checkLoad(bytes: number): void {
-    this.#admission.checkLoad(bytes);
-  }
-
-  /** Makes a message, with no questions asked. */
+  /** Makes a message, with no checks. Its entity has to be loaded. */
   admit(submission: Submission): MessageRecord {
-    const { ledger, steady } = this.#runtime;
-    const sequencer = this.#runtime.destination(submission.destination).sequencer(submission.entity);
-    const arrival = ++ledger.counters.arrival;
-    const record = newRecord(newId(arrival), submission, sequencer.marks.epoch, steady);
-    ledger.addMessage(arrival, record, submission.payload.bytes, footprintOf(submission));
-    journal(this.#runtime, record, null, 'accept');
+    const { data, steady } = this.#context;
+    const sequencer = this.#destinations.get(submission.destination).sequencer(submission.entity);
+    const record = newRecord(submission, ++data.counters.arrival, sequencer.marks.epoch, steady);
+    data.addMessage(record, submission.payload.bytes, footprintOf(submission));
+    journal(data, record, null, 'accept');
     sequencer.arrive(new MessageActor(sequencer, record, submission.versionKey));
-    sequencer.review();
     return record;
   }
 

@@ -1,55 +1,98 @@
-import { arrivalOf } from '../../model/id.js';
 import { storedVersionKey } from '../../model/version.js';
-import { DestinationActor } from '../destination/destination-actor.js';
+import type { MessageRecord } from '../../store/records.js';
+import type { RunningAttempt } from '../destination/attempt.js';
+import type { DestinationActor } from '../destination/destination-actor.js';
+import { presumeLeft } from '../destination/may-leave.js';
+import { isOlder } from '../entity/rank.js';
+import type { Message } from '../entity/sequencer.js';
 import { MessageActor } from '../message/message-actor.js';
 import type { Runtime } from './runtime.js';
 
-/** Rebuilds the actors from the store. It reads nothing of final messages, so history does not slow it. */
+/** Opens the transports, and rebuilds the actors from the store. It reads no final message, so history does not slow it. */
 export async function recover(runtime: Runtime): Promise<void> {
-  const { ledger, destinations } = runtime;
-  const { archive } = ledger;
-  const destination = (name: string): DestinationActor => {
-    const actor = destinations.get(name) ?? new DestinationActor(runtime, name, undefined);
-    destinations.set(name, actor);
-    return actor;
-  };
-  for await (const page of archive.destinations()) {
-    for (const record of page) destination(record.name).restore(record);
-  }
+  const { destinations, store, head } = runtime;
+  await Promise.all(destinations.all().map(({ transport }) => transport?.open?.()));
+  for (const record of head.destinations) destinations.stored(record.name).restore(record);
 
-  const messages: MessageActor[] = [];
-  for await (const page of archive.liveMessages()) {
+  const messages: Message[] = [];
+  for await (const page of store.backlog()) {
+    for (const record of page) messages.push(restore(destinations.stored(record.destination), record));
+  }
+  for await (const page of store.troubles()) {
     for (const record of page) {
-      const owner = destination(record.destination);
-      const sequencer = owner.sequencer(record.entity);
-      const versionKey = storedVersionKey(record.version, owner.settings.versionFormat);
-      const message = new MessageActor(sequencer, record, versionKey);
-      sequencer.restore(message, record);
-      messages.push(message);
+      const owner = destinations.stored(record.destination);
+      const message = record.arrival === undefined ? undefined : owner.backlog.find(record.arrival);
+      const sequencer = message?.sequencer ?? owner.sequencer(record.entity);
+      owner.troubles.restore(sequencer, record);
+      // Only in a salvaged store does a trouble outlast its messages. This ends it.
+      if (sequencer.backlog === 0) sequencer.review();
     }
   }
 
-  for await (const page of archive.troubles()) {
-    for (const record of page) {
-      const owner = destination(record.destination);
-      const message = record.id === undefined ? undefined : owner.backlog.find(arrivalOf(record.id));
-      const sequencer = message?.sequencer ?? owner.peek(record.entity);
-      owner.watchdog.troubles.restore(sequencer, record);
-      // Only in a salvaged store does a trouble outlast its messages.
-      if (sequencer.backlog === 0) owner.watchdog.troubles.end(sequencer);
-    }
-  }
-
-  for (const message of messages) {
-    if (message.sequencer.destination.definition) message.sequencer.resumeSuperseding(message);
-  }
+  const cutOff = messages.filter(
+    ({ state, sequencer }) => state === 'sending' && sequencer.destination.isConfigured,
+  );
+  const noted = destinations.all().flatMap(takeNotes);
+  for (const message of messages) resumeSuperseding(runtime, message);
+  await runtime.load((needs) => {
+    for (const message of [...cutOff, ...noted]) message.isLoaded(needs);
+  });
+  for (const message of noted) presumeLeft(message);
   // Only now is it known whether something newer waits behind an attempt that was cut off.
+  for (const { sequencer } of cutOff) (sequencer.attempt as RunningAttempt).recover();
   for (const { sequencer } of messages) {
-    if (sequencer.flight && sequencer.destination.definition) sequencer.flight.recover();
-    else if (sequencer.state === 'idle') sequencer.review();
+    if (sequencer.state === 'idle') sequencer.review();
     else sequencer.destination.watchdog.track(sequencer);
   }
 
   // A copy may hold versions that were replaced after it was taken.
-  if (ledger.takeRestoredMark()) for (const each of destinations.values()) each.breaker.send('pause');
+  if (head.isRestoredCopy) for (const each of destinations.all()) each.breaker.send('pause');
+}
+
+/** Puts a stored message back where it stood. */
+function restore(destination: DestinationActor, record: MessageRecord): Message {
+  const sequencer = destination.sequencer(record.entity);
+  const versionKey = storedVersionKey(record.version, destination.settings.versionFormat);
+  const message = new MessageActor(sequencer, record, versionKey);
+  if (message.state === 'sending') {
+    const attempt = destination.dispatcher.startAttempt(message, record);
+    attempt.request.leaving();
+    sequencer.restoreHold('sending', attempt);
+  } else if (message.state === 'awaiting') {
+    sequencer.restoreHold('awaiting', message);
+  } else if (message.isDelayed || record.fault?.kind === 'out_of_order') {
+    sequencer.setAside(message);
+  } else {
+    sequencer.joinLine(message);
+  }
+  return message;
+}
+
+/** The messages that may have left unrecorded. */
+function takeNotes(destination: DestinationActor): Message[] {
+  const { mayLeave = [] } = destination.record;
+  // Only the destination's own settings can say how long their entities are held, so the notes wait for those.
+  if (mayLeave.length > 0 && destination.isConfigured) destination.update().mayLeave = undefined;
+  return mayLeave.flatMap((arrival) => destination.backlog.find(arrival) ?? []);
+}
+
+/** Carries on with what a stored message had not finished superseding when the last process ended. */
+function resumeSuperseding({ supersessions }: Runtime, message: Message): void {
+  const { sequencer } = message;
+  if (message.partial || !sequencer.destination.isConfigured || !sequencer.isInLine(message)) return;
+  if (sequencer.oldestBefore(message) && !isOlder(message, sequencer.successor))
+    supersessions.postpone(message);
+}
+
+/** For an attempt from before a restart. If its handler is still running, it holds the entity's new sequencer too. */
+export function holdForHandler(runtime: Runtime, attempt: RunningAttempt): void {
+  const { request, record } = attempt;
+  if (!request.hasLeft || request.hasReturned) return;
+  const sequencer = runtime.destinations.get(record.destination).sequencer(record.entity);
+  sequencer.restoreHold('overrunning', attempt);
+  request.onReturn = () =>
+    runtime.handle({
+      declare: (needs) => sequencer.isLoaded(needs),
+      decide: () => sequencer.attempt === attempt && sequencer.release(),
+    });
 }

@@ -1,141 +1,151 @@
-import { LastwordError, quote } from '../../model/errors.js';
+import type { Submission } from '../../input/submission.js';
+import { isRefusal, type LastwordError } from '../../model/errors.js';
 import type { Alert } from '../../model/health.js';
-import type { OutcomeKind, Transition } from '../../model/message.js';
-import { missing } from '../../store/failures.js';
-import type { KeyValueStore } from '../../store/level/key-value.js';
-import { Ledger } from '../../store/level/ledger.js';
-import type { Destination } from '../../transports/destination.js';
+import type { Transition } from '../../model/message.js';
+import type { Head, Store } from '../../store/store.js';
 import { Budget } from '../base/budget.js';
-import type { Step } from '../base/chart.js';
 import type { Clock } from '../base/clock.js';
+import { CommitLoop } from '../base/commit-loop.js';
+import type { Environment, InternalEvent } from '../base/context.js';
+import type { Needs } from '../base/needs.js';
 import { Occupancy } from '../base/occupancy.js';
 import { Scheduler } from '../base/scheduler.js';
 import type { SteadyClock } from '../base/steady-clock.js';
-import type { Flight } from '../destination/attempt.js';
-import { DestinationActor } from '../destination/destination-actor.js';
+import { WorkingSet } from '../base/working-set.js';
+import { Departures } from '../destination/departures.js';
+import type { DestinationActor, DestinationContext } from '../destination/destination-actor.js';
+import type { Interceptor } from '../destination/dispatcher.js';
+import type { OutboundRequest } from '../destination/request.js';
+import type { Message } from '../entity/sequencer.js';
 import { Supersessions } from '../entity/supersessions.js';
-import type { MessageActor } from '../message/message-actor.js';
+import { Admission } from './admission.js';
 import { Alerts } from './alerts.js';
-import { CommitLoop } from './commit-loop.js';
+import { Destinations } from './destinations.js';
 import { Intake } from './intake.js';
-import { recover } from './recovery.js';
+import { Loader } from './loader.js';
 
-/** Told of every step of every machine, as it is decided. */
-export type Observer = (actor: object, step: Step) => void;
+/** Enough for a timer, what it supersedes, and what then leaves. Work that needs more goes on in the next round. */
+const LOADS_PER_ROUND = 3;
 
-/** Told how long things take. */
-export interface Meter {
-  attempt(destination: string, outcome: OutcomeKind, durationMs: number): void;
-  commit(durationMs: number): void;
-}
-
-/** Where receivers call back. */
-export interface CallbackEndpoint {
-  /** The public address of the server, if one was given. */
-  readonly baseUrl: (() => string) | undefined;
-  /** The servers and mounts that answer there now. */
-  readonly servers: Set<Served>;
-}
-
-/** A mount does not know its port. */
-export interface Served {
-  readonly port?: number;
-  readonly prefix: string;
-}
-
-/** What outlasts a runtime. */
-export interface Host {
-  readonly clock: Clock;
-  readonly steady: SteadyClock;
-  readonly definitions: Readonly<Record<string, Destination<never>>>;
-  readonly maxBacklog: number;
-  readonly stepsPerRound: number;
-  readonly observers: readonly Observer[];
-  readonly meter: Meter | undefined;
-  readonly callbacks: CallbackEndpoint;
+/** The engine, as its runtime sees it. */
+export interface Host extends Environment {
   /** Called after each round, with what it put on disk. */
   announce(transitions: Transition[], alerts: Alert[]): void;
   /** Halts the runtime, and returns the error that those who wait are given. */
   fail(error: unknown): LastwordError;
 }
 
-/** Is shown each message that is about to leave, and returns true if it has cancelled it instead. */
-export type Interceptor = (message: MessageActor) => boolean;
+/** What a caller asks of the engine. Either method may refuse by throwing, but only before it has changed anything. */
+export interface Input<Result> {
+  /** Asks for all that `decide` will touch. It is called again after each load, until nothing is missing. */
+  declare?(runtime: Runtime, needs: Needs): void;
+  decide(runtime: Runtime): Result;
+  /** The memory that it holds until it is on disk. */
+  readonly bytes?: number;
+}
 
 /**
- * Decide, commit, act, on one open store. Actors decide synchronously, and all that they have decided goes to disk
- * as one batch. Only then do acknowledgements, requests and transitions leave.
+ * Load, decide, commit, act, for one partition of one open store. Actors decide synchronously on what has been loaded,
+ * and all that they have decided goes to the store as one commit. Only then do acknowledgements and transitions leave,
+ * and the requests that the commit allows.
  */
-export class Runtime {
-  readonly host: Host;
+export class Runtime implements DestinationContext {
+  readonly environment: Host;
   readonly clock: Clock;
   readonly steady: SteadyClock;
-  readonly ledger: Ledger;
+  readonly store: Store;
+  /** What the store held when this runtime began. */
+  readonly head: Head;
+  readonly data: WorkingSet;
   readonly scheduler: Scheduler;
-  readonly intake: Intake;
-  readonly alerts = new Alerts(this);
-  readonly supersessions: Supersessions;
-  /** One for each bulk cancel that is under way. */
-  readonly interceptors = new Set<Interceptor>();
-  /** Those that are configured, or have messages in the store. */
-  readonly destinations = new Map<string, DestinationActor>();
   readonly occupancy = new Occupancy();
+  readonly supersessions: Supersessions<Message>;
+  readonly interceptors = new Set<Interceptor>();
+  readonly busy = new Set<DestinationActor>();
+  readonly destinations: Destinations;
+  readonly admission: Admission;
+  readonly intake: Intake;
+  readonly loader: Loader;
+  departures = new Departures();
+  commitMs = 0;
+  readonly #alerts: Alerts;
   readonly #loop: CommitLoop;
-  #departures: Flight[] = [];
-  #isWindingDown = false;
-  #onGrounded: (() => void) | undefined;
+  #phase: 'recovering' | 'running' | 'closing' = 'recovering';
+  #onRequestsEnded: (() => void) | undefined;
   #halted: LastwordError | undefined;
 
-  constructor(host: Host, store: KeyValueStore) {
-    this.host = host;
+  constructor(host: Host, store: Store, head: Head) {
+    const onFailure = (error: unknown): LastwordError => this.#halted ?? host.fail(error);
+    this.environment = host;
     this.clock = host.clock;
     this.steady = host.steady;
-    this.ledger = new Ledger(store);
-    this.#loop = new CommitLoop(
-      host.clock,
-      () => this.#round(),
-      (error) => host.fail(error),
-    );
+    this.store = store;
+    this.head = head;
+    this.data = new WorkingSet({ ...head.counters }, host.cacheBytes);
+    this.loader = new Loader(store, this.data, { afterLoad: () => this.requestRound(), onFailure });
+    this.#loop = new CommitLoop(host.clock, () => this.#round(), onFailure);
     this.scheduler = new Scheduler(host.clock, host.steady, () => this.requestRound());
-    this.intake = new Intake(this);
-    this.supersessions = new Supersessions(() => this.#budget());
-    for (const [name, definition] of Object.entries(host.definitions)) {
-      this.destinations.set(name, new DestinationActor(this, name, definition));
+    this.supersessions = new Supersessions(this.data, host.stepsPerRound);
+    this.destinations = new Destinations(this);
+    this.admission = new Admission(this, this.destinations);
+    this.intake = new Intake(this, this.destinations);
+    this.#alerts = new Alerts(this.destinations, this.intake);
+  }
+
+  /** A store can open on a disk that still takes no writes. This commit changes nothing. */
+  checkWritable(): Promise<void> {
+    return this.store.commit(this.data.noChanges(this.steady.record()));
+  }
+
+  /** Resolves once all that `declare` asks for is loaded. It is for recovery, when no round can evict anything. */
+  async load(declare: (needs: Needs) => void): Promise<void> {
+    for (;;) {
+      if (this.#halted) throw this.#halted;
+      const needs = this.data.newNeeds();
+      declare(needs);
+      if (needs.areMet) return;
+      await this.loader.load(needs);
     }
   }
 
-  /** Opens the transports, and rebuilds the actors from the store. Nothing leaves until a round is requested. */
-  async recover(): Promise<void> {
-    await Promise.all([...this.destinations.values()].map(({ transport }) => transport?.open?.()));
-    await recover(this);
+  /** Delivery begins with the next turn of the event loop. */
+  start(): void {
+    this.#phase = 'running';
+    this.requestRound();
   }
 
-  destination(name: string): DestinationActor {
-    return this.destinations.get(name) ?? this.#unknown(name);
+  /** Decides after all earlier inputs, and resolves once the decision is on disk. */
+  submit<Result>(input: Input<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (input.bytes && !this.loader.isEmpty) this.admission.checkLoad(this.loader.bytes + input.bytes);
+      this.loader.inOrder({
+        bytes: input.bytes,
+        declare: (needs) => input.declare?.(this, needs),
+        decide: () => {
+          const result = input.decide(this);
+          this.committed().then(() => resolve(result), reject);
+        },
+        fail: (error) => reject(isRefusal(error) ? error : (this.#halted ?? this.environment.fail(error))),
+      });
+    });
   }
 
-  definition(name: string): Destination<never> {
-    return this.destination(name).definition ?? this.#unknown(name);
-  }
-
-  /** Handles an event that no caller waits on, such as the end of an attempt. */
-  input(decide: () => void): void {
+  handle({ declare, decide }: InternalEvent): void {
     if (this.#halted) return;
-    try {
-      decide();
-      this.requestRound();
-    } catch (error) {
-      this.host.fail(error);
-    }
+    this.loader.outOfOrder({ declare, decide, fail: this.#failEvent });
+    this.requestRound();
   }
 
-  /** Launches the flight once the commit that is being decided is on disk. */
-  depart(flight: Flight): void {
-    this.#departures.push(flight);
+  admit(submission: Submission): void {
+    this.intake.admit(submission);
+  }
+
+  alert(alert: Alert): void {
+    this.#alerts.add(alert);
   }
 
   requestRound(): void {
-    this.#loop.request();
+    if (this.#phase !== 'recovering' && !this.#halted) this.#loop.request();
   }
 
   /** Resolves once all that has been decided so far is on disk. */
@@ -143,94 +153,104 @@ export class Runtime {
     return this.#loop.committed();
   }
 
-  /** Starts no more attempts, gives those under way `graceMs` to end, and cuts off the rest. */
+  /** Starts no more requests, gives those under way `graceMs` to end, and cuts off the rest. */
   async windDown(graceMs: number): Promise<void> {
-    this.#isWindingDown = true;
+    this.#phase = 'closing';
     this.scheduler.checks.clear();
-    if (graceMs > 0) await this.#grounded(graceMs);
-    this.input(() => {
-      for (const flight of this.#flights()) flight.interrupt();
-    });
-    await this.#grounded();
-    await this.committed();
+    for (const destination of this.destinations.all()) destination.withdrawNotes();
+    if (graceMs > 0) await this.#requestsEnded(graceMs);
+    for (const request of this.#requests()) request.interrupt();
+    await this.#requestsEnded();
+    await this.submit({ decide() {} });
   }
 
   /** From now on nothing is decided, written or sent. */
   halt(reason: LastwordError): void {
     this.#halted = reason;
     this.scheduler.disarm();
-    for (const flight of this.#flights()) flight.abort(reason);
-    this.#onGrounded?.();
+    this.loader.halt(reason);
+    for (const request of this.#requests()) request.abort(reason);
+    this.#onRequestsEnded?.();
   }
 
   /** To be called after `halt`. It lets the round that is under way end first. */
   async release(): Promise<void> {
     await this.committed().catch(() => {});
-    await Promise.all([...this.destinations.values()].map(({ transport }) => transport?.close?.()));
-    await this.ledger.store.close();
+    await Promise.all(this.destinations.all().map(({ transport }) => transport?.close?.()));
+    await this.store.close();
   }
 
-  /** Resolves once no attempt is under way, or after `limitMs`. */
-  async #grounded(limitMs?: number): Promise<void> {
-    if (this.#halted || this.#flights().length === 0) return;
+  async #round(): Promise<void> {
+    this.supersessions.startRound();
+    const { stepsPerRound } = this.environment;
+    const budgets = { timers: new Budget(stepsPerRound), destinations: new Budget(stepsPerRound) };
+    for (let loads = 0; ; loads++) {
+      if (this.#halted) throw this.#halted;
+      const needs = this.data.newNeeds();
+      const isLast = loads >= LOADS_PER_ROUND;
+      this.supersessions.proceed(needs);
+      this.scheduler.wakeDue(budgets.timers, needs);
+      // What falls due may replace a message that is about to leave, so it goes first if it can.
+      if (needs.areMet || isLast) this.#visitDestinations(budgets.destinations, needs);
+      this.#alerts.send(needs);
+      if (this.#alerts.areSent && (needs.areMet || isLast)) return this.#commit();
+      await this.loader.load(needs);
+    }
+  }
+
+  #visitDestinations(budget: Budget, needs: Needs): void {
+    if (this.#phase === 'closing') return;
+    for (const destination of [...this.busy]) {
+      if (budget.isSpent || needs.isFull) return;
+      if (!destination.needsVisit) continue;
+      destination.visit(budget, needs);
+      // It goes to the back, so that it cannot use up every round's budget before the others have had a turn.
+      this.busy.delete(destination);
+      this.busy.add(destination);
+    }
+  }
+
+  async #commit(): Promise<void> {
+    const { data, store, departures, environment } = this;
+    const statuses = [...this.busy].map((destination) => destination.seal());
+    for (const destination of this.busy) if (!destination.needsVisit) this.busy.delete(destination);
+    if (this.supersessions.isBehind || (this.busy.size > 0 && this.#phase === 'running')) this.requestRound();
+    const alerts = this.#alerts.take();
+    this.intake.stampReceipts();
+    this.departures = new Departures();
+    const changes = data.seal(this.steady.record());
+
+    const startedAt = this.clock.monotonic();
+    await Promise.all([departures.fetchBodies(data.cache, store), changes && store.commit(changes)]);
+    if (this.#halted) return;
+    if (changes) this.commitMs = this.clock.monotonic() - startedAt;
+    if (changes?.transitions.length) environment.meter?.commit(this.commitMs);
+
+    data.noteCommitted();
+    store.publish(statuses);
+    environment.announce(changes?.transitions ?? [], alerts);
+    departures.release(data.cache);
+    if (this.loader.evict()) this.requestRound();
+    this.scheduler.arm();
+    if (this.#onRequestsEnded && this.#requests().length === 0) this.#onRequestsEnded();
+  }
+
+  /** Resolves once no request holds a slot, or after `limitMs`. */
+  async #requestsEnded(limitMs?: number): Promise<void> {
+    if (this.#halted || this.#requests().length === 0) return;
     let cancelTimer: (() => void) | undefined;
     await new Promise<void>((resolve) => {
-      this.#onGrounded = resolve;
+      this.#onRequestsEnded = resolve;
       if (limitMs !== undefined) cancelTimer = this.clock.setTimer(limitMs, resolve);
     });
     cancelTimer?.();
   }
 
-  async #round(): Promise<void> {
-    if (this.#halted) throw this.#halted;
-    this.supersessions.nextRound();
-    this.scheduler.wakeDue(this.#budget());
-    const { arrival } = this.ledger.counters;
-    if (!this.#isWindingDown) this.#dispatch();
-    const alerts = this.alerts.flush();
-    // A fault's report or an alert may be for a destination that has had its turn.
-    if (this.supersessions.isBehind || this.ledger.counters.arrival !== arrival) this.requestRound();
-    this.intake.stampReceipts();
-
-    const departures = this.#departures;
-    this.#departures = [];
-    const startedAt = performance.now();
-    const [bodies, transitions] = await Promise.all([
-      this.ledger.bodies(departures.map(({ record }) => record)),
-      this.ledger.commit(this.steady.record()),
-    ]);
-
-    if (this.#halted) return;
-    if (transitions.length > 0) this.host.meter?.commit(performance.now() - startedAt);
-    this.host.announce(transitions, alerts);
-    for (const [index, flight] of departures.entries()) {
-      flight.launch(bodies[index] ?? missing('the body', flight.record.id));
-    }
-    this.scheduler.arm();
-    if (this.#onGrounded && this.#flights().length === 0) this.#onGrounded();
+  #requests(): OutboundRequest[] {
+    return this.destinations.all().flatMap(({ dispatcher }) => [...dispatcher.requests]);
   }
 
-  #dispatch(): void {
-    for (const destination of this.destinations.values()) {
-      if (!destination.definition) continue;
-      if (destination.dispatch(this.#budget())) this.requestRound();
-      if (destination.watchdog.review(this.#budget())) this.requestRound();
-    }
-  }
-
-  #budget(): Budget {
-    return new Budget(this.ledger, this.host.stepsPerRound);
-  }
-
-  #flights(): Flight[] {
-    return [...this.destinations.values()].flatMap((destination) => destination.flights());
-  }
-
-  #unknown(name: string): never {
-    const names = Object.keys(this.host.definitions).map((each) => quote(each));
-    throw new LastwordError(
-      'unknown_destination',
-      `No destination ${quote(name)} is configured. There are: ${names.join(', ') || 'none'}.`,
-    );
-  }
+  readonly #failEvent = (error: unknown): void => {
+    if (!this.#halted) this.environment.fail(error);
+  };
 }

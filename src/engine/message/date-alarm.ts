@@ -1,26 +1,23 @@
+import type { Needs } from '../base/needs.js';
 import type { Sleeper } from '../base/scheduler.js';
-import type { MessageActor } from './message-actor.js';
 
 /** Wakes a message by the wall clock: at its `at`, and then at its `expiresAt`. Most messages have neither. */
 export class DateAlarm implements Sleeper {
   wakeAt: number | undefined = undefined;
   expiresAt: number | undefined;
-  readonly #message: MessageActor;
+  readonly #message: Required<Sleeper>;
 
-  constructor(message: MessageActor, expiresAt: number | undefined) {
+  constructor(message: Required<Sleeper>, expiresAt: number | undefined) {
     this.#message = message;
     this.expiresAt = expiresAt;
   }
 
-  get arrival(): number {
-    return this.#message.arrival;
+  get order(): number {
+    return this.#message.order;
   }
 
-  /** Without a date, it is set for the expiry, if the message is in a state that can expire. */
-  set(date?: number): void {
-    const { state, runtime } = this.#message;
-    const canExpire = state === 'pending' || state === 'retrying';
-    runtime.scheduler.dates.set(this, date ?? (canExpire ? this.expiresAt : undefined));
+  canWake(needs: Needs): boolean {
+    return this.#message.canWake(needs);
   }
 
   wake(): void {

@@ -1,4 +1,3 @@
-import type { Failure } from '../../model/health.js';
 import type { Outcome } from '../../transports/transport.js';
 import { localOf } from '../../xml/namespaces.js';
 
@@ -18,16 +17,6 @@ export type Diagnosis =
   | 'unreachable'
   /** It is throttling, or refusing the credentials. That is never about the message. */
   | 'unwilling';
-
-/** An attempt that failed, as its destination is told of it. */
-export interface Setback {
-  diagnosis: Diagnosis | undefined;
-  failure: Failure;
-  /** Its entity alone is now held, by a `Retry-After` or by a handler that is still running. */
-  holdsEntity: boolean;
-  /** It may have been applied, and cannot be made again. */
-  isUnrepeatable: boolean;
-}
 
 /** Statuses in which a gateway, or the server's front end, says that the service did not answer. */
 const isGatewayStatus = (status: number): boolean => status === 408 || status === 499 || status >= 502;

@@ -1,14 +1,19 @@
 import type { FaultKind } from '../../../machines/message.js';
+import type { Submission } from '../../input/submission.js';
+import { newId } from '../../model/id.js';
 import { limits } from '../../model/limits.js';
-import { DETAIL_TOO_LONG, type Fault } from '../../model/message.js';
+import { DETAIL_TOO_LONG, type Fault, type FaultReport } from '../../model/message.js';
+import { toPayload } from '../../model/payload.js';
 import { excerpt } from '../../model/text.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { Outcome } from '../../transports/transport.js';
 import { attemptsSpent } from './retry.js';
 
+export const CRASHED = { code: 'crash', error: 'The process ended during the attempt.' } as const;
+
 /** Puts a fault into words for the operator who will find it. */
 export function describeFault(kind: FaultKind, record: MessageRecord, outcome: Outcome | undefined): Fault {
-  const { code, error = '' } = record.attempt ?? {};
+  const { code, error = '' } = isUnrecorded(record) ? CRASHED : (record.attempt ?? {});
   switch (kind) {
     case 'rejected':
       return {
@@ -50,10 +55,32 @@ export function describeFault(kind: FaultKind, record: MessageRecord, outcome: O
   }
 }
 
+/** Whether the message's last request is one that may have left just before a crash, and so has no trace. */
+function isUnrecorded({ doubt, attempt }: MessageRecord): boolean {
+  return doubt !== undefined && doubt.number > (attempt?.number ?? 0);
+}
+
 /** A fault is read whenever the store opens, so these are bounded. */
 function particulars({ subcodes, detail }: Partial<Outcome> = {}): Pick<Fault, 'subcodes' | 'detail'> {
   return {
     subcodes: subcodes?.slice(0, 10).map((each) => excerpt(each, limits.codeLength)),
     detail: (JSON.stringify(detail)?.length ?? 0) <= limits.faultDetailLength ? detail : DETAIL_TOO_LONG,
   };
+}
+
+/** What a `deadLetter` destination is sent about a message that has faulted. */
+export function faultReport(record: MessageRecord, deadLetter: string): Submission {
+  const { id, destination, entity, version, fault, attempt, acceptedAt, updatedAt: faultedAt } = record;
+  const attempts = attempt?.number ?? 0;
+  const report: FaultReport = {
+    id,
+    destination,
+    entity,
+    version,
+    fault: fault as Fault,
+    attempts,
+    acceptedAt,
+    faultedAt,
+  };
+  return { id: newId(), destination: deadLetter, payload: toPayload(report), versionKey: '', report: true };
 }

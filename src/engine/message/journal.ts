@@ -1,20 +1,18 @@
 import type { Transition } from '../../model/message.js';
 import type { MessageRecord } from '../../store/records.js';
-import type { Runtime } from '../loop/runtime.js';
+import type { WorkingSet } from '../base/working-set.js';
 
-type Draft<Value> = { -readonly [Field in keyof Value]: Value[Field] };
-
-/** Numbers a transition and adds it to the commit. Its actions then fill in `attempt` and `reason`. */
+/** Numbers the transition that has brought a record into its present state, and adds it to the commit. */
 export function journal(
-  { ledger }: Runtime,
-  { id, destination, entity, version, state, updatedAt }: MessageRecord,
+  data: WorkingSet,
+  record: MessageRecord,
   from: Transition['from'],
   event: Transition['event'],
   facts?: Transition['facts'],
-): Draft<Transition> {
-  const seq = ++ledger.counters.seq;
-  const transition = {
-    seq,
+): void {
+  const { id, destination, entity, version, state, updatedAt, attempt } = record;
+  data.append({
+    seq: ++data.counters.seq,
     at: updatedAt,
     id,
     destination,
@@ -24,15 +22,13 @@ export function journal(
     to: state,
     event,
     facts,
-    attempt: 0,
-    reason: undefined,
-  };
-  ledger.append(transition);
-  return transition;
+    attempt: attempt?.number ?? 0,
+    reason: reasonFor(record),
+  });
 }
 
-/** Only codes: the words of a fault or an error can quote a body or a secret. */
-export function reasonFor({ state, attempt, fault, supersededBy }: MessageRecord): string | undefined {
+/** Only codes, since the text of a fault or an error can quote a body or a secret. */
+function reasonFor({ state, attempt, fault, supersededBy }: MessageRecord): string | undefined {
   if (state === 'retrying') return attempt?.outcome === 'success' ? 'callback_timeout' : attempt?.code;
   if (state === 'superseded') return `by ${supersededBy}`;
   if (state === 'faulted') return fault?.code ? `${fault.kind}: ${fault.code}` : fault?.kind;

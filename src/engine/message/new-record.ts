@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import type { Submission } from '../../input/submission.js';
-import { arrivalOf } from '../../model/id.js';
 import type { MessageRecord } from '../../store/records.js';
 import { extendHistory } from '../../store/state-history.js';
 import { messageChart } from '../base/chart.js';
@@ -8,8 +7,8 @@ import type { SteadyClock } from '../base/steady-clock.js';
 
 /** Names every field, so that all records have one shape. */
 export function newRecord(
-  id: string,
   submission: Submission,
+  arrival: number,
   epoch: number | undefined,
   steady: SteadyClock,
 ): MessageRecord {
@@ -18,8 +17,8 @@ export function newRecord(
   const key = randomUUID();
   const now = steady.read();
   return {
-    id,
-    arrival: arrivalOf(id),
+    id: submission.id,
+    arrival,
     destination,
     entity,
     version,
@@ -31,8 +30,6 @@ export function newRecord(
     format: payload.format,
     contentType: payload.contentType,
     size: payload.bytes.length,
-    bundle: 0,
-    offset: 0,
     headers,
     idempotencyKey,
     acceptedAt: now.wall,

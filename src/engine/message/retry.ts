@@ -1,25 +1,34 @@
 import type { OutcomeKind } from '../../model/message.js';
 import type { RetryPolicy, Settings } from '../../model/settings.js';
-import type { ClockReading, Counters, Doubt, MessageRecord } from '../../store/records.js';
+import type { ClockReading, Doubt, MessageRecord } from '../../store/records.js';
 import type { Outcome, Transport } from '../../transports/transport.js';
 import { localOf } from '../../xml/namespaces.js';
-import type { SteadyClock } from '../base/steady-clock.js';
+import type { Context } from '../base/context.js';
 import { refusesCredentials } from './diagnosis.js';
 import { retryAfterMs } from './retry-after.js';
 
 /** More than one, since a receiver that is coming back takes some messages and fails others. */
 const STRIKES = 3;
 
-/** An outcome as the retry policy sees it. */
-export interface Verdict {
+/** How an attempt, or the wait for its callback, has ended, as far as that matters to the entity's next message. */
+export interface Ending {
   kind: OutcomeKind;
-  retry: boolean;
   mayBeRunning: boolean;
   /** The steady time until which the receiver asked not to be sent this entity again. */
   retryAfter?: number;
-  /** It asked that of the whole destination. */
+  /** A handler has timed out, and its code is still running in this process. */
+  overran?: boolean;
+}
+
+/** An outcome as the retry policy sees it. */
+export interface Verdict extends Ending {
+  retry: boolean;
+  /** The `retryAfter` is for the whole destination. */
   throttled?: boolean;
 }
+
+/** A `suspect` was in flight when the process died, and may be the cause. Suspects go one at a time. */
+export type Standing = 'untried' | 'tried' | 'suspect';
 
 export function judge(
   outcome: Outcome,
@@ -93,10 +102,21 @@ export function attemptsSpent({ attempt, forgiven = 0, deferrals = 0 }: MessageR
   return (attempt?.number ?? 0) - forgiven - deferrals;
 }
 
+/**
+ * One crash is most likely a deploy. After two, or before its last attempt, a message is tried apart from
+ * the others that were in flight, so that one that kills the process costs no other message an attempt.
+ */
+export function standingOf(record: MessageRecord, { retry, fixedAttempts }: Settings): Standing {
+  const { crashes = 0 } = record;
+  const spent = attemptsSpent(record);
+  if (crashes >= 2 || (crashes === 1 && fixedAttempts && spent + 1 >= retry.attempts)) return 'suspect';
+  return spent > 0 ? 'tried' : 'untried';
+}
+
 /** A failure is a strike against the message if the receiver has taken another since the one before. */
-export function noteStrike(record: MessageRecord, destination: Rules): void {
+export function noteStrike(record: MessageRecord, destination: RetryRules): void {
   const { strikes } = record;
-  const { seq } = destination.runtime.ledger.counters;
+  const { seq } = destination.context.data.counters;
   record.strikes =
     strikes && destination.hasTakenSince(strikes.seq)
       ? { seq, count: strikes.count + 1, attempt: record.attempt?.number }
@@ -112,31 +132,32 @@ function isExhausted(record: MessageRecord, { retry, fixedAttempts }: Settings):
   return fixedAttempts || hasStruckOut || crashes >= retry.attempts;
 }
 
-/** The unknown outcome that a repeat has to reckon with. A redrive is the operator's word that it need not. */
+/** The unknown outcome that a repeat has to allow for. A redrive dismisses those that came before it. */
 export function openDoubt({ doubt, forgiven = 0 }: MessageRecord): Doubt | undefined {
   return doubt && doubt.number > forgiven ? doubt : undefined;
 }
 
-/** What stands in the way of another attempt, `inMs` from now. */
+/** The reasons why another attempt may not be made `inMs` from now. */
 export function retryFacts(
   record: MessageRecord,
-  destination: Rules,
+  destination: RetryRules,
   inMs = 0,
 ): { unrepeatable: boolean; exhausted: boolean } {
   const doubt = openDoubt(record);
   return {
     unrepeatable:
       doubt !== undefined &&
-      ageMs(doubt, destination.runtime.steady.read()) + inMs >= repeatWindowMs(record, destination),
+      ageMs(doubt, destination.context.steady.read()) + inMs >= repeatWindowMs(record, destination),
     exhausted: isExhausted(record, destination.settings),
   };
 }
 
-interface Rules {
-  runtime: { steady: SteadyClock; ledger: { counters: Counters } };
+/** What the retry policy has to know of a destination. */
+export interface RetryRules {
+  readonly context: Context;
   hasTakenSince(seq: number): boolean;
-  settings: Settings;
-  transport: Transport | undefined;
+  readonly settings: Settings;
+  readonly transport: Transport | undefined;
 }
 
 /** The longer of two readings: the wall clock can be set back, and steady time misses a machine's sleep. */
@@ -145,7 +166,10 @@ function ageMs({ startedAt, steadyAt = startedAt }: Doubt, now: ClockReading): n
 }
 
 /** For how long an attempt that may have been applied can be repeated. */
-export function repeatWindowMs({ entity, partial }: MessageRecord, { settings, transport }: Rules): number {
+export function repeatWindowMs(
+  { entity, partial }: MessageRecord,
+  { settings, transport }: RetryRules,
+): number {
   const { idempotent, dedupeWindowMs } = settings;
   if (idempotent === false) return 0;
   const windowMs =

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { callBack, checkSecret, findExpectant } from '../../commands/callbacks.js';
+import { callBackAt, findAddressee } from '../../commands/callbacks.js';
 import { codeOf } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { RawBody } from '../../model/payload.js';
@@ -44,10 +44,9 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
     rawBody: 'any',
     responses: { 202: responses.callbackReceipt },
     async handle({ engine, request }, { params: { id, secret }, query }) {
-      // Before the body, so that a stranger costs no memory, and after each wait, since a redrive changes the secret.
-      checkSecret(engine, id, secret);
+      // Before the body is read, so that a stranger costs no memory.
+      const { key, destination } = await findAddressee(engine, id, secret);
       const bytes = await readBody(request, limits.replyBytes);
-      checkSecret(engine, id, secret);
 
       // Its other headers are about the way here, and may hold credentials.
       const { 'content-type': contentType } = request.headers;
@@ -56,14 +55,12 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
         rejected: query.outcome === 'rejected',
       };
       try {
-        const [{ key, destination }] = engine.decideEvenIfClosing(() => findExpectant(engine, id));
-        const { callback, requiresXml } = engine.runtime.definition(destination);
-        const readsSapLog = engine.runtime.destination(destination).transport?.readsSapLog?.();
+        const { callback, requiresXml } = engine.definition(destination);
+        const readsSapLog = engine.destination(destination).transport?.readsSapLog?.();
         const outcome = await finishInSlices(
           readCallback(incoming, key, { callback, requiresXml, readsSapLog }),
         );
-        checkSecret(engine, id, secret);
-        const receipt = await callBack(engine, id, outcome);
+        const receipt = await callBackAt(engine, id, secret, outcome);
         const soapSender = soapSenderOf(request.headers);
         return soapSender ? acknowledgement(soapSender) : json(receipt, 202);
       } catch (error) {

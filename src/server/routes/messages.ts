@@ -1,6 +1,6 @@
-import { unknownMessage } from '../../engine/inputs/find.js';
+import { unknownMessage } from '../../model/errors.js';
 import { toWireMessage } from '../../model/wire.js';
-import { loadMessage } from '../../queries/views.js';
+import { getMessage } from '../../queries/messages.js';
 import { json } from '../answer.js';
 import { filterBody, listQuery, redriveQuery, waitingFilterBody, waitQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';
@@ -28,12 +28,12 @@ export const messageRoutes = [
     query: waitQuery,
     responses: { 200: responses.message },
     async handle({ engine, waits, waitUpTo, sender }, { params: { id }, query: { wait } }) {
-      if (sender) await engine.read(() => sender.checkOwns(id));
+      await sender?.checkOwns(id);
       const stored =
         (wait ? await waitUpTo(wait, (signal) => waits.settled(id, signal)) : undefined) ??
-        (await engine.read(() => loadMessage(engine.runtime, id)));
+        (await getMessage(engine, id));
       if (!stored) throw unknownMessage(id);
-      const { summary, payload, reply } = sender?.redact(stored) ?? stored;
+      const { summary, payload, reply } = (await sender?.redact(stored)) ?? stored;
       return json(toWireMessage(summary, payload, reply));
     },
   }),

@@ -79,9 +79,9 @@ export const monitoringRoutes = [
     needs: 'read',
     query: waitQuery,
     responses: { 200: z.object({ idle: z.boolean() }) },
-    async handle({ engine, waits, waitUpTo }, { query: { wait } }) {
+    async handle({ waits, waitUpTo }, { query: { wait } }) {
       const waited = wait && (await waitUpTo(wait, (signal) => waits.idle(signal).then(() => true)));
-      return json({ idle: waited || (await engine.decide(() => waits.isIdle())) });
+      return json({ idle: waited || (await waits.isIdle()) });
     },
   }),
 

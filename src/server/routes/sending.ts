@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { z } from 'zod';
-import { DeliveryError, LastwordError, mapBatch } from '../../model/errors.js';
+import { DeliveryError } from '../../model/delivery-error.js';
+import { LastwordError } from '../../model/errors.js';
 import { type Headers, unquotedKey } from '../../model/headers.js';
 import { limits } from '../../model/limits.js';
 import type { Receipt } from '../../model/message.js';
@@ -70,22 +71,20 @@ export const sendingRoutes = [
     headers: { 'Idempotency-Key': 'Each message that has no key gets this one, a colon and its index.' },
     rawBody: z.array(batchItem),
     responses: { 202: z.array(responses.receipt) },
-    async handle({ broker, engine, request, sender }) {
+    async handle({ broker, request, sender }) {
       const items = await finishInSlices(readBatch(await readBody(request, limits.batchBytes)));
       const shared = forwarded(request.headers);
       const key = idempotencyKeyOf(request.headers);
       if (key) for (const [index, item] of items.entries()) item.idempotencyKey ??= `${key}:${index}`;
       if (shared) for (const item of items) item.headers = { ...shared, ...item.headers };
-      const messages = sender
-        ? await engine.read(() => mapBatch(items, (item) => sender.claim(item.destination, item)))
-        : items;
+      const messages = sender ? await sender.claim(items) : items;
       return json(await broker.sendMany(messages), 202);
     },
   }),
 ];
 
 async function send(
-  { broker, engine, request: { headers }, sender }: Context,
+  { broker, request: { headers }, sender }: Context,
   destination: string,
   { MessageId: queryId, ...query }: z.output<typeof sendQuery>,
   body: RawBody,
@@ -108,7 +107,7 @@ async function send(
     idempotencyKey,
     headers: forwarded(headers),
   };
-  const options = sender ? await engine.read(() => sender.claim(destination, given)) : given;
+  const options = sender ? await sender.claimOne(destination, given) : given;
   return broker.send(destination, opened, options);
 }
 
@@ -119,7 +118,7 @@ function accepted(
   soapSender: SoapSender | undefined,
 ): Answer {
   const answer = soapSender
-    ? acknowledgement(soapSender, engine.runtime.definition(destination).acknowledgement)
+    ? acknowledgement(soapSender, engine.definition(destination).acknowledgement)
     : json(receipt, 202);
   answer.headers.location = `${prefix}/messages/${receipt.id}`;
   return answer;
@@ -138,7 +137,7 @@ async function awaitDelivery(
       if (!(error instanceof LastwordError)) throw error;
     });
   if (!found) return undefined;
-  const stored = context.sender?.redact(found) ?? found;
+  const stored = (await context.sender?.redact(found)) ?? found;
   if (soapSender) return finishInSlices(relay(stored, soapSender));
   const settled = toWireMessage(stored.summary, stored.payload, stored.reply);
   if (settled.state === 'delivered') return json({ ...settled, duplicate });

@@ -1,17 +1,47 @@
-import { arrivalOf } from '../../model/id.js';
+import { type MessageState, messageStates } from '../../../machines/message.js';
 import type { Attempt } from '../../model/message.js';
-import type { MarkRecord, MarksRecord, MessageRecord, ReplyRecord } from '../records.js';
+import type {
+  Correlation,
+  IdempotencyRecord,
+  MarkRecord,
+  MarksRecord,
+  MessageRecord,
+  ReplyRecord,
+  TroubleRecord,
+} from '../records.js';
+import { withArrival } from './old-ids.js';
 import { type Row, revived, trimmed } from './rows.js';
 
 // A message's record is two rows: what was fixed on acceptance, and what changes. Its times are offsets.
 
 const JSON_TYPE = 'application/json';
 
-export const encodeFixed = (record: MessageRecord): string => JSON.stringify(packFixed(record));
+/** Where a body is stored. */
+export interface BodyPlace {
+  /** The arrival number under which its block is stored. */
+  block: number;
+  offset: number;
+  size: number;
+}
+
+export const encodeFixed = (record: MessageRecord, body: BodyPlace): string =>
+  JSON.stringify(packFixed(record, body));
 
 export const encodeProgress = (record: MessageRecord): string => JSON.stringify(packProgress(record));
 
-function packFixed(record: MessageRecord): unknown[] {
+/** Whether a fixed row has this id, without parsing it. */
+export const hasId = (fixed: string, id: string): boolean => fixed.startsWith(JSON.stringify(id), 1);
+
+/** The state in a progress row, without parsing it. */
+export const stateIn = (progress: string): MessageState | undefined =>
+  messageStates.find((state) => progress.startsWith(state, 2));
+
+export function bodyPlaceIn(fixed: string, arrival: number): BodyPlace {
+  const [, , , , , size, arrivalsBack, offset] = JSON.parse(fixed);
+  return { block: arrival - arrivalsBack, offset, size };
+}
+
+function packFixed(record: MessageRecord, body: BodyPlace): unknown[] {
   return trimmed([
     record.id,
     record.destination,
@@ -19,8 +49,8 @@ function packFixed(record: MessageRecord): unknown[] {
     record.firstKey,
     record.format,
     record.size,
-    record.bundle,
-    record.offset,
+    record.arrival - body.block,
+    body.offset,
     record.entity,
     record.version,
     record.contentType === JSON_TYPE ? undefined : record.contentType,
@@ -64,7 +94,7 @@ function packAttempt(attempt: Attempt, acceptedAt: number): unknown[] {
   return trimmed([number, startedAt - acceptedAt, outcome, durationMs, status, code, error, excerpt, nextAt]);
 }
 
-export function decodeRecord(fixed: string, progress: string): MessageRecord {
+export function decodeRecord(arrival: number, fixed: string, progress: string): MessageRecord {
   const [
     id,
     destination,
@@ -72,8 +102,8 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
     firstKey,
     format,
     size,
-    bundle,
-    offset,
+    _arrivalsBack,
+    _offset,
     entity,
     version,
     contentType,
@@ -107,7 +137,7 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
   ] = revived(JSON.parse(progress));
   return {
     id,
-    arrival: arrivalOf(id),
+    arrival,
     destination,
     entity,
     version,
@@ -119,8 +149,6 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
     format,
     contentType: contentType ?? JSON_TYPE,
     size,
-    bundle,
-    offset,
     headers,
     idempotencyKey,
     acceptedAt,
@@ -138,7 +166,7 @@ export function decodeRecord(fixed: string, progress: string): MessageRecord {
     reply: reply && unpackReply(reply),
     fault,
     supersededBy,
-    correlation,
+    correlation: correlation && unpackCorrelation(correlation),
     callbacks,
     since: since ?? acceptedAt,
     deferrals,
@@ -156,7 +184,17 @@ function unpackReply(row: Row): ReplyRecord {
   return { status, headers, size, inline, truncated, attachments };
 }
 
-/** Marks outlive their messages, and LevelDB rewrites them most. The two are mostly the same, and then stand once. */
+function unpackCorrelation(correlation: Correlation): Correlation {
+  const { marksBefore } = correlation;
+  for (const mark of [marksBefore?.sent, marksBefore?.complete, marksBefore?.settling]) withArrival(mark);
+  return correlation;
+}
+
+export const decodeIdempotency = (text: string): IdempotencyRecord => withArrival(JSON.parse(text));
+
+export const decodeTrouble = (text: string): TroubleRecord => withArrival(JSON.parse(text));
+
+/** LevelDB rewrites marks more than anything else, so `complete` is left out when it is the same as `sent`. */
 export function encodeMarks({
   sent,
   complete,
@@ -179,17 +217,17 @@ export function decodeMarks(text: string): MarksRecord {
     complete: unpackMark(completeRow),
     epoch,
     fence,
-    settling: settling && { arrival: settling.arrival ?? arrivalOf(settling.id), until: settling.until },
+    settling: settling && { arrival: withArrival(settling).arrival, until: settling.until },
     retryAfter,
     lifts,
   };
 }
 
 function packMark(mark: MarkRecord | undefined): unknown[] | undefined {
-  return mark && trimmed([mark.id, mark.version, mark.epoch]);
+  return mark && trimmed([mark.id, mark.version, mark.epoch, mark.arrival]);
 }
 
 function unpackMark(row: Row = []): MarkRecord | undefined {
-  const [id, version, epoch] = revived(row);
-  return id && { id, arrival: arrivalOf(id), version, epoch };
+  const [id, version, epoch, arrival] = revived(row);
+  return id && withArrival({ id, arrival, version, epoch });
 }

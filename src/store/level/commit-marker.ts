@@ -16,7 +16,7 @@ export class CommitMarker {
 
   constructor(folder: string) {
     this.#file = openSync(join(folder, FILE), constants.O_RDWR | constants.O_CREAT);
-    this.lastCommit = lastWitnessed(folder);
+    this.lastCommit = lastMarkedCommit(folder);
   }
 
   note(commit: number): void {
@@ -28,7 +28,7 @@ export class CommitMarker {
   }
 }
 
-export function lastWitnessed(folder: string): number {
+export function lastMarkedCommit(folder: string): number {
   const file = join(folder, FILE);
   return existsSync(file) ? commitIn(readFileSync(file, 'utf8')) : 0;
 }

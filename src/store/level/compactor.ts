@@ -3,8 +3,8 @@ import { damaged } from '../failures.js';
 import type { Database } from './classic-level.js';
 import { isLog } from './folder.js';
 import type { Range } from './key-value.js';
-import type { Site } from './layout.js';
 import { readManifest, type TableEntry } from './manifest.js';
+import type { Site } from './site.js';
 
 // LevelDB's `compactRange` alone can leave an old value on disk in four ways:
 //

@@ -2,15 +2,14 @@ import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { syncFolder } from './files.js';
-import type { Batch, KeyValueStore } from './key-value.js';
-import { keys } from './keys.js';
+import type { Batch, KeyValueStore, Writes } from './key-value.js';
 import { LevelDatabase } from './level-database.js';
+import { markAsCopy } from './restores.js';
 
 const BATCH_BYTES = 4 * 1024 * 1024;
 
 /** Where a copy's entries go. */
-export interface Sink {
-  put(key: string, value: string | Uint8Array): void;
+export interface Sink extends Writes {
   /** To be awaited now and then. It writes what has gathered, once that is enough. */
   drain(): Promise<void>;
 }
@@ -43,16 +42,18 @@ async function fillStore(
   let bytes = 0;
   await fill({
     put(key, value) {
-      batch.put(key, typeof value === 'string' ? value : [value]);
-      bytes += key.length + value.length;
+      batch.put(key, value);
+      bytes += key.length;
+      for (const part of typeof value === 'string' ? [value] : value) bytes += part.length;
     },
+    delete: (key) => batch.delete(key),
     async drain() {
       if (bytes < BATCH_BYTES) return;
       await batch.commit().catch(unwritable(target));
       [batch, bytes] = [store.batch(), 0];
     },
   });
-  batch.put(keys.restored, 'true');
+  markAsCopy(batch);
   await batch.commit().catch(unwritable(target));
 }
 
@@ -81,7 +82,7 @@ function unwritable(target: string): (error: unknown) => never {
 export function backUp(source: KeyValueStore, path: string): Promise<void> {
   return writeCopy(path, async (sink) => {
     for await (const page of source.snapshot()) {
-      for (const [key, value] of page) sink.put(key, value);
+      for (const [key, value] of page) sink.put(key, [value]);
       await sink.drain();
     }
   });

@@ -3,12 +3,12 @@ import { copyFile, link, mkdtemp, readdir, readFile, rename, rm } from 'node:fs/
 import { basename, join } from 'node:path';
 import { codeOf } from '../../model/errors.js';
 import { damaged } from '../failures.js';
-import { lastWitnessed } from './commit-marker.js';
+import { lastMarkedCommit } from './commit-marker.js';
 import { readIfPresent } from './files.js';
-import type { Site } from './layout.js';
 import { readRecords } from './log-records.js';
 import { type Manifest, numberedFile, readManifest } from './manifest.js';
 import { isOthersClaim } from './owner.js';
+import type { Site } from './site.js';
 import { TableAudit } from './table-audit.js';
 
 // What has to be done around LevelDB's own `open` so that it cannot lose data without saying so.
@@ -83,8 +83,8 @@ export async function logProblem(
 ): Promise<string | undefined> {
   const first = manifest?.logNumber ?? 0;
   const firstLog = numberedFile(first, 'log');
-  // With a witness, the commit numbers will show whether the log held anything.
-  if (first > 0 && !existsSync(join(folder, firstLog)) && lastWitnessed(folder) === 0)
+  // With a commit marker, the commit numbers will show whether the log held anything.
+  if (first > 0 && !existsSync(join(folder, firstLog)) && lastMarkedCommit(folder) === 0)
     return `its log ${firstLog} is missing`;
   for (const log of files.filter((file) => isLog(file) && Number.parseInt(file, 10) >= first)) {
     const { damageAt } = await readRecords(await readIfPresent(join(folder, log)));

@@ -3,7 +3,7 @@ import { numberIn } from './keys.js';
 
 // The store's own keys, which say what it is and whether all of it is there.
 
-export const STORE_FORMAT = 2;
+export const STORE_FORMAT = 3;
 
 export const FORMAT_KEY = '!format';
 export const COMMITS = '!commit:';
@@ -20,9 +20,9 @@ export function refuseNewer(path: string, format: string | undefined): void {
 export function commitProblem(
   format: string | undefined,
   commitKeys: string[],
-  witnessed: number,
+  markedCommit: number,
 ): string | undefined {
   const [first, second] = commitKeys.map(numberIn);
   if (first === undefined || format === undefined) return 'its first commit is missing';
-  return second !== undefined || first < witnessed ? `commit ${first + 1} is missing` : undefined;
+  return second !== undefined || first < markedCommit ? `commit ${first + 1} is missing` : undefined;
 }

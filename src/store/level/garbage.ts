@@ -1,8 +1,9 @@
-import { arrivalOf } from '../../model/id.js';
-import type { MessageRecord } from '../records.js';
+import { type MessageRecord, mayHaveFailed, type Restore } from '../records.js';
+import type { Changes } from '../store.js';
+import { idIndexKey } from './id-index.js';
 import type { KeyValueStore, Range } from './key-value.js';
 import { kinds, sortable, under } from './keys.js';
-import { SHEET_SIZE, sheetOf } from './record-page.js';
+import { PAGE_SIZE, pageOf } from './record-page.js';
 
 /** Roughly what a message takes on disk beside its body and its reply. */
 const OVERHEAD_BYTES = 500;
@@ -15,10 +16,16 @@ const SLICE_BYTES = 32 * 1024 * 1024;
 /** Both ends are included. */
 type Span = [first: number, last: number];
 
-/** As it is stored. Spans are in order, and apart. */
-export interface GarbageRecord {
+/**
+ * Where erased messages and transitions may still be in the store's files. Nothing is written there again, so LevelDB
+ * would never get round to removing them. This is the stored form. Spans are in order, and do not touch.
+ */
+export interface Garbage {
+  /** Numbers of record pages, under the name that format 2 stored them by. */
   sheets: Span[];
   transitions: Span[];
+  /** The first and the last key of the id index that was changed. */
+  ids?: [first: string, last: string];
   /** The reason of an erased message's failure may be in old records of destinations and troubles. */
   failures?: true;
   /** Roughly what there is to give back. */
@@ -30,101 +37,65 @@ export interface GarbageRecord {
 const AREAS = ['sheets', 'transitions'] as const;
 type Area = (typeof AREAS)[number];
 
-const none = (): GarbageRecord => ({ sheets: [], transitions: [], bytes: 0 });
+export const noGarbage = (): Garbage => ({ sheets: [], transitions: [], bytes: 0 });
 
-/**
- * Where erased messages and transitions may still be in the store's files. Nothing is written there again, so LevelDB
- * would never get round to removing them. It is stored by the commit that erases, so no crash can lose track of it.
- */
-export class Garbage {
-  /** What a reclaim is working through. It is kept apart, since more may be erased in the same places meanwhile. */
-  #claimed = none();
-  #fresh: GarbageRecord;
-  #hasChanged = false;
-  #lastReclaim: Promise<unknown> = Promise.resolve();
-
-  constructor(stored = none()) {
-    this.#fresh = stored;
+/** What one commit leaves behind. */
+export function garbageOf(
+  { erased, counters, reclaimBy }: Changes,
+  trimmedBefore: number,
+  restores: Restore[],
+): Garbage {
+  const garbage = { ...noGarbage(), dueAt: reclaimBy };
+  for (const record of erased) addMessage(garbage, record);
+  if (counters.trimmed > trimmedBefore) {
+    const skipped = restores
+      .filter(({ from, to }) => from > trimmedBefore && to <= counters.trimmed)
+      .reduce((sum, { from, to }) => sum + to - from + 1, 0);
+    addTransitions(
+      garbage,
+      [trimmedBefore + 1, counters.trimmed],
+      counters.trimmed - trimmedBefore - skipped,
+    );
   }
-
-  get bytes(): number {
-    return this.#claimed.bytes + this.#fresh.bytes;
-  }
-
-  get dueAt(): number | undefined {
-    return earlier(this.#claimed.dueAt, this.#fresh.dueAt);
-  }
-
-  addMessage({ id, size, reply }: MessageRecord): void {
-    const sheet = sheetOf(arrivalOf(id));
-    this.addSheets(sheet, sheet, size + (reply?.size ?? 0) + OVERHEAD_BYTES);
-  }
-
-  addSheets(first: number, last: number, bytes: number): void {
-    this.#add('sheets', [first, last], bytes);
-  }
-
-  addFailures(): void {
-    this.#fresh.failures = true;
-    this.#hasChanged = true;
-  }
-
-  addTransitions(first: number, last: number): void {
-    this.#add('transitions', [first, last], (last - first + 1) * TRANSITION_BYTES);
-  }
-
-  /** For what has just been added. */
-  reclaimBy(dueAt: number): void {
-    if (!isEmpty(this.#fresh)) this.#fresh.dueAt = earlier(this.#fresh.dueAt, dueAt);
-  }
-
-  /** What the next commit has to store, if anything has changed. */
-  takeChange(): GarbageRecord | undefined {
-    if (!this.#hasChanged) return undefined;
-    this.#hasChanged = false;
-    return merged(this.#claimed, this.#fresh);
-  }
-
-  /**
-   * Removes from the files all that has been erased so far, a slice at a time, or stops early if `isTimeUp`. Calls
-   * take turns. `commit` resolves once all that has been decided is on disk.
-   */
-  reclaim(store: KeyValueStore, commit: () => Promise<void>, isTimeUp = () => false): Promise<void> {
-    const reclaim = this.#lastReclaim.then(async () => {
-      const claimed = merged(this.#claimed, this.#fresh);
-      [this.#claimed, this.#fresh] = [claimed, none()];
-      await commit();
-      while (!isEmpty(claimed) && !isTimeUp()) {
-        const { ranges, rest } = await nextSlice(store, claimed);
-        await store.compact(...ranges);
-        Object.assign(claimed, rest);
-        if (isEmpty(claimed)) this.#claimed = none();
-        this.#hasChanged = true;
-        await commit();
-      }
-    });
-    this.#lastReclaim = reclaim.catch(() => {});
-    return reclaim;
-  }
-
-  #add(area: Area, span: Span, bytes: number): void {
-    this.#fresh[area] = union([...this.#fresh[area], span]);
-    this.#fresh.bytes += bytes;
-    this.#hasChanged = true;
-  }
+  return garbage;
 }
 
-const isEmpty = (record: GarbageRecord): boolean =>
-  !record.failures && AREAS.every((area) => record[area].length === 0);
+function addMessage(garbage: Garbage, record: MessageRecord): void {
+  const [page, idKey] = [pageOf(record.arrival), idIndexKey(record)];
+  addPages(garbage, [page, page]);
+  if (idKey !== undefined) garbage.ids = covering(garbage.ids, [idKey, idKey]);
+  if (mayHaveFailed(record)) garbage.failures = true;
+  garbage.bytes += record.size + (record.reply?.size ?? 0) + OVERHEAD_BYTES;
+}
+
+export function addPages(garbage: Garbage, span: Span): void {
+  garbage.sheets = union([...garbage.sheets, span]);
+}
+
+/** `count` is how many of the span's numbers were used. */
+export function addTransitions(garbage: Garbage, span: Span, count: number): void {
+  garbage.transitions = union([...garbage.transitions, span]);
+  garbage.bytes += count * TRANSITION_BYTES;
+}
+
+export const isEmpty = (record: Garbage): boolean =>
+  !record.failures && !record.ids && AREAS.every((area) => record[area].length === 0);
 
 function earlier(a: number | undefined, b: number | undefined): number | undefined {
   return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
 }
 
-function merged(a: GarbageRecord, b: GarbageRecord): GarbageRecord {
+function covering(a: Garbage['ids'], b: Garbage['ids']): Garbage['ids'] {
+  if (!a || !b) return a ?? b;
+  const sorted = [...a, ...b].sort();
+  return [sorted[0] as string, sorted[3] as string];
+}
+
+export function merged(a: Garbage, b: Garbage): Garbage {
   return {
     sheets: union([...a.sheets, ...b.sheets]),
     transitions: union([...a.transitions, ...b.transitions]),
+    ids: covering(a.ids, b.ids),
     failures: a.failures ?? b.failures,
     bytes: a.bytes + b.bytes,
     dueAt: earlier(a.dueAt, b.dueAt),
@@ -149,16 +120,12 @@ function union(spans: Span[]): Span[] {
 }
 
 /** The ranges of the first spans, up to `SLICE_BYTES`, and what is then left. */
-async function nextSlice(
+export async function nextSlice(
   store: KeyValueStore,
-  record: GarbageRecord,
-): Promise<{ ranges: Range[]; rest: Pick<GarbageRecord, Area | 'failures'> }> {
+  record: Garbage,
+): Promise<{ ranges: Range[]; rest: Garbage }> {
   const ranges: Range[] = [];
-  const rest = {
-    sheets: [...record.sheets],
-    transitions: [...record.transitions],
-    failures: record.failures,
-  };
+  const rest = { ...record, sheets: [...record.sheets], transitions: [...record.transitions] };
   let roomBytes = SLICE_BYTES;
   for (const area of AREAS) {
     while (rest[area].length > 0 && roomBytes > 0) {
@@ -171,11 +138,15 @@ async function nextSlice(
       if (end < last) rest[area].unshift([end + 1, last]);
     }
   }
+  if (rest.ids && roomBytes > 0) {
+    ranges.push({ gt: rest.ids[0].slice(0, -1), lt: `${rest.ids[1]}~` });
+    rest.ids = undefined;
+  }
   if (rest.failures && roomBytes > 0) {
     ranges.push(under(kinds.destination), under(kinds.trouble));
     rest.failures = undefined;
   }
-  return { ranges, rest };
+  return { ranges, rest: isEmpty(rest) ? noGarbage() : rest };
 }
 
 async function sizeOf(store: KeyValueStore, ranges: Range[]): Promise<number> {
@@ -185,10 +156,10 @@ async function sizeOf(store: KeyValueStore, ranges: Range[]): Promise<number> {
 
 function rangesOf(area: Area, [first, last]: Span): Range[] {
   if (area === 'transitions') return [numbered(kinds.journal, [first, last])];
-  const arrivals: Span = [first * SHEET_SIZE, (last + 1) * SHEET_SIZE - 1];
+  const arrivals: Span = [first * PAGE_SIZE, (last + 1) * PAGE_SIZE - 1];
   return [
-    numbered(kinds.sheet, [first, last]),
-    ...[kinds.attempt, kinds.reply, kinds.bundle].map((kind) => numbered(kind, arrivals)),
+    numbered(kinds.recordPage, [first, last]),
+    ...[kinds.attempt, kinds.reply, kinds.bodyBlock].map((kind) => numbered(kind, arrivals)),
   ];
 }
 

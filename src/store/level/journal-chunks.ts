@@ -1,15 +1,16 @@
+import type { MessageFact } from '../../../machines/message.js';
 import type { Transition } from '../../model/message.js';
 import { type Row, revived, trimmed } from './rows.js';
 
-// A run of transitions is the `seq` and time of its first, the few moves that it has, a row for each, and
-// the steady time of its commit, by which retention tells its age.
+// A stored chunk has the `seq` and time of its first transition, its few distinct moves, a row for each transition,
+// and the steady time of its commit, by which retention tells its age.
 
 type Move = Pick<Transition, 'destination' | 'from' | 'to' | 'event' | 'facts'>;
 
-export function encodeRun(run: readonly Transition[], steadyAt: number): string {
-  const [{ seq, at: start }] = run as [Transition];
+export function encodeChunk(transitions: readonly Transition[], steadyAt: number): string {
+  const [{ seq, at: start }] = transitions as [Transition];
   const moves: Move[] = [];
-  const rows = run.map((transition) => {
+  const rows = transitions.map((transition) => {
     const { at, id, attempt, entity, version, reason } = transition;
     const known = moves.findLastIndex((move) => isSameMove(move, transition));
     const move = known < 0 ? moves.push(transition) - 1 : known;
@@ -18,18 +19,14 @@ export function encodeRun(run: readonly Transition[], steadyAt: number): string 
   return JSON.stringify([seq, start, moves.map(packMove), rows, steadyAt]);
 }
 
-export interface DatedRun {
-  firstSeq: number;
+export interface DatedChunk {
+  lastSeq: number;
   transitions: Transition[];
-  /** Absent in a run of format 1. */
+  /** Absent in a chunk of format 1. */
   steadyAt: number | undefined;
 }
 
-export function decodeRun(text: string): Transition[] {
-  return decodeDatedRun(text).transitions;
-}
-
-export function decodeDatedRun(text: string): DatedRun {
+export function decodeChunk(text: string): DatedChunk {
   const [firstSeq, start, moves, rows, steadyAt] = JSON.parse(text);
   const transitions = rows.map((row: Row, index: number): Transition => {
     const [move, delay, id, attempt, entity, version, reason] = revived(row);
@@ -37,18 +34,23 @@ export function decodeDatedRun(text: string): DatedRun {
     const [seq, at] = [firstSeq + index, start + delay];
     return { seq, at, id, destination, entity, version, from, to, event, facts, attempt, reason };
   });
-  return { firstSeq, transitions, steadyAt };
+  return { lastSeq: firstSeq + rows.length - 1, transitions, steadyAt };
 }
 
-/** The machines' steps are memoised, so equal facts are one object. */
 function isSameMove(a: Move, b: Move): boolean {
   return (
     a.event === b.event &&
     a.from === b.from &&
     a.to === b.to &&
-    a.facts === b.facts &&
-    a.destination === b.destination
+    a.destination === b.destination &&
+    hasAll(a.facts, b.facts) &&
+    hasAll(b.facts, a.facts)
   );
+}
+
+function hasAll(facts: Move['facts'], others: Move['facts']): boolean {
+  for (const fact in others) if (facts?.[fact as MessageFact] !== others[fact as MessageFact]) return false;
+  return true;
 }
 
 function packMove({ destination, from, to, event, facts }: Move): unknown[] {

@@ -20,7 +20,7 @@ export interface Batch {
  * throw `store_damaged` for a value that is not what was written.
  */
 export interface KeyValueStore {
-  /** Synchronous, because actors decide synchronously. */
+  /** Synchronous, because a trip to another thread costs more than reading a small value. */
   text(key: string): string | undefined;
   bytes(key: string): Uint8Array | undefined;
   /** Off the main thread, which pays only for a large value. */
@@ -40,6 +40,28 @@ export interface KeyValueStore {
   /** Verifies a little of what opening left unread. Resolves with false once nothing is left. */
   verifyMore?(): Promise<boolean>;
   close(): Promise<void>;
+}
+
+/** Where single values are read from: a store, or the scratch copy of one. */
+export type TextSource = Pick<KeyValueStore, 'text'>;
+
+/** Where changed values are written to. */
+export type Writes = Pick<Batch, 'put' | 'delete'>;
+
+export function readJson<Value>(source: TextSource, key: string): Value | undefined {
+  const text = source.text(key);
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+/** `undefined` deletes the key. */
+export function writeText(writes: Writes, key: string, text: string | undefined): void {
+  if (text === undefined) writes.delete(key);
+  else writes.put(key, text);
+}
+
+/** `undefined` deletes the key. */
+export function writeJson(writes: Writes, key: string, value: unknown): void {
+  writeText(writes, key, JSON.stringify(value));
 }
 
 /** Every text entry in a range, page by page. */

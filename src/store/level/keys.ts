@@ -1,6 +1,9 @@
+import type { MessageState } from '../../../machines/message.js';
+import { RANDOM_ID_LENGTH } from '../../model/id.js';
 import { isFinal } from '../../model/message.js';
-import type { MessageRecord, Subject } from '../records.js';
+import type { Subject } from '../records.js';
 import type { Range } from './key-value.js';
+import { arrivalInOldId } from './old-ids.js';
 
 // Numbers have a fixed width, so that keys sort in their order. Names follow their length, so that
 // ("a:b", "c") and ("a", "b:c") cannot collide.
@@ -16,44 +19,69 @@ export const numberIn = (key: string): number => Number(key.slice(-WIDTH));
 
 export const under = (prefix: string): Range => ({ gt: prefix, lt: `${prefix}~` });
 
-/** The first letter of each kind of key. Keys that start with `!` belong to the store itself. */
+/** A key without the number that it ends with. */
+export const withoutNumber = (key: string): string => key.slice(0, -WIDTH);
+
+/** Splits a part of a key that starts with a name into that name and what follows it. */
+export function splitName(text: string): [name: string, rest: string] {
+  const start = text.indexOf(':') + 1;
+  const end = start + Number.parseInt(text, 10);
+  return [text.slice(start, end), text.slice(end)];
+}
+
+/**
+ * The first letter of each kind of key. Keys that start with `!` belong to the database itself. Opening verifies all
+ * that sorts before `recordPage`, so a kind that grows with the history belongs after it.
+ */
 export const kinds = {
   attempt: 'a',
   destination: 'd',
   marks: 'e',
   idempotency: 'k',
   live: 'l',
-  sheet: 'm',
-  byEntity: 'n',
-  orphan: 'o',
+  recordPage: 'm',
+  /** Only in formats 1 and 2. */
+  oldByEntity: 'n',
+  purgedKey: 'o',
   schedule: 'p',
   reply: 'r',
-  byFinalState: 's',
+  byDestinationAndFinalState: 's',
   journal: 't',
+  byFinalState: 'u',
   trouble: 'w',
+  byEntity: 'x',
+  byId: 'y',
   /** Last, so that new bodies lie beyond every table, and LevelDB moves them down its levels without rewriting. */
-  bundle: 'z',
+  bodyBlock: 'z',
 } as const;
 
 export const keys = {
   counters: 'counters',
-  /** In a backup or a salvaged copy, until it is first opened. */
+  /** Present in a backup or a salvaged copy, until the engine first commits to it. */
   restored: 'copy',
   /** The numbers of transitions that each restore has left out. */
   restores: 'journal-restores',
   /** Where erased messages may still be in the files. */
   garbage: 'garbage',
-  /** What retention has worked out about the dates of format 1's runs. */
-  runDates: 'journal-dates',
+  /** What has been worked out about the dates of format 1's journal chunks. */
+  journalDates: 'journal-dates',
   /** The idempotency key of a purged message. */
-  orphan: (arrival: number): string => kinds.orphan + sortable(arrival),
+  purgedKey(id: string): string {
+    const arrival = arrivalInOldId(id);
+    return kinds.purgedKey + (arrival === undefined ? `#${id}` : sortable(arrival));
+  },
+  /**
+   * The messages whose ids start like this one. Ids may share an entry freely, so unusual characters are replaced,
+   * which keeps these keys in the same order as text and as bytes.
+   */
+  idPrefix: (id: string): string => `${kinds.byId}${id.slice(0, -RANDOM_ID_LENGTH).replace(/\W/g, '-')}:`,
   destination: (destination: string): string => kinds.destination + name(destination),
-  /** What was fixed on acceptance, of sixteen messages that arrived in a row. */
-  fixed: (sheet: number): string => kinds.sheet + sortable(sheet),
-  /** What changes of them. It comes next, so that one read of the disk finds both. */
-  progress: (sheet: number): string => `${keys.fixed(sheet)}+`,
+  /** What was fixed on acceptance, of the messages of one record page. */
+  fixed: (page: number): string => kinds.recordPage + sortable(page),
+  /** What changes of them. It sorts next, so that one read of the disk finds both. */
+  progress: (page: number): string => `${keys.fixed(page)}+`,
   /** The bodies of messages that arrived together, under the arrival number of the first. */
-  bundle: (arrival: number): string => kinds.bundle + sortable(arrival),
+  bodyBlock: (arrival: number): string => kinds.bodyBlock + sortable(arrival),
   /** The body of a reply that is too long for its message's record. */
   reply: (arrival: number): string => kinds.reply + sortable(arrival),
   /** Attempts before the latest, which is in the message's record. */
@@ -65,25 +93,46 @@ export const keys = {
   /** An entity that is failing, or a message without one. */
   trouble: ({ destination, entity, id }: Subject): string =>
     kinds.trouble + name(destination) + (entity === undefined ? `#${id}` : name(entity)),
-  /** A run of transitions, under the `seq` of its last. */
-  journalEntry: (lastSeq: number): string => kinds.journal + sortable(lastSeq),
+  /** A chunk of transitions, under the `seq` of its last. */
+  journalChunk: (lastSeq: number): string => kinds.journal + sortable(lastSeq),
 } as const;
 
 /**
- * The prefixes of the indexes. An entry's key ends with the number of a sheet, and its value has a bit for
- * each message of that sheet that is in the index.
+ * The prefixes of the indexes. An entry's key ends with the number of a record page, and its value has a bit for
+ * each message of that page that is in the index.
  */
 export const indexes = {
   /** Messages that are not final. Opening reads these and no others. */
   live: kinds.live,
-  byFinalState: (destination: string, state: string): string =>
-    `${kinds.byFinalState}${name(destination)}${state}:`,
-  byEntity: (destination: string, entity: string): string =>
-    kinds.byEntity + name(destination) + name(entity),
+  /** Without a destination, it covers all of them. */
+  byFinalState: (state: string, destination?: string): string =>
+    destination === undefined
+      ? `${kinds.byFinalState}${state}:`
+      : `${kinds.byDestinationAndFinalState}${name(destination)}${state}:`,
+  /** The entity comes first, so that its indexes at all destinations lie together. */
+  byEntity: (entity: string, destination: string): string => entityIndexes(entity) + name(destination),
+  oldByEntity: (entity: string, destination: string): string =>
+    kinds.oldByEntity + name(destination) + name(entity),
 } as const;
 
-/** The indexes that a message belongs in. */
-export function indexesOf({ destination, entity, state }: MessageRecord): string[] {
-  const byState = isFinal(state) ? indexes.byFinalState(destination, state) : indexes.live;
-  return entity === undefined ? [byState] : [byState, indexes.byEntity(destination, entity)];
+/** What an entity's indexes at all destinations start with. */
+export const entityIndexes = (entity: string): string => kinds.byEntity + name(entity);
+
+const LIVE_INDEXES = [indexes.live];
+/** The last answer for each final state. Neighbours mostly share it, and a string that is reused is quick to look up. */
+const recentIndexes = new Map<MessageState, { destination: string; prefixes: string[] }>();
+
+/** The indexes that a message is in because of its state. */
+export function stateIndexes(state: MessageState, destination: string): readonly string[] {
+  if (!isFinal(state)) return LIVE_INDEXES;
+  const recent = recentIndexes.get(state);
+  if (recent?.destination === destination) return recent.prefixes;
+  const prefixes = [indexes.byFinalState(state), indexes.byFinalState(state, destination)];
+  recentIndexes.set(state, { destination, prefixes });
+  return prefixes;
+}
+
+/** The only one that formats 1 and 2 have. */
+export function oldStateIndex(state: MessageState, destination: string): string {
+  return isFinal(state) ? indexes.byFinalState(state, destination) : indexes.live;
 }

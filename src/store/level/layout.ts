@@ -10,13 +10,6 @@ import { findFlatFiles, isFlatStore } from './migration/flat-files.js';
 // Where in the user's folder a store is. LevelDB replays or deletes any file beside its own that is named like a log
 // or a table, so it has a subfolder to itself. Format 1 was flat: its files lay directly in the user's folder.
 
-export interface Site {
-  /** The real path of the folder that the user named. Errors give this one. */
-  root: string;
-  /** The folder with LevelDB's files. */
-  folder: string;
-}
-
 /**
  * - `none`: no store yet.
  * - `flat`: a format 1 store.

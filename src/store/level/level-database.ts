@@ -11,8 +11,9 @@ import { openGuarded } from './folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer, STORE_FORMAT } from './format.js';
 import type { Batch, KeyValueStore, Range } from './key-value.js';
 import { numberIn, sortable, under } from './keys.js';
-import { layoutOf, putUpSignpost, type Site, subfolderOf, workFolderOf } from './layout.js';
+import { layoutOf, putUpSignpost, subfolderOf, workFolderOf } from './layout.js';
 import { claimFolder, releaseFolder } from './owner.js';
+import type { Site } from './site.js';
 import type { TableAudit } from './table-audit.js';
 
 /** Each flush makes LevelDB rewrite the entities' marks, so fewer flushes are worth the memory. */
@@ -20,14 +21,14 @@ const TUNING = { writeBufferSize: 64 * 1024 * 1024 };
 const AUDIT_STEP_BYTES = 1024 * 1024;
 const PAGE = { limit: 1000, highWaterMarkBytes: 256 * 1024 };
 
-/** A store needs it once, so it is loaded only then. */
+/** Most opens have nothing to migrate, so this code is loaded on demand. */
 const migration = () => import('./migration/migrate.js');
 
 export class LevelDatabase implements KeyValueStore {
   readonly #site: Site;
   readonly #db: Database;
   readonly #audit: TableAudit;
-  readonly #witness: CommitMarker;
+  readonly #commitMarker: CommitMarker;
   readonly #compactor: Compactor;
   /** Each resolves when a read ends. Until then LevelDB keeps all that the read can see. */
   readonly #openReads = new Set<Promise<void>>();
@@ -40,7 +41,7 @@ export class LevelDatabase implements KeyValueStore {
     this.#site = site;
     this.#db = db;
     this.#audit = audit;
-    this.#witness = new CommitMarker(site.folder);
+    this.#commitMarker = new CommitMarker(site.folder);
     this.#compactor = new Compactor(site, db, {
       readsEnded: () => Promise.all(this.#openReads),
       rewrite: (keys) => this.#rewrite(keys),
@@ -109,7 +110,7 @@ export class LevelDatabase implements KeyValueStore {
 
   async page(range: Range): Promise<[string, string][]> {
     const options = { ...PAGE, ...range };
-    const iterator = this.#db.iterator(options);
+    const iterator = this.#attempt('read', () => this.#db.iterator(options));
     const entries = await iterator
       .nextv(options.limit)
       .catch(this.#readFailed)
@@ -135,7 +136,7 @@ export class LevelDatabase implements KeyValueStore {
   }
 
   batch(): Batch {
-    const writes = this.#db.batch();
+    const writes = this.#attempt('written', () => this.#db.batch());
     const batch: Batch = {
       put: (key, value) => {
         if (typeof value === 'string') writes.put(key, sealText(key, value));
@@ -147,7 +148,7 @@ export class LevelDatabase implements KeyValueStore {
           batch.delete(COMMITS + sortable(this.#commitNumber));
           batch.put(COMMITS + sortable(++this.#commitNumber), '');
           await writes.write({ sync: true });
-          this.#witness.note(this.#commitNumber);
+          this.#commitMarker.note(this.#commitNumber);
         }),
     };
     return batch;
@@ -167,10 +168,19 @@ export class LevelDatabase implements KeyValueStore {
 
   close(): Promise<void> {
     this.#closing ??= this.#db.close().then(() => {
-      this.#witness.close();
+      this.#commitMarker.close();
       return releaseFolder(this.#site.folder);
     });
     return this.#closing;
+  }
+
+  /** For the calls that throw at once when the database has been closed. */
+  #attempt<Result>(doing: string, call: () => Result): Result {
+    try {
+      return call();
+    } catch (error) {
+      throw explain(this.#site.root, doing, error);
+    }
   }
 
   /** Writes take turns. */
@@ -189,7 +199,7 @@ export class LevelDatabase implements KeyValueStore {
     return result;
   }
 
-  /** It changes no value, so it is no commit and has no number. */
+  /** Writes keys again with the values that they have. Nothing changes, so this takes no commit number. */
   #rewrite(keys: Buffer[]): Promise<void> {
     return this.#write(async () => {
       const values = await this.#db.getMany<Buffer, Buffer | undefined>(keys, AS_BYTES);
@@ -203,7 +213,7 @@ export class LevelDatabase implements KeyValueStore {
     });
   }
 
-  /** Returns the function that ends it. */
+  /** Notes that a read is open, and returns the function to call when it ends. */
   #beginRead(): () => void {
     let end = (): void => {};
     const ended = new Promise<void>((resolve) => {
@@ -218,10 +228,10 @@ export class LevelDatabase implements KeyValueStore {
 
   async #verify(): Promise<this> {
     const format = this.text(FORMAT_KEY);
-    if (format === undefined && this.#witness.lastCommit === 0) return this.#initialise();
+    if (format === undefined && this.#commitMarker.lastCommit === 0) return this.#initialise();
     refuseNewer(this.#site.root, format);
     const commitKeys = (await this.page(under(COMMITS))).map(([key]) => key);
-    const problem = commitProblem(format, commitKeys, this.#witness.lastCommit);
+    const problem = commitProblem(format, commitKeys, this.#commitMarker.lastCommit);
     if (problem) throw damaged(this.#site.root, problem);
     this.#commitNumber = numberIn(commitKeys[0] as string);
     return Number(format) === STORE_FORMAT ? this : this.#stampFormat();

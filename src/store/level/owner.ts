@@ -3,7 +3,7 @@ import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf } from '../../model/errors.js';
 import { locked } from '../failures.js';
-import type { Site } from './layout.js';
+import type { Site } from './site.js';
 
 // Which process has a store open.
 

@@ -1,27 +1,42 @@
+import type { MessageState } from '../../../machines/message.js';
 import type { MessageRecord } from '../records.js';
-import { decodeRecord, encodeFixed, encodeProgress } from './codec.js';
-import type { KeyValueStore } from './key-value.js';
-import { keys, sortable } from './keys.js';
+import {
+  type BodyPlace,
+  bodyPlaceIn,
+  decodeRecord,
+  encodeFixed,
+  encodeProgress,
+  hasId,
+  stateIn,
+} from './codec.js';
+import { type TextSource, type Writes, writeText } from './key-value.js';
+import { indexes, keys, sortable, stateIndexes } from './keys.js';
 
-export const SHEET_SIZE = 16;
+export const PAGE_SIZE = 16;
 
-export const sheetOf = (arrival: number): number => Math.floor(arrival / SHEET_SIZE);
+export const pageOf = (arrival: number): number => Math.floor(arrival / PAGE_SIZE);
 
 /** The arrival's bit in an index entry. */
-const bitOf = (arrival: number): number => 1 << (arrival % SHEET_SIZE);
+export const bitOf = (arrival: number): number => 1 << (arrival % PAGE_SIZE);
 
-/** The arrival numbers that have a bit set. Without `bits`, all of the sheet's. */
-export function arrivalsIn(sheet: number, bits = -1): number[] {
+/** The arrival numbers that have a bit set. Without `bits`, all of the page's. */
+export function arrivalsIn(page: number, bits = -1): number[] {
   const arrivals: number[] = [];
-  for (let slot = 0; slot < SHEET_SIZE; slot++)
-    if (bits & (1 << slot)) arrivals.push(sheet * SHEET_SIZE + slot);
+  for (let slot = 0; slot < PAGE_SIZE; slot++) if (bits & (1 << slot)) arrivals.push(page * PAGE_SIZE + slot);
   return arrivals;
 }
 
-type Source = Pick<KeyValueStore, 'text'>;
+/** Gives the page that holds an arrival number. */
+export type PageFinder = (arrival: number) => RecordPage;
 
-/** Takes a changed value, or `undefined` for one that is gone. */
-type Write = (key: string, text: string | undefined) => void;
+/** Reads pages as they are on disk. It keeps the last, so neighbours cost one read, and is for one synchronous job. */
+export function storedPages(source: TextSource): PageFinder {
+  let last: RecordPage | undefined;
+  return (arrival) => {
+    if (last?.number !== pageOf(arrival)) last = new RecordPage(pageOf(arrival), source);
+    return last;
+  };
+}
 
 interface IndexEntry {
   stored: number;
@@ -29,52 +44,82 @@ interface IndexEntry {
 }
 
 /**
- * The records and index bits of messages that arrived in a row. Such messages mostly move together, and
+ * The records and index bits of sixteen messages that arrived in a row. Such messages mostly move together, and
  * LevelDB's cost lies more in the number of values than in their size. What was fixed on acceptance has a value
  * of its own, so that a transition rewrites little. Nothing is read or parsed until it is asked for.
  */
-export class Sheet {
-  readonly #source: Source | undefined;
-  readonly #suffix: string;
+export class RecordPage {
+  readonly number: number;
+  readonly #source: TextSource | undefined;
   readonly #fixed: Column;
   readonly #progress: Column;
-  readonly #records: (MessageRecord | undefined)[] = new Array(SHEET_SIZE);
-  readonly #indexes = new Map<string, IndexEntry>();
-  #changed = 0;
+  readonly #indexes: Map<string, IndexEntry>;
+  /** By slot, of the messages that were added to this page in memory. It spares parsing their rows. */
+  readonly #bodyPlaces: BodyPlace[];
 
-  /** Without a `source`, nothing of the sheet has been stored yet. */
-  constructor(number: number, source?: Source) {
+  /** Without a `source`, nothing of the page has been stored yet. */
+  constructor(number: number, source?: TextSource, original?: RecordPage) {
+    this.number = number;
     this.#source = source;
-    this.#suffix = sortable(number);
-    this.#fixed = new Column(keys.fixed(number), source);
-    this.#progress = new Column(keys.progress(number), source);
+    this.#fixed = original ? original.#fixed.copy() : new Column(keys.fixed(number), source);
+    this.#progress = original ? original.#progress.copy() : new Column(keys.progress(number), source);
+    this.#indexes = original ? original.#indexes : new Map();
+    this.#bodyPlaces = original ? original.#bodyPlaces : new Array(PAGE_SIZE);
   }
 
+  /** A page to change while the records of this one are still being read. It takes over the index bits. */
+  successor(): RecordPage {
+    return new RecordPage(this.number, this.#source, this);
+  }
+
+  /** The length of the text that it holds in memory. */
+  get length(): number {
+    return this.#fixed.length + this.#progress.length;
+  }
+
+  /** A new object each time. */
   get(arrival: number): MessageRecord | undefined {
-    const slot = arrival % SHEET_SIZE;
-    if (this.#records[slot]) return this.#records[slot];
     // A commit can land between the two reads, and add or erase the message.
-    const [fixed, progress] = [this.#fixed.get(slot), this.#progress.get(slot)];
-    if (fixed && progress) this.#records[slot] = decodeRecord(fixed, progress);
-    return this.#records[slot];
+    const fixed = this.#fixed.get(arrival);
+    const progress = fixed && this.#progress.get(arrival);
+    return progress ? decodeRecord(arrival, fixed, progress) : undefined;
   }
 
-  add(arrival: number, record: MessageRecord): void {
-    this.#fixed.set(arrival % SHEET_SIZE, encodeFixed(record));
-    this.update(arrival, record);
+  records(): MessageRecord[] {
+    return arrivalsIn(this.number).flatMap((arrival) => this.get(arrival) ?? []);
   }
 
-  /** The record is encoded when the sheet is written, so once however often it changes. */
-  update(arrival: number, record: MessageRecord): void {
-    this.#records[arrival % SHEET_SIZE] = record;
-    this.#changed |= bitOf(arrival);
+  /** The length of one record's text. */
+  lengthOf(arrival: number): number {
+    return this.#fixed.get(arrival).length + this.#progress.get(arrival).length;
   }
 
-  erase(arrival: number): void {
-    const slot = arrival % SHEET_SIZE;
-    this.#records[slot] = undefined;
-    this.#fixed.set(slot, '');
-    this.#progress.set(slot, '');
+  hasId(arrival: number, id: string): boolean {
+    return hasId(this.#fixed.get(arrival), id);
+  }
+
+  bodyPlace(arrival: number): BodyPlace | undefined {
+    const fixed = this.#fixed.get(arrival);
+    return fixed ? (this.#bodyPlaces[arrival % PAGE_SIZE] ?? bodyPlaceIn(fixed, arrival)) : undefined;
+  }
+
+  /** Stores what is fixed of a new message. `update` stores the rest. */
+  add(record: MessageRecord, body: BodyPlace): void {
+    this.#fixed.set(record.arrival, encodeFixed(record, body));
+    this.#bodyPlaces[record.arrival % PAGE_SIZE] = body;
+    this.#indexEntity(record, true);
+  }
+
+  /** Returns the state that was stored before. */
+  update(record: MessageRecord): MessageState | undefined {
+    return this.#setProgress(record, encodeProgress(record), record.state);
+  }
+
+  /** Returns the state that was stored before. */
+  erase(record: MessageRecord): MessageState | undefined {
+    this.#fixed.set(record.arrival, '');
+    this.#indexEntity(record, false);
+    return this.#setProgress(record, '', undefined);
   }
 
   isIn(index: string, arrival: number): boolean {
@@ -86,26 +131,39 @@ export class Sheet {
     entry.bits = isMember ? entry.bits | bitOf(arrival) : entry.bits & ~bitOf(arrival);
   }
 
-  /** Hands over what has changed since the last time. */
-  flush(write: Write): void {
-    for (let slot = 0; slot < SHEET_SIZE; slot++) {
-      const record = this.#records[slot];
-      if (record && this.#changed & bitOf(slot)) this.#progress.set(slot, encodeProgress(record));
-    }
-    this.#changed = 0;
-    this.#fixed.flush(write);
-    this.#progress.flush(write);
+  /** Writes what has changed since the last time. */
+  flush(writes: Writes): void {
+    this.#fixed.flush(writes);
+    this.#progress.flush(writes);
+    const suffix = sortable(this.number);
     for (const [index, entry] of this.#indexes) {
       if (entry.bits !== entry.stored)
-        write(index + this.#suffix, entry.bits ? String(entry.bits) : undefined);
+        writeText(writes, index + suffix, entry.bits ? String(entry.bits) : undefined);
       entry.stored = entry.bits;
     }
+  }
+
+  #setProgress(
+    { arrival, destination }: MessageRecord,
+    line: string,
+    state: MessageState | undefined,
+  ): MessageState | undefined {
+    const before = stateIn(this.#progress.get(arrival));
+    this.#progress.set(arrival, line);
+    if (before === state) return before;
+    if (before) for (const index of stateIndexes(before, destination)) this.index(index, arrival, false);
+    if (state) for (const index of stateIndexes(state, destination)) this.index(index, arrival, true);
+    return before;
+  }
+
+  #indexEntity({ arrival, destination, entity }: MessageRecord, isMember: boolean): void {
+    if (entity !== undefined) this.index(indexes.byEntity(entity, destination), arrival, isMember);
   }
 
   #entryOf(index: string): IndexEntry {
     let entry = this.#indexes.get(index);
     if (!entry) {
-      const stored = Number(this.#source?.text(index + this.#suffix) ?? 0);
+      const stored = Number(this.#source?.text(index + sortable(this.number)) ?? 0);
       entry = { stored, bits: stored };
       this.#indexes.set(index, entry);
     }
@@ -113,36 +171,51 @@ export class Sheet {
   }
 }
 
-/** One value, with a line for each slot. */
+/** One stored value, with a line for each message of a page. The line of a message that is absent is empty. */
 class Column {
+  /** Of its text, as it was last read or written. */
+  length = 0;
   readonly #key: string;
-  readonly #source: Source | undefined;
+  readonly #source: TextSource | undefined;
   #lines: string[] | undefined;
   #hasChanged = false;
 
-  constructor(key: string, source: Source | undefined) {
+  constructor(key: string, source: TextSource | undefined) {
     this.#key = key;
     this.#source = source;
   }
 
-  get(slot: number): string | undefined {
-    return this.#read()[slot];
+  copy(): Column {
+    const copy = new Column(this.#key, this.#source);
+    copy.#lines = this.#lines?.slice();
+    copy.length = this.length;
+    return copy;
   }
 
-  set(slot: number, line: string): void {
-    this.#read()[slot] = line;
+  get(arrival: number): string {
+    return this.#read()[arrival % PAGE_SIZE] ?? '';
+  }
+
+  set(arrival: number, line: string): void {
+    this.#read()[arrival % PAGE_SIZE] = line;
     this.#hasChanged = true;
   }
 
-  flush(write: Write): void {
+  flush(writes: Writes): void {
     if (!this.#hasChanged) return;
     this.#hasChanged = false;
     const lines = this.#read();
-    write(this.#key, lines.some(Boolean) ? lines.join('\n') : undefined);
+    const text = lines.some(Boolean) ? lines.join('\n') : undefined;
+    this.length = text?.length ?? 0;
+    writeText(writes, this.#key, text);
   }
 
   #read(): string[] {
-    this.#lines ??= this.#source?.text(this.#key)?.split('\n') ?? new Array(SHEET_SIZE).fill('');
+    if (!this.#lines) {
+      const text = this.#source?.text(this.#key);
+      this.length = text?.length ?? 0;
+      this.#lines = text?.split('\n') ?? new Array<string>(PAGE_SIZE).fill('');
+    }
     return this.#lines;
   }
 }

@@ -1,10 +1,20 @@
 import { randomInt } from 'node:crypto';
-import { Archive } from './archive.js';
-import type { KeyValueStore } from './key-value.js';
+import type { Restore } from '../records.js';
+import { readCounters } from './counters.js';
+import { type KeyValueStore, readJson, type TextSource, type Writes, writeJson } from './key-value.js';
 import { keys } from './keys.js';
 
 /** A key has 14 digits for a `seq`. */
 const SEQ_LIMIT = 1e14;
+
+/** The values of `keys.restored`, before and after the copy's `seq` has jumped. */
+const UNOPENED = 'true';
+const OPENED = '"opened"';
+
+export const markAsCopy = (writes: Writes): void => writes.put(keys.restored, UNOPENED);
+
+/** The earliest is first. */
+export const readRestores = (source: TextSource): Restore[] => readJson(source, keys.restores) ?? [];
 
 /**
  * A reader's position is a bare `seq`, and the store that was copied went on giving them out. So a copy that is opened
@@ -12,9 +22,8 @@ const SEQ_LIMIT = 1e14;
  * random, so that two restores of one backup do not share numbers either.
  */
 export async function skipLostTransitions(store: KeyValueStore): Promise<void> {
-  if (store.text(keys.restored) === undefined) return;
-  const archive = new Archive(store);
-  const [counters, restores] = [archive.counters(), archive.restores()];
+  if (store.text(keys.restored) !== UNOPENED) return;
+  const [counters, restores] = [readCounters(store), readRestores(store)];
   // A salvaged copy may have lost its counters.
   const last = Math.max(counters.seq, restores.at(-1)?.to ?? 0);
   // A share of what is left, so that restores of restores do not run out.
@@ -22,7 +31,8 @@ export async function skipLostTransitions(store: KeyValueStore): Promise<void> {
   const to = last + randomInt(Math.ceil(room / 1000), Math.ceil(room / 100));
 
   const batch = store.batch();
-  batch.put(keys.restores, JSON.stringify([...restores, { from: last + 1, to }]));
-  batch.put(keys.counters, JSON.stringify({ ...counters, seq: to }));
+  writeJson(batch, keys.restores, [...restores, { from: last + 1, to }]);
+  writeJson(batch, keys.counters, { ...counters, seq: to });
+  batch.put(keys.restored, OPENED);
   await batch.commit();
 }

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import type { LastwordError } from '../../model/errors.js';
 import { damaged } from '../failures.js';
 import { kinds } from './keys.js';
-import type { Site } from './layout.js';
 import type { TableEntry } from './manifest.js';
+import type { Site } from './site.js';
 import { verifyTable } from './tables.js';
 
 /** So that opening does not slow as history grows, it waits for only this much of the tables that hold nothing else. */
@@ -15,7 +15,7 @@ const HISTORY_BYTES = 16 * 1024 * 1024;
  * inbox's, the wrong thing is sent or run. All of these but schedules sort before the records of messages.
  */
 const decidesWhatIsSent = ({ firstKey, lastKey }: TableEntry): boolean =>
-  firstKey < kinds.sheet || (firstKey.charAt(0) <= kinds.schedule && kinds.schedule <= lastKey);
+  firstKey < kinds.recordPage || (firstKey.charAt(0) <= kinds.schedule && kinds.schedule <= lastKey);
 
 /** Works through the tables that a store had before it was opened. */
 export class TableAudit {

@@ -50,6 +50,19 @@ function viewOf(history) {
   };
 }
 
+/**
+ * An alert may wait for a load before it is stored, so it can be about any state that the disk has had since the
+ * broker was last at rest, or opened. No time passes in between.
+ */
+function occasionsOf({ lulls, commits, timeline }, alert) {
+  const since = Math.max(
+    lulls.findLast(({ tick }) => tick < alert.sealed)?.tick ?? 0,
+    timeline.openedAt(alert.sealed),
+  );
+  const later = commits.filter(({ landed }) => since < landed && landed <= alert.landed);
+  return [{ sealed: since, landed: since }, ...later];
+}
+
 /** Whatever is overdue, somebody is told of it once. */
 export const alerts = {
   "a change that is overdue has an alert: its entity's, or else the destination's"(history) {
@@ -80,11 +93,13 @@ export const alerts = {
     const { settings, timeline } = history;
     const at = viewOf(history);
     for (const alert of alertsOf(history).filter(({ type }) => type === 'stuck')) {
-      const { destination, sealed, landed } = alert;
-      const resumed = timeline.resumedAt(destination, sealed).earliest;
-      const isOverdue = ({ from }) =>
-        timeline.mostMs(Math.max(from, resumed), landed) >= settings.stuckAfterMs;
-      must(resumed < landed && at(landed).coveredBy(alert).some(isOverdue), alert);
+      const wasDue = ({ sealed, landed }) => {
+        const resumed = timeline.resumedAt(alert.destination, sealed).earliest;
+        const isOverdue = ({ from }) =>
+          timeline.mostMs(Math.max(from, resumed), alert.landed) >= settings.stuckAfterMs;
+        return resumed < landed && at(landed).coveredBy(alert).some(isOverdue);
+      };
+      must(occasionsOf(history, alert).some(wasDue), alert);
     }
   },
 
@@ -101,8 +116,11 @@ export const alerts = {
         );
     }
     for (const alert of alertsOf(history).filter(({ type }) => type === 'unstuck')) {
-      for (const change of at(alert.landed).coveredBy(alert))
-        must(timeline.leastMs(change.from, alert.landed) < halfMs, { alert, change });
+      const wasOver = ({ landed }) =>
+        at(landed)
+          .coveredBy(alert)
+          .every(({ from }) => timeline.leastMs(from, alert.landed) < halfMs);
+      must(occasionsOf(history, alert).some(wasOver), alert);
     }
   },
 
@@ -124,8 +142,10 @@ export const alerts = {
       const failure = sent.find((each) => subjectOf(each) === subject && each.trouble && each.began > since);
       must(failure, alert);
       if (sent.some(({ outcome, began }) => outcome === 'success' && began > failure.began)) continue;
-      const isAlone = at(landed).waiting.every(
-        (each) => each.destination !== destination || each.subject === subject,
+      const isAlone = occasionsOf(history, alert).some((occasion) =>
+        at(occasion.landed).waiting.every(
+          (each) => each.destination !== destination || each.subject === subject,
+        ),
       );
       must(isAlone && sent.some(({ trouble }) => [400, 403, 404, 500].includes(trouble)), alert);
     }

@@ -34,6 +34,7 @@ export const callbacks = {
     requests,
     messages,
     stored,
+    commits,
   }) {
     for (const callback of callbacks.filter(({ receipt }) => receipt)) {
       const { id, fault, tick, address, receipt, acknowledged } = callback;
@@ -44,7 +45,9 @@ export const callbacks = {
         must(recorded.callbacks?.length === CALLBACKS_KEPT || recorded.callbacks?.some(isIt), callback);
       const { state, last } = messages.get(id);
       if (receipt.applied && !fault) must(state === 'delivered' && last.landed < acknowledged, callback);
-      must(!requests.some((request) => request.address === address && request.began > tick), callback);
+      // It is decided once its message has been loaded, and at the latest for the commit that it is answered after.
+      const decided = Math.max(tick, commits.findLast(({ landed }) => landed < acknowledged).sealed);
+      must(!requests.some((request) => request.address === address && request.began > decided), callback);
     }
   },
 

@@ -1,63 +1,74 @@
-import { isFinal, must } from './history.js';
+import { endOf, isFinal, must } from './history.js';
 
 /**
- * The states that a message may have had in memory when an order was given: the one that the commits sealed by
- * then had left it in, and any that it passed through in the next.
+ * A bulk order fixes its selection when its turn comes, which the history does not show. These are the moments at
+ * which that can have been, each as the last transition before it and the messages that matched then. They lie after
+ * the sends that were made before the order, and before those that were made after it.
  */
-function statesWhenAsked({ path }, { asked }, nextSeal) {
-  const sealed = path.findLast((transition) => transition.sealed < asked);
-  return [sealed?.to, ...path.filter((transition) => transition.sealed === nextSeal).map(({ to }) => to)];
+function selectionsOf(history, order) {
+  const { messages, stream } = history;
+  const { destination, entity, asked } = order;
+  const states = [order.state ?? 'faulted'].flat();
+  const sent = [...messages.values()].filter((message) => message.asked !== undefined);
+  const lastSealedBy = (tick) => stream.findLast(({ sealed }) => sealed < tick)?.seq ?? 0;
+  const acceptances = (isWanted) => sent.filter(isWanted).map(({ path }) => path[0].seq);
+  const first = Math.max(lastSealedBy(asked), ...acceptances((message) => message.asked < asked));
+  const last = Math.min(
+    lastSealedBy(endOf(history, order)),
+    ...acceptances((message) => message.asked > asked).map((seq) => seq - 1),
+  );
+
+  const candidates = [...messages.values()].filter(
+    (message) => message.destination === destination && (!entity || message.entity === entity),
+  );
+  return Array.from({ length: Math.max(0, last - first + 1) }, (_, index) => {
+    const seq = first + index;
+    const matches = ({ path }) => states.includes(path.findLast((each) => each.seq <= seq)?.to);
+    return { seq, matched: candidates.filter(matches) };
+  });
 }
 
-/** For each bulk order, the messages that certainly matched it when it was given, and those that may have. */
-function* selections({ orders, messages, stream }, type) {
-  for (const order of orders.filter((each) => each.type === type)) {
-    const { destination, entity, asked } = order;
-    const state = [order.state ?? 'faulted'].flat();
-    const nextSeal = stream.find(({ sealed }) => sealed > asked)?.sealed;
-    const candidates = [...messages.values()]
-      .filter((message) => message.destination === destination && (!entity || message.entity === entity))
-      .map((message) => ({
-        message,
-        fits: statesWhenAsked(message, order, nextSeal).map((each) => state.includes(each)),
-      }));
-    const where = (holds) => candidates.filter(({ fits }) => holds(fits)).map(({ message }) => message);
-    yield {
-      order,
-      certain: where((fits) => fits.every(Boolean)),
-      possible: where((fits) => fits.some(Boolean)),
-    };
-  }
-}
+const ordersOf = ({ orders }, ...types) => orders.filter(({ type }) => types.includes(type));
+
+const explainsTally = ({ result }, { matched }) => result.count + result.refused <= matched.length;
 
 export const commands = {
-  'a bulk cancel ends every message that matched, and lets none of them leave'(history) {
-    for (const { order, certain } of selections(history, 'cancelAll')) {
-      if (!order.acknowledged) continue;
-      for (const { path, last } of certain) {
-        must(isFinal(last.to) && last.landed < order.acknowledged, { order, last });
-        must(!path.some(({ to, sealed }) => to === 'sending' && sealed > order.asked), { order, last });
-      }
+  'a bulk cancel ends every message that matched at its turn, and lets none of them leave'(history) {
+    for (const order of ordersOf(history, 'cancelAll').filter(({ acknowledged }) => acknowledged)) {
+      const isCarriedOut = ({ seq, matched }) =>
+        matched.every(
+          ({ path, last }) =>
+            isFinal(last.to) &&
+            last.landed < order.acknowledged &&
+            !path.some((each) => each.to === 'sending' && each.seq > seq),
+        );
+      const selections = selectionsOf(history, order);
+      must(
+        selections.some((selection) => explainsTally(order, selection) && isCarriedOut(selection)),
+        { order, selections },
+      );
     }
   },
 
-  'a bulk command counts what matched when it was given, and nothing that came to match later'(history) {
-    const all = [...selections(history, 'cancelAll'), ...selections(history, 'redriveAll')];
-    for (const { order, possible } of all.filter(({ order }) => order.acknowledged))
-      must(order.result.count + order.result.refused <= possible.length, { order, possible });
+  'a bulk redrive counts what matched at its turn, and nothing that came to match later'(history) {
+    for (const order of ordersOf(history, 'redriveAll').filter(({ acknowledged }) => acknowledged)) {
+      const selections = selectionsOf(history, order);
+      must(
+        selections.some((selection) => explainsTally(order, selection)),
+        { order, selections },
+      );
+    }
   },
 
   'nothing is cancelled or redriven that no order names'(history) {
     const { stream, orders } = history;
-    const bulk = {
-      cancel: [...selections(history, 'cancelAll'), ...selections(history, 'purge')],
-      redrive: [...selections(history, 'redriveAll')],
-    };
+    const selections = (...types) =>
+      ordersOf(history, ...types).flatMap((order) => selectionsOf(history, order));
+    const bulk = { cancel: selections('cancelAll', 'purge'), redrive: selections('redriveAll') };
     for (const transition of stream.filter(({ event }) => event in bulk)) {
       const { id, event, sealed } = transition;
       const isNamed = orders.some((order) => order.type === event && order.id === id && order.asked < sealed);
-      const hasMatched = ({ order, possible }) =>
-        order.asked < sealed && possible.some((each) => each.id === id);
+      const hasMatched = ({ seq, matched }) => seq < transition.seq && matched.some((each) => each.id === id);
       must(isNamed || bulk[event].some(hasMatched), transition);
     }
   },

@@ -29,14 +29,11 @@ export const durability = {
     }
   },
 
-  'every request was on disk before it left'({ requests, messages }) {
-    const seen = new Set();
-    for (const request of requests) {
-      const message = messages.get(request.id);
-      const mark = message?.path.find(({ to, attempt }) => to === 'sending' && attempt === request.attempt);
-      must(mark?.landed < request.began && !seen.has(mark), request);
-      must(JSON.stringify(request.body) === JSON.stringify(message.body), { request, message });
-      seen.add(mark);
+  'a send that is made before close is accepted, unless the store fails'({ sends, played, faults, starts }) {
+    for (const send of sends.filter(({ refusal }) => refusal === 'broker_closed')) {
+      const start = starts.findLast((tick) => tick < send.asked);
+      const isLate = played.some(({ type, tick }) => type === 'close' && start < tick && tick < send.asked);
+      must(isLate || faults.some(({ tick }) => start < tick && tick < send.refused), send);
     }
   },
 

@@ -13,9 +13,9 @@ export const effects = {
   },
 
   'the receiver never goes back to something older'(history) {
-    const { effects } = history;
-    for (const [index, later] of effects.entries()) {
-      for (const earlier of effects.slice(0, index))
+    const applied = history.effects.map(({ began }) => history.requests.find((each) => each.began === began));
+    for (const [index, later] of applied.entries()) {
+      for (const earlier of applied.slice(0, index))
         must(!goesBack(history, earlier, later), { earlier, later });
     }
   },

@@ -1,5 +1,5 @@
 import { RETRY_AFTER_MS, SETTLE_MS, TIMEOUT_MS } from '../scenario.js';
-import { isFinal, must, standingAt } from './history.js';
+import { isFinal, must, requestOf, standingAt } from './history.js';
 import { subjectOf } from './timeline.js';
 
 // The figures of docs/health.md and docs/retries.md.
@@ -113,23 +113,18 @@ export const healing = {
     }
   },
 
-  'a run of 403 or 404 faults fewer entities than open the breaker'({
-    settings,
-    stream,
-    requests,
-    orders,
-    timeline,
-  }) {
+  'a run of 403 or 404 faults fewer entities than open the breaker'(history) {
+    const { settings, stream, requests, orders, timeline } = history;
     for (const transition of stream.filter(({ reason }) => /^rejected: HTTP 40[34]/.test(reason))) {
-      const { id, attempt, destination, sealed } = transition;
+      const { destination, sealed } = transition;
       const own = requests.filter((request) => request.destination === destination);
-      const { ended } = own.find((request) => request.id === id && request.attempt === attempt);
+      const { ended } = requestOf(history, transition);
       const from = Math.max(
         timeline.openedAt(ended),
         timeline.resumedAt(destination, sealed).latest,
         // A resume closes the breaker, whether or not the destination was paused.
         orders.findLast(
-          (each) => each.type === 'resume' && each.destination === destination && each.asked < ended,
+          (each) => each.type === 'resume' && each.destination === destination && each.asked < sealed,
         )?.asked ?? 0,
         ...own.filter((request) => showsItWorks(request) && request.ended < ended).map((each) => each.ended),
       );

@@ -1,6 +1,7 @@
 import { alerts } from './alerts.js';
 import { callbacks } from './callbacks.js';
 import { commands } from './commands.js';
+import { departures } from './departures.js';
 import { durability } from './durability.js';
 import { effects } from './effects.js';
 import { healing } from './healing.js';
@@ -15,6 +16,7 @@ const checkers = {
   'no call hangs, or fails but with a refusal that it can earn': ({ errors }) =>
     must(errors.length === 0, errors),
   ...durability,
+  ...departures,
   ...ordering,
   ...effects,
   ...retries,

@@ -4,7 +4,9 @@ import { goesBack, isFinal, isOlder, isOut, must, sameEntity } from './history.j
 // A delay counts elapsed time, and a date goes by the wall clock.
 const mayBeDue = ({ date = 0, delay }, { peak, latest }) =>
   peak >= date && (!delay || latest >= delay.latest);
-const isSurelyDue = ({ date = 0, delay }, { at, surely }) => at >= date && (!delay || surely >= delay.surely);
+// The delay may count from the acceptance, which can come well after the call.
+const isSurelyDue = ({ date = 0, delay, path: [accepted] }, { at, surely }) =>
+  at >= date && (!delay || surely >= accepted.latest + delay.ms - delay.doubtMs);
 
 export const ordering = {
   'one request is in flight for each entity'({ requestPairs }) {
@@ -78,11 +80,13 @@ export const ordering = {
     }
   },
 
-  'a message is out of order only behind a newer one that was sent'({ moments }) {
-    for (const { transition, message, others } of moments) {
+  'a message is out of order only behind a newer one that was sent, or that a crash found listed'(history) {
+    for (const { transition, message, others } of history.moments) {
       if (transition.event !== 'overtake') continue;
+      const mayHaveLeft = ({ id, attempt }) =>
+        attempt > 0 || history.strandings.some((each) => each.id === id && each.decided < transition.sealed);
       must(
-        others.some((other) => other.transition.attempt > 0 && isOlder(message, other.message)),
+        others.some((other) => mayHaveLeft(other.transition) && isOlder(message, other.message)),
         transition,
       );
     }

@@ -1,32 +1,24 @@
 import { RETRY_AFTER_MS } from '../scenario.js';
-import { mayBeAtWork, must } from './history.js';
-
-/** The destination's settings when a transition was decided. `configure` lasts as long as its process. */
-function tuningAt({ settings, orders, starts }, { destination, sealed }) {
-  const start = starts.findLast((tick) => tick < sealed);
-  const isInForce = (order) =>
-    order.type === 'configure' &&
-    order.destination === destination &&
-    order.acknowledged > start &&
-    order.asked < sealed;
-  return orders.findLast(isInForce) ?? settings;
-}
+import { endOf, mayBeAtWork, must, requestOf, tuningAt } from './history.js';
 
 /** Whether a `retryNow` can have taken effect after the answer that began a hold, and before a transition. */
-function mayBeLifted({ requests, orders, starts }, hold, { sealed }) {
-  const { ended } = requests.find(({ id, attempt }) => id === hold.id && attempt === hold.attempt);
-  return orders.some(({ type, by, destination, asked, answered, refusal, result }) => {
-    if (type !== 'retryNow' || destination !== hold.destination || asked > sealed) return false;
+function mayBeLifted(history, answered, transition) {
+  return history.orders.some((order) => {
+    const { type, destination, asked, refusal, result } = order;
+    if (type !== 'retryNow' || destination !== answered.destination) return false;
     if (refusal === 'invalid_state' || refusal === 'unknown_message' || result?.count === 0) return false;
-    // A destination's hold ends at the call. Messages have to be looked up first.
-    return (by === 'destination' ? asked : (answered ?? starts.find((tick) => tick > asked))) > ended;
+    return answered.ended < endOf(history, order) && asked < transition.decided;
   });
 }
+
+const switchesOf = ({ orders }, destination) =>
+  orders.filter((order) => ['pause', 'resume'].includes(order.type) && order.destination === destination);
 
 export const retries = {
   'a message that may have been applied keeps its key'({ requests }) {
     // A fault is the receiver's word that what it accepted came to nothing.
-    for (const earlier of requests.filter((request) => mayBeAtWork(request) && !request.refused)) {
+    const isInDoubt = (request) => !request.sending || (mayBeAtWork(request) && !request.refused);
+    for (const earlier of requests.filter(isInDoubt)) {
       for (const later of requests.filter(({ id, began }) => id === earlier.id && began > earlier.began))
         must(later.key === earlier.key, { earlier, later });
     }
@@ -35,8 +27,8 @@ export const retries = {
   'only a redrive changes a key, and no two messages share one'({ requests, messages }) {
     for (const [index, later] of requests.entries()) {
       for (const earlier of requests.slice(0, index)) {
-        const isBetween = ({ event, attempt }) =>
-          event === 'redrive' && attempt >= earlier.attempt && attempt < later.attempt;
+        const isBetween = ({ event, landed }) =>
+          event === 'redrive' && earlier.began < landed && landed < later.began;
         if (earlier.id !== later.id) must(earlier.key !== later.key, { earlier, later });
         else
           must(earlier.key === later.key || messages.get(later.id).path.some(isBetween), { earlier, later });
@@ -66,31 +58,56 @@ export const retries = {
       if (event === 'redrive') spent.delete(id);
       if (to !== 'sending') continue;
       spent.set(id, (spent.get(id) ?? 0) + 1);
-      sending.set(id, destination);
-      const { attempts = Number.POSITIVE_INFINITY, concurrency } = tuningAt(history, transition);
+      sending.set(id, transition);
+      const { decided } = transition;
+      const { attempts = Number.POSITIVE_INFINITY, concurrency } = tuningAt(history, destination, decided);
       must(spent.get(id) <= attempts, { transition, attempts });
-      must([...sending.values()].filter((each) => each === destination).length <= concurrency, transition);
+      // An answer frees the slot before its outcome is decided, unless a crash would then fault one message more.
+      const holdsSlot = (other) =>
+        !(history.settings.idempotent && requestOf(history, other)?.ended < decided);
+      const busy = [...sending.values()].filter(
+        (other) => other.destination === destination && holdsSlot(other),
+      );
+      must(busy.length <= concurrency, transition);
     }
   },
 
-  'a paused destination starts nothing'({ stream, orders }) {
-    const switches = orders.filter(({ type }) => type === 'pause' || type === 'resume');
-    for (const transition of stream.filter(({ to }) => to === 'sending')) {
-      const { destination, sealed } = transition;
-      const last = switches.findLast((order) => order.destination === destination && order.asked < sealed);
+  'no more requests are on the wire than the concurrency allows'(history) {
+    for (const request of history.requests) {
+      const { destination, decided, began, othersOnWire } = request;
+      const changes = history.orders
+        .map(({ asked }) => asked + 1)
+        .filter((tick) => decided < tick && tick <= began);
+      const limits = [decided, ...changes].map((tick) => tuningAt(history, destination, tick).concurrency);
+      must(othersOnWire < Math.max(...limits), request);
+    }
+  },
+
+  'a paused destination starts nothing'(history) {
+    for (const transition of history.stream.filter(({ to }) => to === 'sending')) {
+      const { decided } = transition;
+      const last = switchesOf(history, transition.destination).findLast(({ asked }) => asked < decided);
       must(!(last?.type === 'pause' && last.acknowledged), { transition, last });
     }
   },
 
+  'no request begins once a pause has been acknowledged'(history) {
+    for (const request of history.requests) {
+      const switches = switchesOf(history, request.destination).filter(({ asked }) => asked < request.began);
+      const pauses = switches.slice(switches.findLastIndex(({ type }) => type === 'resume') + 1);
+      must(!pauses.some(({ acknowledged }) => acknowledged < request.began), { request, pauses });
+    }
+  },
+
   'Retry-After on a 429 holds the whole destination, unless retryNow ends it'(history) {
-    const { stream } = history;
-    const holds = new Map();
-    for (const transition of stream) {
+    const throttled = new Map();
+    for (const transition of history.stream) {
       const { destination, from, to, reason, latest } = transition;
-      if (from === 'sending' && reason?.endsWith('throttled')) holds.set(destination, transition);
-      const hold = holds.get(destination);
-      if (!hold || to !== 'sending' || latest >= hold.earliest + RETRY_AFTER_MS) continue;
-      must(mayBeLifted(history, hold, transition), { hold, transition });
+      if (from === 'sending' && reason?.endsWith('throttled'))
+        throttled.set(destination, requestOf(history, transition));
+      const answered = throttled.get(destination);
+      if (!answered || to !== 'sending' || latest >= answered.endedAt + RETRY_AFTER_MS) continue;
+      must(mayBeLifted(history, answered, transition), { answered, transition });
     }
   },
 

@@ -2,10 +2,11 @@ import { statSync } from 'node:fs';
 import { readdir, realpath } from 'node:fs/promises';
 import { LastwordError } from '../../../model/errors.js';
 import { isDataFile } from '../folder.js';
-import { draftOf, layoutOf, type Site, subfolderOf } from '../layout.js';
+import { draftOf, layoutOf, subfolderOf } from '../layout.js';
 import { readManifest } from '../manifest.js';
 import { findFlatFiles, ownFiles } from '../migration/flat-files.js';
 import { liveOwner } from '../owner.js';
+import type { Site } from '../site.js';
 
 interface FoundStore {
   site: Site;

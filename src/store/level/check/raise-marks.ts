@@ -1,4 +1,3 @@
-import { arrivalOf } from '../../../model/id.js';
 import {
   compareVersions,
   isReadable,
@@ -7,17 +6,44 @@ import {
   type VersionFormat,
   versionFormats,
 } from '../../../model/version.js';
+import { forgotten, withSent } from '../../marks.js';
 import type { MarkRecord, MarksRecord, MessageRecord } from '../../records.js';
+import { decodeMarks, encodeMarks } from '../codec.js';
+import type { TextSource, Writes } from '../key-value.js';
+import { keys } from '../keys.js';
+
+/** Collects the marks that have fallen behind their messages, as they should be. */
+export class RaisedMarks {
+  readonly #source: TextSource;
+  readonly #raised = new Map<string, MarksRecord>();
+
+  constructor(source: TextSource) {
+    this.#source = source;
+  }
+
+  /** Returns true if the record is the first to show that its entity's marks are behind. */
+  raise(record: MessageRecord, applies = (_marks: MarksRecord) => true): boolean {
+    if (record.entity === undefined) return false;
+    const key = keys.marks(record.destination, record.entity);
+    const earlier = this.#raised.get(key);
+    const marks = earlier ?? decodeMarks(this.#source.text(key) ?? '[]');
+    const raised = applies(marks) && raisedBy(record, marks);
+    if (!raised) return false;
+    this.#raised.set(key, raised);
+    return earlier === undefined;
+  }
+
+  flush(writes: Writes): void {
+    for (const [key, marks] of this.#raised) writes.put(key, encodeMarks(marks));
+  }
+}
 
 /** The marks that a message shows its entity to have reached, or `undefined` if these are that far already. */
 export function raisedBy(record: MessageRecord, marks: MarksRecord): MarksRecord | undefined {
-  const { id, arrival, version, epoch, partial } = record;
-  const epochsAhead = (epoch ?? 0) - (marks.epoch ?? 0);
+  const epochsAhead = (record.epoch ?? 0) - (marks.epoch ?? 0);
   if (epochsAhead < 0) return undefined;
-  const known = epochsAhead > 0 ? { ...marks, sent: undefined, complete: undefined, epoch } : marks;
-  const sent = { id, arrival, version, epoch };
-  if (mayBeApplied(record) && isNewer(sent, known.sent))
-    return { ...known, sent, complete: partial ? known.complete : sent };
+  const known = epochsAhead > 0 ? { ...forgotten(marks), epoch: record.epoch } : marks;
+  if (mayBeApplied(record) && isNewer(record, known.sent)) return withSent(known, record);
   return epochsAhead > 0 ? known : undefined;
 }
 
@@ -27,7 +53,7 @@ function mayBeApplied({ state, doubt }: MessageRecord): boolean {
 
 function isNewer(mark: MarkRecord, than: MarkRecord | undefined): boolean {
   if (!than || mark.epoch !== than.epoch) return true;
-  return (clearOrder(mark.version, than.version) || arrivalOf(mark.id) - arrivalOf(than.id)) > 0;
+  return (clearOrder(mark.version, than.version) || mark.arrival - than.arrival) > 0;
 }
 
 /**

@@ -5,12 +5,12 @@ import { Level } from 'level';
 import { LastwordError, reasonOf } from '../../../model/errors.js';
 import { unsealBytes } from '../checksum.js';
 import { AS_BYTES, BINARY, type Database } from '../classic-level.js';
-import { lastWitnessed } from '../commit-marker.js';
+import { lastMarkedCommit } from '../commit-marker.js';
 import { fileProblem, logProblem } from '../folder.js';
 import { COMMITS, commitProblem, FORMAT_KEY, refuseNewer } from '../format.js';
 import { under } from '../keys.js';
-import type { Site } from '../layout.js';
 import { type Manifest, readManifest } from '../manifest.js';
+import type { Site } from '../site.js';
 import { condemn, verifyTable } from '../tables.js';
 import { findClosedStore } from './find-store.js';
 
@@ -39,12 +39,12 @@ export class ScratchCopy {
       const findings = [await fileProblem(folder, files), await logProblem(folder, files, manifest)];
       const problems = findings.filter((problem) => problem !== undefined);
       await disarmTables(copy, manifest, problems);
-      const specimen = new ScratchCopy(copy, await openAnyhow(copy, problems), problems);
-      await specimen.#checkCommits(site).catch(async (error) => {
-        await specimen.#db.close();
+      const scratch = new ScratchCopy(copy, await openAnyhow(copy, problems), problems);
+      await scratch.#checkCommits(site).catch(async (error) => {
+        await scratch.#db.close();
         throw error;
       });
-      return specimen;
+      return scratch;
     } catch (error) {
       await rm(copy, { recursive: true, force: true });
       throw error;
@@ -102,7 +102,7 @@ export class ScratchCopy {
     refuseNewer(root, format);
     const commitKeys: string[] = [];
     for await (const [key] of this.entries(under(COMMITS))) commitKeys.push(key);
-    const problem = commitProblem(format, commitKeys, lastWitnessed(folder));
+    const problem = commitProblem(format, commitKeys, lastMarkedCommit(folder));
     if (problem) this.problems.push(problem);
   }
 }

@@ -1,72 +1,73 @@
-import type { MessageRecord } from '../../records.js';
-import { raisedBy } from '../check/raise-marks.js';
-import { decodeMarks, encodeMarks } from '../codec.js';
-import { type KeyValueStore, type Range, scan } from '../key-value.js';
-import { indexesOf, keys, kinds, numberIn, sortable, under } from '../keys.js';
-import { arrivalsIn, Sheet } from '../record-page.js';
+import { RaisedMarks } from '../check/raise-marks.js';
+import { type KeyValueStore, type Range, scan, type Writes, writeText } from '../key-value.js';
+import { indexes, keys, kinds, numberIn, oldStateIndex, sortable, under } from '../keys.js';
+import { RecordPage } from '../record-page.js';
 
 // The release that wrote format 1 could find nothing under a long key that is not ASCII, and then wrote as if
 // nothing were there. This puts right what the rest of the store still shows.
 
-/** `undefined` deletes. */
-type Changes = Map<string, string | undefined>;
-type Repair = (key: string, value: string, changes: Changes, store: KeyValueStore) => void;
+type Entries = [key: string, value: string][];
+type Repair = (entries: Entries, writes: Writes, store: KeyValueStore) => void;
 
 const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
 
 export async function repairMisreadKeys(store: KeyValueStore): Promise<void> {
-  await repairAll(store, under(kinds.sheet), repairSheet);
-  await repairAll(store, under(kinds.idempotency), dropKeyWithoutMessage);
-  await repairAll(store, under('X'), dropStaleExpiry);
+  await repairAll(store, under(kinds.recordPage), repairIndexesAndMarks);
+  await repairAll(store, under(kinds.idempotency), dropKeysWithoutMessage);
+  await repairAll(store, under('X'), dropStaleExpiries);
 }
 
 async function repairAll(store: KeyValueStore, range: Range, repair: Repair): Promise<void> {
-  for await (const page of scan(store, range)) {
-    const changes: Changes = new Map();
-    for (const [key, value] of page) if (!isAscii(key) || !isAscii(value)) repair(key, value, changes, store);
+  for await (const entries of scan(store, range)) {
+    const changes = new Map<string, string | undefined>();
+    const writes: Writes = {
+      put: (key, text: string) => changes.set(key, text),
+      delete: (key) => changes.set(key, undefined),
+    };
+    repair(
+      entries.filter((entry) => !entry.every(isAscii)),
+      writes,
+      store,
+    );
     if (changes.size === 0) continue;
     const batch = store.batch();
-    for (const [key, value] of changes) {
-      if (value === undefined) batch.delete(key);
-      else batch.put(key, value);
-    }
+    for (const [key, text] of changes) writeText(batch, key, text);
     await batch.commit();
   }
 }
 
-/** An index entry that was written over has lost its earlier messages, which `list` and `purge` then missed. */
-const repairSheet: Repair = (key, _, changes, store) => {
-  const number = numberIn(key);
-  if (key !== keys.fixed(number)) return;
-  const sheet = new Sheet(number, store);
-  for (const arrival of arrivalsIn(number)) {
-    const record = sheet.get(arrival);
-    if (!record) continue;
-    for (const index of indexesOf(record)) sheet.index(index, arrival, true);
-    raiseMarks(record, changes, store);
+/**
+ * An index entry that was written over has lost its earlier messages, which `list` and `purge` then missed. And an
+ * older version that was let through lowered its entity's mark.
+ */
+const repairIndexesAndMarks: Repair = (entries, writes, store) => {
+  const raised = new RaisedMarks(store);
+  for (const [key] of entries) {
+    if (key !== keys.fixed(numberIn(key))) continue;
+    const page = new RecordPage(numberIn(key), store);
+    for (const record of page.records()) {
+      const { arrival, destination, entity, state } = record;
+      page.index(oldStateIndex(state, destination), arrival, true);
+      if (entity === undefined) continue;
+      page.index(indexes.oldByEntity(entity, destination), arrival, true);
+      // The count of `forget` calls could go back too, so a higher epoch need not be the later one.
+      if (!isAscii(destination + entity)) raised.raise(record, ({ epoch }) => epoch === record.epoch);
+    }
+    page.flush(writes);
   }
-  sheet.flush((index, bits) => changes.set(index, bits));
+  raised.flush(writes);
 };
 
-/** An older version that was let through took the mark back with it. */
-function raiseMarks(record: MessageRecord, changes: Changes, store: KeyValueStore): void {
-  if (record.entity === undefined) return;
-  const key = keys.marks(record.destination, record.entity);
-  if (isAscii(key)) return;
-  const marks = decodeMarks(changes.get(key) ?? store.text(key) ?? '[]');
-  // The count of `forget` calls could go back too, so a higher epoch need not be the later one.
-  const raised = record.epoch === marks.epoch && raisedBy(record, marks);
-  if (raised) changes.set(key, encodeMarks(raised));
-}
-
 /** A purge wrote such an idempotency key back without its message's id and digest. */
-const dropKeyWithoutMessage: Repair = (key, value, changes) => {
-  if (JSON.parse(value).id === undefined) changes.set(key, undefined);
+const dropKeysWithoutMessage: Repair = (entries, writes) => {
+  for (const [key, value] of entries) if (JSON.parse(value).id === undefined) writes.delete(key);
 };
 
 /** An inbox left the note of an earlier expiry behind. Its sweep would find that again and again, and never end. */
-const dropStaleExpiry: Repair = (key, value, changes, store) => {
-  const name: string = JSON.parse(value);
-  const { expiresAt } = JSON.parse(store.text(`K${name}`) ?? '{}');
-  if (!key.startsWith(`X${sortable(expiresAt)}`)) changes.set(key, undefined);
+const dropStaleExpiries: Repair = (entries, writes, store) => {
+  for (const [key, value] of entries) {
+    const name: string = JSON.parse(value);
+    const { expiresAt } = JSON.parse(store.text(`K${name}`) ?? '{}');
+    if (!key.startsWith(`X${sortable(expiresAt)}`)) writes.delete(key);
+  }
 };

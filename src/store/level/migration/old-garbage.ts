@@ -1,32 +1,30 @@
-import { Archive } from '../archive.js';
-import { Garbage } from '../garbage.js';
-import { type KeyValueStore, scan } from '../key-value.js';
+import { readCounters } from '../counters.js';
+import { addPages, addTransitions, isEmpty, noGarbage } from '../garbage.js';
+import { type KeyValueStore, scan, writeJson } from '../key-value.js';
 import { keys, kinds, numberIn, under } from '../keys.js';
-import { arrivalsIn, sheetOf } from '../record-page.js';
+import { arrivalsIn, pageOf } from '../record-page.js';
 
 /** Format 1 kept no note of what it had erased. Any message that is gone may still be in the files. */
 export async function noteOldGarbage(store: KeyValueStore): Promise<void> {
-  const { arrival, trimmed } = new Archive(store).counters();
-  const garbage = new Garbage();
+  const { arrival, trimmed } = readCounters(store);
+  const garbage = noGarbage();
   let next = 0;
-  for await (const page of scan(store, under(kinds.sheet))) {
-    for (const [key, value] of page) {
-      const sheet = numberIn(key);
-      if (key !== keys.fixed(sheet)) continue;
+  for await (const entries of scan(store, under(kinds.recordPage))) {
+    for (const [key, value] of entries) {
+      const page = numberIn(key);
+      if (key !== keys.fixed(page)) continue;
       const lines = value.split('\n');
-      const isWhole = arrivalsIn(sheet).every((each, slot) => lines[slot] || each === 0 || each > arrival);
+      const isWhole = arrivalsIn(page).every((each, slot) => lines[slot] || each === 0 || each > arrival);
       if (!isWhole) continue;
-      if (next < sheet) garbage.addSheets(next, sheet - 1, 0);
-      next = sheet + 1;
+      if (next < page) addPages(garbage, [next, page - 1]);
+      next = page + 1;
     }
   }
-  if (arrival > 0 && next <= sheetOf(arrival)) garbage.addSheets(next, sheetOf(arrival), 0);
-  if (trimmed > 0) garbage.addTransitions(1, trimmed);
-  garbage.reclaimBy(0);
+  if (arrival > 0 && next <= pageOf(arrival)) addPages(garbage, [next, pageOf(arrival)]);
+  if (trimmed > 0) addTransitions(garbage, [1, trimmed], trimmed);
+  if (isEmpty(garbage)) return;
 
-  const record = garbage.takeChange();
-  if (!record) return;
   const batch = store.batch();
-  batch.put(keys.garbage, JSON.stringify(record));
+  writeJson(batch, keys.garbage, { ...garbage, dueAt: 0 });
   await batch.commit();
 }

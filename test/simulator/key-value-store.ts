@@ -1,5 +1,5 @@
-/** An ordered `Store` in memory. Closing it loses nothing, so it can be opened again. */
-export class MemoryStore {
+/** A `KeyValueStore` in memory. Closing it loses nothing, so it can be opened again. */
+export class MemoryKeyValueStore {
   #entries = new Map();
 
   text(key) {

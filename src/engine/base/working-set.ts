@@ -1,0 +1,243 @@
+import type { Attempt, Transition } from '../../model/message.js';
+import type { Reply } from '../../model/reply.js';
+import { missing } from '../../store/failures.js';
+import type {
+  ClockRecord,
+  Counters,
+  DestinationRecord,
+  EntityKey,
+  IdempotencyRecord,
+  MarksRecord,
+  MessageRecord,
+  PurgedKey,
+  ScheduleRecord,
+  Subject,
+  TroubleRecord,
+} from '../../store/records.js';
+import { inlineBytes, packReply, unpackReply } from '../../store/replies.js';
+import type { Changes } from '../../store/store.js';
+import { Cache, type MarksHolder, scopedKey, sizeOfPart } from './cache.js';
+import { Needs } from './needs.js';
+
+/** All that has been decided since the last commit was sealed. Of several changes to one thing, the last counts. */
+class Draft {
+  readonly added: Changes['added'] = [];
+  readonly updated = new Set<MessageRecord>();
+  readonly attempts: Changes['attempts'] = [];
+  readonly replies = new Map<number, Uint8Array | undefined>();
+  readonly marks = new Map<MarksHolder, Changes['marks'][number]>();
+  readonly keys = new Map<string, Changes['keys'][number]>();
+  readonly purgedKeys = new Map<string, PurgedKey | undefined>();
+  readonly troubles = new Map<string, Changes['troubles'][number]>();
+  readonly destinations = new Set<DestinationRecord>();
+  readonly schedules = new Map<string, ScheduleRecord>();
+  readonly transitions: Transition[] = [];
+  readonly erased: MessageRecord[] = [];
+  readonly trimmedChunks: number[] = [];
+  reclaimBy: number | undefined;
+  /** Roughly the memory that its new messages take. */
+  bytes = 0;
+
+  /** Whatever else it can hold comes with a change to one of these. */
+  get isEmpty(): boolean {
+    const { updated, marks, keys, troubles, destinations, schedules, trimmedChunks } = this;
+    return (
+      updated.size +
+        marks.size +
+        keys.size +
+        troubles.size +
+        destinations.size +
+        schedules.size +
+        trimmedChunks.length ===
+      0
+    );
+  }
+
+  toChanges(counters: Changes['counters']): Changes {
+    return {
+      counters,
+      added: this.added,
+      updated: [...this.updated],
+      attempts: this.attempts,
+      replies: [...this.replies],
+      marks: [...this.marks.values()],
+      keys: [...this.keys.values()],
+      purgedKeys: [...this.purgedKeys],
+      troubles: [...this.troubles.values()],
+      destinations: [...this.destinations],
+      schedules: [...this.schedules],
+      transitions: this.transitions,
+      erased: this.erased,
+      trimmedChunks: this.trimmedChunks,
+      reclaimBy: this.reclaimBy,
+    };
+  }
+}
+
+/** The records as decisions see them. Reads come from the cache, and writes go to the cache and to the next commit. */
+export class WorkingSet {
+  readonly counters: Counters;
+  readonly cache: Cache;
+  #draft = new Draft();
+  #inFlightBytes = 0;
+
+  constructor(counters: Counters, cacheBytes: number) {
+    this.counters = counters;
+    this.cache = new Cache(cacheBytes);
+  }
+
+  get uncommittedBytes(): number {
+    return this.#draft.bytes + this.#inFlightBytes;
+  }
+
+  newNeeds(): Needs {
+    return new Needs(this.cache);
+  }
+
+  record(arrival: number): MessageRecord | undefined {
+    return this.cache.records.get(arrival);
+  }
+
+  recordOf(id: string): MessageRecord | undefined {
+    const arrival = this.cache.ids.get(id);
+    return typeof arrival === 'number' ? this.record(arrival) : undefined;
+  }
+
+  /** The idempotency key that a purged message has left behind, if it has. */
+  purgedKeyOf(id: string): string | undefined {
+    const found = this.cache.ids.get(id);
+    return typeof found === 'object' ? found.purgedKey : undefined;
+  }
+
+  /** A copy, which its reader may change. */
+  body({ id, arrival }: MessageRecord): Uint8Array {
+    return Buffer.from(this.cache.bodies.get(arrival) ?? missing('the body', id));
+  }
+
+  reply({ id, arrival, reply }: MessageRecord): Reply | undefined {
+    if (!reply) return undefined;
+    const bytes = inlineBytes(reply) ?? this.cache.replies.get(arrival) ?? missing('the reply', id);
+    return unpackReply(reply, bytes);
+  }
+
+  idempotency(destination: string, key: string): IdempotencyRecord | undefined {
+    return this.cache.keys.get(scopedKey(destination, key));
+  }
+
+  trouble(trouble: object): TroubleRecord | undefined {
+    return this.cache.troubles.get(trouble);
+  }
+
+  addMessage(record: MessageRecord, body: Uint8Array, footprint: number): void {
+    this.#draft.added.push({ record, body });
+    this.#draft.bytes += footprint;
+    this.cache.bodies.set(record.arrival, body);
+    this.putRecord(record);
+  }
+
+  /** The record is encoded with the commit, so it may still change until then. */
+  putRecord(record: MessageRecord): void {
+    this.#draft.updated.add(record);
+    this.cache.records.set(record.arrival, record);
+    this.cache.records.grow(sizeOfPart(record.fault));
+  }
+
+  /** Spares a later command on this id a load. */
+  rememberId({ id, arrival }: MessageRecord): void {
+    this.cache.ids.set(id, arrival);
+  }
+
+  putAttempt(arrival: number, attempt: Attempt): void {
+    this.#draft.attempts.push({ arrival, attempt });
+  }
+
+  /** Replaces the reply in a record that the caller then puts. */
+  setReply(record: MessageRecord, reply: Reply | undefined): void {
+    const { stored, bytes } = reply ? packReply(reply) : {};
+    const isApart = stored !== undefined && stored.inline === undefined;
+    if (isApart || (record.reply && record.reply.inline === undefined))
+      this.#draft.replies.set(record.arrival, isApart ? bytes : undefined);
+    // Only the cancel of a message that expects a callback reads a reply in a decision.
+    if (isApart && record.correlation) this.cache.replies.set(record.arrival, bytes);
+    this.cache.records.grow(sizeOfPart(stored?.headers));
+    record.reply = stored;
+  }
+
+  putMarks(holder: MarksHolder, key: EntityKey, marks: MarksRecord): void {
+    this.#draft.marks.set(holder, [key, marks]);
+    this.cache.entities.set(holder, true);
+  }
+
+  putIdempotency(destination: string, key: string, record: IdempotencyRecord | undefined): void {
+    this.#draft.keys.set(scopedKey(destination, key), [{ destination, key }, record]);
+    this.cache.keys.set(scopedKey(destination, key), record);
+  }
+
+  putPurgedKey(id: string, purgedKey: string | undefined): void {
+    const value = purgedKey === undefined ? undefined : { purgedKey };
+    this.#draft.purgedKeys.set(id, value);
+    this.cache.ids.set(id, value);
+  }
+
+  putTrouble(trouble: object, subject: Subject, record: TroubleRecord | undefined): void {
+    const { destination, entity, id } = subject;
+    this.#draft.troubles.set(JSON.stringify([destination, entity, id]), [subject, record]);
+    this.cache.troubles.set(trouble, record);
+  }
+
+  putSchedule(name: string, record: ScheduleRecord): void {
+    this.#draft.schedules.set(name, record);
+  }
+
+  /** The record is encoded with the commit, so it may still change until then. */
+  putDestination(record: DestinationRecord): void {
+    this.#draft.destinations.add(record);
+  }
+
+  append(transition: Transition): void {
+    this.#draft.transitions.push(transition);
+  }
+
+  /** Removes a final message, with all that belongs to it but its idempotency key. */
+  erase(record: MessageRecord): void {
+    this.#draft.erased.push(record);
+    this.cache.records.set(record.arrival, undefined);
+  }
+
+  /** Removes the journal's oldest chunk. */
+  trim(lastSeq: number): void {
+    this.#draft.trimmedChunks.push(lastSeq);
+    this.counters.trimmed = lastSeq;
+  }
+
+  /** What this commit removes has to be gone from the store's files by this steady time. */
+  reclaimBy(at: number): void {
+    this.#draft.reclaimBy = Math.min(this.#draft.reclaimBy ?? at, at);
+  }
+
+  /** Ends the draft, and returns what is to be committed, if anything is. `noteCommitted` must follow. */
+  seal(clock: ClockRecord): Changes | undefined {
+    const draft = this.#draft;
+    this.#draft = new Draft();
+    this.#inFlightBytes = draft.bytes;
+    this.cache.noteSealed();
+    // A run that has nothing else to write must still record that the wall clock was set.
+    if (draft.isEmpty && skewOf(clock) === skewOf(this.counters.clock)) return undefined;
+    this.counters.clock = clock;
+    return draft.toChanges({ ...this.counters, clock });
+  }
+
+  /** A commit that leaves the store as it is. */
+  noChanges(now: ClockRecord): Changes {
+    return new Draft().toChanges({ ...this.counters, clock: this.counters.clock ?? now });
+  }
+
+  noteCommitted(): void {
+    this.#inFlightBytes = 0;
+    this.cache.noteCommitted();
+  }
+}
+
+function skewOf(clock: ClockRecord | undefined): number {
+  return clock ? clock.last.wall - clock.last.steady : 0;
+}

@@ -1,0 +1,53 @@
+import { missing } from '../../store/failures.js';
+import type { MessageRecord } from '../../store/records.js';
+import type { EngineStore } from '../../store/store.js';
+import type { Cache } from '../base/cache.js';
+
+/** A message's permission to leave. It takes effect when the commit that records it is on disk. */
+export interface Departure {
+  readonly record: MessageRecord;
+  /** Never resolves if that commit fails. */
+  readonly committed: Promise<void>;
+  /** There once `committed` has resolved. */
+  body: Uint8Array | undefined;
+}
+
+/** The departures that one commit records, be it by a `sending` or by a note that the message may leave. */
+export class Departures {
+  readonly #all: Departure[] = [];
+  readonly #committed: Promise<void>;
+  #release = (): void => {};
+
+  constructor() {
+    this.#committed = new Promise((resolve) => {
+      this.#release = resolve;
+    });
+  }
+
+  add(record: MessageRecord): Departure {
+    const departure = { record, committed: this.#committed, body: undefined };
+    this.#all.push(departure);
+    return departure;
+  }
+
+  /** Runs beside the commit. A body that is not on disk yet is in the cache. */
+  async fetchBodies({ bodies }: Cache, store: EngineStore): Promise<void> {
+    for (const each of this.#all)
+      if (bodies.has(each.record.arrival)) each.body = bodies.get(each.record.arrival);
+    const lacking = this.#all.filter(({ body }) => !body);
+    if (lacking.length === 0) return;
+    const loaded = await store.load({ bodies: lacking.map(({ record }) => record.arrival) });
+    for (const [index, each] of lacking.entries()) each.body = loaded.bodies[index];
+  }
+
+  /** The commit is on disk. */
+  release({ bodies }: Cache): void {
+    for (const { record, body } of this.#all) {
+      // The same commit may have cancelled and purged the message.
+      if (!body && (record.state === 'sending' || record.state === 'pending')) missing('the body', record.id);
+      // A handler may change the bytes that it is given, so a retry has to read them again.
+      bodies.delete(record.arrival);
+    }
+    this.#release();
+  }
+}

@@ -1,0 +1,72 @@
+import { defaultSettings, type Settings } from '../../model/settings.js';
+import type { DestinationRecord } from '../../store/records.js';
+import type { Destination } from '../../transports/destination.js';
+import type { Transport } from '../../transports/transport.js';
+import type { Context } from '../base/context.js';
+
+/** What waited while no broker ran gets this long to go, before it counts as stuck. */
+const START_UP_MS = 60_000;
+
+/** A destination's settings and its stored record, which all parts of its actor share. */
+export abstract class DestinationCore {
+  readonly name: string;
+  readonly context: Context;
+  /**
+   * Absent for a destination that is in the store but not in the options. Its messages then stay as they are, since
+   * their order, their timers and their attempts all depend on its settings.
+   */
+  readonly definition: Destination<never> | undefined;
+  readonly transport: Transport | undefined;
+  settings: Settings;
+  /** No alert is raised before this steady time. The first failure ends the wait. */
+  quietUntil: number;
+  #record: DestinationRecord;
+
+  constructor(context: Context, name: string, definition: Destination<never> | undefined) {
+    this.name = name;
+    this.context = context;
+    this.definition = definition;
+    this.transport = definition?.connect();
+    this.settings = definition?.settings ?? defaultSettings;
+    this.quietUntil = context.steady.now() + Math.min(START_UP_MS, this.settings.stuckAfterMs);
+    this.#record = { name, paused: false, retryAfter: 0, counts: {} };
+  }
+
+  /** Asks the next round to visit this destination, since something about it has changed. */
+  abstract markBusy(): void;
+
+  get isConfigured(): boolean {
+    return this.definition !== undefined;
+  }
+
+  /** Whether its attempts are calls of a handler in this process. */
+  get isLocal(): boolean {
+    return this.definition?.isLocal === true;
+  }
+
+  /** Some services call back only once, so nothing is sent while nobody would hear it. */
+  get needsEndpoint(): boolean {
+    const { baseUrl, servers } = this.context.environment.callbacks;
+    return this.settings.callback !== undefined && baseUrl !== undefined && servers.size === 0;
+  }
+
+  get record(): Readonly<DestinationRecord> {
+    return this.#record;
+  }
+
+  /** The record, for a change that goes into the next commit. */
+  update(): DestinationRecord {
+    this.context.data.putDestination(this.#record);
+    this.markBusy();
+    return this.#record;
+  }
+
+  restore(record: DestinationRecord): void {
+    this.#record = record;
+  }
+
+  /** Whether the receiver has taken a message that left after the transition `seq`. */
+  hasTakenSince(seq: number): boolean {
+    return (this.#record.takenSeq ?? 0) > seq;
+  }
+}

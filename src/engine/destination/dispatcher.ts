@@ -1,0 +1,210 @@
+import { limits } from '../../model/limits.js';
+import { defaultSettings } from '../../model/settings.js';
+import type { MarksRecord, MessageRecord } from '../../store/records.js';
+import type { Budget } from '../base/budget.js';
+import type { Needs } from '../base/needs.js';
+import type { Sleeper } from '../base/scheduler.js';
+import type { Message, Sequencer } from '../entity/sequencer.js';
+import { RunningAttempt } from './attempt.js';
+import type { Breaker } from './breaker.js';
+import type { Departure, Departures } from './departures.js';
+import type { DestinationCore } from './destination-core.js';
+import type { Health } from './health.js';
+import { MayLeaveNotes } from './may-leave.js';
+import { RateLimiter } from './rate-limiter.js';
+import { type Preference, ReadyQueue } from './ready-queue.js';
+import { OutboundRequest, type Slots } from './request.js';
+import type { Troubles } from './troubles.js';
+
+/** The bodies of one destination's requests, together. Only a raised `concurrency` can reach it. */
+const SENDING_BYTES = defaultSettings.concurrency * limits.bodyBytes;
+
+/** A bulk cancel that is under way. It is shown each message that is about to leave. */
+export interface Interceptor {
+  declare(message: Message, needs: Needs): void;
+  /** Returns true if it has cancelled the message. */
+  intercept(message: Message): boolean;
+}
+
+/** What the dispatchers of one runtime share. */
+export interface Outbound {
+  /** Those of the commit that is being decided. */
+  readonly departures: Departures;
+  readonly interceptors: ReadonlySet<Interceptor>;
+  /** How long the last commit took. */
+  readonly commitMs: number;
+}
+
+type Destination = DestinationCore & {
+  readonly breaker: Breaker;
+  readonly health: Health;
+  readonly troubles: Troubles;
+};
+
+/** Gives one destination's slots to the entities that are ready, within its concurrency, rate limit, holds and breaker. */
+export class Dispatcher implements Slots {
+  /** The requests that take up a slot. */
+  readonly requests = new Set<OutboundRequest>();
+  readonly notes: MayLeaveNotes;
+  readonly #destination: Destination;
+  readonly #outbound: Outbound;
+  readonly #ready = new ReadyQueue<Sequencer>();
+  readonly #rate = new RateLimiter();
+  /** Brings on a round when a hold, the rate limit or the breaker next lets a message go. */
+  readonly #reopening: Sleeper;
+  #sendingBytes = 0;
+  #suspect: OutboundRequest | undefined;
+
+  constructor(destination: Destination, outbound: Outbound) {
+    this.#destination = destination;
+    this.#outbound = outbound;
+    this.notes = new MayLeaveNotes(destination);
+    this.#reopening = destination.context.scheduler.waits.alarm(() => destination.markBusy());
+  }
+
+  offer(sequencer: Sequencer, head: Message): void {
+    this.#ready.offer(sequencer, head, this.#destination.troubles.has(sequencer));
+  }
+
+  withdraw(sequencer: Sequencer): void {
+    this.#ready.withdraw(sequencer);
+    this.notes.remove(sequencer);
+  }
+
+  /** This entity goes next, if it is ready by then. */
+  favour(sequencer: Sequencer): void {
+    this.#ready.favour(sequencer);
+  }
+
+  /** Fills the free slots, and notes the messages that come next. Returns false if it needs a load or more budget. */
+  dispatch(budget: Budget, needs: Needs): boolean {
+    if (!this.#isFlowing()) this.notes.clear();
+    for (let next = this.#next(); next; next = this.#next()) {
+      if (budget.isSpent) return false;
+      if (!this.#isLoaded(next, needs)) {
+        this.#lookAhead(budget, needs);
+        return false;
+      }
+      budget.spend();
+      this.#grant(next);
+    }
+    return !this.#isFlowing() || this.#noteAhead(budget, needs);
+  }
+
+  /** Between rounds, gives a freed slot to the next in line, for as long as noted messages wait. */
+  refill(): void {
+    while (!this.notes.isEmpty) {
+      const next = this.#next();
+      if (!next || !this.#isLoaded(next, this.#destination.context.data.newNeeds())) return;
+      this.#grant(next);
+    }
+  }
+
+  /** An attempt with a request of its own. One that recovery has found has no `marksBefore`. */
+  startAttempt(message: Message, record: MessageRecord, marksBefore?: MarksRecord): RunningAttempt {
+    const request = new OutboundRequest(this.#destination, this, record.size);
+    return new RunningAttempt(this.#destination, request, message, record, marksBefore);
+  }
+
+  release(request: OutboundRequest): void {
+    if (!this.requests.delete(request)) return;
+    this.#sendingBytes -= request.bytes;
+    this.notes.countEnd();
+  }
+
+  /** The entity that may have a slot now, if any may. */
+  #next(): Sequencer | undefined {
+    return this.#hasSlot() && this.#mayStart() ? this.#ready.peek(this.#preference()) : undefined;
+  }
+
+  #grant(sequencer: Sequencer): void {
+    const { breaker, settings } = this.#destination;
+    const { pass } = breaker;
+    const head = sequencer.head as Message;
+    const note = this.notes.remove(sequencer);
+    this.#ready.take(sequencer);
+    for (const interceptor of this.#outbound.interceptors) if (interceptor.intercept(head)) return;
+    sequencer.grant();
+    // The entity may be held, or the message may have faulted instead of leaving.
+    if (!sequencer.attempt) return;
+
+    const { request, record } = sequencer.attempt as RunningAttempt;
+    const { now } = sequencer;
+    this.requests.add(request);
+    this.#sendingBytes += request.bytes;
+    breaker.use(pass, request, now);
+    if (head.standing === 'suspect') this.#suspect = request;
+    if (settings.rateLimit) this.#rate.note(settings.rateLimit, now);
+    const departure = note ?? this.#departAfterCommit(sequencer, record);
+    void departure.committed.then(() => request.launch(departure.body as Uint8Array));
+  }
+
+  /** The strict way: the request waits until its `sending` is on disk. */
+  #departAfterCommit(sequencer: Sequencer, record: MessageRecord): Departure {
+    sequencer.raiseFence();
+    // A listener hears of that `sending` first, and can then cancel the message before it leaves.
+    this.#destination.context.data.rememberId(record);
+    return this.#outbound.departures.add(record);
+  }
+
+  /** Returns false if it needs a load or more budget. */
+  #noteAhead(budget: Budget, needs: Needs): boolean {
+    const { misses } = needs;
+    for (const sequencer of this.#ready.nextUntried(this.notes.wanted)) {
+      if (budget.isSpent || needs.isFull) return false;
+      if (!sequencer.isLoaded(needs) || !this.notes.accepts(sequencer)) continue;
+      budget.spend();
+      this.notes.add(sequencer, this.#outbound.departures.add((sequencer.head as Message).record()));
+    }
+    return needs.misses === misses;
+  }
+
+  /** Asks for the entities that this round may still reach, so that one load fetches them all. */
+  #lookAhead(budget: Budget, needs: Needs): void {
+    const slots = this.#isFlowing() ? this.#destination.settings.concurrency - this.requests.size : 1;
+    const untried = this.#ready.nextUntried(Math.min(slots + this.notes.wanted, budget.left));
+    for (const sequencer of [...untried, ...this.#ready.nextRetries(Math.min(slots, budget.left))]) {
+      if (needs.isFull) return;
+      this.#isLoaded(sequencer, needs);
+    }
+  }
+
+  #isLoaded(sequencer: Sequencer, needs: Needs): boolean {
+    const { misses } = needs;
+    if (!sequencer.isLoaded(needs)) return false;
+    for (const interceptor of this.#outbound.interceptors)
+      interceptor.declare(sequencer.head as Message, needs);
+    return needs.misses === misses;
+  }
+
+  /** Whether messages leave as fast as slots and the rate limit allow. */
+  #isFlowing(): boolean {
+    const { breaker, record, context } = this.#destination;
+    return breaker.state === 'healthy' && record.retryAfter <= context.steady.now();
+  }
+
+  #hasSlot(): boolean {
+    const { needsEndpoint, settings } = this.#destination;
+    return !needsEndpoint && this.requests.size < settings.concurrency && this.#sendingBytes < SENDING_BYTES;
+  }
+
+  /** Also sets the timer for when a message next may. */
+  #mayStart(): boolean {
+    const { settings, record, breaker, context } = this.#destination;
+    const now = context.steady.now();
+    const rateAt = settings.rateLimit ? this.#rate.opensAt(settings.rateLimit, now) : 0;
+    const opensAt = Math.max(record.retryAfter, rateAt, breaker.opensAt);
+    const needsTimer = opensAt > now && Number.isFinite(opensAt) && !this.#ready.isEmpty;
+    context.scheduler.waits.set(this.#reopening, needsTimer ? opensAt : undefined);
+    return opensAt <= now;
+  }
+
+  #preference(): Preference {
+    const { breaker, settings } = this.#destination;
+    const suspects = this.#suspect?.hasEnded !== false;
+    // Probes take turns, or one bad entity that is updated often would get them all.
+    if (breaker.pass !== 'trial') return { untried: 'equal', suspects };
+    // Trials would use up a number of attempts that the user has fixed, which is what the breaker is there to prevent.
+    return { untried: settings.fixedAttempts ? 'only' : 'first', suspects };
+  }
+}

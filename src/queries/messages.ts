@@ -1,0 +1,28 @@
+import type { Engine } from '../engine/engine.js';
+import type { Listing } from '../input/filters.js';
+import type { MessageSummary, Page } from '../model/message.js';
+import { type StoredMessage, summarise, toStoredMessage } from './views.js';
+
+/** `undefined` for an id that is unknown or past retention. */
+export function getMessage(engine: Engine, id: string): Promise<StoredMessage | undefined> {
+  return engine.read(async (store) => {
+    const message = await store.message(id);
+    return message && toStoredMessage(engine, message);
+  });
+}
+
+/** One page of the messages that match. A cursor is the arrival number of a page's last message, in base 36. */
+export async function listMessages(
+  engine: Engine,
+  { cursor, ...query }: Listing,
+): Promise<Page<MessageSummary>> {
+  await engine.flush();
+  if (query.destination !== undefined) engine.destination(query.destination);
+  const last = cursor === undefined ? undefined : Number.parseInt(cursor, 36);
+  const bound = query.order === 'newest' ? { before: last } : { after: last };
+  const { items, hasMore } = await engine.readEvenIfClosing((store) => store.list({ ...query, ...bound }));
+  return {
+    items: items.map((item) => summarise(engine, item)),
+    cursor: hasMore ? items.at(-1)?.record.arrival.toString(36) : undefined,
+  };
+}

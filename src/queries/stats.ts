@@ -1,0 +1,51 @@
+import type { Engine } from '../engine/engine.js';
+import type { Health } from '../model/health.js';
+import { limits } from '../model/limits.js';
+import type { DestinationStats } from '../model/message.js';
+import type { FaultGroup } from '../model/overview.js';
+import type { DestinationStatus } from '../store/store.js';
+
+export async function stats(engine: Engine): Promise<Record<string, DestinationStats>> {
+  const all = await statuses(engine);
+  return Object.fromEntries(all.map((status) => [status.record.name, statsOf(engine, status)]));
+}
+
+/** The largest groups first. */
+export async function faultGroups(engine: Engine): Promise<FaultGroup[]> {
+  const groups = (await statuses(engine)).flatMap(({ record, faults }) =>
+    faults.map((group) => ({ destination: record.name, ...group })),
+  );
+  return groups.sort((a, b) => b.count - a.count).slice(0, limits.pageSize);
+}
+
+async function statuses(engine: Engine): Promise<DestinationStatus[]> {
+  await engine.flush();
+  return engine.readEvenIfClosing((store) => store.statuses());
+}
+
+function statsOf(engine: Engine, status: DestinationStatus): DestinationStats {
+  const { record, counts, state, waitingSince, blockedEntities, stuckEntities } = status;
+  const { isConfigured, needsEndpoint } = engine.destination(record.name);
+  const now = engine.steady.now();
+  const heldUntil = record.retryAfter > now ? engine.steady.toWall(record.retryAfter) : undefined;
+  return {
+    ...counts,
+    health: healthOf(status, heldUntil !== undefined || needsEndpoint || !isConfigured),
+    lastFailure: record.lastFailure && { ...record.lastFailure },
+    lastSuccessAt: record.lastSuccessAt,
+    oldestWaitingMs: Math.max(0, now - (waitingSince ?? now)),
+    stuckSince: record.stuckSince,
+    stuckEntities,
+    state,
+    blockedEntities,
+    configured: isConfigured,
+    needsEndpoint: needsEndpoint || undefined,
+    heldUntil,
+  };
+}
+
+function healthOf({ record, waitingSince }: DestinationStatus, isHeld: boolean): Health {
+  if (record.paused) return 'paused';
+  if (isHeld) return 'held';
+  return record.failing && waitingSince !== undefined ? 'failing' : 'ok';
+}

@@ -1,0 +1,15 @@
+// In formats 1 and 2 an id is the arrival number in base 36, a hyphen and a random part. Such ids need no index, and
+// the rows of those formats name a message by its id alone.
+
+const OLD_ID = /^[0-9a-z]{1,9}-[0-9a-z]{14}$/;
+
+/** `undefined` for an id of any other shape. */
+export function arrivalInOldId(id: string): number | undefined {
+  return OLD_ID.test(id) ? Number.parseInt(id, 36) : undefined;
+}
+
+/** Fills in the `arrival` of a decoded row that has only an old id. */
+export function withArrival<Row extends { id?: string; arrival?: number } | undefined>(row: Row): Row {
+  if (row?.id !== undefined) row.arrival ??= arrivalInOldId(row.id);
+  return row;
+}
