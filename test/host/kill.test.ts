@@ -7,8 +7,20 @@ import { open, tempFolder } from '../support/broker.js';
 import { child } from '../support/child.js';
 import { receiver } from '../support/receiver.js';
 import { range, sendNumbers, take } from '../support/steps.js';
+import { storedNotes } from '../support/stored-notes.js';
 
 const ascending = (numbers) => numbers.toSorted((a, b) => a - b);
+
+/** The numbers of each entity at each destination, in their order. */
+function numbersByLine(messages) {
+  const lines = new Map();
+  for (const { destination, entity, number } of messages) {
+    const line = `${destination} ${entity}`;
+    if (!lines.has(line)) lines.set(line, []);
+    lines.get(line).push(number);
+  }
+  return lines;
+}
 
 /** Leaves `count` untried messages in a new store. */
 async function stocked(count) {
@@ -41,13 +53,15 @@ test('after kill -9 under load, nothing acknowledged is lost and nothing older f
   const destinations = {
     orders: { ...common, url: `${crm.url}/orders`, version: 'number' },
     events: { ...common, url: `${crm.url}/events`, ordering: 'fifo' },
+    stock: { ...common, url: `${crm.url}/stock`, version: 'number', concurrency: 8 },
   };
 
   const path = tempFolder();
   const acknowledged = [];
+  let hasMetNotes = false;
   for (const life of range(1, KILLS)) {
     const running = child('load', { path, destinations, firstNumber: life * 2 ** 20 });
-    const killAt = count + 20 + ((life * 37) % 60);
+    const killAt = count + 100 + ((life * 37) % 120);
     // A kill from the receiver finds a request in flight. The others come while LevelDB replays its log.
     onRequest = () => count >= killAt && running.kill();
     const watcher =
@@ -57,11 +71,13 @@ test('after kill -9 under load, nothing acknowledged is lost and nothing older f
     const { signal, output, stderr } = await running.ended.finally(() => watcher?.close());
     expect([signal, stderr], `life ${life}`).toEqual(['SIGKILL', '']);
     acknowledged.push(...output);
+    hasMetNotes ||= (await storedNotes(path)).length > 0;
   }
+  expect(hasMetNotes, 'a kill has found notes that messages may leave').toBe(true);
   expect(acknowledged.length).toBeGreaterThan(10 * KILLS);
   expect((await checkStore(path)).problems).toEqual([]);
   const broker = await open(
-    { orders: http(destinations.orders), events: http(destinations.events) },
+    Object.fromEntries(Object.entries(destinations).map(([name, options]) => [name, http(options)])),
     { path },
   );
   await broker.idle();
@@ -71,17 +87,15 @@ test('after kill -9 under load, nothing acknowledged is lost and nothing older f
       destination === 'events' ? 'delivered' : /delivered|superseded/,
     );
   }
-  for (const entity of range(0, 7).map((number) => `e${number}`)) {
-    const numbers = (list, destination) =>
-      list
-        .filter((each) => each.entity === entity && each.destination === destination)
-        .map((each) => each.number);
-    const [orders, events] = [numbers(applied, 'orders'), numbers(applied, 'events')];
-    expect(orders).toEqual(ascending(orders));
-    expect(orders.at(-1)).toBeGreaterThanOrEqual(ascending(numbers(acknowledged, 'orders')).at(-1));
-    expect(events).toEqual(ascending(events));
-    const arrived = new Set(events);
-    expect(numbers(acknowledged, 'events').filter((number) => !arrived.has(number))).toEqual([]);
+  const arrivals = numbersByLine(applied);
+  for (const [line, promised] of numbersByLine(acknowledged)) {
+    const arrived = arrivals.get(line) ?? [];
+    expect(arrived, line).toEqual(ascending(arrived));
+    expect(arrived.at(-1), line).toBeGreaterThanOrEqual(ascending(promised).at(-1));
+    if (line.startsWith('events')) {
+      const all = new Set(arrived);
+      expect(promised.filter((number) => !all.has(number))).toEqual([]);
+    }
   }
 
   const live = broker.transitions();
@@ -116,4 +130,47 @@ test('a payload on which the handler exits the process ends faulted, and the res
   const broker = await open({}, { path });
   expect((await broker.get(ids[5])).fault).toMatchObject({ kind: 'exhausted', code: 'crash' });
   expect((await broker.stats()).crm).toMatchObject({ delivered: 39, faulted: 1 });
+});
+
+test('a kill -9 under load faults no more idempotent: false messages than the concurrency, and repeats none', async () => {
+  const { path } = await stocked(600);
+  const crm = await receiver(() => (crm.requests.length === 300 ? running.kill() : 200));
+  const options = { url: crm.url, idempotent: false, concurrency: 8 };
+  const running = child('drain', { path, crm: options });
+  expect((await running.ended).signal).toBe('SIGKILL');
+  expect(await storedNotes(path)).toEqual([]);
+
+  const broker = await open({ crm: http(options) }, { path });
+  await broker.idle();
+  const { delivered, faulted } = (await broker.stats()).crm;
+  expect(faulted).toBeGreaterThan(0);
+  expect(faulted).toBeLessThanOrEqual(options.concurrency);
+  expect(delivered).toBe(600 - faulted);
+  expect(await broker.faults()).toMatchObject([{ kind: 'outcome_unknown', code: 'crash', count: faulted }]);
+  const bodies = crm.requests.map(({ body }) => body);
+  expect(new Set(bodies).size).toBe(bodies.length);
+});
+
+test('a message that kills the process is still caught if it first leaves on a note, and the rest are delivered', async () => {
+  const poison = 400;
+  const options = { concurrency: 4, retry: { attempts: 3, delayMs: 0 } };
+  const live = async (path) => (await child('poison', { path, poison, options }).ended).code;
+  async function killedOnANote(triesLeft) {
+    const { path, ids } = await stocked(600);
+    expect(await live(path)).toBe(7);
+    // Arrival numbers start at 1. A few messages of each round go the strict way, and timing decides which.
+    if ((await storedNotes(path)).includes(poison + 1)) return { path, ids };
+    expect(triesLeft).toBeGreaterThan(0);
+    return killedOnANote(triesLeft - 1);
+  }
+
+  const { path, ids } = await killedOnANote(10);
+  const exits = [];
+  while (exits.length < 4) exits.push(await live(path));
+  // The request that left on the note spent none of the three attempts.
+  expect(exits).toEqual([7, 7, 7, 0]);
+
+  const broker = await open({}, { path });
+  expect((await broker.get(ids[poison])).fault).toMatchObject({ kind: 'exhausted', code: 'crash' });
+  expect((await broker.stats()).crm).toMatchObject({ delivered: 599, faulted: 1 });
 });

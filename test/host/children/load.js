@@ -28,4 +28,14 @@ async function produce() {
   }
 }
 
-await Promise.all(Array.from({ length: 16 }, produce));
+/** Keeps many more entities waiting than there are slots, so that the next in line have notes that they may leave. */
+async function stock() {
+  for (;;) {
+    const bodies = Array.from({ length: 32 }, () => ({ entity: `item${next % 256}`, number: next++ }));
+    const receipts = await broker.sendMany(bodies.map((body) => ({ destination: 'stock', body })));
+    for (const [index, { id }] of receipts.entries()) print({ id, destination: 'stock', ...bodies[index] });
+    await broker.settled(receipts.at(-1).id);
+  }
+}
+
+await Promise.all([...Array.from({ length: 16 }, produce), stock(), stock()]);
