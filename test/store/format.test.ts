@@ -3,7 +3,9 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { faultKinds, messageStates } from '../../machines/message.js';
 import { Inbox } from '../../src/inbox/inbox.js';
 import { handler } from '../../src/index.js';
+import { checkStore } from '../../src/store/level/check/check.js';
 import { LevelDatabase } from '../../src/store/level/level-database.js';
+import { LevelStore } from '../../src/store/level/level-store.js';
 import { tempFolder, transition } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
 import { HOUR, openTimed, take } from '../support/steps.js';
@@ -11,7 +13,7 @@ import { fixturesOf, LARGE, plain, schedules } from './fixture.js';
 
 // If these fail, users' stores would not open either. Mend the code, and leave the fixtures as they are.
 
-describe.each([1, 2])('format %i', (format) => {
+describe.each([1, 2, 3])('format %i', (format) => {
   const { STORE, INBOX, CONTENTS } = fixturesOf(format);
   const written = JSON.parse(readFileSync(CONTENTS, 'utf8'));
   const { ids } = written;
@@ -23,7 +25,7 @@ describe.each([1, 2])('format %i', (format) => {
     return { path, clock: Object.assign(new FakeClock(), { time: written.now }) };
   }
 
-  async function reopen() {
+  async function reopen({ more = (_run) => ({}), ...options } = {}) {
     const seen = [];
     const run = (message) => void seen.push(message);
     const destinations = {
@@ -34,9 +36,11 @@ describe.each([1, 2])('format %i', (format) => {
         ]),
       ),
       jobs: handler(run, { callback: { timeoutMs: HOUR } }),
+      ...more(run),
     };
-    const timed = await openTimed(destinations, { ...copyOf(STORE), schedules });
-    return { ...timed, seen, get: (name) => timed.broker.get(ids[name]) };
+    const copy = copyOf(STORE);
+    const timed = await openTimed(destinations, { ...copy, schedules, ...options });
+    return { ...timed, path: copy.path, seen, get: (name) => timed.broker.get(ids[name]) };
   }
 
   test('the fixture holds every state and every kind of fault', () => {
@@ -48,7 +52,7 @@ describe.each([1, 2])('format %i', (format) => {
     const { broker } = await reopen();
     const { items } = await broker.list({ order: 'oldest' });
     expect(items.map(({ id }) => id)).toEqual(written.messages.map(({ id }) => id));
-    // The one in flight has been through recovery by now.
+    // Those that were in flight, or may have been, have been through recovery by now.
     for (const message of written.messages.filter(({ state }) => state !== 'sending')) {
       expect(plain(await broker.get(message.id))).toMatchObject(message);
       const { destination, entity, state } = message;
@@ -57,7 +61,7 @@ describe.each([1, 2])('format %i', (format) => {
           message.id,
         );
     }
-    for (const entity of written.entities.filter(({ key }) => key !== 'flying'))
+    for (const entity of written.entities.filter(({ key }) => key !== 'flying' && key !== 'noted'))
       expect(plain(await broker.entity(entity.destination, entity.key))).toMatchObject(entity);
     expect(new Set(plain(await broker.stuck()))).toEqual(new Set(written.stuck));
     expect(await broker.schedules()).toMatchObject(written.schedules);
@@ -147,6 +151,82 @@ describe.each([1, 2])('format %i', (format) => {
     await broker.fail(ids.awaiting, 'No.');
     expect((await broker.entity('jobs', 'job')).sent).toEqual({ id: ids.calledBack, version: '1' });
   });
+
+  test('its ids work in commands, beside those of new messages', async () => {
+    const { broker, get, seen, path } = await reopen();
+    const followOn = await broker.send('crm', 'new', { relatesTo: ids.json });
+    await broker.settled(followOn.id);
+    expect(seen.find(({ id }) => id === followOn.id).relatesTo).toBe(messageNamed('json').key);
+
+    const newer = await broker.send('crm', 'newer', { entity: 'blocked' });
+    expect(await get('blocked')).toMatchObject({ state: 'superseded', supersededBy: newer.id });
+    const older = await broker.send('crm', 'older', { entity: 'order', version: 1 });
+    expect((await broker.get(older.id)).supersededBy).toBe(ids.json);
+
+    await broker.cancel(ids.delayed);
+    expect((await get('delayed')).state).toBe('cancelled');
+    expect(await broker.complete(ids.awaiting, 'done')).toEqual({ state: 'delivered', applied: true });
+    expect(await broker.purge({ destination: 'crm', entity: 'order' })).toMatchObject({ count: 4 });
+    expect([await get('json'), await broker.get(older.id)]).toEqual([undefined, undefined]);
+
+    // The same place in the store, with another random part, is another id.
+    const stranger = `${ids.text.slice(0, -14)}${'0'.repeat(14)}`;
+    expect(await broker.get(stranger)).toBeUndefined();
+    await expect(broker.cancel(stranger)).rejects.toMatchObject({ code: 'unknown_message' });
+    await broker.close();
+    expect((await checkStore(path)).problems).toEqual([]);
+  });
+
+  test('the callback address that a receiver holds still settles its message', async () => {
+    const store = await LevelStore.open(copyOf(STORE).path);
+    const { secret } = (await store.record(ids.awaiting)).correlation;
+    await store.close();
+
+    const { broker, get } = await reopen();
+    const { url } = await broker.listen({ port: 0, only: 'callbacks' });
+    const response = await fetch(`${url}/callbacks/${ids.awaiting}/${secret}`, {
+      method: 'POST',
+      body: 'done',
+    });
+    expect(response.ok).toBe(true);
+    expect((await get('awaiting')).reply.text()).toBe('done');
+  });
+
+  test('a cursor that a reader holds goes on from its place, and into new messages', async () => {
+    const { broker } = await reopen();
+    const { id } = await broker.send('paused', 'new');
+    const all = [...written.messages.map(({ id }) => id), id];
+    const from = async (cursor, order) => (await broker.list({ cursor, order })).items.map(({ id }) => id);
+    // Every format's broker gave this cursor for a page that ends with the eleventh message to arrive.
+    const place = all.indexOf(ids.out_of_order);
+    expect(await from('b', 'oldest')).toEqual(all.slice(place + 1));
+    expect(await from('b', 'newest')).toEqual(all.slice(0, place).reverse());
+  });
+
+  test('retention removes its final messages and their keys, and keeps its dead letters', async () => {
+    const { broker, age, get, path } = await reopen({ retentionMs: HOUR });
+    await age(2 * HOUR);
+    for (const name of ['text', 'large', 'superseded', 'cancelled', 'calledBack'])
+      expect(await get(name), name).toBeUndefined();
+    expect((await get('rejected')).state).toBe('faulted');
+    for (const idempotencyKey of ['kept', 'purged'])
+      expect((await broker.send('crm', 'again', { idempotencyKey })).duplicate).toBe(false);
+    await broker.close();
+    expect((await checkStore(path)).problems).toEqual([]);
+  });
+
+  if (format >= 3) {
+    test('a message with a note that it may leave counts as sent, and has spent no attempt', async () => {
+      const { broker, seen } = await reopen({ more: (run) => ({ rush: handler(run) }) });
+      expect(ids.noted).toMatch(/^[0-9a-z]{22}$/);
+      expect(await broker.entity('rush', 'noted')).toMatchObject({ sent: { id: ids.noted } });
+      expect((await broker.settled(ids.noted)).attempts).toMatchObject([{ number: 1, outcome: 'success' }]);
+      expect(seen.filter(({ id }) => id === ids.noted)).toMatchObject([{ key: messageNamed('noted').key }]);
+
+      const strict = await reopen({ more: (run) => ({ rush: handler(run, { idempotent: false }) }) });
+      expect((await strict.broker.settled(ids.noted)).fault.kind).toBe('outcome_unknown');
+    });
+  }
 
   test("an inbox's results, fences and interrupted calls are still known", async () => {
     const { path, clock } = copyOf(INBOX);

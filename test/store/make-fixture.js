@@ -90,6 +90,7 @@ const destinations = {
   web: http({ url, fence: true, settleMs: 10 * HOUR, retry: slowly }),
   unsafe: http({ url, idempotent: false }),
   erp: soap({ url }),
+  rush: handler(run, { concurrency: 1, fence: true }),
 };
 
 const path = join(scratch, 'store');
@@ -172,6 +173,17 @@ await send('awaiting', 'awaiting', 'jobs', 'next job', { entity: 'job', version:
 await send('settling', 'retrying', 'web', 'lost', { entity: 'settling', version: 1 });
 await send('retryAfter', 'retrying', 'web', 'slow down', { entity: 'asked', version: 1 });
 await send('held', 'retrying', 'web', 'busy');
+// After two quick answers, the message behind the one that hangs has a note that it may leave.
+const rush = await broker.sendMany(
+  ['quick', 'quick too', 'hang', 'noted'].map((body) => ({
+    destination: 'rush',
+    body,
+    entity: body,
+    version: 2,
+  })),
+);
+[ids.beforeNoted, ids.noted] = rush.slice(2).map(({ id }) => id);
+await reach('beforeNoted', 'sending');
 await send('sending', 'sending', 'crm', 'hang', { entity: 'flying', version: 1 });
 
 const { items } = await broker.list({ order: 'oldest' });
