@@ -16,15 +16,19 @@ function deferred(): Deferred {
 /** Runs one round at a time, for as long as anyone asks for another. A round that fails is the last. */
 export class CommitLoop {
   readonly #clock: Clock;
-  readonly #round: () => Promise<void>;
+  readonly #round: (startedAt: number) => Promise<void>;
   readonly #onFailure: (error: unknown) => Error;
   #wanted = false;
   #running = false;
   #next: Deferred | undefined;
   #failure: Error | undefined;
 
-  /** `onFailure` returns the error that those who wait are given. */
-  constructor(clock: Clock, round: () => Promise<void>, onFailure: (error: unknown) => Error) {
+  /** `round` is given the monotonic time at which its wait began. `onFailure` returns the error that those who wait are given. */
+  constructor(
+    clock: Clock,
+    round: (startedAt: number) => Promise<void>,
+    onFailure: (error: unknown) => Error,
+  ) {
     this.#clock = clock;
     this.#round = round;
     this.#onFailure = onFailure;
@@ -46,12 +50,13 @@ export class CommitLoop {
   async #run(): Promise<void> {
     this.#running = true;
     while (this.#wanted) {
+      const startedAt = this.#clock.monotonic();
       await this.#clock.nextTurn();
       const waiting = this.#next;
       this.#next = undefined;
       this.#wanted = false;
       try {
-        await this.#round();
+        await this.#round(startedAt);
         waiting?.resolve();
       } catch (error) {
         this.#fail(error, waiting);

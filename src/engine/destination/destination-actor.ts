@@ -75,7 +75,7 @@ export class DestinationActor extends DestinationCore implements Destination {
   seal(): DestinationStatus {
     const { needsVisit } = this;
     this.dispatcher.notes.save();
-    this.dispatcher.notes.measure(this.#runtime.commitMs);
+    this.dispatcher.notes.measure(this.#runtime.roundMs);
     // To save the notes is no reason for another visit.
     this.needsVisit = needsVisit;
     return this.status();

@@ -31,8 +31,9 @@ export interface Outbound {
   /** Those of the commit that is being decided. */
   readonly departures: Departures;
   readonly interceptors: ReadonlySet<Interceptor>;
-  /** How long the last commit took. */
-  readonly commitMs: number;
+  /** How long the last round that wrote something took, with its commit. */
+  readonly roundMs: number;
+  requestsEnded: number;
 }
 
 type Destination = DestinationCore & {
@@ -110,6 +111,7 @@ export class Dispatcher implements Slots {
     if (!this.requests.delete(request)) return;
     this.#sendingBytes -= request.bytes;
     this.notes.countEnd();
+    this.#outbound.requestsEnded++;
   }
 
   /** The entity that may have a slot now, if any may. */

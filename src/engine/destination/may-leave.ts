@@ -45,11 +45,11 @@ export class MayLeaveNotes {
     this.#ended++;
   }
 
-  /** To be called once in a round, with the time that the last commit took. */
-  measure(commitMs: number): void {
+  /** To be called once in a round, with the time that the last one took. */
+  measure(roundMs: number): void {
     const now = this.#destination.context.clock.monotonic();
     const elapsedMs = now - this.#measuredAt;
-    const share = elapsedMs > commitMs ? commitMs / elapsedMs : 1;
+    const share = elapsedMs > roundMs ? roundMs / elapsedMs : 1;
     this.#endsPerCommit = share * Math.max(this.#ended, DECAY * this.#endsPerCommit);
     this.#ended = 0;
     this.#measuredAt = now;

@@ -67,11 +67,14 @@ export class Runtime implements DestinationContext {
   readonly intake: Intake;
   readonly loader: Loader;
   departures = new Departures();
-  commitMs = 0;
+  roundMs = 0;
+  requestsEnded = 0;
   readonly #alerts: Alerts;
   readonly #loop: CommitLoop;
+  /** `requestsEnded` will be this once delivery has kept up with the last commit's new messages. */
+  #keptUpAt = 0;
   #phase: 'recovering' | 'running' | 'closing' = 'recovering';
-  #onRequestsEnded: (() => void) | undefined;
+  #onSlotsFreed: (() => void) | undefined;
   #halted: LastwordError | undefined;
 
   constructor(host: Host, store: Store, head: Head) {
@@ -83,7 +86,7 @@ export class Runtime implements DestinationContext {
     this.head = head;
     this.data = new WorkingSet({ ...head.counters }, host.cacheBytes);
     this.loader = new Loader(store, this.data, { afterLoad: () => this.requestRound(), onFailure });
-    this.#loop = new CommitLoop(host.clock, () => this.#round(), onFailure);
+    this.#loop = new CommitLoop(host.clock, (startedAt) => this.#round(startedAt), onFailure);
     this.scheduler = new Scheduler(host.clock, host.steady, () => this.requestRound());
     this.supersessions = new Supersessions(this.data, host.stepsPerRound);
     this.destinations = new Destinations(this);
@@ -158,9 +161,9 @@ export class Runtime implements DestinationContext {
     this.#phase = 'closing';
     this.scheduler.checks.clear();
     for (const destination of this.destinations.all()) destination.withdrawNotes();
-    if (graceMs > 0) await this.#requestsEnded(graceMs);
+    if (graceMs > 0) await this.#slotsFreed(graceMs);
     for (const request of this.#requests()) request.interrupt();
-    await this.#requestsEnded();
+    await this.#slotsFreed();
     await this.submit({ decide() {} });
   }
 
@@ -170,7 +173,7 @@ export class Runtime implements DestinationContext {
     this.scheduler.disarm();
     this.loader.halt(reason);
     for (const request of this.#requests()) request.abort(reason);
-    this.#onRequestsEnded?.();
+    this.#onSlotsFreed?.();
   }
 
   /** To be called after `halt`. It lets the round that is under way end first. */
@@ -180,7 +183,8 @@ export class Runtime implements DestinationContext {
     await this.store.close();
   }
 
-  async #round(): Promise<void> {
+  async #round(startedAt: number): Promise<void> {
+    await this.#letDeliveryKeepUp();
     this.supersessions.startRound();
     const { stepsPerRound } = this.environment;
     const budgets = { timers: new Budget(stepsPerRound), destinations: new Budget(stepsPerRound) };
@@ -193,8 +197,23 @@ export class Runtime implements DestinationContext {
       // What falls due may replace a message that is about to leave, so it goes first if it can.
       if (needs.areMet || isLast) this.#visitDestinations(budgets.destinations, needs);
       this.#alerts.send(needs);
-      if (this.#alerts.areSent && (needs.areMet || isLast)) return this.#commit();
+      if (this.#alerts.areSent && (needs.areMet || isLast)) return this.#commit(startedAt);
       await this.loader.load(needs);
+    }
+  }
+
+  /**
+   * When the process is short of CPU, senders would outrun delivery, and each message would be evicted and read again.
+   * So a round waits for as many requests as the last one let in, but only while every turn of the event loop ends one.
+   */
+  async #letDeliveryKeepUp(): Promise<void> {
+    const isDelivering = () => [...this.busy].some(({ dispatcher }) => !dispatcher.notes.isEmpty);
+    for (
+      let seen = -1;
+      seen < this.requestsEnded && this.requestsEnded < this.#keptUpAt && isDelivering();
+    ) {
+      seen = this.requestsEnded;
+      await this.clock.nextTurn();
     }
   }
 
@@ -210,7 +229,7 @@ export class Runtime implements DestinationContext {
     }
   }
 
-  async #commit(): Promise<void> {
+  async #commit(startedAt: number): Promise<void> {
     const { data, store, departures, environment } = this;
     const statuses = [...this.busy].map((destination) => destination.seal());
     for (const destination of this.busy) if (!destination.needsVisit) this.busy.delete(destination);
@@ -220,11 +239,14 @@ export class Runtime implements DestinationContext {
     this.departures = new Departures();
     const changes = data.seal(this.steady.record());
 
-    const startedAt = this.clock.monotonic();
+    this.#keptUpAt = this.requestsEnded + (changes?.added.length ?? 0);
+
+    const sealedAt = this.clock.monotonic();
     await Promise.all([departures.fetchBodies(data.cache, store), changes && store.commit(changes)]);
     if (this.#halted) return;
-    if (changes) this.commitMs = this.clock.monotonic() - startedAt;
-    if (changes?.transitions.length) environment.meter?.commit(this.commitMs);
+    const now = this.clock.monotonic();
+    if (changes) this.roundMs = now - startedAt;
+    if (changes?.transitions.length) environment.meter?.commit(now - sealedAt);
 
     data.noteCommitted();
     store.publish(statuses);
@@ -232,15 +254,15 @@ export class Runtime implements DestinationContext {
     departures.release(data.cache);
     if (this.loader.evict()) this.requestRound();
     this.scheduler.arm();
-    if (this.#onRequestsEnded && this.#requests().length === 0) this.#onRequestsEnded();
+    if (this.#onSlotsFreed && this.#requests().length === 0) this.#onSlotsFreed();
   }
 
   /** Resolves once no request holds a slot, or after `limitMs`. */
-  async #requestsEnded(limitMs?: number): Promise<void> {
+  async #slotsFreed(limitMs?: number): Promise<void> {
     if (this.#halted || this.#requests().length === 0) return;
     let cancelTimer: (() => void) | undefined;
     await new Promise<void>((resolve) => {
-      this.#onRequestsEnded = resolve;
+      this.#onSlotsFreed = resolve;
       if (limitMs !== undefined) cancelTimer = this.clock.setTimer(limitMs, resolve);
     });
     cancelTimer?.();
