@@ -1,15 +1,11 @@
-import type { MessageState } from '../../machines/message.js';
 import type { Engine } from '../engine/engine.js';
 import type { Command } from '../engine/inputs/find.js';
-import { Selection } from '../engine/inputs/selection.js';
+import { type BulkCriteria, Selection } from '../engine/inputs/selection.js';
 import type { Tally } from '../model/api.js';
 import { isFinal } from '../model/message.js';
-import type { Criteria } from '../store/criteria.js';
 
 /** How many messages one commit of a bulk command takes. */
 const BULK_STEP = 64;
-
-type BulkCriteria = Criteria & { state: readonly MessageState[] };
 
 interface BulkOptions {
   order?: 'oldest' | 'newest';
@@ -41,7 +37,7 @@ export async function runInBulk(
   }
 }
 
-/** Pages of the arrival numbers that may be in the selection. */
+/** Pages of the arrival numbers that may be in the selection: first those that were not final, and then the store's. */
 async function* candidates(
   engine: Engine,
   selection: Selection,
@@ -49,26 +45,16 @@ async function* candidates(
   order: 'oldest' | 'newest',
 ): AsyncGenerator<number[]> {
   const limit = Math.min(BULK_STEP, engine.stepsPerRound);
-  const byEntity = criteria.entity !== undefined;
-  if (!byEntity) {
-    const arrivals = selection.arrivalsIn(criteria.state);
-    if (order === 'newest') arrivals.reverse();
-    for (let start = 0; start < arrivals.length; start += limit)
-      yield [...arrivals.subarray(start, start + limit)];
-  }
+  const live = [...selection.live];
+  if (order === 'newest') live.reverse();
+  for (let start = 0; start < live.length; start += limit) yield live.slice(start, start + limit);
 
-  // The store knows only the present states. So it is asked for all of an entity's messages, or else for final ones.
-  const state = byEntity ? undefined : criteria.state.filter(isFinal);
+  const state = criteria.state.filter(isFinal);
   const query = { ...criteria, state, order, limit, after: 0, before: selection.lastArrival + 1 };
-  for (let isMoreLeft = state?.length !== 0; isMoreLeft; ) {
+  for (let isMoreLeft = state.length > 0; isMoreLeft; ) {
     const { items, hasMore } = await engine.read((store) => store.list(query));
     const records = items.map(({ record }) => record);
-    const chosen = records.filter(
-      (record) => selection.includes(record) && (byEntity || selection.wasFinal(record)),
-    );
-    // Even a page with nothing to do takes a round, which lets the event loop run.
-    if (chosen.length === 0 && hasMore) await engine.flush();
-    yield chosen.map(({ arrival }) => arrival);
+    yield records.filter((record) => selection.wasFinal(record)).map(({ arrival }) => arrival);
     query[order === 'newest' ? 'before' : 'after'] = records.at(-1)?.arrival ?? 0;
     isMoreLeft = hasMore;
   }

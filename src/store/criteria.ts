@@ -14,11 +14,10 @@ export interface Criteria {
   until?: number;
 }
 
-/** `state` can stand in for the record's, to ask whether it matched at an earlier moment. */
-export function matches(record: MessageRecord, criteria: Criteria, state = record.state): boolean {
+export function matches(record: MessageRecord, criteria: Criteria): boolean {
   const { destination, entity, state: states, kind, code, since, until } = criteria;
   return (
-    (states === undefined || states.includes(state)) &&
+    (states === undefined || states.includes(record.state)) &&
     (destination === undefined || record.destination === destination) &&
     (entity === undefined || record.entity === entity) &&
     (kind === undefined || record.fault?.kind === kind) &&

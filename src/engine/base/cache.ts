@@ -1,3 +1,4 @@
+import type { Fault } from '../../model/message.js';
 import type {
   IdempotencyRecord,
   MarksRecord,
@@ -144,8 +145,13 @@ export const scopedKey = (destination: string, name: string): string =>
   `${destination.length}:${destination}${name}`;
 
 export function sizeOfRecord({ headers, fault, reply }: MessageRecord): number {
-  return RECORD_BYTES + sizeOfPart(headers) + sizeOfPart(fault) + sizeOfPart(reply?.headers);
+  return RECORD_BYTES + sizeOfHeaders(headers) + sizeOfFault(fault) + sizeOfHeaders(reply?.headers);
 }
 
-/** For the parts of a record that can be large. */
-export const sizeOfPart = (part: object | undefined): number => (part ? JSON.stringify(part).length : 0);
+export const sizeOfFault = (fault: Fault | undefined): number => (fault ? JSON.stringify(fault).length : 0);
+
+export function sizeOfHeaders(headers: Readonly<Record<string, string | undefined>> | undefined): number {
+  let size = 0;
+  for (const name in headers) size += name.length + (headers[name]?.length ?? 0);
+  return size;
+}

@@ -8,10 +8,13 @@ const BTree = sortedBtree.default ?? sortedBtree;
 export type SortedMap<Key, Value> = Parameters<typeof asSet<Key, Value>>[0];
 export type SortedSet<Item> = SortedMap<Item, undefined>;
 
+/** Larger nodes than the default waste less on the spare capacity of their arrays. */
+const NODE_SIZE = 128;
+
 export function numberMap<Value>(): SortedMap<number, Value> {
-  return new BTree<number, Value>(undefined, (a, b) => a - b);
+  return new BTree<number, Value>(undefined, (a, b) => a - b, NODE_SIZE);
 }
 
 export function sortedSet<Item>(compare: (a: Item, b: Item) => number): SortedSet<Item> {
-  return new BTree<Item, undefined>(undefined, compare);
+  return new BTree<Item, undefined>(undefined, compare, NODE_SIZE);
 }

@@ -16,7 +16,7 @@ import type {
 } from '../../store/records.js';
 import { inlineBytes, packReply, unpackReply } from '../../store/replies.js';
 import type { Changes } from '../../store/store.js';
-import { Cache, type MarksHolder, scopedKey, sizeOfPart } from './cache.js';
+import { Cache, type MarksHolder, scopedKey, sizeOfFault, sizeOfHeaders } from './cache.js';
 import { Needs } from './needs.js';
 
 /** All that has been decided since the last commit was sealed. Of several changes to one thing, the last counts. */
@@ -139,7 +139,7 @@ export class WorkingSet {
   putRecord(record: MessageRecord): void {
     this.#draft.updated.add(record);
     this.cache.records.set(record.arrival, record);
-    this.cache.records.grow(sizeOfPart(record.fault));
+    this.cache.records.grow(sizeOfFault(record.fault));
   }
 
   /** Spares a later command on this id a load. */
@@ -159,7 +159,7 @@ export class WorkingSet {
       this.#draft.replies.set(record.arrival, isApart ? bytes : undefined);
     // Only the cancel of a message that expects a callback reads a reply in a decision.
     if (isApart && record.correlation) this.cache.replies.set(record.arrival, bytes);
-    this.cache.records.grow(sizeOfPart(stored?.headers));
+    this.cache.records.grow(sizeOfHeaders(stored?.headers));
     record.reply = stored;
   }
 

@@ -1,47 +1,38 @@
-import type { MessageState } from '../../../machines/message.js';
-import { numberMap, type SortedMap } from '../base/sorted.js';
+import { type MessageState, messageStates } from '../../../machines/message.js';
+import { sortedSet } from '../base/sorted.js';
 import type { Message } from '../entity/sequencer.js';
 
-/** One destination's messages that are not final, by state and arrival. */
+/** One destination's messages that are not final. */
 export class Backlog {
-  readonly #byState = new Map<MessageState, SortedMap<number, Message>>();
-
-  /** The messages as they are now. It costs nothing to make: the trees share their nodes until one changes. */
-  snapshot(): Backlog {
-    const copy = new Backlog();
-    for (const [state, messages] of this.#byState)
-      if (!messages.isEmpty) copy.#byState.set(state, messages.clone());
-    return copy;
-  }
+  /** By state. The destination keeps them, since it hears of each transition. */
+  readonly counts = Object.fromEntries(messageStates.map((state) => [state, 0])) as Record<
+    MessageState,
+    number
+  >;
+  readonly #messages = sortedSet<{ readonly arrival: number }>((a, b) => a.arrival - b.arrival);
 
   add(message: Message): void {
-    const messages = this.#byState.get(message.state) ?? numberMap();
-    this.#byState.set(message.state, messages);
-    messages.set(message.arrival, message);
+    this.#messages.set(message, undefined);
   }
 
-  /** To be called before the message's state changes. */
   remove(message: Message): void {
-    this.#byState.get(message.state)?.delete(message.arrival);
+    this.#messages.delete(message);
   }
 
   find(arrival: number): Message | undefined {
-    const state = this.stateOf(arrival);
-    return state && this.#byState.get(state)?.get(arrival);
+    const [message] = this.#messages.getPairOrNextHigher({ arrival }) ?? [];
+    return message?.arrival === arrival ? (message as Message) : undefined;
   }
 
-  /** In a snapshot, the state that the message had then. */
-  stateOf(arrival: number): MessageState | undefined {
-    for (const [state, messages] of this.#byState) if (messages.has(arrival)) return state;
-    return undefined;
+  /** The messages that are in one of these states, oldest first. */
+  inStates(states: readonly MessageState[]): Message[] {
+    if (states.every((state) => this.counts[state] === 0)) return [];
+    return (this.#messages.keysArray() as Message[]).filter(({ state }) => states.includes(state));
   }
 
-  count(state: MessageState): number {
-    return this.#byState.get(state)?.size ?? 0;
-  }
-
-  /** The arrival numbers of the messages in a state, in order. */
-  arrivals(state: MessageState): number[] {
-    return this.#byState.get(state)?.keysArray() ?? [];
+  /** Returns a function that tells whether a message is here now. It is free: the trees share nodes until one changes. */
+  snapshot(): (arrival: number) => boolean {
+    const messages = this.#messages.clone();
+    return (arrival) => messages.has({ arrival });
   }
 }

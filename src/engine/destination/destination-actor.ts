@@ -1,5 +1,5 @@
 import type { DestinationState } from '../../../machines/destination.js';
-import { type MessageState, messageStates } from '../../../machines/message.js';
+import type { MessageState } from '../../../machines/message.js';
 import type { SequencerState } from '../../../machines/sequencer.js';
 import { isFinal } from '../../model/message.js';
 import { type Tuning, tune } from '../../model/settings.js';
@@ -83,12 +83,10 @@ export class DestinationActor extends DestinationCore implements Destination {
 
   status(): DestinationStatus {
     const { record, backlog, tallies, troubles, watchdog } = this;
-    const counts = {} as DestinationStatus['counts'];
-    for (const state of messageStates) counts[state] = record.counts[state] ?? backlog.count(state);
     return {
       record: { ...record, counts: { ...record.counts } },
       state: this.state,
-      counts,
+      counts: { ...backlog.counts, ...record.counts },
       faults: tallies.faults,
       blockedEntities: tallies.blocked.size,
       stuckEntities: troubles.alerted.size,
@@ -126,18 +124,24 @@ export class DestinationActor extends DestinationCore implements Destination {
     this.context.occupancy.countEntity(entity, -1);
   }
 
+  /** The message is new, or has been recovered. */
+  add(message: Message): void {
+    this.backlog.add(message);
+    this.context.occupancy.countMessage(message.versionKey, message.sequencer.entity, 1);
+  }
+
+  /** The message has become final. */
+  remove(message: Message): void {
+    this.backlog.remove(message);
+    this.context.occupancy.countMessage(message.versionKey, message.sequencer.entity, -1);
+  }
+
   /** Takes a message out of all counts before it changes, and puts it back in afterwards. */
-  count(message: Message, { fault }: MessageRecord, change: 1 | -1): void {
-    const { state, versionKey, sequencer } = message;
+  count({ state, isDelayed }: Message, { fault }: MessageRecord, change: 1 | -1): void {
     this.markBusy();
-    if (isFinal(state)) {
-      this.countFinal(state, change);
-      return;
-    }
-    if (change === 1) this.backlog.add(message);
-    else this.backlog.remove(message);
-    this.context.occupancy.countMessage(versionKey, sequencer.entity, change);
-    if (message.isDelayed) this.tallies.delayed += change;
+    if (isFinal(state)) this.countFinal(state, change);
+    else this.backlog.counts[state] += change;
+    if (isDelayed) this.tallies.delayed += change;
     if (state === 'faulted' && fault) this.tallies.countFault(fault, change);
   }
 

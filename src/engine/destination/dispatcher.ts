@@ -72,6 +72,10 @@ export class Dispatcher implements Slots {
     this.notes.remove(sequencer);
   }
 
+  forget(sequencer: Sequencer): void {
+    this.#ready.forget(sequencer);
+  }
+
   /** This entity goes next, if it is ready by then. */
   favour(sequencer: Sequencer): void {
     this.#ready.favour(sequencer);

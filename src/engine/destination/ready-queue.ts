@@ -1,11 +1,11 @@
-import { numberMap, type SortedMap } from '../base/sorted.js';
+import type { SequencerState } from '../../../machines/sequencer.js';
+import { type Linked, LinkedList } from '../base/linked-list.js';
+import { numberMap } from '../base/sorted.js';
 import type { Standing } from '../message/retry.js';
 
-/** Its positions in the queue, of which it has one at most. Only the queue sets them. */
-export interface Candidate {
-  /** Its position among the untried. */
-  turn: number | undefined;
-  /** Its position in the sweep of the retries. */
+/** A sequencer, as the queue sees it. It is linked among the untried, or has a position in the sweep, but never both. */
+export interface Candidate<Item> extends Linked<Item> {
+  readonly state: SequencerState;
   sweepPosition: number | undefined;
 }
 
@@ -23,20 +23,19 @@ export interface Preference {
  * An entity that has failed keeps its place in the sweep through its new versions. If each of those went ahead as
  * untried, or joined the end of the sweep, one bad entity that is updated often would take every probe.
  */
-export class ReadyQueue<Item extends Candidate> {
-  readonly #untried = numberMap<Item>();
+export class ReadyQueue<Item extends Candidate<Item>> {
+  readonly #untried = new LinkedList<Item>();
   readonly #tried = numberMap<Item>();
   /** Those of the tried whose first in line is a new version. */
   readonly #renewed = numberMap<Item>();
   readonly #suspect = numberMap<Item>();
   #favourite: Item | undefined;
-  #turns = 0;
   /** The position that the sweep has reached. */
   #swept = 0;
   #isRetrysTurn = true;
 
   get isEmpty(): boolean {
-    return this.#untried.isEmpty && this.#tried.isEmpty && this.#suspect.isEmpty;
+    return !this.#readyFrom(this.#untried.first) && this.#tried.isEmpty && this.#suspect.isEmpty;
   }
 
   offer(
@@ -47,21 +46,25 @@ export class ReadyQueue<Item extends Candidate> {
     if (standing === 'untried' && !hasFailed) {
       item.sweepPosition = undefined;
       // An entity that is updated while it waits keeps its turn, or a busy one would never get to the front.
-      item.turn ??= ++this.#turns;
-      this.#untried.set(item.turn, item);
+      this.#untried.add(item);
     } else {
-      item.turn = undefined;
+      this.#untried.delete(item);
       item.sweepPosition ??= arrival;
       (standing === 'suspect' ? this.#suspect : this.#tried).set(item.sweepPosition, item);
       if (standing === 'untried') this.#renewed.set(item.sweepPosition, item);
     }
   }
 
-  /** The item keeps its position, for when it is offered again. */
-  withdraw({ turn, sweepPosition }: Item): void {
-    if (turn !== undefined) this.#untried.delete(turn);
+  /** The item keeps its place, for when it is offered again. */
+  withdraw({ sweepPosition }: Item): void {
     if (sweepPosition === undefined) return;
     for (const lane of [this.#renewed, this.#tried, this.#suspect]) lane.delete(sweepPosition);
+  }
+
+  /** The item has no messages in line any more, and gives up its place. */
+  forget(item: Item): void {
+    this.#untried.delete(item);
+    item.sweepPosition = undefined;
   }
 
   /** This one goes next, if it is in the queue by then. */
@@ -71,45 +74,55 @@ export class ReadyQueue<Item extends Candidate> {
 
   /** The item that goes next. */
   peek({ untried, suspects }: Preference): Item | undefined {
-    if (this.#favourite && this.#has(this.#favourite)) return this.#favourite;
+    if (this.#favourite?.state === 'ready') return this.#favourite;
+    const firstUntried = this.#readyFrom(this.#untried.first);
     const retries = suspects && !this.#suspect.isEmpty ? this.#suspect : this.#tried;
     const lane = untried === 'only' ? this.#renewed : retries;
-    const sweeps = !lane.isEmpty && (this.#untried.isEmpty || (this.#isRetrysTurn && untried === 'equal'));
-    if (sweeps) return lane.get(lane.nextHigherKey(this.#swept) ?? (lane.minKey() as number));
-    return this.#untried.isEmpty ? undefined : this.#untried.get(this.#untried.minKey() as number);
+    const sweeps = !lane.isEmpty && (!firstUntried || (this.#isRetrysTurn && untried === 'equal'));
+    return sweeps ? lane.get(lane.nextHigherKey(this.#swept) ?? (lane.minKey() as number)) : firstUntried;
   }
 
   /** Removes the item that `peek` has given. A turn among the untried is used up, and a position in the sweep is kept. */
   take(item: Item): void {
     this.withdraw(item);
+    this.#untried.delete(item);
     if (item !== this.#favourite) {
       this.#isRetrysTurn = item.sweepPosition === undefined;
       this.#swept = item.sweepPosition ?? this.#swept;
     }
-    this.#favourite = item.turn = undefined;
+    this.#favourite = undefined;
   }
 
   /** The first `count` of the untried. */
   nextUntried(count: number): Item[] {
-    return firstFrom(this.#untried, 0, count);
+    const items: Item[] = [];
+    for (
+      let item = this.#readyFrom(this.#untried.first);
+      item && items.length < count;
+      item = this.#readyFrom(item.next)
+    )
+      items.push(item);
+    return items;
   }
 
   /** The next `count` that the sweep will reach before it turns round. */
   nextRetries(count: number): Item[] {
-    return firstFrom(this.#tried, this.#tried.nextHigherKey(this.#swept) ?? 0, count);
+    const items: Item[] = [];
+    for (const item of this.#tried.values(this.#tried.nextHigherKey(this.#swept))) {
+      if (items.length >= count) break;
+      items.push(item);
+    }
+    return items;
   }
 
-  #has({ turn, sweepPosition }: Item): boolean {
-    if (turn !== undefined) return this.#untried.has(turn);
-    return (
-      sweepPosition !== undefined && (this.#tried.has(sweepPosition) || this.#suspect.has(sweepPosition))
-    );
+  /** The first from here on that is ready. Those before it have been withdrawn, and now miss their turn. */
+  #readyFrom(start: Item | undefined): Item | undefined {
+    let item = start;
+    while (item && item.state !== 'ready') {
+      const { next } = item;
+      this.#untried.delete(item);
+      item = next;
+    }
+    return item;
   }
-}
-
-function firstFrom<Item>(lane: SortedMap<number, Item>, position: number, count: number): Item[] {
-  const items: Item[] = [];
-  if (count <= 0) return items;
-  for (const item of lane.values(position)) if (items.push(item) === count) break;
-  return items;
 }

@@ -178,6 +178,10 @@ export abstract class EntityOrder<Message extends MessageActor, Destination exte
     this.#aside = including(this.#aside, message);
   }
 
+  protected waitingMessages(): Message[] {
+    return [...itemsOf(this.#line), ...itemsOf(this.#aside)];
+  }
+
   protected remove(message: Message): void {
     this.#line = excluding(this.#line, message);
     this.#aside = excluding(this.#aside, message);

@@ -43,8 +43,11 @@ export interface Destination extends OrderRules, RetryRules {
   readonly dispatcher: {
     offer(sequencer: Sequencer, head: Message): void;
     withdraw(sequencer: Sequencer): void;
+    forget(sequencer: Sequencer): void;
     startAttempt(message: Message, record: MessageRecord, marksBefore: MarksRecord): Attempt;
   };
+  add(message: Message): void;
+  remove(message: Message): void;
   count(message: Message, record: MessageRecord, change: 1 | -1): void;
   countSequencer(sequencer: Sequencer, to: SequencerState): void;
   missCallback(message: Message): void;
@@ -60,8 +63,9 @@ let acting: Sequencer | undefined;
 /** Runs the sequencer machine for one entity: which of its messages may go next, and when. */
 export class Sequencer extends EntityOrder<Message, Destination> implements Owner {
   state: SequencerState = sequencerChart.initial;
-  /** Its positions in the ready queue. Only the queue sets them. */
-  turn: number | undefined = undefined;
+  /** Its place in the ready queue. Only the queue sets these. */
+  previous: Sequencer | undefined = undefined;
+  next: Sequencer | undefined = undefined;
   sweepPosition: number | undefined = undefined;
   /** The message that stands for it in the watchdog's queues. Only the watchdog sets this. */
   tracked: Message | undefined = undefined;
@@ -122,6 +126,11 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
     return needs.misses === misses;
   }
 
+  /** The entity's messages that are not final. */
+  messages(): Message[] {
+    return [...(this.active ? [this.active] : []), ...this.waitingMessages()];
+  }
+
   holderRecord(): MessageRecord | undefined {
     return this.#holder instanceof MessageActor ? this.#holder.record() : this.#holder?.record;
   }
@@ -170,6 +179,7 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
   /** The message has become final. */
   leave(message: Message): void {
     this.remove(message);
+    this.destination.remove(message);
     if (message.state !== 'superseded') this.destination.troubles.noteProgress(this);
   }
 
@@ -248,7 +258,9 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
 
   /** Leaves memory, if it has no messages and the store has all of its changes. */
   retire(): void {
-    if (this.state !== 'idle' || this.waiting > 0) return;
+    if (this.state !== 'idle') return;
+    this.destination.dispatcher.forget(this);
+    if (this.waiting > 0) return;
     if (!this.destination.context.data.cache.entities.has(this)) this.destination.retire(this);
   }
 

@@ -3,36 +3,46 @@ import type { Tally } from '../../model/api.js';
 import { isRefusal } from '../../model/errors.js';
 import { type Criteria, matches } from '../../store/criteria.js';
 import type { MessageRecord } from '../../store/records.js';
-import type { Backlog } from '../destination/backlog.js';
 import type { Interceptor } from '../destination/dispatcher.js';
 import type { Input, Runtime } from '../loop/runtime.js';
 import { type Command, declareCommand, find, onceSuperseded } from './find.js';
+
+export type BulkCriteria = Criteria & { state: readonly MessageState[] };
 
 /** The messages that matched a bulk command at the moment when it was decided, however they change while it runs. */
 export class Selection {
   /** Whatever arrived later is not in it. */
   readonly lastArrival: number;
+  /** The arrival numbers of the messages that were not final, and had the destination, entity and state, in order. Each is taken out once it has had the command. */
+  readonly live: Set<number>;
   readonly tally: Tally = { count: 0, refused: 0 };
   readonly #runtime: Runtime;
-  readonly #criteria: Criteria;
+  readonly #criteria: BulkCriteria;
   readonly #command: Command<boolean>;
-  readonly #backlogs: Map<string, Backlog>;
-  /** The messages that were dealt with out of turn or refused, so that none is counted twice. */
-  readonly #done = new Set<number>();
+  readonly #wasLiveAt: Map<string, (arrival: number) => boolean>;
 
-  private constructor(runtime: Runtime, criteria: Criteria, command: Command) {
+  private constructor(runtime: Runtime, criteria: BulkCriteria, command: Command) {
     const { destinations, data } = runtime;
-    const chosen =
-      criteria.destination === undefined ? destinations.all() : [destinations.get(criteria.destination)];
+    const { destination, entity, state: states } = criteria;
+    const chosen = destination === undefined ? destinations.all() : [destinations.get(destination)];
+    const messages = chosen.flatMap((each) =>
+      entity === undefined
+        ? each.backlog.inStates(states)
+        : (each
+            .findSequencer(entity)
+            ?.messages()
+            .filter(({ state }) => states.includes(state)) ?? []),
+    );
     this.lastArrival = data.counters.arrival;
+    this.live = new Set(Float64Array.from(messages, ({ arrival }) => arrival).sort());
     this.#runtime = runtime;
     this.#criteria = criteria;
     this.#command = onceSuperseded(command);
-    this.#backlogs = new Map(chosen.map(({ name, backlog }) => [name, backlog.snapshot()]));
+    this.#wasLiveAt = new Map(chosen.map(({ name, backlog }) => [name, backlog.snapshot()]));
   }
 
   /** If it `intercepts`, a message that is about to leave gets the command there and then, until `end` is called. */
-  static of(criteria: Criteria, command: Command, intercepts: boolean): Input<Selection> {
+  static of(criteria: BulkCriteria, command: Command, intercepts: boolean): Input<Selection> {
     return {
       decide(runtime) {
         const selection = new Selection(runtime, criteria, command);
@@ -46,21 +56,8 @@ export class Selection {
     this.#runtime.interceptors.delete(this.#interceptor);
   }
 
-  /** The arrival numbers of the messages that were in one of these states and not final, in order. */
-  arrivalsIn(states: readonly MessageState[]): Float64Array {
-    const backlogs = [...this.#backlogs.values()];
-    return Float64Array.from(
-      backlogs.flatMap((backlog) => states.flatMap((state) => backlog.arrivals(state))),
-    ).sort();
-  }
-
-  wasFinal(record: MessageRecord): boolean {
-    return this.#stateThen(record) === undefined;
-  }
-
-  includes(record: MessageRecord | undefined): record is MessageRecord {
-    if (!record || record.arrival > this.lastArrival || this.#done.has(record.arrival)) return false;
-    return matches(record, this.#criteria, this.#stateThen(record));
+  wasFinal({ destination, arrival }: MessageRecord): boolean {
+    return arrival <= this.lastArrival && this.#wasLiveAt.get(destination)?.(arrival) === false;
   }
 
   /** Runs the command on a message, if that is in the selection. It gives false if it has to be submitted again. */
@@ -68,28 +65,31 @@ export class Selection {
     return {
       declare: (runtime, needs) => {
         const record = needs.record(arrival) ? runtime.data.record(arrival) : undefined;
-        if (this.includes(record)) declareCommand(runtime, this.#command, record, needs);
+        if (this.#includes(record)) declareCommand(runtime, this.#command, record, needs);
       },
       decide: (runtime) => {
         const record = runtime.data.record(arrival);
-        return !this.includes(record) || this.#apply(runtime, record) !== 'later';
+        return !this.#includes(record) || this.#apply(runtime, record) !== 'later';
       },
     };
   }
 
-  #stateThen({ destination, arrival }: MessageRecord): MessageState | undefined {
-    return this.#backlogs.get(destination)?.stateOf(arrival);
+  #includes(record: MessageRecord | undefined): record is MessageRecord {
+    if (!record) return false;
+    if (this.wasFinal(record)) return matches(record, this.#criteria);
+    return this.live.has(record.arrival) && matches(record, { ...this.#criteria, state: undefined });
   }
 
   #apply(runtime: Runtime, record: MessageRecord): 'applied' | 'refused' | 'later' {
     try {
       if (!this.#command.decide(runtime, find(runtime, record))) return 'later';
+      this.live.delete(record.arrival);
       this.tally.count++;
       return 'applied';
     } catch (error) {
       if (!isRefusal(error)) throw error;
+      this.live.delete(record.arrival);
       this.tally.refused++;
-      this.#done.add(record.arrival);
       return 'refused';
     }
   }
@@ -97,12 +97,11 @@ export class Selection {
   readonly #interceptor: Interceptor = {
     declare: (message, needs) => {
       const record = message.record();
-      if (this.includes(record)) declareCommand(this.#runtime, this.#command, record, needs);
+      if (this.#includes(record)) declareCommand(this.#runtime, this.#command, record, needs);
     },
     intercept: (message) => {
       const record = message.record();
-      if (!this.includes(record)) return false;
-      this.#done.add(record.arrival);
+      if (!this.#includes(record)) return false;
       return this.#apply(this.#runtime, record) === 'applied';
     },
   };

@@ -45,6 +45,7 @@ export interface Owner {
     readonly context: Context;
     readonly settings: Settings;
     readonly isConfigured: boolean;
+    add(message: MessageActor): void;
     count(message: MessageActor, record: MessageRecord, change: 1 | -1): void;
   };
   readonly marksBefore: MarksRecord | undefined;
@@ -99,6 +100,7 @@ export class MessageActor<Sequencer extends Owner = Owner> implements Sleeper {
     const waitsForDate = this.isDelayed && record.dated;
     this.dates =
       waitsForDate || record.expiresAt !== undefined ? new DateAlarm(this, record.expiresAt) : undefined;
+    destination.add(this);
     destination.count(this, record, 1);
     if (waitsForDate) this.sleep(undefined, record.dueAt);
     else this.sleep(this.isDelayed || this.state === 'awaiting' ? record.dueAt : undefined);

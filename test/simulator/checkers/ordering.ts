@@ -4,9 +4,14 @@ import { goesBack, isFinal, isOlder, isOut, must, sameEntity } from './history.j
 // A delay counts elapsed time, and a date goes by the wall clock.
 const mayBeDue = ({ date = 0, delay }, { peak, latest }) =>
   peak >= date && (!delay || latest >= delay.latest);
-// The delay may count from the acceptance, which can come well after the call.
-const isSurelyDue = ({ date = 0, delay, path: [accepted] }, { at, surely }) =>
-  at >= date && (!delay || surely >= accepted.latest + delay.ms - delay.doubtMs);
+
+function isSurelyDue({ date = 0, delay, path: [accepted] }, { at, surely, sealed }, starts) {
+  if (!delay) return at >= date;
+  // A new process that finds the clock back where it had been takes the earlier jump for a mistake, and deducts it.
+  const hasRestarted = starts.some((tick) => accepted.sealed < tick && tick < sealed);
+  // The delay may count from the acceptance, which can come well after the call.
+  return surely >= accepted.latest + delay.ms - (hasRestarted ? 0 : delay.doubtMs);
+}
 
 export const ordering = {
   'one request is in flight for each entity'({ requestPairs }) {
@@ -49,7 +54,7 @@ export const ordering = {
     for (const [earlier, later] of requestPairs) must(earlier.sequence < later.sequence, { earlier, later });
   },
 
-  'a message leaves only in its turn and in its time'({ settings, moments }) {
+  'a message leaves only in its turn and in its time'({ settings, starts, moments }) {
     const redriven = new Set();
     for (const { transition, message, others } of moments) {
       if (transition.event === 'redrive') redriven.add(message);
@@ -61,7 +66,7 @@ export const ordering = {
         must(transition.at < message.expiresAt, { transition, message });
       for (const other of others) {
         const { to, event } = other.transition;
-        if (isFinal(to) || event === 'overtake' || !isSurelyDue(other.message, transition)) continue;
+        if (isFinal(to) || event === 'overtake' || !isSurelyDue(other.message, transition, starts)) continue;
         // A newer message replaces this one once it is woken, which a round with few steps may not have got to.
         const mayBeAsleep = settings.stepsPerRound && (other.message.date || other.message.delay);
         must(!isOlder(other.message, message) && (!other.message.complete || mayBeAsleep), {

@@ -1,0 +1,34 @@
+/** An item of a `LinkedList`. Only the list sets these. */
+export interface Linked<Item> {
+  previous: Item | undefined;
+  next: Item | undefined;
+}
+
+/** A queue whose items hold their own links. It takes no other memory, and removes any item at once. */
+export class LinkedList<Item extends Linked<Item>> {
+  first: Item | undefined;
+  #last: Item | undefined;
+
+  has(item: Item): boolean {
+    return item.previous !== undefined || item === this.first;
+  }
+
+  /** An item that is in the list already keeps its place. */
+  add(item: Item): void {
+    if (this.has(item)) return;
+    item.previous = this.#last;
+    if (this.#last) this.#last.next = item;
+    else this.first = item;
+    this.#last = item;
+  }
+
+  delete(item: Item): void {
+    if (!this.has(item)) return;
+    const { previous, next } = item;
+    if (previous) previous.next = next;
+    else this.first = next;
+    if (next) next.previous = previous;
+    else this.#last = previous;
+    item.previous = item.next = undefined;
+  }
+}
