@@ -141,7 +141,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** Resolves when every message is settled, or stuck behind a faulted one. */
   async idle(options: WaitOptions = {}): Promise<void> {
     const { signal } = parseOptions(waitOptions, options, 'idle()');
-    return this.#queue.look(() => this.#parts.waits.idle(signal));
+    return this.#queue.query(() => this.#parts.waits.idle(signal));
   }
 
   /** `undefined` for an id that is unknown or past retention. */
@@ -153,34 +153,34 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   async list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {
     const listing = parseOptions(listFilter, filter, 'list()');
-    return this.#queue.look(() => listMessages(this.#engine, listing));
+    return this.#queue.query(() => listMessages(this.#engine, listing));
   }
 
   /** An entity's marks, and what holds it. `undefined` for one that nothing is known of. */
   async entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
-    return this.#queue.look(() => this.#engine.submit(describeEntity(destination, entityText(key))));
+    return this.#queue.query(() => this.#engine.submit(describeEntity(destination, entityText(key))));
   }
 
   /** Also counts destinations that have messages in the store but are no longer configured. */
   stats(): Promise<Record<Name<D>, DestinationStats>> {
-    return this.#queue.look(() => stats(this.#engine));
+    return this.#queue.query(() => stats(this.#engine));
   }
 
   /** The dead letters, grouped by destination and cause. */
   faults(): Promise<FaultGroup[]> {
-    return this.#queue.look(() => faultGroups(this.#engine));
+    return this.#queue.query(() => faultGroups(this.#engine));
   }
 
   /** Entities that a faulted message holds: up to `limit` (20) of each destination. */
   async blocked(options: { limit?: number } = {}): Promise<Entity[]> {
     const { limit } = parseOptions(blockedOptions, options, 'blocked()');
-    return this.#queue.look(() => this.#engine.submit(blockedEntities(limit)));
+    return this.#queue.query(() => this.#engine.submit(blockedEntities(limit)));
   }
 
   /** The alerts that stand: up to `limit` (20) of each destination. */
   async stuck(options: { limit?: number } = {}): Promise<Alert[]> {
     const { limit } = parseOptions(blockedOptions, options, 'stuck()');
-    return this.#queue.look(() => this.#engine.submit(standingAlerts(limit)));
+    return this.#queue.query(() => this.#engine.submit(standingAlerts(limit)));
   }
 
   /** Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. */
@@ -190,7 +190,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   async cancel(target: string | MessageFilter): Promise<Tally> {
     refuseUnset('cancel()', target);
     const messages = parseTarget(target, 'cancel()');
-    return this.#queue.after(() => cancelMessages(this.#engine, messages));
+    return this.#queue.command(() => cancelMessages(this.#engine, messages));
   }
 
   /** Gives faulted messages a fresh set of attempts. They keep their place, so cannot overwrite anything newer. */
@@ -200,13 +200,13 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   ): Promise<Tally> {
     const { newKey } = parseOptions(redriveOptions, options, 'redrive()');
     const messages = parseTarget(target, 'redrive()');
-    return this.#queue.after(() => redriveMessages(this.#engine, messages, newKey));
+    return this.#queue.command(() => redriveMessages(this.#engine, messages, newKey));
   }
 
   /** Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. */
   async retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
     const messages = parseTarget(target, 'retryNow()');
-    return this.#queue.after(() => retryMessagesNow(this.#engine, messages));
+    return this.#queue.command(() => retryMessagesNow(this.#engine, messages));
   }
 
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
@@ -228,26 +228,26 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** Each schedule's last and next run, and what it has skipped. */
   schedules(): Promise<ScheduleStatus[]> {
-    return this.#queue.look(() => this.#parts.schedules.status());
+    return this.#queue.query(() => this.#parts.schedules.status());
   }
 
   /** Removes settled messages and their bodies now. Faulted ones go only if `state` names them. */
   async purge(filter: MessageFilter<Name<D>>): Promise<Tally> {
     refuseUnset('purge()', filter);
     const criteria = parseOptions(messageFilter, filter, 'purge()');
-    return this.#queue.after(() => purgeMessages(this.#engine, criteria));
+    return this.#queue.command(() => purgeMessages(this.#engine, criteria));
   }
 
   /** Writes a consistent copy of the store into a new folder, while work goes on. The copy opens paused. */
   async backup(path: string | URL): Promise<void> {
     const target = parseOptions(folder, path, 'backup()');
-    await this.#queue.look(() => this.#engine.flush());
+    await this.#queue.query(() => this.#engine.flush());
     await this.#engine.read((store) => store.backUp(target));
   }
 
   /** Resets an entity's version marks: whatever is sent next is newer than all that came before. */
   async forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
-    return this.#queue.after(() => this.#engine.submit(forget(destination, entityText(key))));
+    return this.#queue.command(() => this.#engine.submit(forget(destination, entityText(key))));
   }
 
   destination(name: Name<D>): DestinationControl {
@@ -287,7 +287,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** Waits up to `graceMs` (5 s) for attempts that are under way, then aborts them; they are retried on reopening. */
   async close(options: { graceMs?: number } = {}): Promise<void> {
     const { graceMs } = parseOptions(closeOptions, options, 'close()');
-    await this.#queue.after(() => this.#engine.close(graceMs));
+    await this.#queue.command(() => this.#engine.close(graceMs));
     await Promise.all([...this.#parts.servers].map((server) => server.close()));
   }
 

@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { Broker, type BrokerParts, type Serving } from './broker.js';
-import { type Clock, systemClock } from './engine/base/clock.js';
 import { Engine, type Observer } from './engine/engine.js';
 import { type BrokerOptions, checkBrokerOptions } from './input/broker-options.js';
 import { planSchedules } from './input/schedules.js';
@@ -15,6 +14,7 @@ import { Feed } from './stream/feed.js';
 import { Listeners } from './stream/listeners.js';
 import { MachineStats } from './stream/machine-stats.js';
 import { Warnings } from './stream/warnings.js';
+import { type Clock, systemClock } from './time/clock.js';
 import type { Destinations } from './transports/destination.js';
 
 /** The world around a broker, which a test can replace. */
@@ -73,7 +73,7 @@ export async function openIn<D extends Destinations>(
       machineStats: new MachineStats(engine),
       servers: new Set(),
     };
-    engine.audience.push(
+    engine.listeners.push(
       feed,
       waits,
       listeners,

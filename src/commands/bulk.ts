@@ -45,9 +45,8 @@ async function* candidates(
   order: 'oldest' | 'newest',
 ): AsyncGenerator<number[]> {
   const limit = Math.min(BULK_STEP, engine.stepsPerRound);
-  const live = [...selection.live];
-  if (order === 'newest') live.reverse();
-  for (let start = 0; start < live.length; start += limit) yield live.slice(start, start + limit);
+  const live = order === 'newest' ? selection.live.toReversed() : selection.live;
+  for (let start = 0; start < live.length; start += limit) yield [...live.subarray(start, start + limit)];
 
   const state = criteria.state.filter(isFinal);
   const query = { ...criteria, state, order, limit, after: 0, before: selection.lastArrival + 1 };

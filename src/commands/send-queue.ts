@@ -40,13 +40,13 @@ export class SendQueue {
   }
 
   /** Starts a command once the calls before it have had their turn. Later calls wait for it. */
-  after<Result>(command: () => Promise<Result>): Promise<Result> {
+  command<Result>(command: () => Promise<Result>): Promise<Result> {
     const ahead = this.#endOf([...this.#last.keys()]);
     return ahead ? this.#join([COMMANDS], ahead, command, 0) : command();
   }
 
   /** The same for a query, which nobody has to wait for. */
-  look<Result>(query: () => Promise<Result>): Promise<Result> {
+  query<Result>(query: () => Promise<Result>): Promise<Result> {
     return this.#endOf([...this.#last.keys()])?.then(query) ?? query();
   }
 

@@ -7,16 +7,17 @@ import type { Settings } from '../model/settings.js';
 import { shrunk } from '../store/failures.js';
 import type { Restore } from '../store/records.js';
 import type { DestinationStatus, Head, MaintainedStore, QueryStore, Store } from '../store/store.js';
+import type { Clock } from '../time/clock.js';
+import { SteadyClock } from '../time/steady-clock.js';
 import type { Destination } from '../transports/destination.js';
 import type { Transport } from '../transports/transport.js';
 import { STEPS_PER_ROUND } from './base/budget.js';
 import { CACHE_BYTES } from './base/cache.js';
-import type { Clock } from './base/clock.js';
 import type { CallbackEndpoint, Meter, Observer } from './base/context.js';
-import { SteadyClock } from './base/steady-clock.js';
 import type { RunningAttempt } from './destination/attempt.js';
+import { failureOf } from './loop/failure.js';
 import { holdForHandler, recover } from './loop/recovery.js';
-import { type Host, type Input, Runtime } from './loop/runtime.js';
+import { BARRIER, type Host, type Input, Runtime } from './loop/runtime.js';
 
 export type { Step } from './base/chart.js';
 export type { CallbackEndpoint, Meter, Observer, Served } from './base/context.js';
@@ -43,15 +44,14 @@ export interface DestinationView {
 
 type Query<Result> = (store: QueryStore & MaintainedStore) => Result | Promise<Result>;
 
-/** An input that changes nothing. */
-const BARRIER: Input<void> = { decide() {} };
-
 /** Hears what the engine has done, once it is on disk. */
-export interface Audience {
+export interface EngineListener {
   /** After every round, also one that changed nothing. */
   committed?(transitions: readonly Transition[], alerts: readonly Alert[]): void;
   /** The engine is about to close, and waits for this. It must be brief, and must not reject. */
   closing?(): Promise<void>;
+  /** The last commit is on disk, and the store is about to close. The same holds for this wait. */
+  drained?(): Promise<void>;
   /** The engine has closed or failed, and `reason` is what it now answers. */
   stopped?(reason: LastwordError): void;
   /** After a failure, the engine has started afresh from what is on disk. */
@@ -72,7 +72,7 @@ export class Engine implements Host {
   readonly cacheBytes: number;
   readonly observers: Observer[];
   readonly callbacks: CallbackEndpoint;
-  readonly audience: Audience[] = [];
+  readonly listeners: EngineListener[] = [];
   meter: Meter | undefined;
   /** A restart replaces it, with all its actors. */
   #runtime: Runtime;
@@ -105,7 +105,7 @@ export class Engine implements Host {
     return engine;
   }
 
-  /** The last transition that is on disk, and that the audience has been told of. */
+  /** The last transition that is on disk, and that the listeners have been told of. */
   get seq(): number {
     return this.#seq;
   }
@@ -170,6 +170,10 @@ export class Engine implements Host {
     return this.submit(BARRIER);
   }
 
+  flushEvenIfClosing(): Promise<void> {
+    return this.submitEvenIfClosing(BARRIER);
+  }
+
   /** Queries the store. Damage that the query finds stops the engine too. */
   async read<Result>(query: Query<Result>): Promise<Result> {
     this.assertOpen();
@@ -193,7 +197,7 @@ export class Engine implements Host {
     this.#seq = transitions.at(-1)?.seq ?? this.#seq;
     // Every listener and reader is handed the same objects.
     for (const transition of transitions) Object.freeze(transition);
-    for (const listener of this.audience) listener.committed?.(transitions, alerts);
+    for (const listener of this.listeners) listener.committed?.(transitions, alerts);
   }
 
   fail(error: unknown): LastwordError {
@@ -228,17 +232,17 @@ export class Engine implements Host {
       await this.#runtime.checkWritable();
       await recover(this.#runtime);
       if (this.#closing) throw closed();
+      this.#runtime.start();
     } catch (error) {
       this.#runtime.halt(failureOf(error));
       await store.close();
       throw error;
     }
     this.#stopped = undefined;
-    this.#runtime.start();
     this.apply({
       decide: (runtime) => {
         for (const attempt of this.#survivors.splice(0)) holdForHandler(runtime, attempt);
-        for (const listener of this.audience) listener.restarted?.();
+        for (const listener of this.listeners) listener.restarted?.();
       },
     });
   }
@@ -253,7 +257,7 @@ export class Engine implements Host {
     }
   }
 
-  /** A restart has failed, and its cause takes the place of the first. Only damage is news to the audience. */
+  /** A restart has failed, and its cause takes the place of the first. Only damage is news to the listeners. */
   #stayStopped(error: unknown): LastwordError {
     if (this.#closing) return closed();
     const code = codeOf(error);
@@ -264,10 +268,11 @@ export class Engine implements Host {
   }
 
   async #close(graceMs: number): Promise<void> {
-    // A failure is reported to the audience, and the store must be released all the same.
+    // A failure is reported to the listeners, and the store must be released all the same.
     if (!this.#stopped) {
       const windDown = this.#runtime.windDown(graceMs).catch(() => {});
-      await Promise.all([windDown, ...this.audience.map((listener) => listener.closing?.())]);
+      await Promise.all([windDown, ...this.listeners.map((listener) => listener.closing?.())]);
+      await Promise.all(this.listeners.map((listener) => listener.drained?.()));
     }
     // Closing takes the place of a failure, so that nobody waits for a recovery.
     this.#stop(closed());
@@ -278,20 +283,9 @@ export class Engine implements Host {
   #stop(reason: LastwordError): LastwordError {
     this.#stopped = reason;
     this.#runtime.halt(reason);
-    for (const listener of this.audience) listener.stopped?.(reason);
+    for (const listener of this.listeners) listener.stopped?.(reason);
     return reason;
   }
-}
-
-/** The store explains its own failures. Whatever else breaks off a decision is a bug. */
-function failureOf(cause: unknown): LastwordError {
-  if (cause instanceof LastwordError && !isRefusal(cause)) return cause;
-  return new LastwordError(
-    'broker_failed',
-    `The broker has met a bug of its own, and is starting again from what is on disk: ${reasonOf(cause).replace(/\.$/, '')}. ` +
-      'Nothing that it had accepted is lost. Please report this, with the stack of the cause.',
-    { cause },
-  );
 }
 
 function reopening(cause: unknown): LastwordError {

@@ -1,9 +1,9 @@
-import type { Clock } from '../engine/base/clock.js';
 import { CommitLoop } from '../engine/base/commit-loop.js';
-import { SteadyClock } from '../engine/base/steady-clock.js';
 import { LastwordError } from '../model/errors.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import { sortable, under } from '../store/level/keys.js';
+import type { Clock } from '../time/clock.js';
+import { SteadyClock } from '../time/steady-clock.js';
 import { WriteBuffer } from './write-buffer.js';
 
 /** What is known of one key. It is written before the effect, and again with the result. */

@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
-import { type Clock, systemClock } from '../engine/base/clock.js';
 import { keyText } from '../model/entity.js';
 import { callable, closeOptions, duration, folder, options, parseOptions } from '../model/options.js';
 import { warn } from '../model/warn.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import { LevelDatabase } from '../store/level/level-database.js';
+import { type Clock, systemClock } from '../time/clock.js';
 import { guardFetch } from './fetch.js';
 import type { Guard, WrapOptions } from './identify.js';
 import { InboxStore, inboxClosed } from './inbox-store.js';

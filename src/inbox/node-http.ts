@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Clock } from '../engine/base/clock.js';
 import { LastwordError } from '../model/errors.js';
 import type { Answer } from '../server/answer.js';
 import { refusal } from '../server/soap-in.js';
 import { soapVersionIn } from '../server/soap-sender.js';
+import type { Clock } from '../time/clock.js';
 import { type Guard, identify, type WrapOptions } from './identify.js';
 import { peekBody } from './peek-body.js';
 import { record } from './recording.js';

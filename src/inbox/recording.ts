@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Clock } from '../engine/base/clock.js';
+import type { Clock } from '../time/clock.js';
 import { INTERRUPTED } from './runner.js';
 import { NOT_SAVED } from './saved-response.js';
 

@@ -1,4 +1,4 @@
-import type { Clock } from '../engine/base/clock.js';
+import type { Clock } from '../time/clock.js';
 import type { InboxStore } from './inbox-store.js';
 import type { Runner } from './runner.js';
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { Clock } from '../engine/base/clock.js';
 import { LastwordError, quote, reasonOf } from '../model/errors.js';
 import { toPayload } from '../model/payload.js';
+import type { Clock } from '../time/clock.js';
 import type { Entry, InboxStore } from './inbox-store.js';
 import { KeyedMutex } from './keyed-mutex.js';
 

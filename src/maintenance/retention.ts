@@ -1,4 +1,4 @@
-import type { Audience, Engine } from '../engine/engine.js';
+import type { Engine, EngineListener } from '../engine/engine.js';
 import { expire } from '../engine/inputs/erase.js';
 import type { Transition } from '../model/message.js';
 
@@ -14,7 +14,7 @@ const CLOSING_MS = { lastStep: 500, limit: 3000 };
  * faulted messages are never removed. A process may live for a moment only, so the first sweep starts at once,
  * closing gives it a little time, and the next run goes on where it stopped.
  */
-export class Retention implements Audience {
+export class Retention implements EngineListener {
   readonly #engine: Engine;
   readonly #retentionMs: number;
   /** The sweep that is under way, or else the last. */

@@ -1,4 +1,4 @@
-import type { Audience, Engine } from '../engine/engine.js';
+import type { Engine, EngineListener } from '../engine/engine.js';
 import { isRecoverable, type LastwordError } from '../model/errors.js';
 import type { Store } from '../store/store.js';
 
@@ -6,7 +6,7 @@ const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 30_000;
 
 /** Reopens the store after a failed write, until that works. A full disk then needs only room, not a restart. */
-export class StoreReopener implements Audience {
+export class StoreReopener implements EngineListener {
   readonly #engine: Engine;
   readonly #openStore: () => Promise<Store>;
   #waitMs = FIRST_WAIT_MS;

@@ -1,10 +1,10 @@
-import type { Audience, Engine } from '../engine/engine.js';
+import type { Engine, EngineListener } from '../engine/engine.js';
 
 /** Most tables are 2 MiB, which makes some 20 MiB a second. */
 const PAUSE_MS = 100;
 
 /** Verifies, a table at a time, what opening had no time for. Damage stops the engine. */
-export class StoreVerifier implements Audience {
+export class StoreVerifier implements EngineListener {
   readonly #engine: Engine;
   #cancelTimer: (() => void) | undefined;
 

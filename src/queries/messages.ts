@@ -4,11 +4,15 @@ import type { MessageSummary, Page } from '../model/message.js';
 import { type StoredMessage, summarise, toStoredMessage } from './views.js';
 
 /** `undefined` for an id that is unknown or past retention. */
-export function getMessage(engine: Engine, id: string): Promise<StoredMessage | undefined> {
-  return engine.read(async (store) => {
-    const message = await store.message(id);
-    return message && toStoredMessage(engine, message);
-  });
+export async function getMessage(engine: Engine, id: string): Promise<StoredMessage | undefined> {
+  const { isCurrent } = engine;
+  let message = await engine.read((store) => store.message(id));
+  // Its request may have left ahead of its `sending`, and whoever got that request must not be told otherwise.
+  if (message?.record.state === 'pending' && !isCurrent) {
+    await engine.flushEvenIfClosing();
+    message = await engine.readEvenIfClosing((store) => store.message(id));
+  }
+  return message && toStoredMessage(engine, message);
 }
 
 /** One page of the messages that match. A cursor is the arrival number of a page's last message, in base 36. */

@@ -1,37 +1,44 @@
-import type { Audience, Engine } from '../engine/engine.js';
+import type { Engine, EngineListener } from '../engine/engine.js';
 import { type LastwordError, unknownMessage } from '../model/errors.js';
 import { isSettled, type Receipt, type Transition } from '../model/message.js';
 import { type StoredMessage, toStoredMessage } from './views.js';
 
+const IDLE = Symbol('idle');
+
+/** The id of a message, or that the broker is idle. */
+type Topic = string | typeof IDLE;
+
 interface Waiter {
-  resolve(): void;
+  release(): void;
   reject(error: unknown): void;
 }
 
-const IDLE = Symbol('idle');
+interface Wait<Result> {
+  topic: Topic;
+  signal: AbortSignal | undefined;
+  /** Finds out whether there is nothing to wait for. */
+  isOver(): Promise<boolean>;
+  /** Called once, as the wait ends. */
+  finish(): Promise<Result> | Result;
+}
 
 /**
  * The promises of `settled`, `call` and `idle`. A wait listens to the stream first and looks at the store next, so it
  * misses nothing. Each of them ends on close and on failure too.
  */
-export class Waits implements Audience {
+export class Waits implements EngineListener {
   readonly #engine: Engine;
-  /** By the id of the message that they wait for. */
-  readonly #waiters = new Map<string | typeof IDLE, Set<Waiter>>();
+  readonly #waiters = new Map<Topic, Set<Waiter>>();
+  /** The looks at the store that are under way. Closing lets them end, so that it takes no result from its caller. */
+  readonly #reads = new Set<Promise<unknown>>();
 
   constructor(engine: Engine) {
     this.#engine = engine;
   }
 
   async settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
-    const engine = this.#engine;
-    await this.#wait(id, signal, async () => {
-      await engine.flush();
-      const record = await engine.readEvenIfClosing((store) => store.record(id));
-      if (!record) throw unknownMessage(id);
-      return isSettled(record.state);
-    });
-    return this.#settledMessage(id, signal);
+    this.#engine.assertOpen();
+    return this.#settled(id, signal, () => this.#engine.flush());
   }
 
   /** Sends a message that has this id, and waits until it has settled, or the one that it turns out to repeat. */
@@ -40,18 +47,26 @@ export class Waits implements Audience {
     send: () => Promise<Receipt>,
     signal: AbortSignal | undefined,
   ): Promise<StoredMessage> {
-    let original: string | undefined;
-    await this.#wait(id, signal, async () => {
-      const receipt = await send();
-      if (receipt.duplicate) original = receipt.id;
-      return receipt.duplicate;
+    let receipt: Receipt | undefined;
+    return this.#wait({
+      topic: id,
+      signal,
+      async isOver() {
+        receipt = await send();
+        return receipt.duplicate;
+      },
+      finish: () => (receipt?.duplicate ? this.#settled(receipt.id, signal) : this.#result(id, signal)),
     });
-    return original === undefined ? this.#settledMessage(id, signal) : this.settled(original, signal);
   }
 
-  idle(signal: AbortSignal | undefined): Promise<void> {
+  async idle(signal: AbortSignal | undefined): Promise<void> {
     // The flush brings on a round, after which `committed` looks.
-    return this.#wait(IDLE, signal, () => this.#engine.flush().then(() => false));
+    return this.#wait({
+      topic: IDLE,
+      signal,
+      isOver: () => this.#engine.flush().then(() => false),
+      finish() {},
+    });
   }
 
   /** As of the last commit. */
@@ -64,15 +79,29 @@ export class Waits implements Audience {
     if (this.#waiters.size === 0) return;
     for (const { id, to } of transitions) if (isSettled(to)) this.#release(id);
     // It fails only when the engine has stopped, which ends every wait.
-    if (this.#waiters.has(IDLE)) this.#releaseIfIdle().catch(() => {});
+    if (this.#waiters.has(IDLE)) this.#track(this.#releaseIfIdle()).catch(() => {});
+  }
+
+  async drained(): Promise<void> {
+    while (this.#reads.size > 0) await Promise.allSettled(this.#reads);
   }
 
   stopped(reason: LastwordError): void {
     for (const waiters of this.#waiters.values()) for (const waiter of waiters) waiter.reject(reason);
   }
 
-  async #settledMessage(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
-    const message = await this.#engine.readEvenIfClosing((store) => store.message(id));
+  #settled(id: string, signal: AbortSignal | undefined, flush?: () => Promise<void>): Promise<StoredMessage> {
+    const isOver = async (): Promise<boolean> => {
+      await flush?.();
+      const record = await this.#engine.readEvenIfClosing((store) => store.record(id));
+      if (!record) throw unknownMessage(id);
+      return isSettled(record.state);
+    };
+    return this.#wait({ topic: id, signal, isOver, finish: () => this.#result(id, signal) });
+  }
+
+  async #result(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
+    const message = await this.#track(this.#engine.readEvenIfClosing((store) => store.message(id)));
     // It may have been redriven in the meantime.
     if (!message || !isSettled(message.record.state)) return this.settled(id, signal);
     return toStoredMessage(this.#engine, message);
@@ -86,39 +115,36 @@ export class Waits implements Audience {
     if (engine.isCurrent && engine.seq === seq) this.#release(IDLE);
   }
 
-  #release(topic: string | typeof IDLE): void {
-    for (const waiter of this.#waiters.get(topic) ?? []) waiter.resolve();
+  #release(topic: Topic): void {
+    for (const waiter of this.#waiters.get(topic) ?? []) waiter.release();
   }
 
-  /** Resolves when the topic is released, or `isOver` finds that there is nothing to wait for. */
-  async #wait(
-    topic: string | typeof IDLE,
-    signal: AbortSignal | undefined,
-    isOver: () => Promise<boolean>,
-  ): Promise<void> {
-    signal?.throwIfAborted();
-    this.#engine.assertOpen();
-    const waiters = this.#waiters.get(topic) ?? new Set();
-    this.#waiters.set(topic, waiters);
+  #wait<Result>({ topic, signal, isOver, finish }: Wait<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
-      const leave = (): void => {
+      signal?.throwIfAborted();
+      const waiters = this.#waiters.get(topic) ?? new Set();
+      /** Returns false if the wait had ended already. */
+      const leave = (): boolean => {
+        if (!waiters.delete(waiter)) return false;
         signal?.removeEventListener('abort', abort);
-        if (waiters.delete(waiter) && waiters.size === 0) this.#waiters.delete(topic);
+        if (waiters.size === 0) this.#waiters.delete(topic);
+        return true;
       };
       const waiter: Waiter = {
-        resolve() {
-          leave();
-          resolve();
-        },
-        reject(error) {
-          leave();
-          reject(error);
-        },
+        release: () => leave() && resolve(finish()),
+        reject: (error) => leave() && reject(error),
       };
       const abort = () => waiter.reject(signal?.reason);
       signal?.addEventListener('abort', abort);
-      waiters.add(waiter);
-      isOver().then((over) => over && waiter.resolve(), waiter.reject);
+      this.#waiters.set(topic, waiters.add(waiter));
+      void this.#track(isOver().then((over) => over && waiter.release(), waiter.reject));
     });
+  }
+
+  #track<Result>(read: Promise<Result>): Promise<Result> {
+    const forget = (): void => void this.#reads.delete(read);
+    this.#reads.add(read);
+    read.then(forget, forget);
+    return read;
   }
 }

@@ -1,11 +1,11 @@
-import type { Audience, Engine } from '../engine/engine.js';
+import type { Engine, EngineListener } from '../engine/engine.js';
 import type { Plan } from '../input/schedules.js';
 import type { ScheduleStatus } from '../model/message.js';
 import type { Listeners } from '../stream/listeners.js';
 import { Schedule } from './schedule.js';
 
 /** All of a broker's schedules. A restart makes them anew, from what is on disk. */
-export class Schedules implements Audience {
+export class Schedules implements EngineListener {
   readonly #engine: Engine;
   readonly #start: () => Schedule[];
   #schedules: Schedule[];

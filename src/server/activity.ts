@@ -1,6 +1,6 @@
-import type { Clock } from '../engine/base/clock.js';
 import type { OutcomeKind } from '../model/message.js';
 import type { Activity } from '../model/overview.js';
+import type { Clock } from '../time/clock.js';
 
 const STEP_MS = 5000;
 const STEPS = 120;

@@ -1,10 +1,10 @@
 import { Gauge, Histogram, Registry } from 'prom-client';
 import { destinationStates } from '../../machines/destination.js';
 import { messageStates } from '../../machines/message.js';
-import type { Clock } from '../engine/base/clock.js';
 import type { Engine, Meter } from '../engine/engine.js';
 import { healths } from '../model/health.js';
 import type { DestinationStats, OutcomeKind } from '../model/message.js';
+import type { Clock } from '../time/clock.js';
 import { RecentActivity } from './activity.js';
 
 /** In a registry of their own, apart from any that the host keeps. */

@@ -1,12 +1,12 @@
 import type { WebSocket } from 'ws';
 import type { BrokerParts } from '../broker.js';
-import type { Clock } from '../engine/base/clock.js';
 import { codeOf } from '../model/errors.js';
 import type { TransitionFilter } from '../model/filters.js';
 import type { Transition } from '../model/message.js';
 import type { MachinesSummary } from '../model/overview.js';
 import { HEARTBEAT_MS } from '../model/wire.js';
 import type { Feed } from '../stream/feed.js';
+import type { Clock } from '../time/clock.js';
 import { encodeFrame, framer } from './frames.js';
 
 /** With more than this unsent, the subscriber stops reading the feed, and catches up from disk later. */

@@ -8,7 +8,7 @@ export class StatusBoard {
   publish(statuses: DestinationStatus[]): void {
     for (const status of statuses) {
       const { name } = status.record;
-      this.#statuses.set(name, structuredClone(status));
+      this.#statuses.set(name, status);
       if (status.isIdle) this.#busy.delete(name);
       else this.#busy.add(name);
     }
@@ -16,7 +16,7 @@ export class StatusBoard {
 
   /** In the order in which they were first published. */
   all(): DestinationStatus[] {
-    return structuredClone([...this.#statuses.values()]);
+    return [...this.#statuses.values()];
   }
 
   get isIdle(): boolean {

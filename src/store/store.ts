@@ -79,7 +79,7 @@ export interface Head {
   schedules: Map<string, ScheduleRecord>;
   /** The earliest is first. */
   restores: Restore[];
-  /** The store is a backup or a salvaged copy, and has had no commit since. */
+  /** The store is a backup or a salvaged copy, and no commit has stored a destination since. */
   isRestoredCopy: boolean;
 }
 
@@ -164,7 +164,7 @@ export interface JournalChunk {
   transitions: Transition[];
 }
 
-/** How a destination stood after its last commit, as its owner has summed it up. */
+/** How a destination stood after its last commit, as its owner has summed it up. Nobody changes it, so it is shared. */
 export interface DestinationStatus {
   record: DestinationRecord;
   state: DestinationState;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Audience, Engine } from '../engine/engine.js';
+import type { Engine, EngineListener } from '../engine/engine.js';
 import { invalidOption, type LastwordError } from '../model/errors.js';
 import type { Gap, Transition } from '../model/message.js';
 import type { Restore } from '../store/records.js';
@@ -8,7 +8,7 @@ import type { Restore } from '../store/records.js';
 const RECENT_TRANSITIONS = 4096;
 
 /** The stream of transitions. Each reader pulls at its own pace, so a slow one slows nobody. */
-export class Feed implements Audience {
+export class Feed implements EngineListener {
   /** Names this opening of the store. A position from an earlier one cannot lie beyond where this one began. */
   readonly opening: string = randomUUID();
   readonly #seqAtOpening: number;

@@ -1,4 +1,4 @@
-import type { Audience } from '../engine/engine.js';
+import type { EngineListener } from '../engine/engine.js';
 import { withoutContext } from '../model/context.js';
 import { type LastwordError, reasonOf } from '../model/errors.js';
 import type { Alert, Warning } from '../model/health.js';
@@ -23,7 +23,7 @@ export interface BrokerEvents {
 export type Listener<Event extends keyof BrokerEvents> = (value: BrokerEvents[Event]) => unknown;
 
 /** `on` and `off`. Unlike an EventEmitter, it lets no listener and no unheard error crash the host. */
-export class Listeners implements Audience {
+export class Listeners implements EngineListener {
   readonly of: { [Event in keyof BrokerEvents]: Set<Listener<Event>> } = {
     transition: new Set(),
     stuck: new Set(),

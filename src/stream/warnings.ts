@@ -1,5 +1,5 @@
 import { type MessageState, messageStates } from '../../machines/message.js';
-import type { Audience, CallbackEndpoint, DestinationView, Engine, Served } from '../engine/engine.js';
+import type { CallbackEndpoint, DestinationView, Engine, EngineListener, Served } from '../engine/engine.js';
 import { withoutContext } from '../model/context.js';
 import { quote } from '../model/errors.js';
 import type { Alert, Warning } from '../model/health.js';
@@ -13,7 +13,7 @@ const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
  * Notices what a person should know of, and tells each thing once for each destination. A warning has codes and
  * names only, since the text of a failure can quote a body.
  */
-export class Warnings implements Audience {
+export class Warnings implements EngineListener {
   readonly #engine: Engine;
   readonly #tell: (warning: Warning) => void;
   readonly #told = new Set<string>();

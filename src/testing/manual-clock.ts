@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Clock } from '../engine/base/clock.js';
+import type { Clock } from '../time/clock.js';
 
 interface Timer {
   at: number;

@@ -3,14 +3,13 @@ import { handler } from '../../src/index.js';
 import { explain } from '../../src/store/failures.js';
 import { LevelStore } from '../../src/store/level/level-store.js';
 import { open, tempFolder } from '../support/broker.js';
-import { FakeClock } from '../support/clock.js';
 import { lateStore } from '../support/late-store.js';
 import { quiet } from '../support/quiet.js';
-import { range, SECOND } from '../support/steps.js';
+import { manual, openTimed, range, SECOND } from '../support/steps.js';
 
 /** A broker with no cache, on a store whose reads arrive late. Each load is shown to `onLoad` first. */
-async function distant({ seed = 1, path = tempFolder(), onLoad = (_wanted) => {} } = {}) {
-  const [seen, clock] = [[], new FakeClock()];
+async function distant({ seed = 1, path = tempFolder(), onLoad = (_wanted) => {}, run = undefined } = {}) {
+  const seen = [];
   async function openStore(folder) {
     const store = lateStore(await LevelStore.open(folder), { seed });
     async function load(wanted) {
@@ -19,9 +18,9 @@ async function distant({ seed = 1, path = tempFolder(), onLoad = (_wanted) => {}
     }
     return { ...store, load };
   }
-  const destinations = { crm: handler(({ body }) => void seen.push(body)) };
-  const broker = await open(destinations, { path, clock, openStore, cacheBytes: 0 });
-  return { broker, crm: broker.destination('crm'), seen, clock, path };
+  const destinations = { crm: handler(run ?? (({ body }) => void seen.push(body))) };
+  const { broker, clock, age } = await openTimed(destinations, { path, openStore, cacheBytes: 0 });
+  return { broker, crm: broker.destination('crm'), seen, clock, age, path };
 }
 
 /** Every second message needs its marks and its key loaded, and the others need nothing. */
@@ -129,4 +128,46 @@ test('the sends of one tick share one load', async () => {
   loads.length = 0;
   await Promise.all(range(1, 100).map((body) => sendMixed(broker, body)));
   expect(loads).toMatchObject([{ marks: { length: 50 }, keys: { length: 50 } }]);
+});
+
+test('a load that fails while the broker recovers ends that try, and the next one is made later', async () => {
+  let [failures, isBroken] = [0, false];
+  const onLoad = ({ marks }) => {
+    if (isBroken && marks && ++failures < 100) throw explain('the store', 'read', new Error('Bad sector'));
+  };
+  const run = () => new Promise(() => {});
+  const { broker, age } = await distant({ onLoad, run });
+  broker.on('error', () => {});
+  const { id } = await broker.send('crm', 'under way', { entity: 'a' });
+  isBroken = true;
+  await expect(broker.send('crm', 'x', { entity: 'b' })).rejects.toThrow('Bad sector');
+
+  await age(SECOND);
+  expect(failures).toBe(2);
+  await expect(broker.stats()).rejects.toThrow('Bad sector');
+  isBroken = false;
+  await age(2 * SECOND);
+  await quiet(broker);
+  expect(await broker.get(id)).toMatchObject({ state: 'retrying' });
+});
+
+describe.each(range(1, 3))('closing takes no result from a caller, seed %i', (seed) => {
+  test('of a call that is delivered within the grace period', async () => {
+    const crm = manual();
+    const { broker } = await distant({ seed, run: crm.run });
+    const calling = broker.call('crm', 'x'.repeat(1_000_000));
+    const { resolve } = await crm.call();
+    const closing = broker.close();
+    resolve('done');
+    expect((await calling).text()).toBe('done');
+    await closing;
+  });
+
+  test('of a call that repeats a delivered one', async () => {
+    const { broker } = await distant({ seed, run: () => 'done' });
+    const call = () => broker.call('crm', 'x', { idempotencyKey: 'k' });
+    await call();
+    const [reply] = await Promise.all([call(), broker.close()]);
+    expect(reply.text()).toBe('done');
+  });
 });

@@ -30,6 +30,13 @@ describe('with notes that the next messages may leave', () => {
     expect(await s.broker.get(s.id(7))).toMatchObject({ state: 'delivered', attempts: [{ number: 1 }] });
   });
 
+  test('they are taken back once the receiver has slowed down', async () => {
+    const s = await noted();
+    s.clock.advance(SECOND);
+    await s.finish([5]);
+    expect([s.left(), await s.notes()]).toEqual([range(1, 7), []]);
+  });
+
   test('after pause no request starts', async () => {
     const s = await noted();
     let pausing: Promise<void>;

@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { handler } from '../../src/index.js';
 import { LevelStore } from '../../src/store/level/level-store.js';
+import { tempFolder } from '../support/broker.js';
 import { quiet } from '../support/quiet.js';
 import { manual, openTimed, range, sendNumbers } from '../support/steps.js';
 
@@ -45,4 +46,46 @@ test('a large destination cannot keep a small one from its turn', async () => {
   await small.call(2);
   expect(large.calls.length - before).toBeLessThanOrEqual(3 * stepsPerRound);
   await large.call(400);
+});
+
+test('stats keeps the order of the options, whichever destinations were busy on opening', async () => {
+  const [path, destinations] = [
+    tempFolder(),
+    { a: handler(() => {}), b: handler(() => {}), c: handler(() => {}) },
+  ];
+  const first = await openTimed(destinations, { path });
+  await Promise.all([sendNumbers(first.broker, 'a', 100), first.broker.close()]);
+  const { broker } = await openTimed(destinations, { path });
+  expect(Object.keys(await broker.stats())).toEqual(['a', 'b', 'c']);
+});
+
+test('handlers that never wait share each turn of the event loop with the host', async () => {
+  const callsInTurn = [];
+  let turn = 0;
+  const run = ({ body }) => {
+    callsInTurn[turn] = (callsInTurn[turn] ?? 0) + (body >= 3000 ? 1 : 0);
+    // The first are so quick that hundreds are noted. The others take a millisecond each.
+    if (body >= 3000) clock.time++;
+  };
+  const { broker, clock } = await openTimed({ crm: handler(run) });
+  const { nextTurn } = clock;
+  clock.nextTurn = () => nextTurn().then(() => void turn++);
+  await sendNumbers(broker, 'crm', 4000);
+  await broker.idle();
+  expect(Math.max(...Object.values(callsInTurn))).toBeLessThanOrEqual(3 * 16);
+});
+
+test('under load a handler finds its own message sending, although that may not be on disk yet', async () => {
+  const looks = [];
+  const run = ({ id }) => {
+    const look = broker.get(id);
+    looks.push(look);
+    return look.then(() => {});
+  };
+  const { broker } = await openTimed({ crm: handler(run) });
+  await sendNumbers(broker, 'crm', 500);
+  await broker.idle();
+  expect(await Promise.all(looks)).toMatchObject(
+    Array(500).fill({ state: 'sending', attempts: [{ number: 1 }] }),
+  );
 });

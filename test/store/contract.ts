@@ -549,7 +549,6 @@ function suite(create, wrap) {
       expect(await store.statuses()).toEqual([]);
       store.publish([status('z', false), status('a', false)]);
       store.publish([status('m', false), status('z', true)]);
-      scramble(await store.statuses());
       expect(await store.statuses()).toEqual([status('z', true), status('a', false), status('m', false)]);
     });
 

@@ -182,7 +182,7 @@ describe('a backup', () => {
     return { path, model };
   }
 
-  test('jumps ahead once, and counts as a copy until its first commit', async () => {
+  test('jumps ahead once, and counts as a copy until a commit stores a destination', async () => {
     const { path, model } = await backup();
     const first = await openLevel({ path });
     const { counters, restores, isRestoredCopy } = first.head;
@@ -193,7 +193,13 @@ describe('a backup', () => {
     expect(second.head).toEqual(first.head);
     await second.commit({ counters });
     await second.store.close();
-    expect((await openLevel({ path })).head).toEqual({ ...first.head, isRestoredCopy: false });
+
+    const third = await openLevel({ path, model });
+    expect(third.head).toEqual(first.head);
+    const destinations = [{ name: 'crm', paused: true, retryAfter: 0, counts: {} }];
+    await third.commit({ counters, destinations });
+    await third.store.close();
+    expect((await openLevel({ path })).head).toEqual({ ...first.head, destinations, isRestoredCopy: false });
   });
 
   test('does not take the numbers that it left out for garbage', async () => {

@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { systemClock } from '../../src/engine/base/clock.js';
 import { openIn } from '../../src/open.js';
 import { LevelStore } from '../../src/store/level/level-store.js';
+import { systemClock } from '../../src/time/clock.js';
 
 export function tempFolder() {
   const path = mkdtempSync(join(tmpdir(), 'lastword-test-'));

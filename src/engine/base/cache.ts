@@ -26,7 +26,7 @@ export interface MarksHolder {
  * One kind of cached value, in two generations. Whatever is used or changed moves into the young one, and the old one
  * is dropped as a whole. `undefined` is a value too: it says that the store has nothing under the key.
  */
-export class Table<Key, Value> {
+export class CacheTable<Key, Value> {
   readonly #name: string;
   readonly #sizeOf: (value: Value) => number;
   #young = new Map<Key, Value | null>();
@@ -95,16 +95,16 @@ export class Table<Key, Value> {
 /** What decisions read: all that they have changed and the store may not have yet, and what was used recently. */
 export class Cache {
   /** These three are keyed by arrival number. */
-  readonly records = new Table<number, MessageRecord>('a record', sizeOfRecord);
-  readonly bodies = new Table<number, Uint8Array>('a body', ({ length }) => length);
-  readonly replies = new Table<number, Uint8Array>('a reply', ({ length }) => length);
+  readonly records = new CacheTable<number, MessageRecord>('a record', sizeOfRecord);
+  readonly bodies = new CacheTable<number, Uint8Array>('a body', ({ length }) => length);
+  readonly replies = new CacheTable<number, Uint8Array>('a reply', ({ length }) => length);
   /** The arrival number that an id stands for. */
-  readonly ids = new Table<string, number | PurgedKey>('an id');
+  readonly ids = new CacheTable<string, number | PurgedKey>('an id');
   /** Keyed by `scopedKey`. */
-  readonly keys = new Table<string, IdempotencyRecord>('an idempotency key');
+  readonly keys = new CacheTable<string, IdempotencyRecord>('an idempotency key');
   /** Keyed by the part of the trouble that is always in memory. */
-  readonly troubles = new Table<object, TroubleRecord>('a trouble', () => RECORD_BYTES);
-  readonly entities = new Table<MarksHolder, true>('an entity', () => ENTRY_BYTES);
+  readonly troubles = new CacheTable<object, TroubleRecord>('a trouble', () => RECORD_BYTES);
+  readonly entities = new CacheTable<MarksHolder, true>('an entity', () => ENTRY_BYTES);
   readonly #tables = [this.records, this.bodies, this.replies, this.ids, this.keys, this.troubles];
   readonly #limitBytes: number;
   #sealed = 0;

@@ -1,5 +1,5 @@
 import { withoutContext } from '../../model/context.js';
-import type { Clock } from './clock.js';
+import type { Clock } from '../../time/clock.js';
 
 interface Deferred {
   promise: Promise<void>;

@@ -1,13 +1,13 @@
 import type { Submission } from '../../input/submission.js';
 import type { Alert } from '../../model/health.js';
 import type { OutcomeKind } from '../../model/message.js';
+import type { Clock } from '../../time/clock.js';
+import type { SteadyClock } from '../../time/steady-clock.js';
 import type { Destination } from '../../transports/destination.js';
 import type { Step } from './chart.js';
-import type { Clock } from './clock.js';
 import type { Needs } from './needs.js';
 import type { Occupancy } from './occupancy.js';
 import type { Scheduler } from './scheduler.js';
-import type { SteadyClock } from './steady-clock.js';
 import type { WorkingSet } from './working-set.js';
 
 /** Told of every step of every machine, as it is decided. */

@@ -1,6 +1,6 @@
 import type { MessageRecord, Subject } from '../../store/records.js';
 import type { EngineStore, Loaded, Wanted } from '../../store/store.js';
-import { type Cache, type MarksHolder, scopedKey, type Table } from './cache.js';
+import { type Cache, type CacheTable, type MarksHolder, scopedKey } from './cache.js';
 
 type Kind = keyof Wanted;
 
@@ -10,7 +10,7 @@ interface Miss<K extends Kind = Kind> {
 }
 
 /** Looking ahead stops once a load has this much to fetch. */
-const FULL = 2048;
+const MAX_MISSES_PER_LOAD = 2048;
 
 /**
  * What decisions are about to touch. Each method returns true if the thing is in the cache, and otherwise adds it to
@@ -31,14 +31,14 @@ export class Needs {
   }
 
   get isFull(): boolean {
-    return this.misses >= FULL;
+    return this.misses >= MAX_MISSES_PER_LOAD;
   }
 
   record(arrival: number): boolean {
     return this.#want('messages', this.#cache.records, arrival, arrival);
   }
 
-  /** Puts a record back into the cache that its attempt has held on to. */
+  /** An attempt holds its record, which may have been evicted. This puts that object back, so that no copy is loaded. */
   keep(record: MessageRecord): void {
     this.#cache.records.set(record.arrival, record);
   }
@@ -95,7 +95,7 @@ export class Needs {
 
   #want<K extends Kind, Key>(
     kind: K,
-    table: Table<Key, NonNullable<Loaded[K][number]>>,
+    table: CacheTable<Key, NonNullable<Loaded[K][number]>>,
     key: Key,
     wanted: Miss<K>['wanted'],
   ): boolean {

@@ -1,8 +1,8 @@
+import type { Clock } from '../../time/clock.js';
+import type { SteadyClock } from '../../time/steady-clock.js';
 import type { Budget } from './budget.js';
-import type { Clock } from './clock.js';
 import type { Needs } from './needs.js';
 import { sortedSet } from './sorted.js';
-import type { SteadyClock } from './steady-clock.js';
 
 /** Something that is woken at a due time. */
 export interface Sleeper {

@@ -20,7 +20,7 @@ import { Cache, type MarksHolder, scopedKey, sizeOfFault, sizeOfHeaders } from '
 import { Needs } from './needs.js';
 
 /** All that has been decided since the last commit was sealed. Of several changes to one thing, the last counts. */
-class Draft {
+class PendingChanges {
   readonly added: Changes['added'] = [];
   readonly updated = new Set<MessageRecord>();
   readonly attempts: Changes['attempts'] = [];
@@ -38,7 +38,7 @@ class Draft {
   /** Roughly the memory that its new messages take. */
   bytes = 0;
 
-  /** Whatever else it can hold comes with a change to one of these. */
+  /** The other fields never change without one of these changing too. */
   get isEmpty(): boolean {
     const { updated, marks, keys, troubles, destinations, schedules, trimmedChunks } = this;
     return (
@@ -78,7 +78,7 @@ class Draft {
 export class WorkingSet {
   readonly counters: Counters;
   readonly cache: Cache;
-  #draft = new Draft();
+  #pending = new PendingChanges();
   #inFlightBytes = 0;
 
   constructor(counters: Counters, cacheBytes: number) {
@@ -87,7 +87,7 @@ export class WorkingSet {
   }
 
   get uncommittedBytes(): number {
-    return this.#draft.bytes + this.#inFlightBytes;
+    return this.#pending.bytes + this.#inFlightBytes;
   }
 
   newNeeds(): Needs {
@@ -129,15 +129,15 @@ export class WorkingSet {
   }
 
   addMessage(record: MessageRecord, body: Uint8Array, footprint: number): void {
-    this.#draft.added.push({ record, body });
-    this.#draft.bytes += footprint;
+    this.#pending.added.push({ record, body });
+    this.#pending.bytes += footprint;
     this.cache.bodies.set(record.arrival, body);
     this.putRecord(record);
   }
 
   /** The record is encoded with the commit, so it may still change until then. */
   putRecord(record: MessageRecord): void {
-    this.#draft.updated.add(record);
+    this.#pending.updated.add(record);
     this.cache.records.set(record.arrival, record);
     this.cache.records.grow(sizeOfFault(record.fault));
   }
@@ -148,7 +148,7 @@ export class WorkingSet {
   }
 
   putAttempt(arrival: number, attempt: Attempt): void {
-    this.#draft.attempts.push({ arrival, attempt });
+    this.#pending.attempts.push({ arrival, attempt });
   }
 
   /** Replaces the reply in a record that the caller then puts. */
@@ -156,7 +156,7 @@ export class WorkingSet {
     const { stored, bytes } = reply ? packReply(reply) : {};
     const isApart = stored !== undefined && stored.inline === undefined;
     if (isApart || (record.reply && record.reply.inline === undefined))
-      this.#draft.replies.set(record.arrival, isApart ? bytes : undefined);
+      this.#pending.replies.set(record.arrival, isApart ? bytes : undefined);
     // Only the cancel of a message that expects a callback reads a reply in a decision.
     if (isApart && record.correlation) this.cache.replies.set(record.arrival, bytes);
     this.cache.records.grow(sizeOfHeaders(stored?.headers));
@@ -164,72 +164,72 @@ export class WorkingSet {
   }
 
   putMarks(holder: MarksHolder, key: EntityKey, marks: MarksRecord): void {
-    this.#draft.marks.set(holder, [key, marks]);
+    this.#pending.marks.set(holder, [key, marks]);
     this.cache.entities.set(holder, true);
   }
 
   putIdempotency(destination: string, key: string, record: IdempotencyRecord | undefined): void {
-    this.#draft.keys.set(scopedKey(destination, key), [{ destination, key }, record]);
+    this.#pending.keys.set(scopedKey(destination, key), [{ destination, key }, record]);
     this.cache.keys.set(scopedKey(destination, key), record);
   }
 
   putPurgedKey(id: string, purgedKey: string | undefined): void {
     const value = purgedKey === undefined ? undefined : { purgedKey };
-    this.#draft.purgedKeys.set(id, value);
+    this.#pending.purgedKeys.set(id, value);
     this.cache.ids.set(id, value);
   }
 
   putTrouble(trouble: object, subject: Subject, record: TroubleRecord | undefined): void {
     const { destination, entity, id } = subject;
-    this.#draft.troubles.set(JSON.stringify([destination, entity, id]), [subject, record]);
+    this.#pending.troubles.set(JSON.stringify([destination, entity, id]), [subject, record]);
     this.cache.troubles.set(trouble, record);
   }
 
   putSchedule(name: string, record: ScheduleRecord): void {
-    this.#draft.schedules.set(name, record);
+    this.#pending.schedules.set(name, record);
   }
 
   /** The record is encoded with the commit, so it may still change until then. */
   putDestination(record: DestinationRecord): void {
-    this.#draft.destinations.add(record);
+    this.#pending.destinations.add(record);
   }
 
   append(transition: Transition): void {
-    this.#draft.transitions.push(transition);
+    this.#pending.transitions.push(transition);
   }
 
   /** Removes a final message, with all that belongs to it but its idempotency key. */
   erase(record: MessageRecord): void {
-    this.#draft.erased.push(record);
+    this.#pending.erased.push(record);
     this.cache.records.set(record.arrival, undefined);
   }
 
   /** Removes the journal's oldest chunk. */
   trim(lastSeq: number): void {
-    this.#draft.trimmedChunks.push(lastSeq);
+    this.#pending.trimmedChunks.push(lastSeq);
     this.counters.trimmed = lastSeq;
   }
 
   /** What this commit removes has to be gone from the store's files by this steady time. */
   reclaimBy(at: number): void {
-    this.#draft.reclaimBy = Math.min(this.#draft.reclaimBy ?? at, at);
+    this.#pending.reclaimBy = Math.min(this.#pending.reclaimBy ?? at, at);
   }
 
   /** Ends the draft, and returns what is to be committed, if anything is. `noteCommitted` must follow. */
   seal(clock: ClockRecord): Changes | undefined {
-    const draft = this.#draft;
-    this.#draft = new Draft();
-    this.#inFlightBytes = draft.bytes;
+    const pending = this.#pending;
+    this.#pending = new PendingChanges();
+    this.#inFlightBytes = pending.bytes;
     this.cache.noteSealed();
     // A run that has nothing else to write must still record that the wall clock was set.
-    if (draft.isEmpty && skewOf(clock) === skewOf(this.counters.clock)) return undefined;
+    if (pending.isEmpty && skewOf(clock) === skewOf(this.counters.clock)) return undefined;
     this.counters.clock = clock;
-    return draft.toChanges({ ...this.counters, clock });
+    return pending.toChanges({ ...this.counters, clock });
   }
 
   /** A commit that leaves the store as it is. */
   noChanges(now: ClockRecord): Changes {
-    return new Draft().toChanges({ ...this.counters, clock: this.counters.clock ?? now });
+    return new PendingChanges().toChanges({ ...this.counters, clock: this.counters.clock ?? now });
   }
 
   noteCommitted(): void {

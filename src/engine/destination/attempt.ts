@@ -2,7 +2,7 @@ import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import { redactOutcome } from '../../transports/redact.js';
 import type { Delivery, Outcome } from '../../transports/transport.js';
 import type { Needs } from '../base/needs.js';
-import type { Attempt, Message } from '../entity/sequencer.js';
+import type { HoldingAttempt, Message } from '../entity/sequencer.js';
 import { CRASHED } from '../message/faults.js';
 import { attemptsSpent, backoffMs, type Ending, judge, retryFacts, type Verdict } from '../message/retry.js';
 import { traceEnd } from '../message/trace.js';
@@ -11,10 +11,10 @@ import type { DestinationCore } from './destination-core.js';
 import type { Health } from './health.js';
 import type { CarriedAttempt, OutboundRequest } from './request.js';
 
-type Destination = DestinationCore & { readonly health: Health };
+type AttemptHost = DestinationCore & { readonly health: Health };
 
 /** One message's share of a request: it turns the way in which that ends into the message's next event. */
-export class RunningAttempt implements Attempt, CarriedAttempt {
+export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
   readonly request: OutboundRequest;
   readonly message: Message;
   readonly record: MessageRecord;
@@ -23,12 +23,12 @@ export class RunningAttempt implements Attempt, CarriedAttempt {
   /** The last transition before it left. */
   readonly seq: number;
   hasEnded = false;
-  readonly #destination: Destination;
+  readonly #destination: AttemptHost;
   /** In steady time. */
   readonly #startedAt: number;
 
   constructor(
-    destination: Destination,
+    destination: AttemptHost,
     request: OutboundRequest,
     message: Message,
     record: MessageRecord,
@@ -52,9 +52,9 @@ export class RunningAttempt implements Attempt, CarriedAttempt {
     return !retryFacts(this.record, this.#destination).unrepeatable;
   }
 
-  isLoaded(needs: Needs): boolean {
+  checkLoaded(needs: Needs): boolean {
     const { sequencer } = this.message;
-    return sequencer.attempt !== this || sequencer.isLoaded(needs);
+    return sequencer.attempt !== this || sequencer.checkLoaded(needs);
   }
 
   answer(outcome: Outcome): void {

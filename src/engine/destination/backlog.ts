@@ -24,10 +24,14 @@ export class Backlog {
     return message?.arrival === arrival ? (message as Message) : undefined;
   }
 
-  /** The messages that are in one of these states, oldest first. */
-  inStates(states: readonly MessageState[]): Message[] {
-    if (states.every((state) => this.counts[state] === 0)) return [];
-    return (this.#messages.keysArray() as Message[]).filter(({ state }) => states.includes(state));
+  /** The arrival numbers of the messages that are in one of these states, in order. */
+  arrivalsIn(states: readonly MessageState[]): number[] {
+    const arrivals: number[] = [];
+    if (states.every((state) => this.counts[state] === 0)) return arrivals;
+    this.#messages.forEachPair((message) => {
+      if (states.includes((message as Message).state)) arrivals.push(message.arrival);
+    });
+    return arrivals;
   }
 
   /** Returns a function that tells whether a message is here now. It is free: the trees share nodes until one changes. */

@@ -5,11 +5,11 @@ import { isFinal } from '../../model/message.js';
 import { type Tuning, tune } from '../../model/settings.js';
 import type { DestinationRecord, MessageRecord } from '../../store/records.js';
 import type { DestinationStatus } from '../../store/store.js';
-import type { Destination as Definition } from '../../transports/destination.js';
+import type { Destination } from '../../transports/destination.js';
 import type { Budget } from '../base/budget.js';
 import type { Context } from '../base/context.js';
 import type { Needs } from '../base/needs.js';
-import { type Destination, type Message, Sequencer } from '../entity/sequencer.js';
+import { type Message, Sequencer, type SequencerHost } from '../entity/sequencer.js';
 import type { Supersessions } from '../entity/supersessions.js';
 import type { RunningAttempt } from './attempt.js';
 import { Backlog } from './backlog.js';
@@ -30,7 +30,7 @@ export interface DestinationContext extends Context, Outbound {
 }
 
 /** One destination: its entities, and the parts that decide when their messages leave and whether they are stuck. */
-export class DestinationActor extends DestinationCore implements Destination {
+export class DestinationActor extends DestinationCore implements SequencerHost {
   readonly backlog = new Backlog();
   readonly tallies = new Tallies();
   readonly breaker: Breaker = new Breaker(this);
@@ -41,12 +41,13 @@ export class DestinationActor extends DestinationCore implements Destination {
   readonly supersessions: Supersessions<Message>;
   /** Something has changed since a round last finished its visit. */
   needsVisit = false;
+  acting: Sequencer | undefined;
   /** How often `pause` has been called in this runtime. */
   pauses = 0;
   readonly #runtime: DestinationContext;
   readonly #sequencers = new Map<string, Sequencer>();
 
-  constructor(runtime: DestinationContext, name: string, definition: Definition<never> | undefined) {
+  constructor(runtime: DestinationContext, name: string, definition: Destination<never> | undefined) {
     super(runtime, name, definition);
     this.#runtime = runtime;
     this.supersessions = runtime.supersessions;
@@ -74,8 +75,7 @@ export class DestinationActor extends DestinationCore implements Destination {
   /** To be called as a commit is sealed. Returns how the destination stands in it. */
   seal(): DestinationStatus {
     const { needsVisit } = this;
-    this.dispatcher.notes.save();
-    this.dispatcher.notes.measure(this.#runtime.roundMs);
+    this.dispatcher.notes.seal(this.#runtime.roundMs);
     // To save the notes is no reason for another visit.
     this.needsVisit = needsVisit;
     return this.status();
@@ -84,7 +84,7 @@ export class DestinationActor extends DestinationCore implements Destination {
   status(): DestinationStatus {
     const { record, backlog, tallies, troubles, watchdog } = this;
     return {
-      record: { ...record, counts: { ...record.counts } },
+      record: { ...record, counts: { ...record.counts }, mayLeave: undefined },
       state: this.state,
       counts: { ...backlog.counts, ...record.counts },
       faults: tallies.faults,

@@ -4,13 +4,14 @@ import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import type { Budget } from '../base/budget.js';
 import type { Needs } from '../base/needs.js';
 import type { Sleeper } from '../base/scheduler.js';
+import { TimeSlice } from '../base/time-slice.js';
 import type { Message, Sequencer } from '../entity/sequencer.js';
 import { RunningAttempt } from './attempt.js';
 import type { Breaker } from './breaker.js';
-import type { Departure, Departures } from './departures.js';
 import type { DestinationCore } from './destination-core.js';
 import type { Health } from './health.js';
 import { MayLeaveNotes } from './may-leave.js';
+import type { PendingPermits, SendPermit } from './permits.js';
 import { RateLimiter } from './rate-limiter.js';
 import { type Preference, ReadyQueue } from './ready-queue.js';
 import { OutboundRequest, type Slots } from './request.js';
@@ -29,14 +30,14 @@ export interface Interceptor {
 /** What the dispatchers of one runtime share. */
 export interface Outbound {
   /** Those of the commit that is being decided. */
-  readonly departures: Departures;
+  readonly permits: PendingPermits;
   readonly interceptors: ReadonlySet<Interceptor>;
   /** How long the last round that wrote something took, with its commit. */
   readonly roundMs: number;
   requestsEnded: number;
 }
 
-type Destination = DestinationCore & {
+type DispatcherHost = DestinationCore & {
   readonly breaker: Breaker;
   readonly health: Health;
   readonly troubles: Troubles;
@@ -47,20 +48,26 @@ export class Dispatcher implements Slots {
   /** The requests that take up a slot. */
   readonly requests = new Set<OutboundRequest>();
   readonly notes: MayLeaveNotes;
-  readonly #destination: Destination;
+  readonly #destination: DispatcherHost;
   readonly #outbound: Outbound;
   readonly #ready = new ReadyQueue<Sequencer>();
   readonly #rate = new RateLimiter();
   /** Brings on a round when a hold, the rate limit or the breaker next lets a message go. */
   readonly #reopening: Sleeper;
+  /** A handler can end without waiting for anything, and the next one then starts in the same turn of the event loop. */
+  readonly #handlerTime: TimeSlice;
   #sendingBytes = 0;
   #suspect: OutboundRequest | undefined;
 
-  constructor(destination: Destination, outbound: Outbound) {
+  constructor(destination: DispatcherHost, outbound: Outbound) {
     this.#destination = destination;
     this.#outbound = outbound;
     this.notes = new MayLeaveNotes(destination);
-    this.#reopening = destination.context.scheduler.waits.alarm(() => destination.markBusy());
+    const { context } = destination;
+    this.#reopening = context.scheduler.waits.alarm(() => destination.markBusy());
+    this.#handlerTime = new TimeSlice(context.clock, () =>
+      context.handle({ declare() {}, decide: () => this.refill() }),
+    );
   }
 
   offer(sequencer: Sequencer, head: Message): void {
@@ -86,7 +93,7 @@ export class Dispatcher implements Slots {
     if (!this.#isFlowing()) this.notes.clear();
     for (let next = this.#next(); next; next = this.#next()) {
       if (budget.isSpent) return false;
-      if (!this.#isLoaded(next, needs)) {
+      if (!this.#checkLoaded(next, needs)) {
         this.#lookAhead(budget, needs);
         return false;
       }
@@ -99,8 +106,9 @@ export class Dispatcher implements Slots {
   /** Between rounds, gives a freed slot to the next in line, for as long as noted messages wait. */
   refill(): void {
     while (!this.notes.isEmpty) {
+      if (this.#destination.isLocal && !this.#handlerTime.allowsStep()) return;
       const next = this.#next();
-      if (!next || !this.#isLoaded(next, this.#destination.context.data.newNeeds())) return;
+      if (!next || !this.#checkLoaded(next, this.#destination.context.data.newNeeds())) return;
       this.#grant(next);
     }
   }
@@ -141,16 +149,16 @@ export class Dispatcher implements Slots {
     breaker.use(pass, request, now);
     if (head.standing === 'suspect') this.#suspect = request;
     if (settings.rateLimit) this.#rate.note(settings.rateLimit, now);
-    const departure = note ?? this.#departAfterCommit(sequencer, record);
-    void departure.committed.then(() => request.launch(departure.body as Uint8Array));
+    const permit = note ?? this.#strictPermit(sequencer, record);
+    void permit.committed.then(() => request.launch(permit.body as Uint8Array));
   }
 
   /** The strict way: the request waits until its `sending` is on disk. */
-  #departAfterCommit(sequencer: Sequencer, record: MessageRecord): Departure {
+  #strictPermit(sequencer: Sequencer, record: MessageRecord): SendPermit {
     sequencer.raiseFence();
     // A listener hears of that `sending` first, and can then cancel the message before it leaves.
     this.#destination.context.data.rememberId(record);
-    return this.#outbound.departures.add(record);
+    return this.#outbound.permits.add(record);
   }
 
   /** Returns false if it needs a load or more budget. */
@@ -158,9 +166,9 @@ export class Dispatcher implements Slots {
     const { misses } = needs;
     for (const sequencer of this.#ready.nextUntried(this.notes.wanted)) {
       if (budget.isSpent || needs.isFull) return false;
-      if (!sequencer.isLoaded(needs) || !this.notes.accepts(sequencer)) continue;
+      if (!sequencer.checkLoaded(needs) || !this.notes.accepts(sequencer)) continue;
       budget.spend();
-      this.notes.add(sequencer, this.#outbound.departures.add((sequencer.head as Message).record()));
+      this.notes.add(sequencer, this.#outbound.permits.add((sequencer.head as Message).record()));
     }
     return needs.misses === misses;
   }
@@ -171,13 +179,13 @@ export class Dispatcher implements Slots {
     const untried = this.#ready.nextUntried(Math.min(slots + this.notes.wanted, budget.left));
     for (const sequencer of [...untried, ...this.#ready.nextRetries(Math.min(slots, budget.left))]) {
       if (needs.isFull) return;
-      this.#isLoaded(sequencer, needs);
+      this.#checkLoaded(sequencer, needs);
     }
   }
 
-  #isLoaded(sequencer: Sequencer, needs: Needs): boolean {
+  #checkLoaded(sequencer: Sequencer, needs: Needs): boolean {
     const { misses } = needs;
-    if (!sequencer.isLoaded(needs)) return false;
+    if (!sequencer.checkLoaded(needs)) return false;
     for (const interceptor of this.#outbound.interceptors)
       interceptor.declare(sequencer.head as Message, needs);
     return needs.misses === misses;

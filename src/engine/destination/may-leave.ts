@@ -1,10 +1,10 @@
 import type { MessageRecord } from '../../store/records.js';
 import type { Message, Sequencer } from '../entity/sequencer.js';
-import { openDoubt, repeatWindowMs } from '../message/retry.js';
-import type { Departure } from './departures.js';
+import { repeatWindowMs } from '../message/retry.js';
 import type { DestinationCore } from './destination-core.js';
+import type { SendPermit } from './permits.js';
 
-/** A note is of use once its commit has ended, and has to last until the next one has. The rest lets the rate grow. */
+/** Notes must cover two commits: the one that writes them, and the next. The third is headroom for a rising rate. */
 const COMMITS_COVERED = 3;
 /** How much of its estimate the rate keeps through a round in which fewer requests ended. */
 const DECAY = 0.9;
@@ -20,7 +20,7 @@ const MAX_BYTES = 32 * 1024 * 1024;
  */
 export class MayLeaveNotes {
   readonly #destination: DestinationCore;
-  readonly #notes = new Map<Sequencer, Departure>();
+  readonly #notes = new Map<Sequencer, SendPermit>();
   #bytes = 0;
   #hasChanged = false;
   /** The requests that have ended since `#measuredAt`, which is a monotonic time. */
@@ -45,16 +45,6 @@ export class MayLeaveNotes {
     this.#ended++;
   }
 
-  /** To be called once in a round, with the time that the last one took. */
-  measure(roundMs: number): void {
-    const now = this.#destination.context.clock.monotonic();
-    const elapsedMs = now - this.#measuredAt;
-    const share = elapsedMs > roundMs ? roundMs / elapsedMs : 1;
-    this.#endsPerCommit = share * Math.max(this.#ended, DECAY * this.#endsPerCommit);
-    this.#ended = 0;
-    this.#measuredAt = now;
-  }
-
   /** Whether the first in line, which has to be loaded, lacks a note and may be given one. */
   accepts(sequencer: Sequencer): boolean {
     if (this.#notes.has(sequencer) || this.#notes.size >= MAX_NOTES) return false;
@@ -62,34 +52,47 @@ export class MayLeaveNotes {
     return this.#bytes + record.size <= MAX_BYTES && this.#mayGoUnrecorded(record) && sequencer.isClear;
   }
 
-  add(sequencer: Sequencer, departure: Departure): void {
-    this.#notes.set(sequencer, departure);
-    this.#bytes += departure.record.size;
+  add(sequencer: Sequencer, permit: SendPermit): void {
+    this.#notes.set(sequencer, permit);
+    this.#bytes += permit.record.size;
     this.#hasChanged = true;
     // The request's number has to be on disk before it leaves, or a later one could be lower.
     sequencer.raiseFence();
   }
 
   /** Takes the entity's note back, and returns it if there was one. */
-  remove(sequencer: Sequencer): Departure | undefined {
-    const departure = this.isEmpty ? undefined : this.#notes.get(sequencer);
-    if (!departure) return undefined;
+  remove(sequencer: Sequencer): SendPermit | undefined {
+    const permit = this.isEmpty ? undefined : this.#notes.get(sequencer);
+    if (!permit) return undefined;
     this.#notes.delete(sequencer);
-    this.#bytes -= departure.record.size;
+    this.#bytes -= permit.record.size;
     this.#hasChanged = true;
-    return departure;
+    return permit;
   }
 
   clear(): void {
     for (const sequencer of this.#notes.keys()) this.remove(sequencer);
   }
 
-  /** To be called as a commit is sealed. */
-  save(): void {
+  /** To be called as a commit is sealed, with the time that the last round took. */
+  seal(roundMs: number): void {
+    this.#measure(roundMs);
+    // The rate varies from round to round, so only a clear surplus is taken back.
+    if (this.#notes.size > 2 * this.wanted)
+      for (const sequencer of [...this.#notes.keys()].slice(2 * this.wanted)) this.remove(sequencer);
     if (!this.#hasChanged) return;
     this.#hasChanged = false;
     const arrivals = Array.from(this.#notes.values(), ({ record }) => record.arrival);
     this.#destination.update().mayLeave = arrivals.length > 0 ? arrivals : undefined;
+  }
+
+  #measure(roundMs: number): void {
+    const now = this.#destination.context.clock.monotonic();
+    const elapsedMs = now - this.#measuredAt;
+    const share = elapsedMs > roundMs ? roundMs / elapsedMs : 1;
+    this.#endsPerCommit = share * Math.max(this.#ended, DECAY * this.#endsPerCommit);
+    this.#ended = 0;
+    this.#measuredAt = now;
   }
 
   /** A crash loses the record of a noted message's request, and the message is then sent again. That must be harmless. */
@@ -105,20 +108,4 @@ export class MayLeaveNotes {
       repeatWindowMs(record, this.#destination) === Number.POSITIVE_INFINITY
     );
   }
-}
-
-/**
- * For a message that had a note when the last process ended. It may have left, so it counts for ordering as a request
- * that may be running, and keeps its wire key. It spends no attempt, since most such messages never left.
- */
-export function presumeLeft(message: Message): void {
-  const { sequencer, context } = message;
-  const record = message.record();
-  sequencer.markSent(message, record);
-  sequencer.holdOthers(record);
-  // Had it left before the last commit was sealed, that commit would have its `sending`.
-  const { wall, steady } = context.data.counters.clock?.last ?? context.steady.read();
-  if (!openDoubt(record))
-    record.doubt = { number: (record.attempt?.number ?? 0) + 1, startedAt: wall, steadyAt: steady };
-  context.data.putRecord(record);
 }

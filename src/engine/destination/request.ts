@@ -11,7 +11,7 @@ export interface CarriedAttempt {
   delivery(body: Uint8Array): Delivery;
   mayRepeat(): boolean;
   /** Asks for all that ending the attempt will touch, and returns whether that is loaded. */
-  isLoaded(needs: Needs): boolean;
+  checkLoaded(needs: Needs): boolean;
   /** The transport has given its outcome. */
   answer(outcome: Outcome): void;
   timeOut(outcome: Outcome): void;
@@ -108,7 +108,7 @@ export class OutboundRequest implements AttemptControl, Sleeper {
 
   canWake(needs: Needs): boolean {
     const { misses } = needs;
-    for (const attempt of this.attempts) attempt.isLoaded(needs);
+    for (const attempt of this.attempts) attempt.checkLoaded(needs);
     return needs.misses === misses;
   }
 

@@ -9,7 +9,8 @@ import type { DestinationCore } from './destination-core.js';
 type Trouble = Omit<TroubleRecord, 'destination' | 'entity' | keyof LastFailure>;
 type LastFailure = Pick<TroubleRecord, 'lastFailure' | 'failedId'>;
 
-const FEW = 20;
+/** With more entities in trouble than this, a handler's `retryAfter()` is taken for pacing a backlog. */
+const MAX_OWN_DEFERRALS = 20;
 
 /** What is left of a last failure once its message has been erased. */
 export function withoutReason({ lastFailure }: Readonly<LastFailure>): LastFailure {
@@ -40,7 +41,7 @@ export class Troubles {
   }
 
   /** Asks for the entity's last failure, if it is in trouble. */
-  isLoaded(sequencer: Sequencer, needs: Needs): boolean {
+  checkLoaded(sequencer: Sequencer, needs: Needs): boolean {
     const trouble = this.of(sequencer);
     return !trouble || needs.trouble(trouble, this.#subject(sequencer));
   }
@@ -69,7 +70,7 @@ export class Troubles {
     const trouble = this.#begin(message);
     trouble.isDeferred = sequencer.now - since < this.#destination.settings.stuckAfterMs || undefined;
     // A handler that puts off many messages is pacing a backlog, which is one alert.
-    if (this.#all.size - this.#alerted.size <= FEW && this.#failsAlone(sequencer, trouble))
+    if (this.#all.size - this.#alerted.size <= MAX_OWN_DEFERRALS && this.#failsAlone(sequencer, trouble))
       trouble.isOwn = true;
     this.#save(sequencer, { lastFailure, failedId: message.record().id });
   }
@@ -104,7 +105,7 @@ export class Troubles {
   tryToEnd(sequencer: Sequencer): boolean {
     const { head } = sequencer;
     const needs = this.#destination.context.data.newNeeds();
-    if (this.#alerted.has(sequencer)) this.isLoaded(sequencer, needs);
+    if (this.#alerted.has(sequencer)) this.checkLoaded(sequencer, needs);
     if (head?.state === 'faulted') needs.record(head.arrival);
     if (needs.areMet) this.#end(sequencer);
     return needs.areMet;

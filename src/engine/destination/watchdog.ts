@@ -8,7 +8,7 @@ import type { Breaker } from './breaker.js';
 import type { DestinationCore } from './destination-core.js';
 import type { Troubles } from './troubles.js';
 
-type Destination = DestinationCore & { readonly breaker: Breaker; readonly troubles: Troubles };
+type WatchdogHost = DestinationCore & { readonly breaker: Breaker; readonly troubles: Troubles };
 type Queue = SortedSet<Message>;
 
 const byAge = (): Queue => sortedSet((a, b) => a.since - b.since || a.arrival - b.arrival);
@@ -32,11 +32,11 @@ export class Watchdog {
   /** It needs no alert: it has one, or waits for a callback or for the time that its handler asked for. */
   readonly #excused = byAge();
   readonly #queues = [this.#waiting, this.#failing, this.#faulted, this.#excused];
-  readonly #destination: Destination;
+  readonly #destination: WatchdogHost;
   readonly #troubles: Troubles;
   readonly #alarm: Sleeper;
 
-  constructor(destination: Destination) {
+  constructor(destination: WatchdogHost) {
     this.#destination = destination;
     this.#troubles = destination.troubles;
     this.#alarm = destination.context.scheduler.checks.alarm(() => destination.markBusy());
@@ -80,7 +80,7 @@ export class Watchdog {
 
     for (let next = this.#nextOwnAlert(now); next; next = this.#nextOwnAlert(now)) {
       if (budget.isSpent) return false;
-      if (!next.isLoaded(needs)) {
+      if (!next.checkLoaded(needs)) {
         this.#lookAhead(now, needs);
         return false;
       }
@@ -92,7 +92,7 @@ export class Watchdog {
       if (this.#isRecent(since)) this.#end();
     } else if (this.#dueAt(since) <= now) {
       const lone = this.#loneFailure();
-      if (lone && !lone.isLoaded(needs)) return false;
+      if (lone && !lone.checkLoaded(needs)) return false;
       if (lone) this.#raiseOwn(lone);
       else this.#raise(since);
     }
@@ -111,7 +111,7 @@ export class Watchdog {
   #endTrouble(sequencer: Sequencer): void {
     if (this.#troubles.tryToEnd(sequencer)) return;
     this.#destination.context.handle({
-      declare: (needs) => sequencer.isLoaded(needs),
+      declare: (needs) => sequencer.checkLoaded(needs),
       decide: () => this.track(sequencer),
     });
   }
@@ -121,7 +121,7 @@ export class Watchdog {
     for (const queue of [this.#failing, this.#faulted]) {
       for (const message of queue.keys()) {
         if (needs.isFull || this.#dueAt(message.since) > now) break;
-        message.isLoaded(needs);
+        message.checkLoaded(needs);
       }
     }
   }

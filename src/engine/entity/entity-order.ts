@@ -187,7 +187,7 @@ export abstract class EntityOrder<Message extends MessageActor, Destination exte
     this.#aside = excluding(this.#aside, message);
   }
 
-  /** To know that there are none takes no memory, and saves a load. */
+  /** It keeps `NO_MARKS`, which is shared, and so costs no memory and spares a load. */
   protected dropMarks(): void {
     if (this.#marks !== NO_MARKS) this.#marks = undefined;
   }

@@ -19,7 +19,7 @@ import type { Supersessions } from './supersessions.js';
 export type Message = MessageActor<Sequencer>;
 
 /** An attempt, as the entity that it holds sees it. */
-export interface Attempt {
+export interface HoldingAttempt {
   readonly message: Message;
   readonly record: MessageRecord;
   readonly marksBefore: MarksRecord | undefined;
@@ -27,12 +27,14 @@ export interface Attempt {
 }
 
 /** A sequencer's destination, as the sequencer sees it. `DestinationActor` says what each member does. */
-export interface Destination extends OrderRules, RetryRules {
+export interface SequencerHost extends OrderRules, RetryRules {
   readonly isConfigured: boolean;
+  /** The sequencer whose own actions are running. It reviews its line when they are done, and not in their midst. */
+  acting: Sequencer | undefined;
   readonly supersessions: Supersessions<Message>;
   readonly troubles: {
     has(sequencer: Sequencer): boolean;
-    isLoaded(sequencer: Sequencer, needs: Needs): boolean;
+    checkLoaded(sequencer: Sequencer, needs: Needs): boolean;
     noteFault(message: Message, record: MessageRecord): void;
     noteProgress(sequencer: Sequencer): void;
   };
@@ -44,7 +46,7 @@ export interface Destination extends OrderRules, RetryRules {
     offer(sequencer: Sequencer, head: Message): void;
     withdraw(sequencer: Sequencer): void;
     forget(sequencer: Sequencer): void;
-    startAttempt(message: Message, record: MessageRecord, marksBefore: MarksRecord): Attempt;
+    startAttempt(message: Message, record: MessageRecord, marksBefore: MarksRecord): HoldingAttempt;
   };
   add(message: Message): void;
   remove(message: Message): void;
@@ -57,11 +59,8 @@ export interface Destination extends OrderRules, RetryRules {
 /** How a wait for a callback ends if none comes: the receiver may still be working. */
 const NO_ANSWER: Ending = { kind: 'unknown', mayBeRunning: true };
 
-/** The sequencer whose own actions are running. It reviews its line when they are done, and not in their midst. */
-let acting: Sequencer | undefined;
-
 /** Runs the sequencer machine for one entity: which of its messages may go next, and when. */
-export class Sequencer extends EntityOrder<Message, Destination> implements Owner {
+export class Sequencer extends EntityOrder<Message, SequencerHost> implements Owner {
   state: SequencerState = sequencerChart.initial;
   /** Its place in the ready queue. Only the queue sets these. */
   previous: Sequencer | undefined = undefined;
@@ -70,9 +69,9 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
   /** The message that stands for it in the watchdog's queues. Only the watchdog sets this. */
   tracked: Message | undefined = undefined;
   /** What holds the entity: an attempt, or a message that awaits its callback. That message is out of the line. */
-  #holder: Attempt | Message | undefined = undefined;
+  #holder: HoldingAttempt | Message | undefined = undefined;
 
-  get attempt(): Attempt | undefined {
+  get attempt(): HoldingAttempt | undefined {
     return this.#holder instanceof MessageActor ? undefined : this.#holder;
   }
 
@@ -113,7 +112,7 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
    * Asks for all that one event for the entity can touch, and returns whether that is loaded. An event takes at most
    * one message from the front of the line, so the first two are enough.
    */
-  isLoaded(needs: Needs): boolean {
+  checkLoaded(needs: Needs): boolean {
     const { misses } = needs;
     const { destination, entity, attempt, active, head, follower, superseding } = this;
     if (entity !== undefined) needs.marks(this, destination.name, entity);
@@ -122,7 +121,7 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
     if (head) needs.record(head.arrival);
     if (follower) needs.record(follower.arrival);
     if (superseding) needs.record(superseding.arrival);
-    destination.troubles.isLoaded(this, needs);
+    destination.troubles.checkLoaded(this, needs);
     return needs.misses === misses;
   }
 
@@ -187,7 +186,7 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
   noteChange(message: Message, record: MessageRecord, ending = NO_ANSWER): void {
     if (message.state === 'faulted') this.destination.troubles.noteFault(message, record);
     if (message === this.active) this.finish(message, ending);
-    else if (acting !== this) this.review();
+    else if (this.destination.acting !== this) this.review();
   }
 
   /** The message has been superseded. Returns the id of the one that replaces it, which takes over its wait. */
@@ -244,7 +243,7 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
   }
 
   /** Recovery puts back what held the entity: an attempt, a wait for a callback, or a handler that is still running. */
-  restoreHold(state: 'sending' | 'awaiting' | 'overrunning', holder: Attempt | Message): void {
+  restoreHold(state: 'sending' | 'awaiting' | 'overrunning', holder: HoldingAttempt | Message): void {
     if (state === 'overrunning' && this.#holder) return;
     this.destination.dispatcher.withdraw(this);
     this.enter(state);
@@ -296,15 +295,13 @@ export class Sequencer extends EntityOrder<Message, Destination> implements Owne
   private send(event: SequencerEvent['type'], facts: Facts<SequencerFact>, message: Message): void {
     const step = sequencerChart.step(this.state, event, facts);
     if (!step) return;
-    for (const observe of this.destination.context.environment.observers) observe(this, step);
+    const { destination } = this;
+    for (const observe of destination.context.environment.observers) observe(this, step);
     this.enter(step.to);
-    const outer = acting;
-    acting = this;
-    try {
-      for (const { type } of step.actions) actions[type](this, message);
-    } finally {
-      acting = outer;
-    }
+    const outer = destination.acting;
+    destination.acting = this;
+    for (const { type } of step.actions) actions[type](this, message);
+    destination.acting = outer;
   }
 
   private enter(state: SequencerState): void {

@@ -77,7 +77,7 @@ export class Supersessions<Message extends MessageActor<Entity>> {
 
   /** Returns false if it has to wait for a load. */
   #supersede(oldest: MessageActor, successor: Message, needs: Needs): boolean {
-    return oldest.isLoaded(needs) && oldest.send('supersede', undefined, { successor });
+    return oldest.checkLoaded(needs) && oldest.send('supersede', undefined, { successor });
   }
 
   #lookAhead(successor: Message, needs: Needs): void {

@@ -39,7 +39,7 @@ function onEntity<Result>(
   decide: (sequencer: Sequencer) => Result,
 ): Input<Result> {
   return {
-    declare: ({ destinations }, needs) => destinations.get(name).sequencer(entity).isLoaded(needs),
+    declare: ({ destinations }, needs) => destinations.get(name).sequencer(entity).checkLoaded(needs),
     decide: ({ destinations }) => decide(destinations.get(name).sequencer(entity)),
   };
 }
@@ -50,7 +50,7 @@ function onSome<Item>(
 ): Input<Item[]> {
   return {
     declare({ destinations }, needs) {
-      for (const sequencer of destinations.all().flatMap(choose)) sequencer.isLoaded(needs);
+      for (const sequencer of destinations.all().flatMap(choose)) sequencer.checkLoaded(needs);
     },
     decide: ({ destinations }) => destinations.all().flatMap((each) => show(each, choose(each))),
   };

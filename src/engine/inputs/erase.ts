@@ -61,7 +61,7 @@ export function expire({ transitions, chunkEnds, reclaimBy }: Expiry): Input<num
         const record = isFinal(to) && needs.id(id) && runtime.data.recordOf(id);
         if (!record) continue;
         bytes += sizeOfRecord(record);
-        if (mayHaveFailed(record)) find(runtime, record).sequencer?.isLoaded(needs);
+        if (mayHaveFailed(record)) find(runtime, record).sequencer?.checkLoaded(needs);
       }
     },
     decide(runtime) {

@@ -3,6 +3,7 @@ import type { Tally } from '../../model/api.js';
 import { isRefusal } from '../../model/errors.js';
 import { type Criteria, matches } from '../../store/criteria.js';
 import type { MessageRecord } from '../../store/records.js';
+import type { DestinationActor } from '../destination/destination-actor.js';
 import type { Interceptor } from '../destination/dispatcher.js';
 import type { Input, Runtime } from '../loop/runtime.js';
 import { type Command, declareCommand, find, onceSuperseded } from './find.js';
@@ -13,28 +14,22 @@ export type BulkCriteria = Criteria & { state: readonly MessageState[] };
 export class Selection {
   /** Whatever arrived later is not in it. */
   readonly lastArrival: number;
-  /** The arrival numbers of the messages that were not final, and had the destination, entity and state, in order. Each is taken out once it has had the command. */
-  readonly live: Set<number>;
+  /** The arrival numbers, in order, of the messages that were not final, and had the destination, entity and state. */
+  readonly live: Float64Array;
   readonly tally: Tally = { count: 0, refused: 0 };
   readonly #runtime: Runtime;
   readonly #criteria: BulkCriteria;
   readonly #command: Command<boolean>;
   readonly #wasLiveAt: Map<string, (arrival: number) => boolean>;
+  /** The messages that had the command out of turn or refused it, so that none is counted twice. */
+  readonly #done = new Set<number>();
 
   private constructor(runtime: Runtime, criteria: BulkCriteria, command: Command) {
     const { destinations, data } = runtime;
     const { destination, entity, state: states } = criteria;
     const chosen = destination === undefined ? destinations.all() : [destinations.get(destination)];
-    const messages = chosen.flatMap((each) =>
-      entity === undefined
-        ? each.backlog.inStates(states)
-        : (each
-            .findSequencer(entity)
-            ?.messages()
-            .filter(({ state }) => states.includes(state)) ?? []),
-    );
     this.lastArrival = data.counters.arrival;
-    this.live = new Set(Float64Array.from(messages, ({ arrival }) => arrival).sort());
+    this.live = sorted(chosen.map((each) => liveArrivals(each, entity, states)));
     this.#runtime = runtime;
     this.#criteria = criteria;
     this.#command = onceSuperseded(command);
@@ -75,20 +70,19 @@ export class Selection {
   }
 
   #includes(record: MessageRecord | undefined): record is MessageRecord {
-    if (!record) return false;
+    if (!record || this.#done.has(record.arrival)) return false;
     if (this.wasFinal(record)) return matches(record, this.#criteria);
-    return this.live.has(record.arrival) && matches(record, { ...this.#criteria, state: undefined });
+    return contains(this.live, record.arrival) && matches(record, { ...this.#criteria, state: undefined });
   }
 
   #apply(runtime: Runtime, record: MessageRecord): 'applied' | 'refused' | 'later' {
     try {
       if (!this.#command.decide(runtime, find(runtime, record))) return 'later';
-      this.live.delete(record.arrival);
       this.tally.count++;
       return 'applied';
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      this.live.delete(record.arrival);
+      this.#done.add(record.arrival);
       this.tally.refused++;
       return 'refused';
     }
@@ -102,7 +96,33 @@ export class Selection {
     intercept: (message) => {
       const record = message.record();
       if (!this.#includes(record)) return false;
+      this.#done.add(record.arrival);
       return this.#apply(this.#runtime, record) === 'applied';
     },
   };
+}
+
+function liveArrivals(
+  destination: DestinationActor,
+  entity: string | undefined,
+  states: readonly MessageState[],
+): number[] {
+  if (entity === undefined) return destination.backlog.arrivalsIn(states);
+  const messages = destination.findSequencer(entity)?.messages() ?? [];
+  return messages.filter(({ state }) => states.includes(state)).map(({ arrival }) => arrival);
+}
+
+function sorted(lists: number[][]): Float64Array {
+  return new Float64Array(lists.length === 1 ? (lists[0] as number[]) : lists.flat()).sort();
+}
+
+/** A binary search, since a `Set` of a million numbers would take much longer to make. */
+function contains(numbers: Float64Array, wanted: number): boolean {
+  let [low, high] = [0, numbers.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((numbers[middle] as number) < wanted) low = middle + 1;
+    else high = middle;
+  }
+  return numbers[low] === wanted;
 }

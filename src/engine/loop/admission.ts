@@ -44,7 +44,7 @@ export class Admission {
   /** Asks for all that checking and accepting the submission will touch. `digest` is its `digestOf`. */
   declare(submission: Submission, digest: string | undefined, needs: Needs): void {
     const { destination, entity, idempotencyKey: key } = submission;
-    if (entity !== undefined) this.#destinations.get(destination).sequencer(entity).isLoaded(needs);
+    if (entity !== undefined) this.#destinations.get(destination).sequencer(entity).checkLoaded(needs);
     if (key === undefined || !needs.idempotencyKey(destination, key)) return;
     const original = this.#context.data.idempotency(destination, key);
     if (!original || original.purgedAs) return;

@@ -19,7 +19,7 @@ export class Alerts {
     this.#intake = intake;
   }
 
-  /** Until then the commit must not be sealed. */
+  /** Whether every alert has become a message. The commit must not be sealed before that. */
   get areSent(): boolean {
     return this.#unsent.length === 0;
   }
@@ -47,7 +47,7 @@ export class Alerts {
     let sent = 0;
     // Sending one can end another, and the loop reaches that too.
     for (const submission of this.#unsent) {
-      this.#destinations.get(submission.destination).sequencer(submission.entity).isLoaded(needs);
+      this.#destinations.get(submission.destination).sequencer(submission.entity).checkLoaded(needs);
       if (needs.misses > misses) continue;
       this.#intake.admit(submission);
       sent++;

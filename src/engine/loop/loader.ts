@@ -30,7 +30,7 @@ export class Loader {
   readonly #store: EngineStore;
   readonly #data: WorkingSet;
   readonly #hooks: Hooks;
-  /** It is taken from by raising `#first`, since `shift` is slow on a long array. */
+  /** The tasks before `#first` are done. An index is used because `shift` is slow on a long array. */
   #queue: (Task | undefined)[] = [];
   #first = 0;
   /** What a round or recovery waits for. It joins the next load. */

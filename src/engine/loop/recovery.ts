@@ -2,10 +2,10 @@ import { storedVersionKey } from '../../model/version.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { RunningAttempt } from '../destination/attempt.js';
 import type { DestinationActor } from '../destination/destination-actor.js';
-import { presumeLeft } from '../destination/may-leave.js';
 import { isOlder } from '../entity/rank.js';
 import type { Message } from '../entity/sequencer.js';
 import { MessageActor } from '../message/message-actor.js';
+import { openDoubt } from '../message/retry.js';
 import type { Runtime } from './runtime.js';
 
 /** Opens the transports, and rebuilds the actors from the store. It reads no final message, so history does not slow it. */
@@ -35,7 +35,7 @@ export async function recover(runtime: Runtime): Promise<void> {
   const noted = destinations.all().flatMap(takeNotes);
   for (const message of messages) resumeSuperseding(runtime, message);
   await runtime.load((needs) => {
-    for (const message of [...cutOff, ...noted]) message.isLoaded(needs);
+    for (const message of [...cutOff, ...noted]) message.checkLoaded(needs);
   });
   for (const message of noted) presumeLeft(message);
   // Only now is it known whether something newer waits behind an attempt that was cut off.
@@ -71,9 +71,25 @@ function restore(destination: DestinationActor, record: MessageRecord): Message 
 /** The messages that may have left unrecorded. */
 function takeNotes(destination: DestinationActor): Message[] {
   const { mayLeave = [] } = destination.record;
-  // Only the destination's own settings can say how long their entities are held, so the notes wait for those.
+  // Without its settings a destination gets the default `settleMs`, so its notes are kept, and count again with its own.
   if (mayLeave.length > 0 && destination.isConfigured) destination.update().mayLeave = undefined;
   return mayLeave.flatMap((arrival) => destination.backlog.find(arrival) ?? []);
+}
+
+/**
+ * For a message that had a note when the last process ended. It may have left, so it counts for ordering as a request
+ * that may be running, and keeps its wire key. It spends no attempt, since most such messages never left.
+ */
+function presumeLeft(message: Message): void {
+  const { sequencer, context } = message;
+  const record = message.record();
+  sequencer.markSent(message, record);
+  sequencer.holdOthers(record);
+  // Had it left before the last commit was sealed, that commit would have its `sending`.
+  const { wall, steady } = context.data.counters.clock?.last ?? context.steady.read();
+  if (!openDoubt(record))
+    record.doubt = { number: (record.attempt?.number ?? 0) + 1, startedAt: wall, steadyAt: steady };
+  context.data.putRecord(record);
 }
 
 /** Carries on with what a stored message had not finished superseding when the last process ended. */
@@ -92,7 +108,7 @@ export function holdForHandler(runtime: Runtime, attempt: RunningAttempt): void 
   sequencer.restoreHold('overrunning', attempt);
   request.onReturn = () =>
     runtime.handle({
-      declare: (needs) => sequencer.isLoaded(needs),
+      declare: (needs) => sequencer.checkLoaded(needs),
       decide: () => sequencer.attempt === attempt && sequencer.release(),
     });
 }

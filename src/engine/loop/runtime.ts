@@ -3,29 +3,33 @@ import { isRefusal, type LastwordError } from '../../model/errors.js';
 import type { Alert } from '../../model/health.js';
 import type { Transition } from '../../model/message.js';
 import type { Head, Store } from '../../store/store.js';
+import type { Clock } from '../../time/clock.js';
+import type { SteadyClock } from '../../time/steady-clock.js';
 import { Budget } from '../base/budget.js';
-import type { Clock } from '../base/clock.js';
 import { CommitLoop } from '../base/commit-loop.js';
 import type { Environment, InternalEvent } from '../base/context.js';
 import type { Needs } from '../base/needs.js';
 import { Occupancy } from '../base/occupancy.js';
 import { Scheduler } from '../base/scheduler.js';
-import type { SteadyClock } from '../base/steady-clock.js';
 import { WorkingSet } from '../base/working-set.js';
-import { Departures } from '../destination/departures.js';
 import type { DestinationActor, DestinationContext } from '../destination/destination-actor.js';
 import type { Interceptor } from '../destination/dispatcher.js';
+import { PendingPermits } from '../destination/permits.js';
 import type { OutboundRequest } from '../destination/request.js';
 import type { Message } from '../entity/sequencer.js';
 import { Supersessions } from '../entity/supersessions.js';
 import { Admission } from './admission.js';
 import { Alerts } from './alerts.js';
 import { Destinations } from './destinations.js';
+import { failureOf } from './failure.js';
 import { Intake } from './intake.js';
 import { Loader } from './loader.js';
 
 /** Enough for a timer, what it supersedes, and what then leaves. Work that needs more goes on in the next round. */
 const LOADS_PER_ROUND = 3;
+
+/** How long a round lets delivery catch up at most. Acknowledgements wait for it. */
+const KEEP_UP_MS = 50;
 
 /** The engine, as its runtime sees it. */
 export interface Host extends Environment {
@@ -43,6 +47,9 @@ export interface Input<Result> {
   /** The memory that it holds until it is on disk. */
   readonly bytes?: number;
 }
+
+/** An input that changes nothing. It resolves once all before it are on disk. */
+export const BARRIER: Input<void> = { decide() {} };
 
 /**
  * Load, decide, commit, act, for one partition of one open store. Actors decide synchronously on what has been loaded,
@@ -66,7 +73,7 @@ export class Runtime implements DestinationContext {
   readonly admission: Admission;
   readonly intake: Intake;
   readonly loader: Loader;
-  departures = new Departures();
+  permits = new PendingPermits();
   roundMs = 0;
   requestsEnded = 0;
   readonly #alerts: Alerts;
@@ -78,15 +85,17 @@ export class Runtime implements DestinationContext {
   #halted: LastwordError | undefined;
 
   constructor(host: Host, store: Store, head: Head) {
-    const onFailure = (error: unknown): LastwordError => this.#halted ?? host.fail(error);
     this.environment = host;
     this.clock = host.clock;
     this.steady = host.steady;
     this.store = store;
     this.head = head;
     this.data = new WorkingSet({ ...head.counters }, host.cacheBytes);
-    this.loader = new Loader(store, this.data, { afterLoad: () => this.requestRound(), onFailure });
-    this.#loop = new CommitLoop(host.clock, (startedAt) => this.#round(startedAt), onFailure);
+    this.loader = new Loader(store, this.data, {
+      afterLoad: () => this.requestRound(),
+      onFailure: this.#fail,
+    });
+    this.#loop = new CommitLoop(host.clock, (startedAt) => this.#round(startedAt), this.#fail);
     this.scheduler = new Scheduler(host.clock, host.steady, () => this.requestRound());
     this.supersessions = new Supersessions(this.data, host.stepsPerRound);
     this.destinations = new Destinations(this);
@@ -100,7 +109,7 @@ export class Runtime implements DestinationContext {
     return this.store.commit(this.data.noChanges(this.steady.record()));
   }
 
-  /** Resolves once all that `declare` asks for is loaded. It is for recovery, when no round can evict anything. */
+  /** Resolves once all that `declare` asks for is loaded. It is for recovery: nothing is evicted before the first commit. */
   async load(declare: (needs: Needs) => void): Promise<void> {
     for (;;) {
       if (this.#halted) throw this.#halted;
@@ -113,7 +122,10 @@ export class Runtime implements DestinationContext {
 
   /** Delivery begins with the next turn of the event loop. */
   start(): void {
+    if (this.#halted) throw this.#halted;
     this.#phase = 'running';
+    // The first statuses fix the order in which destinations are shown.
+    this.store.publish(this.destinations.all().map((destination) => destination.status()));
     this.requestRound();
   }
 
@@ -128,14 +140,14 @@ export class Runtime implements DestinationContext {
           const result = input.decide(this);
           this.committed().then(() => resolve(result), reject);
         },
-        fail: (error) => reject(isRefusal(error) ? error : (this.#halted ?? this.environment.fail(error))),
+        fail: (error) => reject(isRefusal(error) ? error : this.#fail(error)),
       });
     });
   }
 
   handle({ declare, decide }: InternalEvent): void {
     if (this.#halted) return;
-    this.loader.outOfOrder({ declare, decide, fail: this.#failEvent });
+    this.loader.outOfOrder({ declare, decide, fail: this.#fail });
     this.requestRound();
   }
 
@@ -164,7 +176,7 @@ export class Runtime implements DestinationContext {
     if (graceMs > 0) await this.#slotsFreed(graceMs);
     for (const request of this.#requests()) request.interrupt();
     await this.#slotsFreed();
-    await this.submit({ decide() {} });
+    await this.submit(BARRIER);
   }
 
   /** From now on nothing is decided, written or sent. */
@@ -191,13 +203,13 @@ export class Runtime implements DestinationContext {
     for (let loads = 0; ; loads++) {
       if (this.#halted) throw this.#halted;
       const needs = this.data.newNeeds();
-      const isLast = loads >= LOADS_PER_ROUND;
-      this.supersessions.proceed(needs);
-      this.scheduler.wakeDue(budgets.timers, needs);
-      // What falls due may replace a message that is about to leave, so it goes first if it can.
-      if (needs.areMet || isLast) this.#visitDestinations(budgets.destinations, needs);
+      // What falls due may replace a message that is about to leave, so it is loaded first. The last load is for the rest.
+      const earlyNeeds = loads < LOADS_PER_ROUND - 1 ? needs : this.data.newNeeds();
+      this.supersessions.proceed(earlyNeeds);
+      this.scheduler.wakeDue(budgets.timers, earlyNeeds);
+      if (needs.areMet) this.#visitDestinations(budgets.destinations, needs);
       this.#alerts.send(needs);
-      if (this.#alerts.areSent && (needs.areMet || isLast)) return this.#commit(startedAt);
+      if (this.#alerts.areSent && (needs.areMet || loads >= LOADS_PER_ROUND)) return this.#commit(startedAt);
       await this.loader.load(needs);
     }
   }
@@ -207,12 +219,12 @@ export class Runtime implements DestinationContext {
    * So a round waits for as many requests as the last one let in, but only while every turn of the event loop ends one.
    */
   async #letDeliveryKeepUp(): Promise<void> {
-    const isDelivering = () => [...this.busy].some(({ dispatcher }) => !dispatcher.notes.isEmpty);
-    for (
-      let seen = -1;
-      seen < this.requestsEnded && this.requestsEnded < this.#keptUpAt && isDelivering();
-    ) {
-      seen = this.requestsEnded;
+    const until = this.clock.monotonic() + KEEP_UP_MS;
+    let endedBefore = -1;
+    while (endedBefore < this.requestsEnded && this.requestsEnded < this.#keptUpAt) {
+      const hasNotes = [...this.busy].some(({ dispatcher }) => !dispatcher.notes.isEmpty);
+      if (!hasNotes || this.clock.monotonic() > until) return;
+      endedBefore = this.requestsEnded;
       await this.clock.nextTurn();
     }
   }
@@ -230,19 +242,19 @@ export class Runtime implements DestinationContext {
   }
 
   async #commit(startedAt: number): Promise<void> {
-    const { data, store, departures, environment } = this;
+    const { data, store, permits, environment } = this;
     const statuses = [...this.busy].map((destination) => destination.seal());
     for (const destination of this.busy) if (!destination.needsVisit) this.busy.delete(destination);
     if (this.supersessions.isBehind || (this.busy.size > 0 && this.#phase === 'running')) this.requestRound();
     const alerts = this.#alerts.take();
     this.intake.stampReceipts();
-    this.departures = new Departures();
+    this.permits = new PendingPermits();
     const changes = data.seal(this.steady.record());
 
     this.#keptUpAt = this.requestsEnded + (changes?.added.length ?? 0);
 
     const sealedAt = this.clock.monotonic();
-    await Promise.all([departures.fetchBodies(data.cache, store), changes && store.commit(changes)]);
+    await Promise.all([permits.fetchBodies(data.cache, store), changes && store.commit(changes)]);
     if (this.#halted) return;
     const now = this.clock.monotonic();
     if (changes) this.roundMs = now - startedAt;
@@ -251,7 +263,7 @@ export class Runtime implements DestinationContext {
     data.noteCommitted();
     store.publish(statuses);
     environment.announce(changes?.transitions ?? [], alerts);
-    departures.release(data.cache);
+    permits.release(data.cache);
     if (this.loader.evict()) this.requestRound();
     this.scheduler.arm();
     if (this.#onSlotsFreed && this.#requests().length === 0) this.#onSlotsFreed();
@@ -272,7 +284,9 @@ export class Runtime implements DestinationContext {
     return this.destinations.all().flatMap(({ dispatcher }) => [...dispatcher.requests]);
   }
 
-  readonly #failEvent = (error: unknown): void => {
-    if (!this.#halted) this.environment.fail(error);
+  /** Halts, and returns the error that those who wait are given. The engine takes up a runtime only once it has recovered. */
+  readonly #fail = (error: unknown): LastwordError => {
+    if (!this.#halted && this.#phase === 'recovering') this.halt(failureOf(error));
+    return this.#halted ?? this.environment.fail(error);
   };
 }

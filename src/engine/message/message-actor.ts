@@ -49,7 +49,7 @@ export interface Owner {
     count(message: MessageActor, record: MessageRecord, change: 1 | -1): void;
   };
   readonly marksBefore: MarksRecord | undefined;
-  isLoaded(needs: Needs): boolean;
+  checkLoaded(needs: Needs): boolean;
   isWatched(record: MessageRecord): boolean;
   stopTracking(message: MessageActor): void;
   handOver(
@@ -129,8 +129,8 @@ export class MessageActor<Sequencer extends Owner = Owner> implements Sleeper {
   }
 
   /** Asks for all that an event for this message can touch, and returns whether that is loaded. */
-  isLoaded(needs: Needs): boolean {
-    const isEntityLoaded = this.sequencer.isLoaded(needs);
+  checkLoaded(needs: Needs): boolean {
+    const isEntityLoaded = this.sequencer.checkLoaded(needs);
     return needs.record(this.arrival) && isEntityLoaded;
   }
 
@@ -173,7 +173,7 @@ export class MessageActor<Sequencer extends Owner = Owner> implements Sleeper {
 
   /** The end of a backoff or a hold changes no record, and so needs none. */
   canWake(needs: Needs): boolean {
-    return (this.state !== 'awaiting' && !this.isDelayed && !this.dates) || this.isLoaded(needs);
+    return (this.state !== 'awaiting' && !this.isDelayed && !this.dates) || this.checkLoaded(needs);
   }
 
   wake(): void {

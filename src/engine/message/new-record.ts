@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { Submission } from '../../input/submission.js';
 import type { MessageRecord } from '../../store/records.js';
 import { extendHistory } from '../../store/state-history.js';
+import type { SteadyClock } from '../../time/steady-clock.js';
 import { messageChart } from '../base/chart.js';
-import type { SteadyClock } from '../base/steady-clock.js';
 
 /** Names every field, so that all records have one shape. */
 export function newRecord(

@@ -191,7 +191,9 @@ export class LevelStore implements Store {
     writeOtherRecords(batch, changes);
     appendTransitions(batch, changes.transitions, changes.counters.clock.last.steady);
     writeJson(batch, keys.counters, counters);
-    if (this.#isRestoredCopy) batch.delete(keys.restored);
+    // The commit that pauses a copy's destinations takes over from the marker. An empty one before it must not.
+    const isRestoredCopy = this.#isRestoredCopy && changes.destinations.length === 0;
+    if (isRestoredCopy !== this.#isRestoredCopy) batch.delete(keys.restored);
 
     return async () => {
       // The store's own commits write these records too, so they are worked out only now.
@@ -199,7 +201,7 @@ export class LevelStore implements Store {
       this.#expiry.remove(batch, trimmedChunks);
       await batch.commit();
       this.#counters = counters;
-      this.#isRestoredCopy = false;
+      this.#isRestoredCopy = isRestoredCopy;
       for (const change of messages.stateChanges) this.#live.apply(change);
       for (const page of messages.pages.values()) this.#pages.put(page);
       this.#pages.trim();

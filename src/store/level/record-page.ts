@@ -67,7 +67,7 @@ export class RecordPage {
     this.#bodyPlaces = original ? original.#bodyPlaces : new Array(PAGE_SIZE);
   }
 
-  /** A page to change while the records of this one are still being read. It takes over the index bits. */
+  /** A copy for a commit to change, while loads still read this one. The two share their index entries. */
   successor(): RecordPage {
     return new RecordPage(this.number, this.#source, this);
   }

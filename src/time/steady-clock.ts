@@ -1,4 +1,4 @@
-import type { ClockReading, ClockRecord } from '../../store/records.js';
+import type { ClockReading, ClockRecord } from '../store/records.js';
 import type { Clock } from './clock.js';
 
 /** The two clocks cannot be read at one instant, so a smaller difference is not taken for a jump. */

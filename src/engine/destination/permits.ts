@@ -4,7 +4,7 @@ import type { EngineStore } from '../../store/store.js';
 import type { Cache } from '../base/cache.js';
 
 /** A message's permission to leave. It takes effect when the commit that records it is on disk. */
-export interface Departure {
+export interface SendPermit {
   readonly record: MessageRecord;
   /** Never resolves if that commit fails. */
   readonly committed: Promise<void>;
@@ -12,9 +12,9 @@ export interface Departure {
   body: Uint8Array | undefined;
 }
 
-/** The departures that one commit records, be it by a `sending` or by a note that the message may leave. */
-export class Departures {
-  readonly #all: Departure[] = [];
+/** The permits that one commit records, be it by a `sending` or by a note that the message may leave. */
+export class PendingPermits {
+  readonly #all: SendPermit[] = [];
   readonly #committed: Promise<void>;
   #release = (): void => {};
 
@@ -24,10 +24,10 @@ export class Departures {
     });
   }
 
-  add(record: MessageRecord): Departure {
-    const departure = { record, committed: this.#committed, body: undefined };
-    this.#all.push(departure);
-    return departure;
+  add(record: MessageRecord): SendPermit {
+    const permit = { record, committed: this.#committed, body: undefined };
+    this.#all.push(permit);
+    return permit;
   }
 
   /** Runs beside the commit. A body that is not on disk yet is in the cache. */
