@@ -2,6 +2,7 @@ import { limits } from '../../model/limits.js';
 import { defaultSettings } from '../../model/settings.js';
 import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import type { Budget } from '../base/budget.js';
+import { LinkedList } from '../base/linked-list.js';
 import type { Needs } from '../base/needs.js';
 import type { Sleeper } from '../base/scheduler.js';
 import { TimeSlice } from '../base/time-slice.js';
@@ -46,7 +47,7 @@ type DispatcherHost = DestinationCore & {
 /** Gives one destination's slots to the entities that are ready, within its concurrency, rate limit, holds and breaker. */
 export class Dispatcher implements Slots {
   /** The requests that take up a slot. */
-  readonly requests = new Set<OutboundRequest>();
+  readonly requests = new LinkedList<OutboundRequest>();
   readonly notes: MayLeaveNotes;
   readonly #destination: DispatcherHost;
   readonly #outbound: Outbound;
@@ -120,7 +121,8 @@ export class Dispatcher implements Slots {
   }
 
   release(request: OutboundRequest): void {
-    if (!this.requests.delete(request)) return;
+    if (!this.requests.has(request)) return;
+    this.requests.delete(request);
     this.#sendingBytes -= request.bytes;
     this.notes.countEnd();
     this.#outbound.requestsEnded++;

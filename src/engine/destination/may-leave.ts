@@ -20,7 +20,7 @@ const MAX_BYTES = 32 * 1024 * 1024;
  */
 export class MayLeaveNotes {
   readonly #destination: DestinationCore;
-  readonly #notes = new Map<Sequencer, SendPermit>();
+  #notes = new Map<Sequencer, SendPermit>();
   #bytes = 0;
   #hasChanged = false;
   /** The requests that have ended since `#measuredAt`, which is a monotonic time. */
@@ -82,6 +82,8 @@ export class MayLeaveNotes {
       for (const sequencer of [...this.#notes.keys()].slice(2 * this.wanted)) this.remove(sequencer);
     if (!this.#hasChanged) return;
     this.#hasChanged = false;
+    // A new map, since a long-lived one would keep every body that passes through it: see `LinkedList`.
+    this.#notes = new Map(this.#notes);
     const arrivals = Array.from(this.#notes.values(), ({ record }) => record.arrival);
     this.#destination.update().mayLeave = arrivals.length > 0 ? arrivals : undefined;
   }

@@ -3,13 +3,21 @@ import type { MessageRecord } from '../../store/records.js';
 import type { EngineStore } from '../../store/store.js';
 import type { Cache } from '../base/cache.js';
 
-/** A message's permission to leave. It takes effect when the commit that records it is on disk. */
-export interface SendPermit {
+/**
+ * A message's permission to leave. It takes effect when the commit that records it is on disk. It is a class because V8
+ * would allocate an object literal that outlives a commit straight into old space, and so keep its body for long.
+ */
+export class SendPermit {
   readonly record: MessageRecord;
   /** Never resolves if that commit fails. */
   readonly committed: Promise<void>;
   /** There once `committed` has resolved. */
-  body: Uint8Array | undefined;
+  body: Uint8Array | undefined = undefined;
+
+  constructor(record: MessageRecord, committed: Promise<void>) {
+    this.record = record;
+    this.committed = committed;
+  }
 }
 
 /** The permits that one commit records, be it by a `sending` or by a note that the message may leave. */
@@ -25,7 +33,7 @@ export class PendingPermits {
   }
 
   add(record: MessageRecord): SendPermit {
-    const permit = { record, committed: this.#committed, body: undefined };
+    const permit = new SendPermit(record, this.#committed);
     this.#all.push(permit);
     return permit;
   }

@@ -36,6 +36,9 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   readonly order: number;
   /** Its deadline. */
   wakeAt: number | undefined = undefined;
+  /** Its neighbours among the requests that take up a slot. */
+  previous: OutboundRequest | undefined = undefined;
+  next: OutboundRequest | undefined = undefined;
   /** Whether the receiver may have seen it. */
   hasLeft = false;
   /** Whether the transport has given its outcome. That may still wait for a load. */
@@ -160,6 +163,8 @@ export class OutboundRequest implements AttemptControl, Sleeper {
 
   #return(outcome: Outcome): void {
     this.hasReturned = true;
+    // Through its listener the request would keep all of the transport's objects alive.
+    this.#abortListener = undefined;
     this.#clearDeadline();
     this.#whenLoaded(() => {
       for (const attempt of this.attempts) attempt.answer(outcome);
