@@ -1,5 +1,5 @@
-// What one small destination pays for its neighbours: each operation alone, beside many destinations, and beside a
-// large blocked backlog. The three brokers take turns, so that noise falls on all alike.
+// What one small destination pays for its neighbours: each operation alone, beside many destinations, beside a
+// large blocked backlog, and beside a large history. The brokers take turns, so that noise falls on all alike.
 import assert from 'node:assert/strict';
 import { handler, reject } from 'lastword';
 import { compare, order, scaled, whole, withBroker } from './harness.js';
@@ -60,6 +60,16 @@ const settings = [
     label: `${whole(BLOCKED_ENTITIES * PATCHES_EACH)} blocked`,
     names: ['large'],
     addNeighbours: (broker) => block(broker, 'large', BLOCKED_ENTITIES, PATCHES_EACH),
+  },
+  // As many bytes with nothing waiting, which tells the cost of a backlog from that of the store's size.
+  {
+    label: `${whole(BLOCKED_ENTITIES * PATCHES_EACH)} delivered`,
+    names: ['large'],
+    addNeighbours: (broker) =>
+      fill(
+        broker,
+        times(BLOCKED_ENTITIES * PATCHES_EACH, (index) => good('large', `done-${index}`)),
+      ),
   },
 ];
 

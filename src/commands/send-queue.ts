@@ -17,7 +17,7 @@ type Lane = string | typeof COMMANDS;
  */
 export class SendQueue {
   readonly #engine: Engine;
-  /** For each lane in which anybody waits, a promise that resolves when the last has had its turn. */
+  /** For each lane that has calls waiting, a promise that resolves when the last of them has started. */
   readonly #last = new Map<Lane, Promise<void>>();
   #waitingBytes = 0;
 
@@ -65,7 +65,7 @@ export class SendQueue {
       this.#waitingBytes -= bytes;
       for (const lane of lanes) if (this.#last.get(lane) === last) this.#last.delete(lane);
     };
-    // Handlers run in the order of their adding, so the next in line follows the start, and not the end.
+    // `then` callbacks run in the order they were added, so the next call goes on once this one has started, not ended.
     const result = turn.then(start);
     const last = turn.then(leave, leave);
     for (const lane of lanes) this.#last.set(lane, last);

@@ -6,7 +6,7 @@ import type { Transition } from '../model/message.js';
 const STEP = 500;
 /** To reclaim has a fixed cost, so the store waits until it has enough to give back, but no longer than this. */
 const RECLAIM_WITHIN_MS = 7 * 24 * 3_600_000;
-/** Once the broker closes, a sweep starts no step after the first of these, and is not waited for after the second. */
+/** Once the broker closes, a sweep starts no step after `lastStep`, and closing stops waiting for it after `limit`. */
 const CLOSING_MS = { lastStep: 500, limit: 3000 };
 
 /**

@@ -32,7 +32,7 @@ export class StoreReopener implements EngineListener {
     this.#failedAt = clock.monotonic();
     const reopen = () =>
       this.#engine.restart(this.#openStore).catch((error) => isRecoverable(error) && this.#tryLater());
-    // Not in the background: this may be all that keeps a process with a backlog alive.
+    // The timer is not a background one, since it may be all that keeps a process with a backlog alive.
     this.#cancelTimer = clock.setTimer(this.#waitMs, reopen);
   }
 }

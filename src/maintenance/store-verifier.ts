@@ -1,6 +1,6 @@
 import type { Engine, EngineListener } from '../engine/engine.js';
 
-/** Most tables are 2 MiB, which makes some 20 MiB a second. */
+/** The pause after each table. Most are 2 MiB, so this verifies about 20 MiB a second. */
 const PAUSE_MS = 100;
 
 /** Verifies, a table at a time, what opening had no time for. Damage stops the engine. */

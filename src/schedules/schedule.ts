@@ -47,8 +47,8 @@ export class Schedule {
   }
 
   /**
-   * Goes back with a clock that has been set far back, so as not to stay silent until the time that it wrongly
-   * showed. To be called after each commit: the scheduler asks for one every minute while it has an alarm.
+   * If the clock has been set far back, the schedule goes back too. Otherwise it would send nothing until the time
+   * that the clock had wrongly shown. To be called after each commit: the scheduler asks for one every minute while it has an alarm.
    */
   followClock(): void {
     const now = this.#engine.clock.now();
@@ -86,7 +86,7 @@ export class Schedule {
     const isMissed = (tick: number): boolean =>
       tick < newest || tick < this.#openedAt || now - tick > ON_TIME_MS;
 
-    // It was the set-back that was wrong, and the ticks that the clock has now jumped over were dealt with before.
+    // The clock was wrongly set back and is now right again. The ticks that it has jumped over were handled before.
     const regained = Math.max(...rewoundFrom.filter((time) => time <= now));
     if (isMissed(at) && at <= regained) return this.#advance({ through: regained });
     if (missed === 'all' && isMissed(at)) return this.#run(at);

@@ -16,7 +16,7 @@ export type Caller = Clearance | Sender;
 
 export interface Requirement {
   needs: Clearance;
-  /** Senders may call it too, and the route keeps each to what is its own. */
+  /** Senders may call this route too. It shows each sender only its own messages. */
   allowsSenders?: boolean;
 }
 
@@ -106,7 +106,7 @@ function checkConfigured(option: string, names: readonly string[], configured: s
   throw invalidOption(option, `no destination ${quote(unknown)} is configured. There are: ${known}`);
 }
 
-/** Never from the URL, which proxies write to their logs. */
+/** A token is never taken from the URL, which proxies write to their logs. */
 function presentedToken({
   authorization = '',
   'sec-websocket-protocol': protocols,

@@ -12,12 +12,12 @@ import { batchItem } from './requests.js';
 
 // A small message takes far more memory than text, so the limit on a batch's bytes is not enough.
 const MAX_MESSAGES = 100_000;
-/** This many include an unknown one, for which the message is refused, so no more need be kept. */
+/** A message with this many fields has an unknown one and is refused, so further fields need not be kept. */
 const MAX_FIELDS = Object.keys(batchItem.shape).length + 1;
-/** Of any field but the body. It leaves room for the longest headers with every character escaped. */
+/** The longest that a field other than the body may be. It leaves room for the longest headers with every character escaped. */
 const MAX_FIELD_LENGTH = 8 * limits.headerBytes;
 
-/** The depths in a batch's text. */
+/** The nesting depths of a batch's JSON text. */
 const [BATCH, MESSAGE, FIELD] = [0, 1, 2];
 
 type Item = BatchItem<Record<string, Destination>>;

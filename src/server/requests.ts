@@ -76,7 +76,7 @@ export const streamQuery = options({
     .describe('`1` adds the `machines` frame. `only` sends it instead of transitions.'),
 }).partial();
 
-/** Not in the path, where URL parsers would resolve the keys `.` and `..`. */
+/** The key is in the query, since in the path URL parsers would resolve the keys `.` and `..`. */
 export const entityQuery = options({ key: z.string() });
 
 export const limitQuery = options({

@@ -39,7 +39,7 @@ export class Sender {
     throw new LastwordError('forbidden', `This token cannot send to ${quote(name)}, only to ${allowed}.`);
   }
 
-  /** Another's message is refused as one that does not exist. */
+  /** Another sender's message is refused as if it did not exist. */
   async checkOwns(id: string): Promise<void> {
     if (!(await this.#owns(id))) throw unknownMessage(id);
   }
@@ -65,7 +65,7 @@ export class Sender {
     return claimed;
   }
 
-  /** One of its own messages, without what tells of other messages or of the broker's surroundings. */
+  /** Removes from the sender's own message whatever reveals other messages or the broker's network. */
   async redact(message: StoredMessage): Promise<StoredMessage> {
     const { idempotencyKey, supersededBy, attempts, fault } = message.summary;
     const summary = {

@@ -15,7 +15,7 @@ export class Stream {
     noServer: true,
     clientTracking: false,
     maxPayload: 1024,
-    // Never the subprotocol that holds the token.
+    // The answer must never echo the subprotocol that holds the token.
     handleProtocols: (offered) => offered.has(STREAM_PROTOCOL) && STREAM_PROTOCOL,
   });
 

@@ -39,7 +39,7 @@ export class Subscriber {
     this.#clock = clock;
     this.#cursor = after;
     this.#cancelTimer = clock.setTimer(HEARTBEAT_MS, () => this.#beat(), true);
-    // ws answers a malformed frame with the right close code. Unheard, its error would crash the host.
+    // ws answers a malformed frame with the right close code. Without a listener, its error would crash the host.
     socket.on('error', () => this.#hangUpSoon());
     socket.on('message', () => this.close(1003, 'The stream takes no frames.'));
     socket.on('pong', () => {

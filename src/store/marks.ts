@@ -24,12 +24,12 @@ export function withSettling(marks: MarksRecord, arrival: number, until: number)
   return { ...marks, settling: { arrival, until: Math.max(until, marks.settling?.until ?? 0) } };
 }
 
-/** The waits and the fence stay: they are about requests, not versions. */
+/** The marks after `forget`. The waits and the fence stay, since they are about requests and not versions. */
 export function forgotten(marks: MarksRecord): MarksRecord {
   return { ...marks, sent: undefined, complete: undefined, epoch: (marks.epoch ?? 0) + 1 };
 }
 
-/** Until when a message may not leave. A slow request does not hold its own retry, which says the same. */
+/** Until when a message may not leave. A slow request does not hold back its own retry, which has the same content. */
 export function heldUntil(
   marks: MarksRecord,
   arrival: number | undefined,

@@ -58,7 +58,7 @@ export interface MessageRecord {
   strikes: Strikes | undefined;
 }
 
-/** The failures of a message between which the receiver took others. */
+/** A strike is a failure of a message when the receiver has taken others since its last one. */
 interface Strikes {
   count: number;
   /** The number of the latest attempt that failed, if that was a strike. */
@@ -97,7 +97,7 @@ export interface Subject {
 
 /** A subject that has failed, and has got nothing through since. */
 export interface TroubleRecord extends Subject {
-  /** Of the message, for a subject that is no entity. */
+  /** The message's arrival number, if the subject is a message without an entity. */
   arrival?: number;
   /** The last transition before its first failure. */
   failedSeq: number;
@@ -182,7 +182,7 @@ export interface MarkRecord extends Readonly<Mark> {
 export interface IdempotencyRecord {
   id: string;
   arrival: number;
-  /** Of the entity and the body. */
+  /** A hash of the entity and the body. */
   digest: string;
   /** The state of its message, once that has been purged. */
   purgedAs?: MessageState;
@@ -200,7 +200,7 @@ export interface DestinationRecord {
   tripped?: boolean;
   /** How often `retryNow` has ended all of its entities' holds. */
   lifts?: number;
-  /** The last transition before the latest attempt that succeeded left. */
+  /** The `seq` at which the latest successful attempt started. */
   takenSeq?: number;
   lastSuccessAt?: number;
   lastFailure?: Failure;
@@ -231,7 +231,7 @@ export interface ClockReading {
 export interface ClockRecord {
   /** The time of the last commit. */
   last: ClockReading;
-  /** That of the commit with the latest wall time, while the wall clock is behind it. */
+  /** The time of the commit with the latest wall time. It is kept while the wall clock is behind that. */
   peak?: ClockReading;
 }
 

@@ -50,7 +50,7 @@ export class Listeners implements EngineListener {
 
   warn(warning: Warning): void {
     if (this.of.warning.size === 0) warn(warning.message);
-    // Not to `report`, which would warn again.
+    // A listener's error must not go to `report`, which would warn again.
     for (const listener of this.of.warning) shield(listener, Object.freeze(warning), warn);
   }
 

@@ -5,7 +5,7 @@ import { quote } from '../model/errors.js';
 import type { Alert, Warning } from '../model/health.js';
 import { isFinal, type Transition } from '../model/message.js';
 
-/** Time enough for a host that sends first and listens next. */
+/** How long a host may take to call `listen` after its first send, before it gets a warning. */
 const ENDPOINT_GRACE_MS = 5000;
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 
@@ -72,7 +72,7 @@ export class Warnings implements EngineListener {
     this.#once('delivery_failed', destination, message);
   }
 
-  /** Every alert for a whole destination is told. Entities can be many, so only the first is. */
+  /** Every alert for a whole destination gives a warning. Entities can be many, so only the first of theirs does. */
   #stuck({ destination, entity, id, since, lastFailure }: Alert): void {
     const own = entity === undefined ? id && `message ${id}` : `entity ${quote(entity)}`;
     const cause = lastFailure ? ` The last failure was ${quote(lastFailure.code)}.` : '';
@@ -85,7 +85,7 @@ export class Warnings implements EngineListener {
     const { callbacks, clock } = this.#engine;
     if (this.#cancelTimer || !callbacks.baseUrl || callbacks.servers.size > 0) return;
     if (this.#unserved().length === 0) return;
-    // Not in the background, or a program that only waits for such a message would end without a word.
+    // The timer keeps the process alive, or a program that only waits for such a message would end without a word.
     this.#cancelTimer = clock.setTimer(ENDPOINT_GRACE_MS, () => {
       this.#cancelTimer = undefined;
       for (const { name } of this.#unserved()) {

@@ -6,7 +6,7 @@ interface Timer {
   fire: () => unknown;
 }
 
-/** A clock that moves only when a test moves it. Chance is 0 unless it is set, so backoffs have no jitter. */
+/** A clock that moves only when a test moves it. `random` gives 0 unless it is set, so backoffs have no jitter. */
 export class ManualClock implements Clock {
   time: number;
   chance = 0;

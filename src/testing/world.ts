@@ -39,7 +39,7 @@ export class World<D extends Destinations> {
   async open(): Promise<void> {
     const broker = await openIn({ clock: this.clock, openStore: LevelStore.open }, this.#options);
     const close = broker.close.bind(broker);
-    // On a clock that stands still, a grace period would never end. Patience stands in for it.
+    // On a clock that stands still, a grace period would never end. `patienceMs` of real time is waited instead.
     broker.close = async (given = {}) => {
       if (given.graceMs !== 0) await this.#work.finished();
       await close({ ...given, graceMs: 0 });
@@ -92,7 +92,7 @@ export class World<D extends Destinations> {
     for (;;) {
       // A schedule's large body may still be being read.
       const wasSlicing = isSlicing();
-      // It waits for a whole round of decide, commit and act.
+      // `stats` waits for a whole round of the engine.
       await this.broker.stats();
       const begun = this.#roundsBegun;
       await this.#work.finished();

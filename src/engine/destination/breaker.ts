@@ -40,7 +40,7 @@ export class Breaker {
     return this.pass === 'trial' ? this.#nextTrialAt : 0;
   }
 
-  /** The pass on which the next message leaves. */
+  /** Why the next message may leave. */
   get pass(): Pass {
     if (this.state === 'healthy') return 'free';
     return this.state === 'probing' && this.#probe?.hasEnded !== false ? 'probe' : 'trial';
@@ -56,13 +56,13 @@ export class Breaker {
     if (paused) this.send('pause');
   }
 
-  /** The receiver has taken a message, or there is no breaker. A rejection or a `resume` closes it, but proves less. */
+  /** Closes the breaker for good, after a success. A rejection or a `resume` closes it too, but leaves `tripped` set. */
   reset(): void {
     if (this.#destination.record.tripped) this.#destination.update().tripped = undefined;
     this.send('answer');
   }
 
-  /** A message has left on this pass. */
+  /** Records that a request has left as the probe or as a trial. */
   use(pass: Pass, request: OutboundRequest, now: number): void {
     if (pass === 'probe') this.#probe = request;
     if (pass === 'trial')

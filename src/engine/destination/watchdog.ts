@@ -144,7 +144,7 @@ export class Watchdog {
     );
   }
 
-  /** With nothing else to compare it with, an entity that the receiver answers with errors is named. */
+  /** If only one entity waits, and the receiver answers it with errors, the alert names that entity. */
   #loneFailure(): Message | undefined {
     const tracked = this.#queues.reduce((sum, queue) => sum + queue.size, 0);
     if (tracked > 1 || this.#troubles.alerted.size > 0 || this.#destination.record.failing !== 'answering')
@@ -174,7 +174,7 @@ export class Watchdog {
     return { type, destination: name, since: stuckSince as number, lastFailure };
   }
 
-  /** When a wait becomes too long. One that was asked for, by a pause, does not count. */
+  /** When a wait that began at `since` becomes too long. Time before the end of a pause does not count. */
   #dueAt(since: number): number {
     const { record, settings, quietUntil } = this.#destination;
     if (record.paused) return Number.POSITIVE_INFINITY;

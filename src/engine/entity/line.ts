@@ -2,8 +2,8 @@ import { type SortedSet, sortedSet } from '../base/sorted.js';
 import { compareRanks, type Rank } from './rank.js';
 
 /**
- * Messages in their entity's order. Nearly every entity has one at most, which stands for itself: a tree
- * for each would double the memory of a backlog.
+ * Messages in their entity's order. Nearly every entity has at most one, which is then held directly: a tree
+ * for each entity would double the memory of a backlog.
  */
 export type Line<Item extends Rank> = Item | SortedSet<Item> | undefined;
 

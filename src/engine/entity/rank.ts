@@ -26,7 +26,7 @@ export function isOlder(rank: Rank, than: Rank | undefined): boolean {
   return than !== undefined && compareRanks(rank, than) < 0 && isOrderKnown(rank, than);
 }
 
-/** Whether it is older for all that is known, so that it must not be sent afterwards. */
+/** Whether it is older, or the order cannot be told, so that it must not be sent afterwards. */
 export function mayBeOlder(rank: Rank, than: Rank | undefined): boolean {
   return than !== undefined && (compareRanks(rank, than) < 0 || !isOrderKnown(rank, than));
 }

@@ -21,7 +21,7 @@ export type Diagnosis =
 /** Statuses in which a gateway, or the server's front end, says that the service did not answer. */
 const isGatewayStatus = (status: number): boolean => status === 408 || status === 499 || status >= 502;
 
-/** A 401 or a 407, or what WS-Security has in their place. `classify` has the last word, and leaves no basis. */
+/** A 401 or a 407, or what WS-Security has in their place. An outcome that `classify` decided has no `basis`, and never counts. */
 export function refusesCredentials({ basis, reply, code = '', subcodes = [] }: Outcome): boolean {
   if (basis === undefined) return false;
   if (reply?.status === 401 || reply?.status === 407 || code === 'HTTP 407') return true;

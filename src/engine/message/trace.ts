@@ -40,7 +40,7 @@ export function failureOf(
   return { at, code: excerpt(code, limits.codeLength), reason: excerpt(reason, limits.excerptLength) };
 }
 
-/** The reason for a status only repeats it, while the reply may explain it. */
+/** Adds the start of the reply to a reason that only gives the HTTP status. */
 export function withReplyText(outcome: Outcome): Outcome {
   const text =
     outcome.basis === 'status' && outcome.reply && excerptOf(outcome.reply)?.replace(/\s+/g, ' ').trim();

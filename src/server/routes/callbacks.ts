@@ -48,7 +48,7 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
       const { key, destination } = await findAddressee(engine, id, secret);
       const bytes = await readBody(request, limits.replyBytes);
 
-      // Its other headers are about the way here, and may hold credentials.
+      // Only the content type is kept. The other headers describe the request, and may hold credentials.
       const { 'content-type': contentType } = request.headers;
       const incoming = {
         reply: new Reply(200, contentType ? { 'content-type': contentType } : {}, bytes),
