@@ -7,8 +7,9 @@ import { type StoredMessage, summarise, toStoredMessage } from './views.js';
 export async function getMessage(engine: Engine, id: string): Promise<StoredMessage | undefined> {
   const { isCurrent } = engine;
   let message = await engine.read((store) => store.message(id));
-  // Its request may have left ahead of its `sending`, and whoever got that request must not be told otherwise.
-  if (message?.record.state === 'pending' && !isCurrent) {
+  const state = message?.record.state;
+  // Its request may have left ahead of its `sending`, or recovery may just have ended its attempt.
+  if (!isCurrent && (state === 'pending' || state === 'sending')) {
     await engine.flushEvenIfClosing();
     message = await engine.readEvenIfClosing((store) => store.message(id));
   }

@@ -111,8 +111,8 @@ export async function busyStage(settings = {}, { optionsFor = (_body) => ({}), .
 }
 
 /** What a busy stage leaves if it dies just after 7 has left on its note. `request` is that request's message. */
-export async function crashed(settings = {}) {
-  const s = await busyStage(settings);
+export async function crashed(settings = {}, options = {}) {
+  const s = await busyStage(settings, options);
   const crash = { id: s.id, path: '', request: undefined };
   await s.whileCommitIsHeld(async () => {
     await s.answer([5]);

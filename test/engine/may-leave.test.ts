@@ -253,6 +253,26 @@ describe('after a crash, a message that had a note', () => {
     expect((await s.request(7)).message.sequence).toBeGreaterThan(request.sequence);
   });
 
+  test('says that it may have left, if it then expires', async () => {
+    const clock = new FakeClock();
+    const { path, id } = await crashed({}, { optionsFor: () => ({ expiresAt: clock.now() + SECOND }) });
+    clock.advance(SECOND);
+    const { broker } = await stage({}, { path, clock });
+    const [noted, unnoted] = await Promise.all([7, 20].map((body) => broker.settled(id(body))));
+    expect(noted.fault).toMatchObject({
+      kind: 'expired',
+      code: 'crash',
+      reason: expect.stringContaining('may have reached'),
+    });
+    expect(unnoted.fault).toEqual({ kind: 'expired', reason: expect.stringContaining('was not delivered') });
+  });
+
+  test('is found as recovery left it by the very first look, and so is one that was sending', async () => {
+    const { s, id } = await reopened({}, { idempotent: false, concurrency: 20 });
+    expect((await s.broker.get(id(6))).state).toBe('faulted');
+    expect((await s.broker.get(id(7))).state).toBe('faulted');
+  });
+
   test('faults as outcome_unknown if it is no longer safe to repeat, and a redrive delivers it', async () => {
     const { s, id, request } = await reopened({}, { idempotent: false, concurrency: 20 });
     await s.quiet();

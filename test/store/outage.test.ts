@@ -76,7 +76,7 @@ describe('while the disk is full', () => {
     expect(events).toEqual(['store_failed', 'recovered']);
   });
 
-  test('nothing unrecorded leaves, and with room all that was acknowledged is delivered in order', async () => {
+  test('nothing leaves that the store does not allow, and with room all that was acknowledged is delivered in order', async () => {
     const crm = await receiver();
     const { broker, age, fill, makeRoom } = await onDisk({ crm: http({ url: crm.url, ordering: 'fifo' }) });
     await broker.call('crm', 'before');

@@ -101,7 +101,7 @@ export class Dispatcher implements Slots {
       budget.spend();
       this.#grant(next);
     }
-    return !this.#isFlowing() || this.#noteAhead(budget, needs);
+    return !this.#isFlowing() || this.#addMayLeaveNotes(budget, needs);
   }
 
   /** Between rounds, gives a freed slot to the next in line, for as long as noted messages wait. */
@@ -140,8 +140,8 @@ export class Dispatcher implements Slots {
     const note = this.notes.remove(sequencer);
     this.#ready.take(sequencer);
     for (const interceptor of this.#outbound.interceptors) if (interceptor.intercept(head)) return;
+    // The message now enters `sending`, and its sequencer calls `startAttempt`, unless it is held or faults instead.
     sequencer.grant();
-    // The entity may be held, or the message may have faulted instead of leaving.
     if (!sequencer.attempt) return;
 
     const { request, record } = sequencer.attempt as RunningAttempt;
@@ -151,6 +151,7 @@ export class Dispatcher implements Slots {
     breaker.use(pass, request, now);
     if (head.standing === 'suspect') this.#suspect = request;
     if (settings.rateLimit) this.#rate.note(settings.rateLimit, now);
+    // A note is a permit from an earlier commit.
     const permit = note ?? this.#strictPermit(sequencer, record);
     void permit.committed.then(() => request.launch(permit.body as Uint8Array));
   }
@@ -164,7 +165,7 @@ export class Dispatcher implements Slots {
   }
 
   /** Returns false if it needs a load or more budget. */
-  #noteAhead(budget: Budget, needs: Needs): boolean {
+  #addMayLeaveNotes(budget: Budget, needs: Needs): boolean {
     const { misses } = needs;
     for (const sequencer of this.#ready.nextUntried(this.notes.wanted)) {
       if (budget.isSpent || needs.isFull) return false;

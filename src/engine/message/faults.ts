@@ -35,11 +35,15 @@ export function describeFault(kind: FaultKind, record: MessageRecord, outcome: O
         code,
         reason: `It may have been applied, and is not safe to repeat. Check the receiver, then redrive or cancel it. The last attempt: ${error}`,
       };
-    case 'expired':
+    case 'expired': {
+      const by = new Date(record.expiresAt as number).toISOString();
+      if (!isUnrecorded(record)) return { kind, reason: `It was not delivered by ${by}.` };
       return {
         kind,
-        reason: `It was not delivered by ${new Date(record.expiresAt as number).toISOString()}.`,
+        code,
+        reason: `It may have reached the receiver just before a crash, and expired at ${by}.`,
       };
+    }
     case 'callback_timeout':
       return {
         kind,

@@ -68,11 +68,11 @@ export const departures = {
   'a message leaves early once between redrives, and not after a crash has found it listed'(history) {
     const early = history.requests.filter(({ isEarly }) => isEarly);
     for (const [index, request] of early.entries()) {
-      const { id, destination, began } = request;
+      const { id, destination, decided, began } = request;
       const message = history.messages.get(id);
       const previous = early.slice(0, index).findLast((other) => other.id === id);
       must(!previous || wasRedriven(message, previous.began, began), { previous, request });
-      must(!wasStranded(history, message, began) && allowsLists(history, destination, began), request);
+      must(!wasStranded(history, message, began) && allowsLists(history, destination, decided), request);
     }
   },
 
