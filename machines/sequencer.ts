@@ -31,7 +31,7 @@ export const sequencerFacts = [
   'headFaulted',
   /** The first in line is waiting out its backoff. */
   'headBackingOff',
-  /** An earlier request may still be running, the receiver asked for time, or an earlier message is falling due. */
+  /** An earlier request may still be running, the receiver asked for time, or a delayed message is falling due. */
   'held',
   /** The attempt that ended was certainly not applied. */
   'unapplied',

@@ -69,6 +69,10 @@ export abstract class EntityOrder<Message extends MessageActor, Destination exte
     return sizeOf(this.#line) > 1;
   }
 
+  get hasSetAside(): boolean {
+    return this.#aside !== undefined;
+  }
+
   /** How many messages are in line or set aside. */
   get waiting(): number {
     return sizeOf(this.#line) + sizeOf(this.#aside);

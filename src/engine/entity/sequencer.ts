@@ -160,9 +160,9 @@ export class Sequencer extends EntityOrder<Message, SequencerHost> implements Ow
       this.arrive(head);
       return;
     }
-    // An older message that is delayed may be due already, and only waiting for the scheduler to reach it.
-    const mayOvertake = this.oldestBefore(head) !== undefined && this.destination.context.scheduler.isBehind;
-    this.send('grant', { held: mayOvertake || this.heldUntil > this.now }, head);
+    // A delayed message may be due already, and only waiting for the scheduler to reach it. It may go first, or replace this one.
+    const mayBeDue = this.hasSetAside && this.destination.context.scheduler.isBehind;
+    this.send('grant', { held: mayBeDue || this.heldUntil > this.now }, head);
     // The message may have faulted instead of leaving.
     if (this.state === 'sending' && !this.#holder) this.choose('finish');
   }

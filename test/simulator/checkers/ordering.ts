@@ -54,7 +54,7 @@ export const ordering = {
     for (const [earlier, later] of requestPairs) must(earlier.sequence < later.sequence, { earlier, later });
   },
 
-  'a message leaves only in its turn and in its time'({ settings, starts, moments }) {
+  'a message leaves only in its turn and in its time'({ starts, moments }) {
     const redriven = new Set();
     for (const { transition, message, others } of moments) {
       if (transition.event === 'redrive') redriven.add(message);
@@ -67,12 +67,7 @@ export const ordering = {
       for (const other of others) {
         const { to, event } = other.transition;
         if (isFinal(to) || event === 'overtake' || !isSurelyDue(other.message, transition, starts)) continue;
-        // A newer message replaces this one once it is woken, which a round with few steps may not have got to.
-        const mayBeAsleep = settings.stepsPerRound && (other.message.date || other.message.delay);
-        must(!isOlder(other.message, message) && (!other.message.complete || mayBeAsleep), {
-          transition,
-          other,
-        });
+        must(!isOlder(other.message, message) && !other.message.complete, { transition, other });
       }
     }
   },
