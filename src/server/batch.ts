@@ -1,3 +1,4 @@
+import { isAscii } from 'node:buffer';
 import { checkDepth } from '../input/json.js';
 import { type JsonVisitor, scanJsonInSteps, stringAt } from '../input/scan-json.js';
 import type { BatchItem } from '../model/api.js';
@@ -22,7 +23,9 @@ const [BATCH, MESSAGE, FIELD] = [0, 1, 2];
 
 type Item = BatchItem<Record<string, Destination>>;
 
-export function* readBatch(bytes: Uint8Array): Work<Item[]> {
+export function* readBatch(bytes: Buffer): Work<Item[]> {
+  // This string lies outside the heap. Decoding in steps would put the text there twice, in pieces and then joined.
+  if (isAscii(bytes)) return yield* parseBatch(bytes.toString('latin1'));
   let text: string;
   try {
     text = yield* decodeWith(new TextDecoder('utf-8', { fatal: true }), bytes);

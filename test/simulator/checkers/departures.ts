@@ -112,9 +112,14 @@ export const departures = {
     }
   },
 
-  'a crash ends only attempts that were on disk as sending'({ stream, messages, lifeAt }) {
+  'a crash ends only attempts that were on disk as sending'(history) {
+    const { stream, messages, lifeAt } = history;
     for (const transition of stream.filter(({ reason }) => /\bcrash$/.test(reason))) {
-      const before = messages.get(transition.id).path.findLast(({ seq }) => seq < transition.seq);
+      const message = messages.get(transition.id);
+      const before = message.path.findLast(({ seq }) => seq < transition.seq);
+      // One that a crash found listed had no attempt to end. If it faults before its next, the fault names the crash.
+      const isUntried = before.to === 'pending' && transition.to === 'faulted';
+      if (isUntried && wasStranded(history, message, transition.sealed)) continue;
       // A retry that may not be made faults with the cause of the attempt before it.
       if (transition.event === 'dispatch' && before.to === 'retrying') continue;
       must(before.to === 'sending' && lifeAt(before.sealed) < lifeAt(transition.sealed), {
