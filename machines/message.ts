@@ -20,6 +20,7 @@ export const faultKinds = [
   'expired',
   'out_of_order',
   'callback_timeout',
+  'refused',
 ] as const;
 
 export const messageFacts = [
@@ -68,6 +69,7 @@ export type MessageEvent = FactEvent<
   | 'supersede'
   | 'overtake'
   | 'expire'
+  | 'invalidate'
   | 'cancel'
   | 'redrive',
   MessageFact
@@ -110,6 +112,8 @@ export const messageMachine = setup({
       on: {
         // One that may have left before a crash can have been applied, although it has no attempt.
         dispatch: [{ guard: 'expired', ...fault('expired') }, faultIfUnrepeatable, { target: 'sending' }],
+        // It was sent in a transaction, and has been found wrong only on arriving.
+        invalidate: fault('refused'),
         ...whileWaiting,
       },
     },

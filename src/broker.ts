@@ -1,10 +1,9 @@
 import { callBack } from './commands/callbacks.js';
 import { type DestinationControl, destinationControl } from './commands/destination-control.js';
-import { cancelMessages, redriveMessages, retryMessagesNow } from './commands/messages.js';
+import { forget } from './commands/entities.js';
+import { cancel, redrive, retryNow, runCommand } from './commands/messages.js';
 import { SendQueue } from './commands/send-queue.js';
-import type { Engine } from './engine/engine.js';
-import { blockedEntities, describeEntity, forget, standingAlerts } from './engine/inputs/entities.js';
-import { accept } from './engine/inputs/send.js';
+import type { Router } from './engine/operation.js';
 import {
   batch,
   blockedOptions,
@@ -13,11 +12,13 @@ import {
   eventName,
   messageId,
   redriveOptions,
+  transactionOption,
   waitOptions,
 } from './input/arguments.js';
 import { type Criteria, listFilter, messageFilter, transitionFilter } from './input/filters.js';
-import { type Draft, draft } from './input/submission.js';
-import { purgeMessages } from './maintenance/purge.js';
+import type { Plan } from './input/schedules.js';
+import { type Draft, draft, type Submission } from './input/submission.js';
+import { purge } from './maintenance/purge.js';
 import type {
   BatchItem,
   BodyOf,
@@ -29,7 +30,7 @@ import type {
 } from './model/api.js';
 import { DeliveryError } from './model/delivery-error.js';
 import { entityText } from './model/entity.js';
-import { mapBatch } from './model/errors.js';
+import { invalidOption, mapBatch } from './model/errors.js';
 import type {
   ListFilter,
   MessageFilter,
@@ -54,13 +55,15 @@ import type { FaultGroup } from './model/overview.js';
 import { checkBodySize, toPayload } from './model/payload.js';
 import type { Reply } from './model/reply.js';
 import { subscribe } from './model/subscription.js';
+import { blockedEntities, entity, standingAlerts } from './queries/entities.js';
 import { getMessage, listMessages } from './queries/messages.js';
 import { faultGroups, stats } from './queries/stats.js';
 import { toMessage } from './queries/views.js';
 import type { Waits } from './queries/waits.js';
-import type { Schedules } from './schedules/schedules.js';
+import { scheduleStatuses } from './schedules/schedules.js';
 import type { Listening, Mount } from './server/handles.js';
 import type { ListenOptions, MountOptions } from './server/options.js';
+import type { Transaction } from './store/shared.js';
 import type { Feed } from './stream/feed.js';
 import type { BrokerEvents, Listener, Listeners } from './stream/listeners.js';
 import type { MachineStats } from './stream/machine-stats.js';
@@ -68,14 +71,21 @@ import type { Destinations } from './transports/destination.js';
 import { reject, success } from './transports/handler.js';
 
 export interface BrokerParts {
-  engine: Engine;
+  engine: Router;
   feed: Feed;
   machineStats: MachineStats;
   waits: Waits;
   listeners: Listeners;
-  schedules: Schedules;
+  schedules: Plan[];
+  /** Absent unless the store is a database. */
+  sendIn?(transaction: Transaction, submissions: Submission[]): Promise<Receipt[]>;
   /** Servers that close with the broker. */
   servers: Set<{ close(): Promise<void> }>;
+}
+
+export interface TransactionOption {
+  /** On PostgreSQL, a connection in a transaction. The send commits or rolls back with it, and resolves as `pending`. */
+  transaction?: Transaction;
 }
 
 /** Starts the HTTP API. The server builds on the broker, so the broker is given this and does not import it. */
@@ -86,7 +96,7 @@ export interface Serving {
 
 /** What `openBroker` returns. `Broker<typeof destinations>` checks names and bodies, and a bare `Broker` is any. */
 export class Broker<out D extends Destinations = Destinations> implements AsyncDisposable {
-  readonly #engine: Engine;
+  readonly #engine: Router;
   readonly #parts: BrokerParts;
   readonly #serving: Serving;
   readonly #queue: SendQueue;
@@ -102,19 +112,23 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   async send<N extends Name<D>>(
     destination: N,
     body: BodyOf<D[N]>,
-    options: SendOptions = {},
+    options: SendOptions & TransactionOption = {},
   ): Promise<Receipt> {
-    const [receipt] = await this.#store([this.#draft(destination, body, options)]);
+    const [transaction, rest] = splitTransaction(options);
+    const [receipt] = await this.#store([this.#draft(destination, body, rest)], transaction);
     return receipt as Receipt;
   }
 
   /** Accepts all of the messages in one commit, or none of them. */
-  async sendMany<N extends Name<D>>(messages: readonly BatchItem<D, N>[]): Promise<Receipt[]> {
-    const drafts = mapBatch(
-      parseOptions(batch, messages, 'sendMany()'),
-      ({ destination, body, ...options }) => this.#draft(destination, body, options),
+  async sendMany<N extends Name<D>>(
+    messages: readonly BatchItem<D, N>[],
+    options: TransactionOption = {},
+  ): Promise<Receipt[]> {
+    const { transaction } = parseOptions(transactionOption, options, 'sendMany()');
+    const drafts = mapBatch(parseOptions(batch, messages, 'sendMany()'), ({ destination, body, ...rest }) =>
+      this.#draft(destination, body, rest),
     );
-    return this.#store(drafts);
+    return this.#store(drafts, transaction);
   }
 
   /** Sends and waits for the reply. Throws `DeliveryError` if the message settles in any other way. */
@@ -123,7 +137,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     body: BodyOf<D[N]>,
     options: SendOptions & WaitOptions = {},
   ): Promise<Reply> {
-    const { signal, ...sendOptions } = parseOptions(callOptions, options, 'call()');
+    const { signal, transaction: _, ...sendOptions } = parseOptions(callOptions, options, 'call()');
     signal?.throwIfAborted();
     const message = this.#draft(destination, body, sendOptions);
     const send = async () => (await this.#store([message]))[0] as Receipt;
@@ -158,7 +172,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** An entity's marks, and what holds it. `undefined` for one that nothing is known of. */
   async entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
-    return this.#queue.query(() => this.#engine.submit(describeEntity(destination, entityText(key))));
+    const target = { destination, entity: entityText(key) };
+    return (await this.#queue.query(() => this.#engine.ask(target, entity, target)))[0];
   }
 
   /** Also counts destinations that have messages in the store but are no longer configured. */
@@ -174,13 +189,13 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** Entities that a faulted message holds: up to `limit` (20) of each destination. */
   async blocked(options: { limit?: number } = {}): Promise<Entity[]> {
     const { limit } = parseOptions(blockedOptions, options, 'blocked()');
-    return this.#queue.query(() => this.#engine.submit(blockedEntities(limit)));
+    return this.#queue.query(() => blockedEntities(this.#engine, limit));
   }
 
   /** The alerts that stand: up to `limit` (20) of each destination. */
   async stuck(options: { limit?: number } = {}): Promise<Alert[]> {
     const { limit } = parseOptions(blockedOptions, options, 'stuck()');
-    return this.#queue.query(() => this.#engine.submit(standingAlerts(limit)));
+    return this.#queue.query(() => standingAlerts(this.#engine, limit));
   }
 
   /** Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. */
@@ -190,7 +205,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   async cancel(target: string | MessageFilter): Promise<Tally> {
     refuseUnset('cancel()', target);
     const messages = parseTarget(target, 'cancel()');
-    return this.#queue.command(() => cancelMessages(this.#engine, messages));
+    return this.#queue.command(() => runCommand(this.#engine, cancel, { messages }));
   }
 
   /** Gives faulted messages a fresh set of attempts. They keep their place, so cannot overwrite anything newer. */
@@ -200,19 +215,19 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   ): Promise<Tally> {
     const { newKey } = parseOptions(redriveOptions, options, 'redrive()');
     const messages = parseTarget(target, 'redrive()');
-    return this.#queue.command(() => redriveMessages(this.#engine, messages, newKey));
+    return this.#queue.command(() => runCommand(this.#engine, redrive, { messages, newKey }));
   }
 
   /** Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. */
   async retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
     const messages = parseTarget(target, 'retryNow()');
-    return this.#queue.command(() => retryMessagesNow(this.#engine, messages));
+    return this.#queue.command(() => runCommand(this.#engine, retryNow, { messages }));
   }
 
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
   async complete(id: string, reply?: unknown): Promise<CallbackReceipt> {
     if (reply !== undefined) checkBodySize(toPayload(reply).bytes.length);
-    return callBack(this.#engine, parseOptions(messageId, id, 'complete()'), success(reply));
+    return callBack(this.#engine, { id: parseOptions(messageId, id, 'complete()'), outcome: success(reply) });
   }
 
   /** Faults a message that awaits its callback, as `rejected`. */
@@ -223,19 +238,19 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
       'fail()',
     );
     const { outcome } = reject(reason, about);
-    return callBack(this.#engine, parseOptions(messageId, id, 'fail()'), outcome);
+    return callBack(this.#engine, { id: parseOptions(messageId, id, 'fail()'), outcome });
   }
 
   /** Each schedule's last and next run, and what it has skipped. */
   schedules(): Promise<ScheduleStatus[]> {
-    return this.#queue.query(() => this.#parts.schedules.status());
+    return this.#queue.query(() => scheduleStatuses(this.#engine, this.#parts.schedules));
   }
 
   /** Removes settled messages and their bodies now. Faulted ones go only if `state` names them. */
   async purge(filter: MessageFilter<Name<D>>): Promise<Tally> {
     refuseUnset('purge()', filter);
-    const criteria = parseOptions(messageFilter, filter, 'purge()');
-    return this.#queue.command(() => purgeMessages(this.#engine, criteria));
+    const messages = parseOptions(messageFilter, filter, 'purge()');
+    return this.#queue.command(() => runCommand(this.#engine, purge, { messages }));
   }
 
   /** Writes a consistent copy of the store into a new folder, while work goes on. The copy opens paused. */
@@ -247,7 +262,8 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   /** Resets an entity's version marks: whatever is sent next is newer than all that came before. */
   async forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
-    return this.#queue.command(() => this.#engine.submit(forget(destination, entityText(key))));
+    const target = { destination, entity: entityText(key) };
+    await this.#queue.command(() => this.#engine.ask(target, forget, target));
   }
 
   destination(name: Name<D>): DestinationControl {
@@ -300,9 +316,23 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return draft(name, this.#engine.definition(name), body, options, this.#engine.clock.now());
   }
 
-  #store(drafts: Draft[]): Promise<Receipt[]> {
-    return this.#queue.send(drafts, (submissions) => this.#engine.submit(accept(submissions)));
+  #store(drafts: Draft[], transaction?: Transaction): Promise<Receipt[]> {
+    if (!transaction) return this.#queue.send(drafts, (submissions) => this.#engine.send(submissions));
+    const { sendIn } = this.#parts;
+    if (!sendIn)
+      throw invalidOption(
+        'send()',
+        'a transaction needs the store in the same database: give openBroker store: postgres({ url })',
+      );
+    return this.#queue.send(drafts, (submissions) => sendIn(transaction, submissions));
   }
+}
+
+function splitTransaction(options: unknown): [Transaction | undefined, unknown] {
+  if (typeof options !== 'object' || options === null || !('transaction' in options))
+    return [undefined, options];
+  const { transaction, ...rest } = options;
+  return [parseOptions(transactionOption, { transaction }, 'send()').transaction, rest];
 }
 
 /** A command is about the message with an id, or about all that match a filter. */

@@ -4,7 +4,7 @@
 export type { DestinationState } from '../machines/destination.js';
 export type { FaultKind, MessageState } from '../machines/message.js';
 export type { SequencerState } from '../machines/sequencer.js';
-export type { Broker } from './broker.js';
+export type { Broker, TransactionOption } from './broker.js';
 export type { DestinationControl } from './commands/destination-control.js';
 export { type Config, defineConfig } from './config.js';
 export type { BrokerOptions } from './input/broker-options.js';
@@ -47,6 +47,7 @@ export type { Version } from './model/version.js';
 export { openBroker } from './open.js';
 export type { Listening, Mount } from './server/handles.js';
 export type { ListenOptions, MountOptions, SenderOptions } from './server/options.js';
+export type { Transaction } from './store/shared.js';
 export type { CallbackOptions, CancelledMessage } from './transports/callback-options.js';
 export type { Destination, DestinationOptions, Destinations } from './transports/destination.js';
 export { type Handler, type HandlerContext, handler, reject, retryAfter } from './transports/handler.js';

@@ -1,11 +1,14 @@
 import { resolve } from 'node:path';
 import { Broker, type BrokerParts, type Serving } from './broker.js';
-import { Engine, type Observer } from './engine/engine.js';
+import type { EngineOptions, Observer } from './engine/engine.js';
+import type { Router } from './engine/operation.js';
+import { PartitionEngine } from './engine/partition-engine.js';
 import { type BrokerOptions, checkBrokerOptions } from './input/broker-options.js';
 import { planSchedules } from './input/schedules.js';
 import { Retention } from './maintenance/retention.js';
 import { StoreReopener } from './maintenance/store-reopener.js';
 import { StoreVerifier } from './maintenance/store-verifier.js';
+import type { Warning } from './model/health.js';
 import { Waits } from './queries/waits.js';
 import { Schedules } from './schedules/schedules.js';
 import { LevelStore } from './store/level/level-store.js';
@@ -20,6 +23,8 @@ import type { Destinations } from './transports/destination.js';
 /** The world around a broker, which a test can replace. */
 export interface Surroundings {
   clock: Clock;
+  /** The clock by which a replica polls and renews its lease, if that is not `clock`. */
+  leaseClock?: Clock;
   openStore(path: string): Promise<Store>;
   observer?: Observer;
   stepsPerRound?: number;
@@ -32,60 +37,59 @@ const serving: Serving = {
   mount: async (...given) => (await import('./server/mount.js')).mount(...given),
 };
 
-/** Opens the store at `path`, and carries on with whatever it holds. */
+/** Opens the folder at `path`, or joins the `store`, and carries on with whatever it holds. */
 export function openBroker<D extends Destinations>(given: BrokerOptions<D>): Promise<Broker<D>> {
   return openIn({ clock: systemClock, openStore: LevelStore.open }, given);
 }
 
 export async function openIn<D extends Destinations>(
-  { clock, openStore, ...rest }: Surroundings,
+  { clock, leaseClock = clock, openStore, ...rest }: Surroundings,
   given: BrokerOptions<D>,
 ): Promise<Broker<D>> {
-  const {
-    path,
-    destinations,
-    retentionMs,
-    maxBacklog,
-    callbackUrl,
-    schedules: planned,
-  } = checkBrokerOptions(given);
-  const plans = await planSchedules(planned, destinations);
+  const checked = checkBrokerOptions(given);
+  const { path, store: database, deliver, destinations: definitions, maxBacklog, callbackUrl } = checked;
+  const plans = await planSchedules(checked.schedules, definitions);
+  const options = { clock, definitions, maxBacklog, callbackUrl, ...rest };
+  const listeners = new Listeners();
+  const warn = (warning: Warning): void => listeners.warn(warning);
+  const [openedAt, told] = [clock.now(), new Set<string>()];
 
-  // The host may change its working folder before the store has to be reopened.
-  const home = resolve(path);
-  const store = await openStore(home);
-  try {
-    const engine = await Engine.open(store, {
-      clock,
-      definitions: destinations,
-      maxBacklog,
-      callbackUrl,
-      ...rest,
-    });
-    const [feed, waits, listeners] = [new Feed(engine), new Waits(engine), new Listeners()];
-    const schedules = new Schedules(engine, listeners, plans);
-    const parts: BrokerParts = {
-      engine,
-      feed,
-      waits,
-      listeners,
-      schedules,
-      machineStats: new MachineStats(engine),
-      servers: new Set(),
-    };
+  /** Adds what runs wherever a partition is owned. */
+  const equip = (engine: PartitionEngine): void => {
     engine.listeners.push(
-      feed,
-      waits,
-      listeners,
-      schedules,
-      new Retention(engine, retentionMs),
-      new StoreVerifier(engine),
-      new Warnings(engine, (warning) => listeners.warn(warning)),
-      new StoreReopener(engine, () => openStore(home)),
+      new Schedules(engine, listeners, plans, openedAt),
+      new Warnings(engine, warn, told),
     );
-    return new Broker(parts, serving);
-  } catch (error) {
+  };
+  const assemble = (engine: Router, sendIn?: BrokerParts['sendIn']): Broker<D> => {
+    const [feed, waits, machineStats] = [new Feed(engine), new Waits(engine), new MachineStats(engine)];
+    engine.listeners.unshift(feed, waits, machineStats, listeners);
+    engine.listeners.push(new Retention(engine, checked.retentionMs));
+    const servers = new Set<never>();
+    return new Broker(
+      { engine, feed, waits, machineStats, listeners, schedules: plans, servers, sendIn },
+      serving,
+    );
+  };
+
+  if (!database) {
+    // The host may change its working folder before the store has to be reopened.
+    const home = resolve(path as string);
+    const engine = await openFolder(() => openStore(home), options);
+    equip(engine);
+    return assemble(engine);
+  }
+  const { Replica } = await import('./cluster/replica.js');
+  const replica = await Replica.open(database, { ...options, leaseClock, deliver, equip, warn });
+  return assemble(replica, (transaction, submissions) => replica.sendIn(transaction, submissions));
+}
+
+async function openFolder(openStore: () => Promise<Store>, options: EngineOptions): Promise<PartitionEngine> {
+  const store = await openStore();
+  const engine = await PartitionEngine.open(store, options).catch(async (error) => {
     await store.close();
     throw error;
-  }
+  });
+  engine.listeners.push(new StoreVerifier(engine), new StoreReopener(engine, openStore));
+  return engine;
 }

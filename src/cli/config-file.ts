@@ -14,6 +14,8 @@ const EXAMPLE = '"lastword serve --help" shows one.';
 const brokerOption = z.unknown().optional();
 const configOptions = options({
   path: brokerOption,
+  store: brokerOption,
+  deliver: brokerOption,
   destinations: brokerOption,
   retentionMs: brokerOption,
   maxBacklog: brokerOption,

@@ -1,6 +1,6 @@
-import type { Engine } from '../engine/engine.js';
 import type { Command } from '../engine/inputs/find.js';
 import { type BulkCriteria, Selection } from '../engine/inputs/selection.js';
+import type { PartitionEngine } from '../engine/partition-engine.js';
 import type { Tally } from '../model/api.js';
 import { isFinal } from '../model/message.js';
 
@@ -17,7 +17,7 @@ interface BulkOptions {
 
 /** Runs a command on each message that matches at the moment of the call, a commit at a time. */
 export async function runInBulk(
-  engine: Engine,
+  engine: PartitionEngine,
   criteria: BulkCriteria,
   command: Command,
   { order = 'oldest', intercepts = false, prepare }: BulkOptions = {},
@@ -39,12 +39,12 @@ export async function runInBulk(
 
 /** Pages of the arrival numbers that may be in the selection: first those that were not final, and then the store's. */
 async function* candidates(
-  engine: Engine,
+  engine: PartitionEngine,
   selection: Selection,
   criteria: BulkCriteria,
   order: 'oldest' | 'newest',
 ): AsyncGenerator<number[]> {
-  const limit = Math.min(BULK_STEP, engine.stepsPerRound);
+  const limit = Math.min(BULK_STEP, engine.environment.stepsPerRound);
   const live = order === 'newest' ? selection.live.toReversed() : selection.live;
   for (let start = 0; start < live.length; start += limit) yield [...live.subarray(start, start + limit)];
 

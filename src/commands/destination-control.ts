@@ -1,7 +1,7 @@
 import type { DestinationState } from '../../machines/destination.js';
-import type { Engine } from '../engine/engine.js';
-import { configure, endSharedWaits, pause, resume } from '../engine/inputs/destination.js';
+import * as inputs from '../engine/inputs/destination.js';
 import { endWaits } from '../engine/inputs/operator.js';
+import type { Operation, Router } from '../engine/operation.js';
 import { parseOptions } from '../model/options.js';
 import { type Settings, type Tuning, tuningOptions } from '../model/settings.js';
 import { runInBulk } from './bulk.js';
@@ -20,32 +20,56 @@ export interface DestinationControl {
   configure(tuning: Tuning): Settings;
 }
 
-export function destinationControl(engine: Engine, name: string): DestinationControl {
+export function destinationControl(router: Router, name: string): DestinationControl {
   // Looked up each time, since recovering from a failed write makes new actors.
-  const actor = () => engine.destination(name);
+  const view = () => router.destination(name);
+  const ask = async (operation: Operation<string, void>): Promise<void> => {
+    await router.ask({ destination: name }, operation, name);
+  };
   return {
-    name: actor().name,
+    name: view().name,
     get state() {
-      return actor().state;
+      return view().state;
     },
     get settings() {
-      return actor().settings;
+      return view().settings;
     },
-    async pause() {
-      engine.apply(pause(name));
-      await engine.flush();
-    },
-    resume: () => engine.submit(resume(name, actor().pauses)),
-    async retryNow() {
-      await Promise.all([
-        engine.submit(endSharedWaits(name)),
-        runInBulk(engine, { destination: name, state: ['retrying'] }, endWaits),
-      ]);
-    },
+    pause: () => ask(pause),
+    resume: () => ask(resume),
+    retryNow: () => ask(retryDestination),
     configure(tuning) {
-      engine.assertOpen();
-      engine.apply(configure(name, parseOptions(tuningOptions, tuning, 'configure()')));
-      return actor().settings;
+      router.assertOpen();
+      router.configure(name, parseOptions(tuningOptions, tuning, 'configure()'));
+      return view().settings;
     },
   };
 }
+
+export const pause: Operation<string, void> = {
+  name: 'pause',
+  isRepeatable: true,
+  isUrgent: true,
+  async run(engine, name) {
+    engine.apply(inputs.pause(name));
+    await engine.flush();
+  },
+};
+
+export const resume: Operation<string, void> = {
+  name: 'resume',
+  isRepeatable: true,
+  // A pause that was called later must not overtake it.
+  isUrgent: true,
+  run: (engine, name) => engine.submit(inputs.resume(name, engine.destination(name).pauses)),
+};
+
+export const retryDestination: Operation<string, void> = {
+  name: 'retryDestination',
+  isRepeatable: true,
+  async run(engine, name) {
+    await Promise.all([
+      engine.submit(inputs.endSharedWaits(name)),
+      runInBulk(engine, { destination: name, state: ['retrying'] }, endWaits),
+    ]);
+  },
+};

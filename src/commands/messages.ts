@@ -1,34 +1,60 @@
-import type { Engine } from '../engine/engine.js';
 import { type Command, onceSuperseded, onMessage } from '../engine/inputs/find.js';
-import { cancel, redrive, retryNow } from '../engine/inputs/operator.js';
+import * as operator from '../engine/inputs/operator.js';
+import type { Operation, Router } from '../engine/operation.js';
+import type { PartitionEngine } from '../engine/partition-engine.js';
 import type { Tally } from '../model/api.js';
 import type { Criteria } from '../store/criteria.js';
 import { runInBulk } from './bulk.js';
 
 // The operator's commands, each on the message with an id or on all that match a filter.
 
-type Target = string | Criteria;
+interface Chosen {
+  messages: string | Criteria;
+  newKey?: boolean;
+}
+
+/** Runs a command in every partition that may have a chosen message, and adds up what they have done. */
+export async function runCommand<Args extends Chosen>(
+  router: Router,
+  command: Operation<Args, Tally>,
+  args: Args,
+): Promise<Tally> {
+  const { messages } = args;
+  const tallies = await router.ask(typeof messages === 'string' ? { id: messages } : messages, command, args);
+  const sum = (field: keyof Tally): number => tallies.reduce((total, each) => total + each[field], 0);
+  return { count: sum('count'), refused: sum('refused') };
+}
 
 /** The newest go first: a cancel that is cut short then leaves the start of an entity's line, and not only its end. */
-export function cancelMessages(engine: Engine, target: Target): Promise<Tally> {
-  if (typeof target === 'string') return runOnOne(engine, target, cancel);
-  return runInBulk(engine, { ...target, state: target.state ?? ['faulted'] }, cancel, {
-    order: 'newest',
-    intercepts: true,
-  });
-}
+export const cancel: Operation<Chosen, Tally> = {
+  name: 'cancel',
+  run(engine, { messages }) {
+    if (typeof messages === 'string') return runOnOne(engine, messages, operator.cancel);
+    return runInBulk(engine, { ...messages, state: messages.state ?? ['faulted'] }, operator.cancel, {
+      order: 'newest',
+      intercepts: true,
+    });
+  },
+};
 
-export function redriveMessages(engine: Engine, target: Target, newKey: boolean | undefined): Promise<Tally> {
-  if (typeof target === 'string') return runOnOne(engine, target, redrive(newKey));
-  return runInBulk(engine, { ...target, state: target.state ?? ['faulted'] }, redrive(newKey));
-}
+export const redrive: Operation<Chosen, Tally> = {
+  name: 'redrive',
+  run(engine, { messages, newKey }) {
+    if (typeof messages === 'string') return runOnOne(engine, messages, operator.redrive(newKey));
+    return runInBulk(engine, { ...messages, state: messages.state ?? ['faulted'] }, operator.redrive(newKey));
+  },
+};
 
-export function retryMessagesNow(engine: Engine, target: Target): Promise<Tally> {
-  if (typeof target === 'string') return runOnOne(engine, target, retryNow);
-  return runInBulk(engine, { ...target, state: target.state ?? ['pending', 'retrying'] }, retryNow);
-}
+export const retryNow: Operation<Chosen, Tally> = {
+  name: 'retryNow',
+  run(engine, { messages }) {
+    if (typeof messages === 'string') return runOnOne(engine, messages, operator.retryNow);
+    const state = messages.state ?? ['pending', 'retrying'];
+    return runInBulk(engine, { ...messages, state }, operator.retryNow);
+  },
+};
 
-async function runOnOne(engine: Engine, id: string, command: Command): Promise<Tally> {
+async function runOnOne(engine: PartitionEngine, id: string, command: Command): Promise<Tally> {
   while (!(await engine.submit(onMessage(id, onceSuperseded(command)))));
   return { count: 1, refused: 0 };
 }

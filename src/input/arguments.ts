@@ -3,6 +3,7 @@ import { messageStates } from '../../machines/message.js';
 import { notAnId } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { abortSignal, count, options } from '../model/options.js';
+import type { Transaction } from '../store/shared.js';
 
 // Schemas for the arguments of the broker's methods, other than messages and filters.
 
@@ -12,7 +13,24 @@ export const batch = z.array(z.looseObject({ destination: z.string() }));
 
 export const waitOptions = options({ signal: abortSignal.optional() });
 
-export const callOptions = z.looseObject(waitOptions.shape);
+export const callOptions = z.looseObject({
+  ...waitOptions.shape,
+  transaction: z
+    .undefined({
+      error:
+        'nothing leaves before the commit, so it would wait for ever. Use send(), commit, and then settled()',
+    })
+    .optional(),
+});
+
+export const transactionOption = options({
+  transaction: z
+    .custom<Transaction>(
+      (given) => typeof Object(given).query === 'function',
+      'expected something with query(text, values), such as a pg client. lastword/postgres has adapters for Knex, Kysely, Drizzle and Prisma',
+    )
+    .optional(),
+});
 
 export const redriveOptions = options({ newKey: z.boolean().optional() });
 

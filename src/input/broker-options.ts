@@ -2,13 +2,19 @@ import { z } from 'zod';
 import { invalidOption, quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { callable, count, duration, folder, options, parseOptions } from '../model/options.js';
+import { indivisible } from '../model/settings.js';
+import { Database } from '../store/shared.js';
 import { Destination, type Destinations } from '../transports/destination.js';
 import { plainUrl } from '../transports/http/address.js';
 import { type ScheduleOptions, scheduleOptions } from './schedules.js';
 
 export interface BrokerOptions<D extends Destinations = Destinations> {
   /** The store's folder, which is made if it is missing. One broker at a time can have it open. */
-  path: string | URL;
+  path?: string | URL;
+  /** In place of `path`, a database that replicas share: `postgres({ url })`, from `lastword/postgres`. */
+  store?: Database;
+  /** With `store`, `false` makes a replica that only sends and looks. Default `true`. */
+  deliver?: boolean;
   destinations: D;
   /** How long settled messages, their idempotency keys and transitions are kept. Default 7 days. */
   retentionMs?: number;
@@ -46,7 +52,14 @@ const baseUrl = plainUrl
 
 const brokerOptions = options(
   {
-    path: folder,
+    path: folder.optional(),
+    store: z
+      .custom<Database>(
+        (given) => given instanceof Database,
+        'expected what postgres() of lastword/postgres returns',
+      )
+      .optional(),
+    deliver: z.boolean().default(true),
     destinations: byName(
       z.instanceof(Destination<never>, { error: 'expected what http(), soap() or handler() returns' }),
     ),
@@ -69,14 +82,21 @@ const brokerOptions = options(
 
 export function checkBrokerOptions(given: unknown): z.output<typeof brokerOptions> {
   const checked = parseOptions(brokerOptions, given, 'openBroker()');
-  const { destinations, callbackUrl } = checked;
+  const { path, store, deliver, destinations, callbackUrl } = checked;
+  if (path !== undefined && store) throw invalidOption('openBroker()', 'give path or store, not both');
+  if (!store) parseOptions(z.object({ path: folder }), given, 'openBroker()');
+  if (!store && !deliver)
+    throw invalidOption(
+      'openBroker()',
+      'deliver: only one broker can open a folder, so it has to deliver. Give it a store that replicas share',
+    );
   for (const name of Object.keys(destinations)) checkLinks(name, destinations, callbackUrl !== undefined);
   return checked;
 }
 
 /** Checks a destination's references to other destinations, and that there is a `callbackUrl` if it needs one. */
 function checkLinks(name: string, destinations: Destinations, hasCallbackUrl: boolean): void {
-  const { settings, callback, isLocal } = destinations[name] as Destination<never>;
+  const { settings, callback, isLocal, partitions } = destinations[name] as Destination<never>;
   const refusal = (field: string, problem: string) =>
     invalidOption('openBroker()', `destinations.${name}.${field}: ${problem}`);
   const other = (field: string, target: string | undefined): Destination<never> | undefined => {
@@ -85,6 +105,8 @@ function checkLinks(name: string, destinations: Destinations, hasCallbackUrl: bo
     throw refusal(field, `${quote(target)} is not another destination`);
   };
 
+  const problem = indivisible(settings, partitions);
+  if (problem) throw refusal('partitions', problem);
   other('deadLetter', settings.deadLetter);
   if (other('alerts', settings.alerts)?.requiresXml)
     throw refusal('alerts', 'an alert is JSON, which a SOAP operation cannot take');

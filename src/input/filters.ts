@@ -26,7 +26,7 @@ export const listFilter = options({
   limit: count.max(limits.pageSize).default(100),
   cursor: z
     .string()
-    .regex(/^[\da-z]{1,10}$/, 'expected the cursor of an earlier page')
+    .regex(/^[\da-z]{1,11}$/, 'expected the cursor of an earlier page')
     .optional(),
 });
 

@@ -38,6 +38,8 @@ export interface Submission {
   expiresAt?: number;
   headers?: Headers;
   relatesTo?: string;
+  /** The wire key of that message, if it has been looked up already. It may be another partition's. */
+  relatedKey?: string;
   /** The message is a fault report. */
   report?: true;
 }

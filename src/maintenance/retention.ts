@@ -1,6 +1,6 @@
 import type { Engine, EngineListener } from '../engine/engine.js';
-import { expire } from '../engine/inputs/erase.js';
 import type { Transition } from '../model/message.js';
+import { within } from '../time/clock.js';
 
 /** How many transitions one commit removes at most. */
 const STEP = 500;
@@ -20,6 +20,7 @@ export class Retention implements EngineListener {
   /** The sweep that is under way, or else the last. */
   #sweeping: Promise<void> | undefined;
   #deadline = Number.POSITIVE_INFINITY;
+  #isStopped = false;
   #cancelTimer: (() => void) | undefined;
 
   constructor(engine: Engine, retentionMs: number) {
@@ -32,35 +33,31 @@ export class Retention implements EngineListener {
     const { clock } = this.#engine;
     this.#deadline = clock.monotonic() + CLOSING_MS.lastStep;
     this.#cancelTimer?.();
-    let cancelLimit = (): void => {};
     // A reclaim waits for a backup, which only closing will end.
-    const limit = new Promise<void>((resolve) => {
-      cancelLimit = clock.setTimer(CLOSING_MS.limit, resolve);
-    });
-    await Promise.race([this.#sweeping ?? this.#start(), limit]);
-    cancelLimit();
+    await within(clock, CLOSING_MS.limit, this.#sweeping ?? this.#start());
   }
 
   stopped(): void {
+    this.#isStopped = true;
     this.#cancelTimer?.();
   }
 
   restarted(): void {
+    this.#isStopped = false;
     this.#schedule();
   }
 
   #schedule(delayMs = Math.min(Math.max(this.#retentionMs / 4, 50), 60_000)): void {
     this.#cancelTimer?.();
-    if (Number.isFinite(this.#deadline)) return;
+    if (this.#isStopped || Number.isFinite(this.#deadline)) return;
     this.#cancelTimer = this.#engine.clock.setTimer(delayMs, () => this.#start(), true);
   }
 
   #start(): Promise<void> {
-    // A sweep fails only when the engine has stopped, and the engine reports that itself.
-    this.#sweeping = this.#sweep().then(
-      () => this.#schedule(),
-      () => {},
-    );
+    // A failure is the store's, and the engine reports that itself.
+    this.#sweeping = this.#sweep()
+      .catch(() => {})
+      .then(() => this.#schedule());
     return this.#sweeping;
   }
 
@@ -83,13 +80,8 @@ export class Retention implements EngineListener {
         left = chunks.flatMap(({ transitions }) => transitions);
         chunkEnds = new Set(chunks.map(({ transitions }) => (transitions.at(-1) as Transition).seq));
       }
-      const transitions = left.slice(0, Math.min(STEP, engine.stepsPerRound));
-      left.splice(
-        0,
-        await engine.submitEvenIfClosing(
-          expire({ transitions, chunkEnds, reclaimBy: now + RECLAIM_WITHIN_MS }),
-        ),
-      );
+      const transitions = left.slice(0, Math.min(STEP, engine.environment.stepsPerRound));
+      left.splice(0, await engine.expire({ transitions, chunkEnds, reclaimBy: now + RECLAIM_WITHIN_MS }));
     }
   }
 }

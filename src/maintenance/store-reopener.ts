@@ -1,4 +1,5 @@
-import type { Engine, EngineListener } from '../engine/engine.js';
+import type { EngineListener } from '../engine/engine.js';
+import type { PartitionEngine } from '../engine/partition-engine.js';
 import { isRecoverable, type LastwordError } from '../model/errors.js';
 import type { Store } from '../store/store.js';
 
@@ -7,13 +8,13 @@ const LONGEST_WAIT_MS = 30_000;
 
 /** Reopens the store after a failed write, until that works. A full disk then needs only room, not a restart. */
 export class StoreReopener implements EngineListener {
-  readonly #engine: Engine;
+  readonly #engine: PartitionEngine;
   readonly #openStore: () => Promise<Store>;
   #waitMs = FIRST_WAIT_MS;
   #failedAt = Number.NEGATIVE_INFINITY;
   #cancelTimer: (() => void) | undefined;
 
-  constructor(engine: Engine, openStore: () => Promise<Store>) {
+  constructor(engine: PartitionEngine, openStore: () => Promise<Store>) {
     this.#engine = engine;
     this.#openStore = openStore;
   }

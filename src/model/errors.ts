@@ -1,3 +1,5 @@
+import { limits } from './limits.js';
+
 /** Every code that a `LastwordError` can carry. They are stable: programs may switch on them. */
 export const errorCodes = [
   'invalid_option',
@@ -116,6 +118,14 @@ export function unknownMessage(id: unknown): LastwordError {
   return new LastwordError(
     'unknown_message',
     `There is no message ${quote(id)}. The id is wrong, or the message is past retention.`,
+  );
+}
+
+export function overloaded(): LastwordError {
+  return new LastwordError(
+    'overloaded',
+    `More than ${limits.uncommittedBytes} bytes would be waiting for the disk. ` +
+      'Await earlier sends before making more, and keep batches smaller.',
   );
 }
 

@@ -38,6 +38,7 @@ export interface Warning {
     | 'destination_paused'
     | 'endpoint_not_served'
     | 'callback_url_not_served'
+    | 'partitions_lost'
     | 'unheard_error';
   readonly message: string;
   readonly destination?: string;

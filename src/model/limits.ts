@@ -30,4 +30,6 @@ export const limits = {
   faultDetailLength: 64 * KiB,
   retryAfterMs: 24 * 60 * 60 * 1000,
   pageSize: 1000,
+  /** Of one destination. */
+  partitions: 256,
 } as const;

@@ -170,6 +170,30 @@ export function tune(settings: Settings, tuning: Tuning): Settings {
   });
 }
 
+/** The settings of one of `count` partitions. The shares add up to the destination's limits. */
+export function shareOfLimits(
+  settings: Settings,
+  { index, count }: { index: number; count: number },
+): Settings {
+  const { concurrency, rateLimit } = settings;
+  const share = (total: number): number => Math.max(1, Math.floor((total + count - 1 - index) / count));
+  return {
+    ...settings,
+    concurrency: share(concurrency),
+    rateLimit: rateLimit && { ...rateLimit, max: share(rateLimit.max) },
+  };
+}
+
+/** Why these limits cannot be divided among so many partitions, if they cannot. */
+export function indivisible({ concurrency, rateLimit }: Settings, partitions: number): string | undefined {
+  const [name, limit] =
+    rateLimit && rateLimit.max < concurrency
+      ? ['rateLimit.max', rateLimit.max]
+      : ['concurrency', concurrency];
+  if (limit >= partitions) return undefined;
+  return `${name} is ${limit}, and each of the ${partitions} partitions needs at least 1 of it`;
+}
+
 function tuneRetry(policy: RetryPolicy, change: Partial<RetryPolicy>): RetryPolicy {
   // An explicit `delayMs` raises an inherited `maxDelayMs` that would otherwise cap it.
   const maxDelayMs = Math.max(policy.maxDelayMs, change.delayMs ?? 0);

@@ -18,19 +18,19 @@ export async function faultGroups(engine: Engine): Promise<FaultGroup[]> {
   return groups.sort((a, b) => b.count - a.count).slice(0, limits.pageSize);
 }
 
-async function statuses(engine: Engine): Promise<DestinationStatus[]> {
+export async function statuses(engine: Engine): Promise<DestinationStatus[]> {
   await engine.flush();
   return engine.readEvenIfClosing((store) => store.statuses());
 }
 
 function statsOf(engine: Engine, status: DestinationStatus): DestinationStats {
   const { record, counts, state, waitingSince, blockedEntities, stuckEntities } = status;
-  const { isConfigured, needsEndpoint } = engine.destination(record.name);
+  const { isConfigured, isDelivered, needsEndpoint } = engine.destination(record.name);
   const now = engine.steady.now();
   const heldUntil = record.retryAfter > now ? engine.steady.toWall(record.retryAfter) : undefined;
   return {
     ...counts,
-    health: healthOf(status, heldUntil !== undefined || needsEndpoint || !isConfigured),
+    health: healthOf(status, heldUntil !== undefined || needsEndpoint || !isDelivered),
     lastFailure: record.lastFailure && { ...record.lastFailure },
     lastSuccessAt: record.lastSuccessAt,
     oldestWaitingMs: Math.max(0, now - (waitingSince ?? now)),

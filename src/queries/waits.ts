@@ -36,6 +36,10 @@ export class Waits implements EngineListener {
     this.#engine = engine;
   }
 
+  get wantsTransitions(): boolean {
+    return this.#waiters.size > (this.#waiters.has(IDLE) ? 1 : 0);
+  }
+
   async settled(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
     this.#engine.assertOpen();
     return this.#settled(id, signal, () => this.#engine.flush());
@@ -47,15 +51,18 @@ export class Waits implements EngineListener {
     send: () => Promise<Receipt>,
     signal: AbortSignal | undefined,
   ): Promise<StoredMessage> {
-    let receipt: Receipt | undefined;
+    let sending: Promise<Receipt>;
     return this.#wait({
       topic: id,
       signal,
       async isOver() {
-        receipt = await send();
-        return receipt.duplicate;
+        sending = send();
+        return (await sending).duplicate;
       },
-      finish: () => (receipt?.duplicate ? this.#settled(receipt.id, signal) : this.#result(id, signal)),
+      finish: async () => {
+        const receipt = await this.#track(sending);
+        return receipt.duplicate ? this.#settled(receipt.id, signal) : this.#result(id, signal);
+      },
     });
   }
 
@@ -80,6 +87,11 @@ export class Waits implements EngineListener {
     for (const { id, to } of transitions) if (isSettled(to)) this.#release(id);
     // It fails only when the engine has stopped, which ends every wait.
     if (this.#waiters.has(IDLE)) this.#track(this.#releaseIfIdle()).catch(() => {});
+  }
+
+  /** Each wait for a message looks at the store again. */
+  missed(): void {
+    for (const topic of [...this.#waiters.keys()]) if (topic !== IDLE) this.#release(topic);
   }
 
   async drained(): Promise<void> {

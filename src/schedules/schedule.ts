@@ -1,11 +1,11 @@
-import type { Engine } from '../engine/engine.js';
 import { type ScheduleSlot, scheduleSlot } from '../engine/inputs/schedule.js';
-import { accept } from '../engine/inputs/send.js';
+import { acceptOrForward } from '../engine/inputs/send.js';
+import type { PartitionEngine } from '../engine/partition-engine.js';
 import type { Plan } from '../input/schedules.js';
 import { draft, type Submission } from '../input/submission.js';
 import { withoutContext } from '../model/context.js';
 import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/errors.js';
-import { isSettled, type ScheduleStatus, type Skip } from '../model/message.js';
+import { isSettled, type Skip } from '../model/message.js';
 import { finishInSlices } from '../model/work.js';
 import type { ScheduleRecord } from '../store/records.js';
 import type { Listeners } from '../stream/listeners.js';
@@ -19,30 +19,35 @@ const MISSES_COUNTED = 1000;
 const SKIPS_KEPT = 10;
 const REWINDS_KEPT = 100;
 
+/** A schedule's record on opening. One that is new, or has a new timetable, starts from now. */
+export function resumed(plan: Plan, stored: ScheduleRecord | undefined, now: number): ScheduleRecord {
+  const timetable = `${plan.cron} ${plan.timeZone}`;
+  const through = Math.max(stored?.timetable === timetable ? 0 : now, stored?.through ?? 0);
+  return { skipped: 0, skips: [], ...stored, timetable, through };
+}
+
 /** Sends one schedule's ticks. A tick's message and the note that it was sent share a commit, so it is sent once. */
 export class Schedule {
-  readonly #engine: Engine;
+  readonly #engine: PartitionEngine;
   readonly #listeners: Listeners;
   readonly #plan: Plan;
   readonly #slot: ScheduleSlot;
-  /** A restart of the engine has made a new schedule in its place. */
+  /** Its engine has stopped. After a restart or a takeover, a new schedule takes its place. */
   isReplaced = false;
   #openedAt: number;
   #record: ScheduleRecord;
 
-  constructor(engine: Engine, listeners: Listeners, plan: Plan) {
+  /** Ticks from before `openedAt` count as missed. */
+  constructor(engine: PartitionEngine, listeners: Listeners, plan: Plan, openedAt: number) {
     this.#engine = engine;
     this.#listeners = listeners;
     this.#plan = plan;
-    this.#openedAt = engine.clock.now();
+    this.#openedAt = openedAt;
     // A tick fails only when the engine has stopped, which the engine reports itself.
     const onDue = () => queueMicrotask(() => this.#tick().catch(() => {}));
     this.#slot = engine.apply(scheduleSlot(plan.name, onDue));
-    const timetable = `${plan.cron} ${plan.timeZone}`;
-    const { stored } = this.#slot;
-    const floor = stored?.timetable === timetable ? 0 : this.#openedAt;
-    this.#record = { skipped: 0, skips: [], through: 0, ...stored, timetable };
-    this.#advance({ through: Math.max(floor, this.#record.through) });
+    this.#record = resumed(plan, this.#slot.stored, engine.clock.now());
+    this.#advance({});
     this.followClock();
   }
 
@@ -56,24 +61,6 @@ export class Schedule {
     if (through - now <= MAX_SET_BACK_MS || !this.#slot.isArmed) return;
     this.#openedAt = now - ON_TIME_MS;
     this.#advance({ through: this.#openedAt, rewoundFrom: [...rewoundFrom, through].slice(-REWINDS_KEPT) });
-  }
-
-  /** The engine has to be flushed first, or the last run may not be in the store yet. */
-  async status(): Promise<ScheduleStatus> {
-    const { name, destination, cron, timeZone, next } = this.#plan;
-    const { lastRun, through, skipped, skips } = this.#record;
-    const state =
-      lastRun && (await this.#engine.readEvenIfClosing((store) => store.record(lastRun.id)))?.state;
-    return {
-      name,
-      destination,
-      cron,
-      timeZone,
-      lastRun: lastRun && { ...lastRun, state },
-      nextAt: next(through),
-      skipped,
-      skips: [...skips],
-    };
   }
 
   async #tick(): Promise<void> {
@@ -98,7 +85,9 @@ export class Schedule {
 
   async #isRunning(): Promise<boolean> {
     if (!this.#engine.isCurrent) await this.#engine.flush();
-    const state = (await this.status()).lastRun?.state;
+    const { lastRun } = this.#record;
+    const state =
+      lastRun && (await this.#engine.readEvenIfClosing((store) => store.record(lastRun.id)))?.state;
     return state !== undefined && !isSettled(state);
   }
 
@@ -116,7 +105,7 @@ export class Schedule {
     if (this.isReplaced) return;
     try {
       await engine.submit(
-        accept([submission], () => this.#advance({ through: at, lastRun: { at, id: submission.id } })),
+        acceptOrForward(submission, () => this.#advance({ through: at, lastRun: { at, id: submission.id } })),
       );
     } catch (error) {
       if (!isRefusal(error) || codeOf(error) === 'broker_closed') throw error;

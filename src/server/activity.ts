@@ -1,4 +1,5 @@
-import type { OutcomeKind } from '../model/message.js';
+import type { EngineListener } from '../engine/engine.js';
+import type { Transition } from '../model/message.js';
 import type { Activity } from '../model/overview.js';
 import type { Clock } from '../time/clock.js';
 
@@ -6,7 +7,8 @@ const STEP_MS = 5000;
 const STEPS = 120;
 
 /** The last ten minutes of attempts, so that a console that has just been opened has a past to show. */
-export class RecentActivity {
+export class RecentActivity implements EngineListener {
+  readonly wantsTransitions = true;
   readonly #clock: Clock;
   /** By the number of the step, then by destination. */
   readonly #steps = new Map<number, Map<string, { succeeded: number; failed: number }>>();
@@ -15,7 +17,8 @@ export class RecentActivity {
     this.#clock = clock;
   }
 
-  note(destination: string, outcome: OutcomeKind): void {
+  committed(transitions: readonly Transition[]): void {
+    if (transitions.length === 0) return;
     const now = this.#stepNow();
     let step = this.#steps.get(now);
     if (!step) {
@@ -23,9 +26,12 @@ export class RecentActivity {
       this.#steps.set(now, step);
       for (const old of this.#steps.keys()) if (now - old >= STEPS) this.#steps.delete(old);
     }
-    const counts = step.get(destination) ?? { succeeded: 0, failed: 0 };
-    counts[outcome === 'success' ? 'succeeded' : 'failed']++;
-    step.set(destination, counts);
+    for (const { destination, from, to } of transitions) {
+      if (from !== 'sending') continue;
+      const counts = step.get(destination) ?? { succeeded: 0, failed: 0 };
+      counts[to === 'delivered' || to === 'awaiting' ? 'succeeded' : 'failed']++;
+      step.set(destination, counts);
+    }
   }
 
   of(destinations: Iterable<string>): Activity {

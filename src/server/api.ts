@@ -2,7 +2,6 @@ import type { EventEmitter } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Broker, BrokerParts } from '../broker.js';
-import { serveCallbacks } from '../engine/inputs/destination.js';
 import { LastwordError, quote } from '../model/errors.js';
 import { Access, type Requirement } from './access.js';
 import { type Answer, write } from './answer.js';
@@ -54,7 +53,7 @@ export class Api implements Site {
   open(port?: number): void {
     this.port = port;
     const { engine, servers } = this.parts;
-    engine.apply(serveCallbacks(this));
+    engine.serveCallbacks(this, true);
     servers.add(this);
     if (!this.#onlyCallbacks) metricsOf(engine);
   }
@@ -90,7 +89,7 @@ export class Api implements Site {
   };
 
   async close(): Promise<void> {
-    this.parts.engine.callbacks.servers.delete(this);
+    this.parts.engine.serveCallbacks(this, false);
     this.isClosed = true;
     for (const wait of this.waiting) wait.abort();
     await this.#stream.close();

@@ -56,7 +56,6 @@ class Metrics implements Meter {
   }
 
   attempt(destination: string, outcome: OutcomeKind, durationMs: number): void {
-    this.activity.note(destination, outcome);
     this.#attempts.observe({ destination, outcome }, Math.max(0, durationMs) / 1000);
   }
 
@@ -99,6 +98,11 @@ class Metrics implements Meter {
 
 /** The engine's metrics. It measures from the first call on, so a broker with no server pays nothing. */
 export function metricsOf(engine: Engine): Metrics {
-  engine.meter ??= new Metrics(engine.clock);
-  return engine.meter as Metrics;
+  const { environment } = engine;
+  if (!environment.meter) {
+    const metrics = new Metrics(engine.clock);
+    environment.meter = metrics;
+    engine.listeners.push(metrics.activity);
+  }
+  return environment.meter as Metrics;
 }

@@ -1,5 +1,6 @@
 import type { DestinationState } from '../../machines/destination.js';
 import type { MessageState } from '../../machines/message.js';
+import type { SequencerState } from '../../machines/sequencer.js';
 import type { Attempt, Transition } from '../model/message.js';
 import type { FaultGroup } from '../model/overview.js';
 import type { Criteria } from './criteria.js';
@@ -40,8 +41,10 @@ export interface EngineStore {
    * since the records go on changing. Only one commit may be in flight, and after one has failed, all do.
    */
   commit(changes: Changes): Promise<void>;
-  /** Replaces these destinations' statuses. They need not be durable, since recovery works them out again. */
-  publish(statuses: DestinationStatus[]): void;
+  /** In place of a commit that would change nothing. Statuses need not be durable: recovery works them out again. */
+  publish(statuses: DestinationStatus[]): void | Promise<void>;
+  /** The arrival number of the message that follows the one with this number. It is above all that the store has. */
+  arrivalAfter(last: number): number;
 }
 
 /** What users are shown. It never includes a commit that is not durable yet. */
@@ -54,6 +57,7 @@ export interface QueryStore {
   transitionsAfter(seq: number): Promise<Transition[]>;
   /** In the order in which they were first published. */
   statuses(): Promise<DestinationStatus[]>;
+  schedules(): Promise<Map<string, ScheduleRecord>>;
   /** Whether every status says `isIdle`. */
   isIdle(): Promise<boolean>;
 }
@@ -113,7 +117,7 @@ export interface Loaded {
 export interface Changes {
   /** As they are after the commit. Transitions up to `trimmed`, which ends a chunk, are removed. */
   counters: Counters & Required<Pick<Counters, 'clock'>>;
-  /** In the order of their arrival, which has no gaps. */
+  /** In the order of their arrival, with the numbers that `arrivalAfter` gave. */
   added: { record: MessageRecord; body: Uint8Array }[];
   /** Every record that has changed, once each. That includes the added ones. */
   updated: MessageRecord[];
@@ -126,6 +130,8 @@ export interface Changes {
   troubles: [Subject, TroubleRecord | undefined][];
   destinations: DestinationRecord[];
   schedules: [name: string, ScheduleRecord][];
+  /** They replace these destinations' statuses. */
+  statuses: DestinationStatus[];
   /** In the order of `seq`. */
   transitions: Transition[];
   /**
@@ -169,6 +175,8 @@ export interface DestinationStatus {
   record: DestinationRecord;
   state: DestinationState;
   counts: Record<MessageState, number>;
+  /** How many entities are in each state but `idle`. */
+  entities: Partial<Record<SequencerState, number>>;
   faults: readonly Omit<FaultGroup, 'destination'>[];
   blockedEntities: number;
   stuckEntities: number;

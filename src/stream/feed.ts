@@ -9,8 +9,11 @@ const RECENT_TRANSITIONS = 4096;
 
 /** The stream of transitions. Each reader pulls at its own pace, so a slow one slows nobody. */
 export class Feed implements EngineListener {
-  /** Names this opening of the store. A position from an earlier one cannot lie beyond where this one began. */
-  readonly opening: string = randomUUID();
+  /**
+   * Names this opening of the store. A position from an earlier one cannot lie beyond where this one began. Replicas
+   * all have the same, so that a reader can go on at any of them.
+   */
+  readonly opening: string;
   readonly #seqAtOpening: number;
   readonly #engine: Engine;
   readonly #restores: readonly Restore[];
@@ -23,6 +26,7 @@ export class Feed implements EngineListener {
   /** To be made before the engine's first round. */
   constructor(engine: Engine) {
     this.#engine = engine;
+    this.opening = engine.sharedStoreId ?? randomUUID();
     this.#seqAtOpening = engine.seq;
     this.#restores = engine.restores;
   }
@@ -32,13 +36,26 @@ export class Feed implements EngineListener {
     return this.#engine.seq;
   }
 
+  get wantsTransitions(): boolean {
+    return this.#readers > 0;
+  }
+
+  get #lastRecentSeq(): number {
+    return this.#recent.at(-1)?.at(-1)?.seq ?? 0;
+  }
+
   committed(transitions: readonly Transition[]): void {
     if (transitions.length === 0) return;
+    if (transitions[0]?.seq !== this.#lastRecentSeq + 1) this.#forgetRecent();
     this.#recent.push(transitions);
     this.#recentCount += transitions.length;
     // The newest run stays whatever its size, or live readers would each load and serialise it.
     const keep = this.#readers > 0 ? Math.max(RECENT_TRANSITIONS, transitions.length) : 0;
     while (this.#recentCount > keep) this.#recentCount -= this.#recent.shift()?.length ?? 0;
+    this.#wakeReaders();
+  }
+
+  missed(): void {
     this.#wakeReaders();
   }
 
@@ -49,6 +66,7 @@ export class Feed implements EngineListener {
 
   restarted(): void {
     this.#stopped = undefined;
+    this.#forgetRecent();
   }
 
   /** The cursor from which a new reader begins, once its filter has been checked against the store. */
@@ -57,13 +75,12 @@ export class Feed implements EngineListener {
     if (destination !== undefined) this.#engine.destination(destination);
     const last = opening === this.opening ? this.seq : this.#seqAtOpening;
     if (after === undefined || after <= last) return after ?? this.seq;
+    // Another replica may have heard of more. `read` finds out.
+    if (opening === this.#engine.sharedStoreId) return after;
     // Another restore of the same backup may have given it out.
     const restore = this.#restores.at(-1);
     if (restore) return restore.from - 1;
-    throw invalidOption(
-      'transitions()',
-      `after is ${after}, but this store's last transition ${last === this.seq ? 'is' : 'on opening was'} ${last}. Its folder may have been replaced by an older copy`,
-    );
+    throw beyondTheEnd(after, last, last === this.seq ? 'is' : 'on opening was');
   }
 
   /** Every transition after `after`, in runs. Ends when `signal` aborts or the broker closes. */
@@ -77,6 +94,8 @@ export class Feed implements EngineListener {
   }
 
   async *#follow(after: number, signal: AbortSignal): AsyncGenerator<readonly Transition[] | Gap> {
+    const last = after > this.seq ? await this.#engine.latestSeq() : after;
+    if (after > last) throw beyondTheEnd(after, last, 'is');
     let cursor = after;
     while (!signal.aborted) {
       const run = this.#fromMemory(cursor) ?? (await this.#fromDisk(cursor));
@@ -93,7 +112,7 @@ export class Feed implements EngineListener {
   }
 
   #fromMemory(cursor: number): readonly Transition[] | undefined {
-    if (cursor >= this.seq || cursor < this.seq - this.#recentCount) return undefined;
+    if (cursor >= this.#lastRecentSeq || cursor < this.#lastRecentSeq - this.#recentCount) return undefined;
     const run = this.#recent.findLast(
       (each) => (each[0] as Transition).seq <= cursor + 1,
     ) as readonly Transition[];
@@ -133,4 +152,16 @@ export class Feed implements EngineListener {
   #wakeReaders(): void {
     for (const wake of this.#waiting) wake();
   }
+
+  #forgetRecent(): void {
+    this.#recent.length = 0;
+    this.#recentCount = 0;
+  }
+}
+
+function beyondTheEnd(after: number, last: number, verb: string): LastwordError {
+  return invalidOption(
+    'transitions()',
+    `after is ${after}, but this store's last transition ${verb} ${last}. It may have been replaced by an older copy`,
+  );
 }

@@ -34,6 +34,10 @@ export class Listeners implements EngineListener {
     recovered: new Set(),
   };
 
+  get wantsTransitions(): boolean {
+    return this.of.transition.size > 0;
+  }
+
   committed(transitions: readonly Transition[], alerts: readonly Alert[]): void {
     for (const alert of alerts) {
       for (const listener of this.of[alert.type]) shield(listener, alert, this.report);

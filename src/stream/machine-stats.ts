@@ -1,74 +1,92 @@
-import type { Engine, Step } from '../engine/engine.js';
+import type { Engine, EngineListener, Step } from '../engine/engine.js';
+import type { Transition } from '../model/message.js';
 import type { EdgeCount, MachinesSummary } from '../model/overview.js';
+import type { DestinationStatus } from '../store/store.js';
 
 const PERIOD_MS = 500;
 
 type Watcher = (summary: MachinesSummary) => void;
+type Machine = keyof MachinesSummary['edges'];
 
-/** Sums up all three machines twice a second, for as long as anyone watches. Nothing of it is stored. */
-export class MachineStats {
+/**
+ * Sums up all three machines twice a second, for as long as anyone watches. Only messages' steps are stored, so a
+ * replica counts the other machines' steps in its own partitions alone.
+ */
+export class MachineStats implements EngineListener {
   readonly #engine: Engine;
   readonly #watchers = new Set<Watcher>();
-  /** Steps are memoised, so one object stands for each case. */
-  readonly #steps = new Map<Step, number>();
+  #edges = noEdges();
   #cancelTimer: (() => void) | undefined;
 
   constructor(engine: Engine) {
     this.#engine = engine;
   }
 
-  /** Tells the watcher how things stand at once, and returns the function that ends its watch. */
+  get wantsTransitions(): boolean {
+    return this.#watchers.size > 0;
+  }
+
+  /** Tells the watcher how things stand without delay, and returns the function that ends its watch. */
   watch(watcher: Watcher): () => void {
+    const { observers } = this.#engine.environment;
     if (this.#watchers.add(watcher).size === 1) {
-      this.#engine.observers.push(this.#observe);
+      observers.push(this.#observe);
       this.#schedule();
     }
-    watcher({ counts: this.#counts(), edges: edgesOf(new Map()) });
+    void this.#tell([watcher], noEdges());
     return () => {
       if (!this.#watchers.delete(watcher) || this.#watchers.size > 0) return;
-      const { observers } = this.#engine;
       observers.splice(observers.indexOf(this.#observe), 1);
       this.#cancelTimer?.();
-      this.#steps.clear();
+      this.#edges = noEdges();
     };
   }
 
-  readonly #observe = (_actor: object, step: Step): void => {
-    if (step.from !== step.to) this.#steps.set(step, (this.#steps.get(step) ?? 0) + 1);
+  committed(transitions: readonly Transition[]): void {
+    if (!this.wantsTransitions) return;
+    for (const { from, event, to } of transitions) if (from) this.#count('message', from, event, to);
+  }
+
+  readonly #observe = (_actor: object, { machine, from, event, to }: Step): void => {
+    if (machine !== 'message') this.#count(machine as Machine, from, event, to);
   };
+
+  #count(machine: Machine, from: string, event: string, to: string): void {
+    if (from === to) return;
+    const edges: EdgeCount[] = this.#edges[machine];
+    const same = edges.find((edge) => edge.from === from && edge.event === event && edge.to === to);
+    if (same) same.count++;
+    else edges.push({ from, event, to, count: 1 });
+  }
 
   #schedule(): void {
     const publish = (): void => {
-      const summary = { counts: this.#counts(), edges: edgesOf(this.#steps) };
-      this.#steps.clear();
+      void this.#tell([...this.#watchers], this.#edges);
+      this.#edges = noEdges();
       this.#schedule();
-      for (const watcher of this.#watchers) watcher(summary);
     };
     this.#cancelTimer = this.#engine.clock.setTimer(PERIOD_MS, publish, true);
   }
 
-  #counts(): MachinesSummary['counts'] {
-    const counts: MachinesSummary['counts'] = { message: {}, sequencer: {}, destination: {} };
-    const add = (sums: Record<string, number>, state: string, count: number): void => {
-      sums[state] = (sums[state] ?? 0) + count;
-    };
-    for (const destination of this.#engine.destinations) {
-      for (const [state, count] of Object.entries(destination.status().counts))
-        add(counts.message, state, count);
-      for (const [state, count] of destination.tallies.entities) add(counts.sequencer, state, count);
-      add(counts.destination, destination.state, 1);
-    }
-    return counts;
+  async #tell(watchers: Watcher[], edges: MachinesSummary['edges']): Promise<void> {
+    // The engine reports a failure itself, and there is nothing to sum up meanwhile.
+    const statuses = await this.#engine.read((store) => store.statuses()).catch(() => undefined);
+    const summary = statuses && { counts: countsOf(statuses), edges };
+    for (const watcher of watchers) if (summary && this.#watchers.has(watcher)) watcher(summary);
   }
 }
 
-function edgesOf(steps: Map<Step, number>): MachinesSummary['edges'] {
-  const edges: MachinesSummary['edges'] = { message: [], sequencer: [], destination: [] };
-  for (const [{ machine, from, event, to }, count] of steps) {
-    const all: EdgeCount[] = edges[machine as keyof typeof edges];
-    const same = all.find((edge) => edge.from === from && edge.event === event && edge.to === to);
-    if (same) same.count += count;
-    else all.push({ from, event, to, count });
+const noEdges = (): MachinesSummary['edges'] => ({ message: [], sequencer: [], destination: [] });
+
+function countsOf(statuses: DestinationStatus[]): MachinesSummary['counts'] {
+  const counts: MachinesSummary['counts'] = { message: {}, sequencer: {}, destination: {} };
+  const add = (sums: Record<string, number>, more: Record<string, number>): void => {
+    for (const [state, count] of Object.entries(more)) sums[state] = (sums[state] ?? 0) + count;
+  };
+  for (const status of statuses) {
+    add(counts.message, status.counts);
+    add(counts.sequencer, status.entities);
+    add(counts.destination, { [status.state]: 1 });
   }
-  return edges;
+  return counts;
 }

@@ -1,5 +1,6 @@
 import { type MessageState, messageStates } from '../../machines/message.js';
-import type { CallbackEndpoint, DestinationView, Engine, EngineListener, Served } from '../engine/engine.js';
+import type { CallbackEndpoint, EngineListener, Served } from '../engine/engine.js';
+import type { OwnedDestination, PartitionEngine } from '../engine/partition-engine.js';
 import { withoutContext } from '../model/context.js';
 import { quote } from '../model/errors.js';
 import type { Alert, Warning } from '../model/health.js';
@@ -14,15 +15,17 @@ const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
  * names only, since the text of a failure can quote a body.
  */
 export class Warnings implements EngineListener {
-  readonly #engine: Engine;
+  readonly #engine: PartitionEngine;
   readonly #tell: (warning: Warning) => void;
-  readonly #told = new Set<string>();
+  /** The partitions of a replica share it. */
+  readonly #told: Set<string>;
   readonly #openedPaused: Set<string>;
   #isFirstRound = true;
   #hasCheckedUrl = false;
   #cancelTimer: (() => void) | undefined;
 
-  constructor(engine: Engine, tell: (warning: Warning) => void) {
+  constructor(engine: PartitionEngine, tell: (warning: Warning) => void, told: Set<string>) {
+    this.#told = told;
     this.#engine = engine;
     this.#tell = tell;
     this.#openedPaused = new Set(
@@ -60,7 +63,8 @@ export class Warnings implements EngineListener {
             destination,
             messageStates.filter((each) => !isFinal(each)),
           );
-      if (count === 0) continue;
+      // On a shared store it may be among another replica's, which the caretaker knows.
+      if (count === 0 || this.#engine.placement) continue;
       const message = `The store holds ${count} unsettled or faulted messages for ${quote(name)}, which is not among the destinations. Configure it again, or cancel them.`;
       this.#once('destination_missing', name, message);
     }
@@ -82,7 +86,7 @@ export class Warnings implements EngineListener {
   }
 
   #checkEndpoint(): void {
-    const { callbacks, clock } = this.#engine;
+    const { callbacks, clock } = this.#engine.environment;
     if (this.#cancelTimer || !callbacks.baseUrl || callbacks.servers.size > 0) return;
     if (this.#unserved().length === 0) return;
     // The timer keeps the process alive, or a program that only waits for such a message would end without a word.
@@ -95,7 +99,7 @@ export class Warnings implements EngineListener {
     });
   }
 
-  #unserved(): DestinationView[] {
+  #unserved(): OwnedDestination[] {
     return this.#engine.destinations.filter(
       (each) =>
         each.needsEndpoint &&
@@ -108,7 +112,7 @@ export class Warnings implements EngineListener {
     this.#hasCheckedUrl = true;
     // The user's function runs apart from the round. If it throws, the attempts report that.
     Promise.resolve()
-      .then(() => withoutContext(() => misdirection(this.#engine.callbacks)))
+      .then(() => withoutContext(() => misdirection(this.#engine.environment.callbacks)))
       .then((message) => message && this.#once('callback_url_not_served', destination, message))
       .catch(() => {});
   }
@@ -124,14 +128,17 @@ export class Warnings implements EngineListener {
   }
 }
 
-function countIn(destination: DestinationView, states: MessageState[]): number {
+function countIn(destination: OwnedDestination, states: MessageState[]): number {
   const { counts } = destination.status();
   return states.reduce((sum, state) => sum + counts[state], 0);
 }
 
 /** An attempt that a deploy cut off is made again as a matter of course, and `retryAfter()` is no failure. */
 function isFailure({ to, reason = '' }: Transition): boolean {
-  return to === 'faulted' || (to === 'retrying' && !['closed', 'crash', 'retry_after'].includes(reason));
+  return (
+    to === 'faulted' ||
+    (to === 'retrying' && !['closed', 'crash', 'lease_lapsed', 'retry_after'].includes(reason))
+  );
 }
 
 /** What is wrong with a `callbackUrl` on this machine that leads to none of the broker's servers. */

@@ -8,10 +8,8 @@ import { duration, options, parseOptions, type Time, time } from '../model/optio
 import type { Destinations } from '../transports/destination.js';
 import { World } from './world.js';
 
-export interface TestbedOptions<D extends Destinations = Destinations>
-  extends Omit<BrokerOptions<D>, 'path'> {
-  /** Ignored, so that the app's own options can be passed without touching its store. */
-  path?: BrokerOptions['path'];
+/** `path`, `store` and `deliver` are ignored, so that the app's own options can be passed without touching its store. */
+export interface TestbedOptions<D extends Destinations = Destinations> extends BrokerOptions<D> {
   /** Where the clock starts. By default the real time. */
   now?: Time;
   /** How long, in real time, `advance` waits for an attempt before it lets the clock move on. Default 1 s. */
@@ -45,7 +43,12 @@ export async function openTestbed<D extends Destinations>(given: TestbedOptions<
   const { now, patienceMs, ...rest } = parseOptions(testbedOptions, given, 'openTestbed()');
   const path = await mkdtemp(join(tmpdir(), 'lastword-testbed-'));
   const removeStore = (): Promise<void> => rm(path, { recursive: true, force: true });
-  const world = new World<D>(now, patienceMs, { ...rest, path } as BrokerOptions<D>);
+  const world = new World<D>(now, patienceMs, {
+    ...rest,
+    path,
+    store: undefined,
+    deliver: true,
+  } as BrokerOptions<D>);
   await world.open().catch(async (error) => {
     await removeStore();
     throw error;

@@ -14,6 +14,15 @@ export interface Clock {
   random(): number;
 }
 
+/** Waits for the promise, but no longer than `limitMs`. */
+export async function within(clock: Clock, limitMs: number, promise: Promise<unknown>): Promise<void> {
+  let cancelTimer = (): void => {};
+  const limit = new Promise<void>((resolve) => {
+    cancelTimer = clock.setTimer(limitMs, resolve);
+  });
+  await Promise.race([promise, limit]).finally(cancelTimer);
+}
+
 /** Node fires a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 

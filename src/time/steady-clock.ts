@@ -11,7 +11,7 @@ const JITTER_MS = 50;
  */
 export class SteadyClock {
   readonly #clock: Clock;
-  readonly #origin: number;
+  #origin: number;
   /** How far the wall clock is ahead. */
   #skewMs: number;
   #peak: ClockReading | undefined;
@@ -28,6 +28,11 @@ export class SteadyClock {
 
   now(): number {
     return Math.round(this.#origin + this.#clock.monotonic());
+  }
+
+  /** Goes forward to this time, if it is behind. That is how replicas keep to one time. */
+  catchUp(steady: number): void {
+    this.#origin += Math.max(0, steady - this.now());
   }
 
   read(): ClockReading {

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { PATH_SYNTAX } from '../input/path.js';
 import type { Selector, Selectors } from '../input/selectors.js';
 import type { Accepting } from '../model/api.js';
-import { callable } from '../model/options.js';
+import { limits } from '../model/limits.js';
+import { callable, count } from '../model/options.js';
 import type { Payload } from '../model/payload.js';
 import { defaultSettings, type Settings, type Tuning, tune, tuningOptions } from '../model/settings.js';
 import { type Version, type VersionFormat, versionFormats } from '../model/version.js';
@@ -27,6 +28,8 @@ export interface DestinationOptions<Body = unknown> extends Tuning {
   ordering?: 'latest' | 'fifo';
   /** Sends `Lastword-Entity` and `Lastword-Sequence`, by which a receiver can refuse a slow old request. */
   fence?: boolean;
+  /** On PostgreSQL, spreads its entities over so many partitions, which replicas share. They divide its limits. Default 1. */
+  partitions?: number;
   /** The destination that is sent a report of each fault. */
   deadLetter?: string;
   /** The destination that is sent an alert when something is stuck, and another when it no longer is. */
@@ -56,6 +59,7 @@ interface Protocol {
 export class Destination<in Body = unknown> implements Accepting<Body> {
   declare readonly accepts?: (body: Body) => void;
   readonly settings: Settings;
+  readonly partitions: number;
   readonly selectors: Selectors;
   readonly callback: CallbackOptions<never> | undefined;
   /** The `acknowledgement` option, as XML. */
@@ -90,6 +94,7 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
       { ...defaultSettings, ...defaults, ordering, versionFormat, fence, deadLetter, alerts, callback },
       options,
     );
+    this.partitions = options.partitions ?? 1;
     this.selectors = { entity, version };
     this.requiresXml = requiresXml;
     this.isLocal = isLocal;
@@ -120,6 +125,7 @@ export const destinationShape = {
   versionFormat: z.enum(versionFormats).optional(),
   ordering: z.enum(['latest', 'fifo']).optional(),
   fence: z.boolean().optional(),
+  partitions: count.max(limits.partitions).optional(),
   deadLetter: z.string().optional(),
   alerts: z.string().optional(),
   callback: callbackOptions.optional(),

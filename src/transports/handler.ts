@@ -78,6 +78,7 @@ async function attempt<Body>(
 ): Promise<Outcome> {
   try {
     control.leaving();
+    if (control.aborted) return { kind: 'transient' };
     const result = await run(outgoing(delivery), new Context(control));
     return result instanceof Refusal ? result.outcome : Object.assign(success(result), { provisional: true });
   } catch (error) {

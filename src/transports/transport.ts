@@ -52,7 +52,7 @@ export interface AttemptControl {
   readonly aborted: boolean;
   /** Listens for an abort without the cost of `signal`. A later listener replaces an earlier one. */
   onAbort(listener: () => void): void;
-  /** To be called just before the receiver could first see the request. An abort until then is harmless. */
+  /** To be called just before the receiver could see the request. If it is `aborted` afterwards, it must not leave. */
   leaving(): void;
   /**
    * To be called when the status has arrived and only the rest of the reply is missing. If the deadline then

@@ -6,10 +6,11 @@ import { quiet } from '../support/quiet.js';
 import { manual, openTimed, range, sendNumbers } from '../support/steps.js';
 
 test('a round publishes the statuses of busy destinations only', async () => {
-  const store = { publish: undefined };
+  const store = { publish: undefined, commit: undefined };
   async function openStore(path) {
     const opened = await LevelStore.open(path);
     store.publish = vi.spyOn(opened, 'publish');
+    store.commit = vi.spyOn(opened, 'commit');
     return opened;
   }
   const destinations = Object.fromEntries(range(1, 50).map((number) => [`d${number}`, handler(() => {})]));
@@ -20,9 +21,11 @@ test('a round publishes the statuses of busy destinations only', async () => {
   await quiet(broker);
 
   store.publish.mockClear();
+  store.commit.mockClear();
   await broker.call('d7', 'x');
   const stats = await broker.stats();
-  const published = store.publish.mock.calls.flat(2).map(({ record }) => record.name);
+  const committed = store.commit.mock.calls.flatMap(([{ statuses }]) => statuses);
+  const published = [...committed, ...store.publish.mock.calls.flat(2)].map(({ record }) => record.name);
   expect(new Set(published)).toEqual(new Set(['d7']));
   expect(Object.keys(stats)).toHaveLength(51);
   expect(stats).toMatchObject({ d1: { pending: 100 }, d7: { delivered: 1 } });

@@ -72,6 +72,7 @@ export class Disk {
       try {
         await this.#commit(store, structuredClone(changes));
         lastCommit = 'landed';
+        recorder.noteStatuses(changes.statuses);
       } catch (error) {
         lastCommit = 'failed';
         throw error;

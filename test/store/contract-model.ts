@@ -33,6 +33,7 @@ const noChanges = () => ({
     transitions: [],
     erased: [],
     trimmedChunks: [],
+    statuses: [],
     reclaimBy: undefined,
   },
 });

@@ -3,7 +3,7 @@ import { Random } from '../simulator/random.js';
 
 const READS = [
   ...['head', 'load', 'record', 'message', 'list', 'transitionsAfter'],
-  ...['statuses', 'isIdle', 'expiredChunks', 'verifyMore'],
+  ...['statuses', 'schedules', 'isIdle', 'expiredChunks', 'verifyMore'],
 ];
 
 /** A store whose reads, and each page of its scans, go through `around(read)`. All else goes straight to `store`. */
@@ -22,6 +22,7 @@ export function withReadsThrough(store, around) {
     troubles: () => pagesOf(store.troubles()),
     commit: (changes) => store.commit(changes),
     publish: (statuses) => store.publish(statuses),
+    arrivalAfter: (last) => store.arrivalAfter(last),
     isReclaimDue: (now) => store.isReclaimDue(now),
     reclaim: (isTimeUp) => store.reclaim(isTimeUp),
     backUp: (path) => store.backUp(path),

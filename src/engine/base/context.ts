@@ -1,49 +1,30 @@
 import type { Submission } from '../../input/submission.js';
 import type { Alert } from '../../model/health.js';
-import type { OutcomeKind } from '../../model/message.js';
+import type { Share } from '../../store/shared.js';
 import type { Clock } from '../../time/clock.js';
 import type { SteadyClock } from '../../time/steady-clock.js';
-import type { Destination } from '../../transports/destination.js';
-import type { Step } from './chart.js';
+import type { Environment } from './environment.js';
 import type { Needs } from './needs.js';
 import type { Occupancy } from './occupancy.js';
 import type { Scheduler } from './scheduler.js';
 import type { WorkingSet } from './working-set.js';
 
-/** Told of every step of every machine, as it is decided. */
-export type Observer = (actor: object, step: Step) => void;
-
-/** Told how long things take. */
-export interface Meter {
-  attempt(destination: string, outcome: OutcomeKind, durationMs: number): void;
-  commit(durationMs: number): void;
-}
-
-/** Where receivers call back. */
-export interface CallbackEndpoint {
-  /** The public address of the server, if one was given. */
-  readonly baseUrl: (() => string) | undefined;
-  /** The servers and mounts that answer there now. */
-  readonly servers: Set<Served>;
-}
-
-/** A mount does not know its port. */
-export interface Served {
-  readonly port?: number;
-  readonly prefix: string;
-}
-
-/** The engine's settings and hooks. They outlast a restart, which replaces the runtime and all its actors. */
-export interface Environment {
-  readonly clock: Clock;
-  readonly steady: SteadyClock;
-  readonly definitions: Readonly<Record<string, Destination<never>>>;
-  readonly maxBacklog: number;
-  readonly stepsPerRound: number;
-  readonly cacheBytes: number;
-  readonly observers: readonly Observer[];
-  readonly meter: Meter | undefined;
-  readonly callbacks: CallbackEndpoint;
+/** A runtime's place in a store that replicas share. */
+export interface Placement {
+  readonly share: Share;
+  /** False if the replica only stands in, to answer calls while nobody delivers to the destination. */
+  readonly delivers: boolean;
+  readonly lease: {
+    /** Whether it is certain that no other replica has taken over. */
+    readonly isHeld: boolean;
+    /** Resolves once it is held again, which may be never. */
+    renewed(): Promise<void>;
+  };
+  /** Another partition of the destination has an alert standing for all of it. */
+  readonly isAlertedElsewhere: boolean;
+  owns(submission: Submission): boolean;
+  /** Passes a message to another partition, in the commit that is being decided. */
+  forward(submission: Submission): void;
 }
 
 /** Something to be decided that no caller waits for, such as the end of a request. */
@@ -56,6 +37,8 @@ export interface InternalEvent {
 /** What the actors of one runtime share. It has no store, so no decision can read one. */
 export interface Context {
   readonly environment: Environment;
+  /** Absent if the runtime has the whole store to itself. */
+  readonly placement: Placement | undefined;
   readonly clock: Clock;
   readonly steady: SteadyClock;
   readonly data: WorkingSet;

@@ -26,13 +26,30 @@ export function messageBytes(versionKey: string, entity: string | undefined): nu
 export class Occupancy {
   messages = 0;
   bytes = 0;
+  #total: Occupancy | undefined;
+
+  /** Whatever is counted here counts in `total` too. */
+  constructor(total?: Occupancy) {
+    this.#total = total;
+  }
 
   countMessage(versionKey: string, entity: string | undefined, change: 1 | -1): void {
-    this.messages += change;
-    this.bytes += change * messageBytes(versionKey, entity);
+    this.#add(change, change * messageBytes(versionKey, entity));
   }
 
   countEntity(entity: string, change: 1 | -1): void {
-    this.bytes += change * (SEQUENCER_BYTES + 2 * entity.length);
+    this.#add(0, change * (SEQUENCER_BYTES + 2 * entity.length));
+  }
+
+  /** Takes it all out of the total. */
+  detach(): void {
+    this.#add(-this.messages, -this.bytes);
+    this.#total = undefined;
+  }
+
+  #add(messages: number, bytes: number): void {
+    this.messages += messages;
+    this.bytes += bytes;
+    if (this.#total) this.#total.#add(messages, bytes);
   }
 }

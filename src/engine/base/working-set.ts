@@ -15,7 +15,7 @@ import type {
   TroubleRecord,
 } from '../../store/records.js';
 import { inlineBytes, packReply, unpackReply } from '../../store/replies.js';
-import type { Changes } from '../../store/store.js';
+import type { Changes, DestinationStatus } from '../../store/store.js';
 import { Cache, type MarksHolder, scopedKey, sizeOfFault, sizeOfHeaders } from './cache.js';
 import { Needs } from './needs.js';
 
@@ -53,9 +53,10 @@ class PendingChanges {
     );
   }
 
-  toChanges(counters: Changes['counters']): Changes {
+  toChanges(counters: Changes['counters'], statuses: DestinationStatus[] = []): Changes {
     return {
       counters,
+      statuses,
       added: this.added,
       updated: [...this.updated],
       attempts: this.attempts,
@@ -143,7 +144,7 @@ export class WorkingSet {
   }
 
   /** Spares a later command on this id a load. */
-  rememberId({ id, arrival }: MessageRecord): void {
+  rememberId({ id, arrival }: Pick<MessageRecord, 'id' | 'arrival'>): void {
     this.cache.ids.set(id, arrival);
   }
 
@@ -216,7 +217,7 @@ export class WorkingSet {
   }
 
   /** Ends the draft, and returns what is to be committed, if anything is. `noteCommitted` must follow. */
-  seal(clock: ClockRecord): Changes | undefined {
+  seal(clock: ClockRecord, statuses: DestinationStatus[]): Changes | undefined {
     const pending = this.#pending;
     this.#pending = new PendingChanges();
     this.#inFlightBytes = pending.bytes;
@@ -224,7 +225,7 @@ export class WorkingSet {
     // A run that has nothing else to write must still record that the wall clock was set.
     if (pending.isEmpty && skewOf(clock) === skewOf(this.counters.clock)) return undefined;
     this.counters.clock = clock;
-    return pending.toChanges({ ...this.counters, clock });
+    return pending.toChanges({ ...this.counters, clock }, statuses);
   }
 
   /** A commit that leaves the store as it is. */

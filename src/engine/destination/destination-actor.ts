@@ -2,7 +2,6 @@ import type { DestinationState } from '../../../machines/destination.js';
 import type { MessageState } from '../../../machines/message.js';
 import type { SequencerState } from '../../../machines/sequencer.js';
 import { isFinal } from '../../model/message.js';
-import { type Tuning, tune } from '../../model/settings.js';
 import type { DestinationRecord, MessageRecord } from '../../store/records.js';
 import type { DestinationStatus } from '../../store/store.js';
 import type { Destination } from '../../transports/destination.js';
@@ -59,6 +58,10 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
     return this.breaker.state;
   }
 
+  get isDelivered(): boolean {
+    return this.isConfigured;
+  }
+
   markBusy(): void {
     if (this.needsVisit) return;
     this.needsVisit = true;
@@ -87,6 +90,7 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
       record: { ...record, counts: { ...record.counts }, mayLeave: undefined },
       state: this.state,
       counts: { ...backlog.counts, ...record.counts },
+      entities: Object.fromEntries(tallies.entities),
       faults: tallies.faults,
       blockedEntities: tallies.blocked.size,
       stuckEntities: troubles.alerted.size,
@@ -176,8 +180,9 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
     for (const sequencer of this.#sequencers.values()) if (sequencer.state === 'settling') sequencer.review();
   }
 
-  configure(tuning: Tuning): void {
-    this.settings = tune(this.settings, tuning);
+  /** Takes up the settings that `configure` has changed. */
+  retune(): void {
+    this.settings = this.currentSettings();
     // The new settings may not allow notes.
     this.withdrawNotes();
     // With no breaker there is no failure on record, and so nothing to keep it open.

@@ -1,8 +1,9 @@
-import { defaultSettings, type Settings } from '../../model/settings.js';
+import { type Settings, shareOfLimits } from '../../model/settings.js';
 import type { DestinationRecord } from '../../store/records.js';
 import type { Destination } from '../../transports/destination.js';
 import type { Transport } from '../../transports/transport.js';
 import type { Context } from '../base/context.js';
+import { needsEndpoint, settingsOf } from '../base/environment.js';
 
 /** What waited while no broker ran gets this long to go, before it counts as stuck. */
 const START_UP_MS = 60_000;
@@ -17,6 +18,7 @@ export abstract class DestinationCore {
    */
   readonly definition: Destination<never> | undefined;
   readonly transport: Transport | undefined;
+  /** With this partition's share of the limits. */
   settings: Settings;
   /** No alert is raised before this steady time. The first failure ends the wait. */
   quietUntil: number;
@@ -27,7 +29,7 @@ export abstract class DestinationCore {
     this.context = context;
     this.definition = definition;
     this.transport = definition?.connect();
-    this.settings = definition?.settings ?? defaultSettings;
+    this.settings = this.currentSettings();
     this.quietUntil = context.steady.now() + Math.min(START_UP_MS, this.settings.stuckAfterMs);
     this.#record = { name, paused: false, retryAfter: 0, counts: {} };
   }
@@ -44,10 +46,8 @@ export abstract class DestinationCore {
     return this.definition?.isLocal === true;
   }
 
-  /** Some services call back only once, so nothing is sent while nobody would hear it. */
   get needsEndpoint(): boolean {
-    const { baseUrl, servers } = this.context.environment.callbacks;
-    return this.settings.callback !== undefined && baseUrl !== undefined && servers.size === 0;
+    return needsEndpoint(this.context.environment, this.settings);
   }
 
   get record(): Readonly<DestinationRecord> {
@@ -68,5 +68,11 @@ export abstract class DestinationCore {
   /** Whether the receiver has taken a message that left after the transition `seq`. */
   hasTakenSince(seq: number): boolean {
     return (this.#record.takenSeq ?? 0) > seq;
+  }
+
+  protected currentSettings(): Settings {
+    const { environment, placement } = this.context;
+    const settings = settingsOf(environment, this.name);
+    return placement ? shareOfLimits(settings, placement.share) : settings;
   }
 }

@@ -5,6 +5,9 @@ import type { Needs } from '../base/needs.js';
 import type { Sleeper } from '../base/scheduler.js';
 import type { DestinationCore } from './destination-core.js';
 
+const CLOSED = { code: 'closed', reason: 'The broker closed during the attempt.' };
+const LEASE_LAPSED = { code: 'lease_lapsed', reason: "The replica's lease lapsed before the request left." };
+
 /** An attempt, as the request that carries it sees it. */
 export interface CarriedAttempt {
   readonly hasEnded: boolean;
@@ -80,8 +83,15 @@ export class OutboundRequest implements AttemptControl, Sleeper {
     this.#abortListener = listener;
   }
 
+  /** Fetching a token or connecting can take long enough for the lease to lapse. */
   leaving(): void {
-    this.hasLeft = true;
+    if (this.aborted) return;
+    if (this.#destination.context.placement?.lease.isHeld !== false) {
+      this.hasLeft = true;
+      return;
+    }
+    this.abort(new DOMException(LEASE_LAPSED.reason, 'AbortError'));
+    this.interrupt(LEASE_LAPSED);
   }
 
   answered(): void {
@@ -96,6 +106,11 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   launch(body: Uint8Array): void {
     if (this.aborted) return;
     const { context, settings } = this.#destination;
+    const lease = context.placement?.lease;
+    if (lease?.isHeld === false) {
+      void lease.renewed().then(() => this.launch(body));
+      return;
+    }
     this.#timeoutMs = settings.timeoutMs;
     context.scheduler.setDeadline(this, context.steady.now() + settings.timeoutMs);
     withoutContext(() => this.#call(body)).then(
@@ -121,10 +136,10 @@ export class OutboundRequest implements AttemptControl, Sleeper {
     for (const attempt of this.#unanswered()) attempt.timeOut(outcome);
   }
 
-  /** The broker is closing, and the grace period is over. */
-  interrupt(): void {
+  /** Cuts the request off, for a reason that says nothing of the receiver. */
+  interrupt({ code, reason } = CLOSED): void {
     this.#whenLoaded(() => {
-      const outcome = this.cutOff('closed', 'The broker closed during the attempt.');
+      const outcome = this.cutOff(code, reason);
       for (const attempt of this.#unanswered()) attempt.interrupt(outcome);
     });
   }

@@ -11,6 +11,9 @@ import type { Troubles } from './troubles.js';
 type WatchdogHost = DestinationCore & { readonly breaker: Breaker; readonly troubles: Troubles };
 type Queue = SortedSet<Message>;
 
+/** A destination's partitions become overdue together. Each waits long enough to hear of an alert from the one before. */
+const STAGGER_MS = 250;
+
 const byAge = (): Queue => sortedSet((a, b) => a.since - b.since || a.arrival - b.arrival);
 const firstSince = (...queues: Queue[]): number =>
   Math.min(...queues.map((queue) => queue.minKey()?.since ?? Number.POSITIVE_INFINITY));
@@ -94,7 +97,7 @@ export class Watchdog {
       const lone = this.#loneFailure();
       if (lone && !lone.checkLoaded(needs)) return false;
       if (lone) this.#raiseOwn(lone);
-      else this.#raise(since);
+      else if (!context.placement?.isAlertedElsewhere) this.#raise(since);
     }
 
     const dueTimes = queues.map((queue) => this.#dueAt(firstSince(queue))).filter((at) => at > now);
@@ -176,9 +179,10 @@ export class Watchdog {
 
   /** When a wait that began at `since` becomes too long. Time before the end of a pause does not count. */
   #dueAt(since: number): number {
-    const { record, settings, quietUntil } = this.#destination;
+    const { record, settings, quietUntil, context } = this.#destination;
     if (record.paused) return Number.POSITIVE_INFINITY;
-    return Math.max(Math.max(since, record.resumedAt ?? since) + settings.stuckAfterMs, quietUntil);
+    const dueAt = Math.max(Math.max(since, record.resumedAt ?? since) + settings.stuckAfterMs, quietUntil);
+    return dueAt + STAGGER_MS * (context.placement?.share.index ?? 0);
   }
 
   /** An alert ends only well below the limit, so that a wait which hovers around it does not alert again and again. */

@@ -4,6 +4,7 @@ import { isFinal } from '../../model/message.js';
 import type { MessageRecord } from '../../store/records.js';
 import { redactOutcome } from '../../transports/redact.js';
 import type { Outcome } from '../../transports/transport.js';
+import { definitionOf } from '../base/environment.js';
 import { receiveCallback } from '../destination/callbacks.js';
 import type { Input } from '../loop/runtime.js';
 import { onMessage } from './find.js';
@@ -19,7 +20,7 @@ export function callback(
       const { correlation, state } = record;
       authorise?.(record);
       // Only the destination's own settings can say what a callback means, and which versions it overtakes.
-      const { settings } = runtime.destinations.definition(record.destination);
+      const { settings } = definitionOf(runtime.environment, record.destination);
       if (!correlation || state === 'pending') {
         const cause = settings.callback && !isFinal(state) ? 'it has not been sent' : 'none was asked for';
         throw new LastwordError('invalid_state', `Message ${id} expects no callback: ${cause}.`);

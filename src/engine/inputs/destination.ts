@@ -1,5 +1,4 @@
-import type { Tuning } from '../../model/settings.js';
-import type { Served } from '../base/context.js';
+import { definitionOf } from '../base/environment.js';
 import type { Input } from '../loop/runtime.js';
 
 // The operator's commands on a whole destination. None of them needs anything loaded.
@@ -25,21 +24,21 @@ export const resume = (name: string, pauses: number): Input<void> => ({
 
 /** Ends every wait but the messages' own backoffs. */
 export const endSharedWaits = (name: string): Input<void> => ({
-  decide({ destinations }) {
-    destinations.definition(name);
+  decide({ destinations, environment }) {
+    definitionOf(environment, name);
     destinations.get(name).hurry();
     destinations.get(name).liftEntityHolds();
   },
 });
 
-export const configure = (name: string, tuning: Tuning): Input<void> => ({
-  decide: ({ destinations }) => destinations.get(name).configure(tuning),
+/** The destination's settings have changed. */
+export const retune = (name: string): Input<void> => ({
+  decide: ({ destinations }) => destinations.get(name).retune(),
 });
 
 /** Callbacks are now answered, so the destinations that were waiting for that start. */
-export const serveCallbacks = (server: Served): Input<void> => ({
-  decide({ environment, destinations }) {
-    environment.callbacks.servers.add(server);
+export const callbacksServed: Input<void> = {
+  decide({ destinations }) {
     for (const destination of destinations.all()) if (destination.settings.callback) destination.markBusy();
   },
-});
+};

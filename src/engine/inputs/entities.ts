@@ -16,16 +16,18 @@ export const describeEntity = (destination: string, entity: string): Input<Entit
     sequencer.marks === NO_MARKS && sequencer.backlog === 0 ? undefined : describe(sequencer),
   );
 
-/** Of each destination, the entities that have been blocked the longest. */
-export const blockedEntities = (limit: number): Input<Entity[]> =>
+/** The entities that have been blocked the longest. */
+export const blockedEntities = (name: string, limit: number): Input<Entity[]> =>
   onSome(
+    name,
     ({ tallies }) => take(tallies.blocked, limit),
     (_destination, sequencers) => sequencers.map(describe),
   );
 
-/** Of each destination, its own alert and then its entities'. */
-export const standingAlerts = (limit: number): Input<Alert[]> =>
+/** The destination's own alert, and then its entities'. */
+export const standingAlerts = (name: string, limit: number): Input<Alert[]> =>
   onSome(
+    name,
     ({ troubles, watchdog }) => take(troubles.alerted, watchdog.alert ? limit - 1 : limit),
     ({ troubles, watchdog: { alert } }, sequencers) => [
       ...(alert ? [alert] : []),
@@ -45,14 +47,15 @@ function onEntity<Result>(
 }
 
 function onSome<Item>(
+  name: string,
   choose: (destination: DestinationActor) => Sequencer[],
   show: (destination: DestinationActor, sequencers: Sequencer[]) => Item[],
 ): Input<Item[]> {
   return {
     declare({ destinations }, needs) {
-      for (const sequencer of destinations.all().flatMap(choose)) sequencer.checkLoaded(needs);
+      for (const sequencer of choose(destinations.get(name))) sequencer.checkLoaded(needs);
     },
-    decide: ({ destinations }) => destinations.all().flatMap((each) => show(each, choose(each))),
+    decide: ({ destinations }) => show(destinations.get(name), choose(destinations.get(name))),
   };
 }
 

@@ -2,6 +2,7 @@ import { type Submission, submit } from '../../input/submission.js';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { bodyOf } from '../../model/payload.js';
 import type { MessageRecord } from '../../store/records.js';
+import { definitionOf } from '../base/environment.js';
 import { isUnderWay } from '../destination/callbacks.js';
 import type { Message } from '../entity/sequencer.js';
 import type { Runtime } from '../loop/runtime.js';
@@ -28,9 +29,10 @@ export const cancel = {
 } satisfies Command;
 
 export const redrive = (newKey: boolean | undefined): Command => ({
-  decide({ destinations }, { record, message }) {
+  decide({ environment }, { record, message }) {
     // It takes its place by version again, which only its own destination's settings can read.
-    destinations.definition(record.destination);
+    definitionOf(environment, record.destination);
+    if (record.state === 'faulted' && record.fault?.kind === 'refused') throw neverAccepted(record);
     if (record.state === 'superseded') throw stale(record, `${record.supersededBy} has superseded it`);
     if (message?.state === 'faulted' && message.sequencer.isOvertaken(message))
       throw stale(record, 'a newer message for its entity has been sent');
@@ -40,8 +42,8 @@ export const redrive = (newKey: boolean | undefined): Command => ({
 
 /** Ends what the message itself waits for: its backoff, and its entity's `Retry-After`. */
 export const endWaits: Command = {
-  decide({ destinations }, { record, message }) {
-    destinations.definition(record.destination);
+  decide({ environment }, { record, message }) {
+    definitionOf(environment, record.destination);
     // One that has left meanwhile has got what was asked for.
     if (!message || !['pending', 'retrying', 'sending'].includes(message.state))
       throw invalidState(record, 'retried now');
@@ -63,7 +65,7 @@ function followOnPlan({ record, message, destination }: Found) {
   return message && isUnderWay(message, record) ? destination.definition?.callback?.cancel : undefined;
 }
 
-function followOn({ data, destinations, clock }: Runtime, found: Found): Submission | undefined {
+function followOn({ data, environment, clock }: Runtime, found: Found): Submission | undefined {
   const plan = followOnPlan(found);
   if (!plan) return undefined;
   const { record } = found;
@@ -91,7 +93,7 @@ function followOn({ data, destinations, clock }: Runtime, found: Found): Submiss
   }
   return submit(
     plan.destination,
-    destinations.definition(plan.destination),
+    definitionOf(environment, plan.destination),
     body,
     { relatesTo: key },
     clock.now(),
@@ -101,6 +103,13 @@ function followOn({ data, destinations, clock }: Runtime, found: Found): Submiss
 export function invalidState({ id, state }: MessageRecord, verb: string): LastwordError {
   const hint = state === 'faulted' ? ' Redrive it instead.' : '';
   return new LastwordError('invalid_state', `Message ${id} cannot be ${verb}: it is ${state}.${hint}`);
+}
+
+function neverAccepted({ id }: MessageRecord): LastwordError {
+  return new LastwordError(
+    'invalid_state',
+    `Message ${id} cannot be redriven: it was refused, and so has no place in its entity's order. Send it anew, and cancel this one.`,
+  );
 }
 
 function stale({ id }: MessageRecord, cause: string): LastwordError {

@@ -5,23 +5,49 @@ import type { WorkingSet } from '../base/working-set.js';
 import { digestOf } from '../loop/admission.js';
 import type { Input } from '../loop/runtime.js';
 
-/** Accepts all of the messages, or refuses them all. `alongside` makes a change that has to share their commit. */
-export function accept(submissions: Submission[], alongside?: () => void): Input<Receipt[]> {
+/** Accepts all of the messages, or refuses them all. */
+export function accept(submissions: Submission[]): Input<Receipt[]> {
   const digests = submissions.map(digestOf);
   return {
     bytes: submissions.reduce((sum, each) => sum + footprintOf(each), 0),
     declare({ admission }, needs) {
       for (const [index, submission] of submissions.entries()) {
         admission.declare(submission, digests[index], needs);
-        if (isAnId(submission.relatesTo)) needs.id(submission.relatesTo);
+        if (isAnId(submission.relatesTo) && !submission.relatedKey) needs.id(submission.relatesTo);
       }
     },
-    decide({ admission, intake, data }) {
+    decide({ admission, acceptor, data }) {
       const related = mapBatch(submissions, (submission) => withRelatedKey(submission, data));
       admission.check(related, digests);
-      const receipts = related.map((submission, index) => intake.accept(submission, digests[index]));
-      alongside?.();
-      return receipts;
+      return related.map((submission, index) => acceptor.accept(submission, digests[index]));
+    },
+  };
+}
+
+/** For a message of the broker's own making, which may be another partition's. `alongside` shares its commit. */
+export function acceptOrForward(submission: Submission, alongside: () => void): Input<void> {
+  const own = accept([submission]);
+  return {
+    bytes: own.bytes,
+    declare(runtime, needs) {
+      if (runtime.placement?.owns(submission) !== false) own.declare?.(runtime, needs);
+    },
+    decide(runtime) {
+      if (runtime.placement?.owns(submission) === false) runtime.placement.forward(submission);
+      else own.decide(runtime);
+      alongside();
+    },
+  };
+}
+
+/** Refuses what `accept` would, but accepts nothing. Gives the receipts of those that are repeats. */
+export function rehearse(submissions: Submission[]): Input<(Receipt | undefined)[]> {
+  return {
+    declare: accept(submissions).declare,
+    decide({ admission, acceptor, data }) {
+      const related = mapBatch(submissions, (submission) => withRelatedKey(submission, data));
+      admission.check(related, submissions.map(digestOf));
+      return submissions.map((submission) => acceptor.repeatedBy(submission));
     },
   };
 }
@@ -34,7 +60,7 @@ export const isAnId = (relatesTo: string | undefined): relatesTo is string =>
 function withRelatedKey(submission: Submission, data: WorkingSet): Submission {
   const { relatesTo } = submission;
   if (!isAnId(relatesTo)) return submission;
-  const related = data.recordOf(relatesTo);
-  if (!related) throw unknownMessage(relatesTo);
-  return { ...submission, relatesTo: related.key };
+  const key = submission.relatedKey ?? data.recordOf(relatesTo)?.key;
+  if (key === undefined) throw unknownMessage(relatesTo);
+  return { ...submission, relatesTo: key };
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { bodyDigestOf } from '../../input/opened-envelope.js';
 import { footprintOf, type Submission } from '../../input/submission.js';
-import { LastwordError, mapBatch, quote } from '../../model/errors.js';
+import { LastwordError, mapBatch, overloaded, quote } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { finishNow } from '../../model/work.js';
 import type { IdempotencyRecord } from '../../store/records.js';
@@ -19,22 +19,18 @@ export class Admission {
   readonly #context: Context;
   readonly #destinations: Destinations;
   // Made once: an error's stack would keep each refused body alive for as long as its producer does not yield.
-  readonly #backlogFull: LastwordError;
+  readonly backlogFull: LastwordError;
   readonly #heapFull = new LastwordError(
     'backlog_full',
     `The backlog would take more than ${Math.floor(BACKLOG_HEAP_BYTES / 2 ** 20)} MiB, a third of this process's heap. ` +
       'Wait for deliveries, cancel what is faulted or no longer wanted, or raise --max-old-space-size.',
   );
-  readonly #overloaded = new LastwordError(
-    'overloaded',
-    `More than ${limits.uncommittedBytes} bytes would be waiting for the disk. ` +
-      'Await earlier sends before making more, and keep batches smaller.',
-  );
+  readonly #overloaded = overloaded();
 
   constructor(context: Context, destinations: Destinations) {
     this.#context = context;
     this.#destinations = destinations;
-    this.#backlogFull = new LastwordError(
+    this.backlogFull = new LastwordError(
       'backlog_full',
       `The backlog would pass its limit of ${context.environment.maxBacklog} messages. ` +
         'Wait for deliveries, or cancel what is faulted or no longer wanted.',
@@ -135,8 +131,8 @@ export class Admission {
 
   /** The entities are counted already, since loading their marks has made their sequencers. */
   #checkRoom(count: number, heapBytes: number, bytes: number): void {
-    const { occupancy, environment } = this.#context;
-    if (count > 0 && occupancy.messages + count > environment.maxBacklog) throw this.#backlogFull;
+    const { occupancy, maxBacklog } = this.#context.environment;
+    if (count > 0 && occupancy.messages + count > maxBacklog) throw this.backlogFull;
     if (heapBytes > 0 && occupancy.bytes + heapBytes > BACKLOG_HEAP_BYTES) throw this.#heapFull;
     this.checkLoad(bytes);
   }

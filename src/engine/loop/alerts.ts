@@ -3,20 +3,21 @@ import type { Submission } from '../../input/submission.js';
 import type { Alert } from '../../model/health.js';
 import { newId } from '../../model/id.js';
 import { toPayload } from '../../model/payload.js';
+import type { Context } from '../base/context.js';
+import { settingsOf } from '../base/environment.js';
 import type { Needs } from '../base/needs.js';
 import type { Destinations } from './destinations.js';
-import type { Intake } from './intake.js';
 
 /** The alerts of one commit. Each becomes a message in the commit that records it, so it is sent once. */
 export class Alerts {
   readonly #destinations: Destinations;
-  readonly #intake: Intake;
+  readonly #context: Context;
   readonly #decided: Alert[] = [];
   readonly #unsent: Submission[] = [];
 
-  constructor(destinations: Destinations, intake: Intake) {
+  constructor(context: Context, destinations: Destinations) {
     this.#destinations = destinations;
-    this.#intake = intake;
+    this.#context = context;
   }
 
   /** Whether every alert has become a message. The commit must not be sealed before that. */
@@ -35,7 +36,7 @@ export class Alerts {
       payload: toPayload(alert),
       // With one entity for both, a `stuck` cannot arrive after its `unstuck`.
       entity: `alert-${createHash('sha256').update(subject).digest('hex').slice(0, 32)}`,
-      partial: this.#destinations.get(target).settings.ordering === 'fifo',
+      partial: settingsOf(this.#context.environment, target).ordering === 'fifo',
       versionKey: '',
       report: true,
     });
@@ -47,9 +48,10 @@ export class Alerts {
     let sent = 0;
     // Sending one can end another, and the loop reaches that too.
     for (const submission of this.#unsent) {
-      this.#destinations.get(submission.destination).sequencer(submission.entity).checkLoaded(needs);
+      if (this.#context.placement?.owns(submission) !== false)
+        this.#destinations.get(submission.destination).sequencer(submission.entity).checkLoaded(needs);
       if (needs.misses > misses) continue;
-      this.#intake.admit(submission);
+      this.#context.admit(submission);
       sent++;
     }
     this.#unsent.splice(0, sent);

@@ -56,7 +56,7 @@ function restore(destination: DestinationActor, record: MessageRecord): Message 
   const message = new MessageActor(sequencer, record, versionKey);
   if (message.state === 'sending') {
     const attempt = destination.dispatcher.startAttempt(message, record);
-    attempt.request.leaving();
+    attempt.request.hasLeft = true;
     sequencer.restoreHold('sending', attempt);
   } else if (message.state === 'awaiting') {
     sequencer.restoreHold('awaiting', message);

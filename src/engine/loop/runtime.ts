@@ -7,7 +7,8 @@ import type { Clock } from '../../time/clock.js';
 import type { SteadyClock } from '../../time/steady-clock.js';
 import { Budget } from '../base/budget.js';
 import { CommitLoop } from '../base/commit-loop.js';
-import type { Environment, InternalEvent } from '../base/context.js';
+import type { InternalEvent, Placement } from '../base/context.js';
+import type { Environment } from '../base/environment.js';
 import type { Needs } from '../base/needs.js';
 import { Occupancy } from '../base/occupancy.js';
 import { Scheduler } from '../base/scheduler.js';
@@ -18,11 +19,11 @@ import { PendingPermits } from '../destination/permits.js';
 import type { OutboundRequest } from '../destination/request.js';
 import type { Message } from '../entity/sequencer.js';
 import { Supersessions } from '../entity/supersessions.js';
+import { Acceptor } from './acceptor.js';
 import { Admission } from './admission.js';
 import { Alerts } from './alerts.js';
 import { Destinations } from './destinations.js';
 import { failureOf } from './failure.js';
-import { Intake } from './intake.js';
 import { Loader } from './loader.js';
 
 /** Enough for a timer, what it supersedes, and what then leaves. Work that needs more goes on in the next round. */
@@ -32,7 +33,9 @@ const LOADS_PER_ROUND = 3;
 const KEEP_UP_MS = 50;
 
 /** The engine, as its runtime sees it. */
-export interface Host extends Environment {
+export interface Host {
+  readonly environment: Environment;
+  readonly placement: Placement | undefined;
   /** Called after each round, with what it put on disk. */
   announce(transitions: Transition[], alerts: Alert[]): void;
   /** Halts the runtime, and returns the error that those who wait are given. */
@@ -57,7 +60,8 @@ export const BARRIER: Input<void> = { decide() {} };
  * and the requests that the commit allows.
  */
 export class Runtime implements DestinationContext {
-  readonly environment: Host;
+  readonly environment: Environment;
+  readonly placement: Placement | undefined;
   readonly clock: Clock;
   readonly steady: SteadyClock;
   readonly store: Store;
@@ -65,43 +69,50 @@ export class Runtime implements DestinationContext {
   readonly head: Head;
   readonly data: WorkingSet;
   readonly scheduler: Scheduler;
-  readonly occupancy = new Occupancy();
+  readonly occupancy: Occupancy;
   readonly supersessions: Supersessions<Message>;
   readonly interceptors = new Set<Interceptor>();
   readonly busy = new Set<DestinationActor>();
   readonly destinations: Destinations;
   readonly admission: Admission;
-  readonly intake: Intake;
+  readonly acceptor: Acceptor;
   readonly loader: Loader;
   permits = new PendingPermits();
   roundMs = 0;
   requestsEnded = 0;
+  readonly #host: Host;
   readonly #alerts: Alerts;
   readonly #loop: CommitLoop;
   /** `requestsEnded` will be this once delivery has kept up with the last commit's new messages. */
   #keptUpAt = 0;
-  #phase: 'recovering' | 'running' | 'closing' = 'recovering';
-  #onSlotsFreed: (() => void) | undefined;
+  /** While it is `draining`, it takes inputs but starts no requests. */
+  #phase: 'recovering' | 'running' | 'draining' = 'recovering';
+  readonly #onSlotsFreed: (() => void)[] = [];
   #halted: LastwordError | undefined;
 
   constructor(host: Host, store: Store, head: Head) {
-    this.environment = host;
-    this.clock = host.clock;
-    this.steady = host.steady;
+    const { environment } = host;
+    const { clock, steady } = environment;
+    this.#host = host;
+    this.environment = environment;
+    this.placement = host.placement;
+    this.clock = clock;
+    this.steady = steady;
+    this.occupancy = new Occupancy(environment.occupancy);
     this.store = store;
     this.head = head;
-    this.data = new WorkingSet({ ...head.counters }, host.cacheBytes);
+    this.data = new WorkingSet({ ...head.counters }, environment.cacheBytes);
     this.loader = new Loader(store, this.data, {
       afterLoad: () => this.requestRound(),
       onFailure: this.#fail,
     });
-    this.#loop = new CommitLoop(host.clock, (startedAt) => this.#round(startedAt), this.#fail);
-    this.scheduler = new Scheduler(host.clock, host.steady, () => this.requestRound());
-    this.supersessions = new Supersessions(this.data, host.stepsPerRound);
+    this.#loop = new CommitLoop(clock, (startedAt) => this.#round(startedAt), this.#fail);
+    this.scheduler = new Scheduler(clock, steady, () => this.requestRound());
+    this.supersessions = new Supersessions(this.data, environment.stepsPerRound);
     this.destinations = new Destinations(this);
     this.admission = new Admission(this, this.destinations);
-    this.intake = new Intake(this, this.destinations);
-    this.#alerts = new Alerts(this.destinations, this.intake);
+    this.acceptor = new Acceptor(this, this.destinations, (last) => store.arrivalAfter(last));
+    this.#alerts = new Alerts(this, this.destinations);
   }
 
   /** A store can open on a disk that still takes no writes. This commit changes nothing. */
@@ -123,9 +134,9 @@ export class Runtime implements DestinationContext {
   /** Delivery begins with the next turn of the event loop. */
   start(): void {
     if (this.#halted) throw this.#halted;
-    this.#phase = 'running';
+    this.#phase = this.placement?.delivers === false ? 'draining' : 'running';
     // The first statuses fix the order in which destinations are shown.
-    this.store.publish(this.destinations.all().map((destination) => destination.status()));
+    if (!this.placement) this.store.publish(this.destinations.all().map((each) => each.status()));
     this.requestRound();
   }
 
@@ -152,7 +163,8 @@ export class Runtime implements DestinationContext {
   }
 
   admit(submission: Submission): void {
-    this.intake.admit(submission);
+    if (this.placement?.owns(submission) === false) this.placement.forward(submission);
+    else this.acceptor.admit(submission);
   }
 
   alert(alert: Alert): void {
@@ -168,12 +180,18 @@ export class Runtime implements DestinationContext {
     return this.#loop.committed();
   }
 
-  /** Starts no more requests, gives those under way `graceMs` to end, and cuts off the rest. */
-  async windDown(graceMs: number): Promise<void> {
-    this.#phase = 'closing';
+  /** Starts no more requests, and resolves once those under way have ended, or after `limitMs`. */
+  drain(limitMs?: number): Promise<void> {
+    this.#phase = 'draining';
     this.scheduler.checks.clear();
     for (const destination of this.destinations.all()) destination.withdrawNotes();
-    if (graceMs > 0) await this.#slotsFreed(graceMs);
+    return this.#slotsFreed(limitMs);
+  }
+
+  /** Gives the requests under way `graceMs` to end, and cuts off the rest. */
+  async windDown(graceMs: number): Promise<void> {
+    const drained = this.drain(graceMs);
+    if (graceMs > 0) await drained;
     for (const request of this.#requests()) request.interrupt();
     await this.#slotsFreed();
     await this.submit(BARRIER);
@@ -185,14 +203,19 @@ export class Runtime implements DestinationContext {
     this.scheduler.disarm();
     this.loader.halt(reason);
     for (const request of this.#requests()) request.abort(reason);
-    this.#onSlotsFreed?.();
+    this.occupancy.detach();
+    for (const resolve of this.#onSlotsFreed.splice(0)) resolve();
   }
 
   /** To be called after `halt`. It lets the round that is under way end first. */
   async release(): Promise<void> {
     await this.committed().catch(() => {});
-    await Promise.all(this.destinations.all().map(({ transport }) => transport?.close?.()));
+    await this.closeTransports();
     await this.store.close();
+  }
+
+  async closeTransports(): Promise<void> {
+    await Promise.all(this.destinations.all().map(({ transport }) => transport?.close?.()));
   }
 
   async #round(startedAt: number): Promise<void> {
@@ -230,7 +253,7 @@ export class Runtime implements DestinationContext {
   }
 
   #visitDestinations(budget: Budget, needs: Needs): void {
-    if (this.#phase === 'closing') return;
+    if (this.#phase === 'draining') return;
     for (const destination of [...this.busy]) {
       if (budget.isSpent || needs.isFull) return;
       if (!destination.needsVisit) continue;
@@ -247,34 +270,35 @@ export class Runtime implements DestinationContext {
     for (const destination of this.busy) if (!destination.needsVisit) this.busy.delete(destination);
     if (this.supersessions.isBehind || (this.busy.size > 0 && this.#phase === 'running')) this.requestRound();
     const alerts = this.#alerts.take();
-    this.intake.stampReceipts();
+    this.acceptor.stampReceipts();
     this.permits = new PendingPermits();
-    const changes = data.seal(this.steady.record());
+    const changes = data.seal(this.steady.record(), statuses);
 
     this.#keptUpAt = this.requestsEnded + (changes?.added.length ?? 0);
 
     const sealedAt = this.clock.monotonic();
-    await Promise.all([permits.fetchBodies(data.cache, store), changes && store.commit(changes)]);
+    const bodies = permits.fetchBodies(data.cache, store);
+    await Promise.all([bodies, changes ? store.commit(changes) : store.publish(statuses)]);
     if (this.#halted) return;
     const now = this.clock.monotonic();
     if (changes) this.roundMs = now - startedAt;
     if (changes?.transitions.length) environment.meter?.commit(now - sealedAt);
 
     data.noteCommitted();
-    store.publish(statuses);
-    environment.announce(changes?.transitions ?? [], alerts);
+    this.#host.announce(changes?.transitions ?? [], alerts);
     permits.release(data.cache);
     if (this.loader.evict()) this.requestRound();
     this.scheduler.arm();
-    if (this.#onSlotsFreed && this.#requests().length === 0) this.#onSlotsFreed();
+    if (this.#onSlotsFreed.length > 0 && this.#requests().length === 0)
+      for (const resolve of this.#onSlotsFreed.splice(0)) resolve();
   }
 
   /** Resolves once no request holds a slot, or after `limitMs`. */
   async #slotsFreed(limitMs?: number): Promise<void> {
-    if (this.#halted || this.#requests().length === 0) return;
+    if (this.#halted || limitMs === 0 || this.#requests().length === 0) return;
     let cancelTimer: (() => void) | undefined;
     await new Promise<void>((resolve) => {
-      this.#onSlotsFreed = resolve;
+      this.#onSlotsFreed.push(resolve);
       if (limitMs !== undefined) cancelTimer = this.clock.setTimer(limitMs, resolve);
     });
     cancelTimer?.();
@@ -287,6 +311,6 @@ export class Runtime implements DestinationContext {
   /** Halts, and returns the error that those who wait are given. The engine takes up a runtime only once it has recovered. */
   readonly #fail = (error: unknown): LastwordError => {
     if (!this.#halted && this.#phase === 'recovering') this.halt(failureOf(error));
-    return this.#halted ?? this.environment.fail(error);
+    return this.#halted ?? this.#host.fail(error);
   };
 }

@@ -16,6 +16,7 @@ export function describeFault(kind: FaultKind, record: MessageRecord, outcome: O
   const { code, error = '' } = isUnrecorded(record) ? CRASHED : (record.attempt ?? {});
   switch (kind) {
     case 'rejected':
+    case 'refused':
       return {
         kind,
         code: outcome?.code && excerpt(outcome.code, limits.codeLength),

@@ -34,6 +34,8 @@ export interface Cause {
   retryAt?: number;
   /** The message that supersedes it, if that is not first in line yet. */
   successor?: MessageActor;
+  /** The id of the message that supersedes it by having had its idempotency key first. */
+  repeats?: string;
   newKey?: boolean;
   /** The message that tells the receiver of a cancel. */
   followOn?: Submission;
@@ -279,8 +281,8 @@ const actions: Record<MessageAction, Action> = {
   },
 
   noteSuccessor: {
-    update(message, record, { successor }) {
-      record.supersededBy = message.sequencer.handOver(message, record, successor);
+    update(message, record, { successor, repeats }) {
+      record.supersededBy = repeats ?? message.sequencer.handOver(message, record, successor);
     },
   },
 

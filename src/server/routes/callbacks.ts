@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { callBackAt, findAddressee } from '../../commands/callbacks.js';
+import { callBack, findAddressee } from '../../commands/callbacks.js';
 import { codeOf } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { RawBody } from '../../model/payload.js';
@@ -60,7 +60,7 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
         const outcome = await finishInSlices(
           readCallback(incoming, key, { callback, requiresXml, readsSapLog }),
         );
-        const receipt = await callBackAt(engine, id, secret, outcome);
+        const receipt = await callBack(engine, { id, secret, outcome });
         const soapSender = soapSenderOf(request.headers);
         return soapSender ? acknowledgement(soapSender) : json(receipt, 202);
       } catch (error) {

@@ -85,10 +85,7 @@ export class LevelStore implements Store {
     for await (const entries of scan(this.#database, under(kinds.destination))) {
       for (const [, text] of entries) destinations.push(JSON.parse(text));
     }
-    const schedules = new Map<string, ScheduleRecord>();
-    for await (const entries of scan(this.#database, under(kinds.schedule))) {
-      for (const [key, text] of entries) schedules.set(splitName(key.slice(1))[0], JSON.parse(text));
-    }
+    const schedules = await this.schedules();
     const { latestAt, setBackMs, indexFormat, ...counters } = readCounters(this.#database);
     const restores = readRestores(this.#database);
     return { counters, destinations, schedules, restores, isRestoredCopy: this.#isRestoredCopy };
@@ -131,6 +128,10 @@ export class LevelStore implements Store {
     this.#statuses.publish(statuses);
   }
 
+  arrivalAfter(last: number): number {
+    return last + 1;
+  }
+
   async record(id: string): Promise<MessageRecord | undefined> {
     return findRecord(this.#database, id);
   }
@@ -150,6 +151,14 @@ export class LevelStore implements Store {
 
   async statuses(): Promise<DestinationStatus[]> {
     return this.#statuses.all();
+  }
+
+  async schedules(): Promise<Map<string, ScheduleRecord>> {
+    const schedules = new Map<string, ScheduleRecord>();
+    for await (const entries of scan(this.#database, under(kinds.schedule))) {
+      for (const [key, text] of entries) schedules.set(splitName(key.slice(1))[0], JSON.parse(text));
+    }
+    return schedules;
   }
 
   async isIdle(): Promise<boolean> {
@@ -185,7 +194,7 @@ export class LevelStore implements Store {
     const batch = this.#database.batch();
     const counters = countersAfter(this.#counters, changes);
     const garbage = garbageOf(changes, this.#counters.trimmed, this.#restores);
-    const trimmedChunks = [...changes.trimmedChunks];
+    const [trimmedChunks, statuses] = [[...changes.trimmedChunks], [...changes.statuses]];
     const messages = new MessageWrites(this.#database, this.#pages, this.#counters.arrival);
     messages.write(batch, changes);
     writeOtherRecords(batch, changes);
@@ -205,6 +214,7 @@ export class LevelStore implements Store {
       for (const change of messages.stateChanges) this.#live.apply(change);
       for (const page of messages.pages.values()) this.#pages.put(page);
       this.#pages.trim();
+      this.publish(statuses);
     };
   }
 }

@@ -1,7 +1,7 @@
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { isFinal, type Transition } from '../../model/message.js';
 import { matches } from '../criteria.js';
-import type { MessageRecord, TroubleRecord } from '../records.js';
+import type { MessageRecord, ScheduleRecord, TroubleRecord } from '../records.js';
 import { inlineBytes } from '../replies.js';
 import { StatusBoard } from '../status-board.js';
 import type {
@@ -40,11 +40,11 @@ export class MemoryStore implements Store {
   }
 
   async head(): Promise<Head> {
-    const { counters, destinations, schedules } = this.#openDisk();
+    const { counters, destinations } = this.#openDisk();
     return {
       counters: copy(counters),
       destinations: copy([...destinations.values()]),
-      schedules: new Map(copy([...schedules])),
+      schedules: await this.schedules(),
       restores: [],
       isRestoredCopy: false,
     };
@@ -87,6 +87,7 @@ export class MemoryStore implements Store {
     const disk = this.#openDisk();
     try {
       disk.apply(copy(changes));
+      this.publish(changes.statuses);
     } catch (cause) {
       this.#failure = failure(`could not be written: ${reasonOf(cause)}`, cause);
       throw this.#failure;
@@ -95,6 +96,10 @@ export class MemoryStore implements Store {
 
   publish(statuses: DestinationStatus[]): void {
     this.#board.publish(statuses);
+  }
+
+  arrivalAfter(last: number): number {
+    return last + 1;
   }
 
   async record(id: string): Promise<MessageRecord | undefined> {
@@ -133,6 +138,10 @@ export class MemoryStore implements Store {
 
   async statuses(): Promise<DestinationStatus[]> {
     return this.#board.all();
+  }
+
+  async schedules(): Promise<Map<string, ScheduleRecord>> {
+    return new Map(copy([...this.#openDisk().schedules]));
   }
 
   async isIdle(): Promise<boolean> {

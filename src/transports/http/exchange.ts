@@ -67,8 +67,8 @@ class Exchange implements Dispatcher.DispatchHandler {
   onRequestStart(controller: Dispatcher.DispatchController): void {
     this.#controller = controller;
     this.#leftAt = performance.now();
+    this.#control.leaving();
     if (this.#control.aborted) this.abort();
-    else this.#control.leaving();
   }
 
   onResponseStart(_controller: unknown, status: number, headers: IncomingHttpHeaders): void {

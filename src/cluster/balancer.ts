@@ -1,0 +1,130 @@
+import type { Partition } from '../store/shared.js';
+import type { Courier } from './courier.js';
+import { Owner, type OwnerHost } from './owner.js';
+import { plan } from './plan.js';
+import { divide } from './statuses.js';
+import { type View, wantedCount } from './view.js';
+
+/** A stand-in keeps its partition this long after the last call, since one look is often followed by another. */
+const LINGER_MS = 1000;
+
+interface BalancerHost extends OwnerHost {
+  readonly view: View;
+  readonly courier: Courier;
+  readonly hasEnded: boolean;
+}
+
+/**
+ * Claims the partitions that the plan gives this replica, and hands over the others. If a call waits for a partition
+ * that nobody delivers to, it also stands in: it owns that one for a moment, and sends nothing.
+ */
+export class Balancer {
+  /** By their partitions' ids. */
+  readonly owners = new Map<number, Owner>();
+  readonly #host: BalancerHost;
+  readonly #leaving = new Set<Owner>();
+  /** When a stand-in last had something to do, by the monotonic clock. */
+  readonly #neededAt = new WeakMap<Owner, number>();
+  #plan: { view: View; owners: Map<number, string> } | undefined;
+  #running: Promise<void> | undefined;
+  #isWanted = false;
+  #phase: 'running' | 'closing' | 'ended' = 'running';
+
+  constructor(host: BalancerHost) {
+    this.#host = host;
+  }
+
+  /** Resolves once it has claimed what it can. It never rejects. */
+  review(): Promise<void> {
+    this.#isWanted = true;
+    this.#running ??= this.#run();
+    return this.#running;
+  }
+
+  /** Starts no more requests. Each partition goes once its own have ended, or after `graceMs`, but not before `ready`. */
+  async close(graceMs: number, ready: Promise<unknown>): Promise<void> {
+    this.#phase = 'closing';
+    await Promise.all(
+      [...this.owners.values()].map(async (owner) => {
+        await Promise.all([owner.drain(graceMs), ready]);
+        await this.#release(owner);
+      }),
+    );
+    await ready;
+    this.#phase = 'ended';
+    await this.#running;
+    await Promise.all([...this.owners.values()].map((owner) => this.#release(owner)));
+  }
+
+  end(): void {
+    this.#phase = 'ended';
+  }
+
+  async #run(): Promise<void> {
+    // The caller has to store this promise before it can end.
+    await undefined;
+    while (this.#isWanted && this.#phase !== 'ended') {
+      this.#isWanted = false;
+      await this.#step().catch((error) => this.#host.fail(error));
+    }
+    this.#running = undefined;
+  }
+
+  async #step(): Promise<void> {
+    const { view, store, courier, poller } = this.#host;
+    if (this.#plan?.view !== view) this.#plan = { view, owners: plan(view) };
+    const [planned, awaited] = [this.#plan.owners, courier.awaited];
+    const isOurs = ({ id }: Partition): boolean => planned.get(id) === store.replica;
+    const needsStandIn = ({ id, destination }: Partition): boolean =>
+      awaited.has(id) && !view.hasTakers(destination);
+
+    for (const owner of this.owners.values()) {
+      const isKept = owner.delivers
+        ? isOurs(owner.share)
+        : this.#isStillNeeded(owner, needsStandIn(owner.share));
+      if (!isKept && this.#phase === 'running' && !this.#leaving.has(owner)) void this.#handOver(owner);
+    }
+    const free: Partition[] = [];
+    for (const [name, spread] of view.destinations) {
+      const { partitions, takers } = spread;
+      const count = wantedCount(spread);
+      const unowned = partitions.filter(({ id, owner }) => owner === undefined && !this.owners.has(id));
+      free.push(...unowned.filter((each) => isOurs(each) || needsStandIn(each)));
+      if (count === undefined || takers[0] !== store.replica || unowned.length < partitions.length) continue;
+      await store.repartition(partitions, count, (states) => divide(name, states, count));
+      await poller.polled();
+    }
+    if (free.length === 0) return;
+    const claimed = await store.claim(free.map(({ id }) => id));
+    if (this.#host.hasEnded) return;
+    for (const partition of claimed) {
+      const owner = new Owner(this.#host, partition, isOurs(partition) && this.#phase === 'running');
+      this.owners.set(partition.id, owner);
+    }
+    this.#host.reroute();
+  }
+
+  #isStillNeeded(standIn: Owner, isAwaited: boolean): boolean {
+    const now = this.#host.replica.leaseClock.monotonic();
+    if (isAwaited || !standIn.isQuiet || !this.#neededAt.has(standIn)) this.#neededAt.set(standIn, now);
+    const neededAt = this.#neededAt.get(standIn) as number;
+    return !this.#host.view.hasTakers(standIn.share.destination) && now - neededAt < LINGER_MS;
+  }
+
+  /** No request is cut off for the sake of balance, and neither is a command. */
+  async #handOver(owner: Owner): Promise<void> {
+    this.#leaving.add(owner);
+    await owner.drain();
+    await owner.finishCalls();
+    await this.#release(owner);
+  }
+
+  /** It never rejects. */
+  async #release(owner: Owner): Promise<void> {
+    await owner.release().catch((error) => this.#host.fail(error));
+    if (this.owners.get(owner.share.id) === owner) this.owners.delete(owner.share.id);
+    this.#leaving.delete(owner);
+    this.#host.poller.request();
+    void this.review();
+  }
+}

@@ -1,0 +1,128 @@
+import type { Partition } from '../store/shared.js';
+import { BOUNCED } from './call.js';
+import type { Courier } from './courier.js';
+import type { Owner } from './owner.js';
+
+/** How a destination's partitions are reached now. It is the same object for as long as that stays the same. */
+export interface Route {
+  /** By their index, each with its owner if that is in this process. */
+  readonly partitions: { id: Partition['id']; owner: Owner | undefined }[];
+  /** Some replica delivers to it. */
+  readonly hasTakers: boolean;
+  readonly courier: Courier;
+}
+
+/** A call, as its lane sees it. */
+export interface Passenger {
+  /** It is a send, which goes straight into the intake while nobody delivers. */
+  readonly isSending?: boolean;
+  /** It is the rehearsal of a batch, which need not wait for the batches before it. */
+  readonly passesGates?: boolean;
+  /** Resolves with `BOUNCED` if it has to be dispatched again. */
+  dispatch(route: Route): Promise<unknown>;
+}
+
+interface Ticket {
+  turn: number;
+  passenger: Passenger;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Keeps one replica's calls to one destination in order while its partitions move. Calls that take the same way stay in
+ * order by themselves, so they go without waiting. When the way changes, those that are out come back first.
+ */
+export class Lane {
+  /** Resolves once the last batch that spans partitions has gone to the courier, or has been refused. */
+  lastBatch: Promise<unknown> = Promise.resolve();
+  readonly #route: () => Route | Error | undefined;
+  readonly #unended = new Set<Promise<unknown>>();
+  /** The turns of the batches that later calls have to wait for, in order. */
+  readonly #gates = new Set<number>();
+  #queue: Ticket[] = [];
+  #bounced: Ticket[] = [];
+  #way: Route | 'intake' | undefined;
+  #out = 0;
+  #turns = 0;
+
+  /** `route` gives nothing while calls have to wait for the store, and an error while they are refused. */
+  constructor(route: () => Route | Error | undefined) {
+    this.#route = route;
+  }
+
+  get isQuiet(): boolean {
+    return this.#unended.size === 0;
+  }
+
+  /** Resolves once the calls that have been made so far have ended. */
+  ended(): Promise<unknown> {
+    return Promise.allSettled(this.#unended);
+  }
+
+  run(passenger: Passenger): Promise<unknown> {
+    return this.#track(
+      new Promise((resolve, reject) => {
+        this.#queue.push({ turn: ++this.#turns, passenger, resolve, reject });
+        if (this.#queue.length === 1) this.proceed();
+      }),
+    );
+  }
+
+  /** Holds later calls until the batch has been stored or refused. */
+  holdFor(batch: Promise<unknown>): void {
+    const turn = ++this.#turns;
+    const open = (): void => {
+      this.#gates.delete(turn);
+      this.proceed();
+    };
+    this.#gates.add(turn);
+    void this.#track(batch.then(open, open));
+  }
+
+  /** To be called when the route may have changed. */
+  proceed(): void {
+    if (this.#bounced.length > 0) {
+      if (this.#out > 0) return;
+      this.#queue = [...this.#bounced.sort((a, b) => a.turn - b.turn), ...this.#queue];
+      this.#bounced = [];
+    }
+    const route = this.#queue.length > 0 ? this.#route() : undefined;
+    if (route instanceof Error) for (const { reject } of this.#queue.splice(0)) reject(route);
+    else if (route) this.#dispatchQueue(route);
+  }
+
+  #dispatchQueue(route: Route): void {
+    const queue = this.#queue;
+    this.#queue = [];
+    const firstLeft = queue.findIndex((ticket) => !this.#tryToDispatch(ticket, route));
+    if (firstLeft >= 0) this.#queue = firstLeft === 0 ? queue : queue.slice(firstLeft);
+  }
+
+  #tryToDispatch(ticket: Ticket, route: Route): boolean {
+    const { isSending, passesGates } = ticket.passenger;
+    const way = isSending && !route.hasTakers ? 'intake' : route;
+    const [gate = Number.POSITIVE_INFINITY] = this.#gates;
+    if ((way !== this.#way && this.#out > 0) || (gate < ticket.turn && !passesGates)) return false;
+    this.#way = way;
+    this.#out++;
+    ticket.passenger.dispatch(route).then(
+      (result) =>
+        this.#return(() => (result === BOUNCED ? this.#bounced.push(ticket) : ticket.resolve(result))),
+      (error) => this.#return(() => ticket.reject(error)),
+    );
+    return true;
+  }
+
+  #track(call: Promise<unknown>): Promise<unknown> {
+    const forget = (): void => void this.#unended.delete(call);
+    this.#unended.add(call);
+    call.then(forget, forget);
+    return call;
+  }
+
+  #return(settle: () => void): void {
+    settle();
+    if (--this.#out === 0) this.proceed();
+  }
+}

@@ -1,0 +1,138 @@
+import type { Placement } from '../engine/engine.js';
+import { type Arrival, acceptArrivals, acceptEach } from '../engine/inputs/intake.js';
+import { accept, isAnId, rehearse } from '../engine/inputs/send.js';
+import type { Operation } from '../engine/operation.js';
+import type { Input, PartitionEngine } from '../engine/partition-engine.js';
+import type { Submission } from '../input/submission.js';
+import { codeOf, isRefusal, LastwordError, quote } from '../model/errors.js';
+import type { IntakeEntry, ReceivedRequest, SharedQueries } from '../store/shared.js';
+import { toArrival } from './arrivals.js';
+import type { Call } from './call.js';
+import { operations } from './operations.js';
+import type { Outbox } from './outbox.js';
+import { decodeRequest, type PackedCall } from './wire.js';
+
+/** Something for a partition's engine to do, in its turn. */
+export interface Task {
+  readonly isUrgent?: boolean;
+  /** Their `relatesTo` is looked up first. */
+  readonly submissions?: Submission[];
+  /** Submits it at once, and resolves when it is done. */
+  start(): Promise<unknown>;
+}
+
+/** Turns calls, requests and the intake's entries into inputs of one partition's engine. */
+export class Mailroom {
+  /** The backlog has no room for what waits in the intake. No later message may then get in ahead of that. */
+  isFull = false;
+  readonly #engine: PartitionEngine;
+  readonly #outbox: Outbox;
+  readonly #queries: SharedQueries;
+
+  constructor(engine: PartitionEngine, outbox: Outbox, queries: SharedQueries) {
+    this.#engine = engine;
+    this.#outbox = outbox;
+    this.#queries = queries;
+  }
+
+  /** For a call that is made in this process. */
+  start(call: Call): Promise<unknown> {
+    if ('args' in call) return call.operation.run(this.#engine, call.args);
+    return this.#engine.submit(this.#sending(call.operation, call.submissions));
+  }
+
+  /** For calls that another replica has made. */
+  taskOf({ position, payload, isBegun }: ReceivedRequest): Task {
+    const answer = (results: unknown[]): Promise<void> => {
+      this.#outbox.answer(position, results);
+      return this.#engine.flushEvenIfClosing();
+    };
+    // Its last owner was lost in the middle of it, and it must not be done twice.
+    if (isBegun) return { isUrgent: true, start: () => answer([]) };
+    const { operation: name, calls } = decodeRequest(payload);
+    if (name === 'send' || name === 'rehearse') return this.#sendingTask(position, name, calls);
+    const operation = operations.get(name);
+    return {
+      isUrgent: operation?.isUrgent,
+      start: async () => {
+        if (!operation) return answer([unknownOperation(name)]);
+        if (!operation.isRepeatable) this.#outbox.begun.push(position);
+        return answer([await this.#run(operation, calls[0]?.args)]);
+      },
+    };
+  }
+
+  /** Resolves once the entries have been submitted, with the promise of their commit. */
+  async take(entries: IntakeEntry[], hasMore: boolean): Promise<{ committed: Promise<void> }> {
+    const { environment, placement } = this.#engine;
+    const own: Arrival[] = [];
+    const positions: number[] = [];
+    const others: [Submission, number][] = [];
+    for (const entry of entries) {
+      const arrival = await toArrival(entry, environment);
+      // Only its destination's selectors could tell the entity of a message from SQL.
+      if (entry.isRaw && !arrival.refusal && !(placement as Placement).owns(arrival.submission)) {
+        others.push([arrival.submission, entry.position]);
+      } else {
+        own.push(arrival);
+        positions.push(entry.position);
+      }
+    }
+    await this.findRelated(own.map(({ submission }) => submission));
+    const done = (count: number): void => {
+      this.isFull = count < own.length || (this.isFull && hasMore);
+      for (const position of positions.slice(0, count)) this.#outbox.taken.push(position);
+      for (const [submission, position] of others) this.#outbox.forward(submission, position);
+    };
+    return { committed: this.#engine.submit(acceptArrivals(own, done)) };
+  }
+
+  /** A follow-on operation may be about another partition's message. Returns nothing if there is none to look up. */
+  findRelated(submissions: Submission[]): Promise<unknown> | undefined {
+    const followOns = submissions.filter(({ relatesTo, relatedKey }) => isAnId(relatesTo) && !relatedKey);
+    if (followOns.length === 0) return undefined;
+    const lookUp = async (submission: Submission): Promise<void> => {
+      submission.relatedKey = (await this.#queries.record(submission.relatesTo as string))?.key;
+    };
+    return Promise.all(followOns.map(lookUp));
+  }
+
+  #sendingTask(position: number, kind: 'send' | 'rehearse', calls: PackedCall[]): Task {
+    const batches = calls.map(({ submissions = [] }) => submissions);
+    const inputs = () => batches.map((submissions) => this.#sending(kind, submissions));
+    return {
+      submissions: batches.flat(),
+      start: () => this.#engine.submit(acceptEach(inputs(), (all) => this.#outbox.answer(position, all))),
+    };
+  }
+
+  #sending(kind: 'send' | 'rehearse', submissions: Submission[]): Input<unknown> {
+    const { declare, decide } = kind === 'send' ? accept(submissions) : rehearse(submissions);
+    return {
+      declare,
+      decide: (runtime) => {
+        // A stand-in may not have the destination among its options, and then cannot put its messages in order.
+        this.#engine.definition(submissions[0]?.destination as string);
+        if (this.isFull) throw runtime.admission.backlogFull;
+        return decide(runtime);
+      },
+    };
+  }
+
+  /** A refusal is a result. Any other error means that the engine has stopped, and the next owner answers. */
+  async #run(operation: Operation, packed: unknown): Promise<unknown> {
+    try {
+      return await operation.run(this.#engine, operation.unpack?.(packed as never) ?? packed);
+    } catch (error) {
+      if (isRefusal(error) && codeOf(error) !== 'broker_closed') return error;
+      throw error;
+    }
+  }
+}
+
+function unknownOperation(name: string): LastwordError {
+  return new LastwordError(
+    'invalid_state',
+    `The replica that owns the destination runs an older release, which has no ${quote(name)}. Try again after the deploy.`,
+  );
+}

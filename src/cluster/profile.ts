@@ -1,0 +1,28 @@
+import type { Settings } from '../model/settings.js';
+
+/** What a replica tells the others about itself. */
+export interface Profile {
+  /** The destinations that it delivers to, each with the number of partitions that it is configured for. */
+  delivers: [destination: string, partitions: number][];
+  servesCallbacks: boolean;
+  /** What `configure` has changed there, and at what steady time. */
+  tuned: [destination: string, at: number, limits: Tunable][];
+}
+
+/** The settings that `configure` can change. */
+export type Tunable = Omit<
+  Settings,
+  'ordering' | 'versionFormat' | 'fence' | 'deadLetter' | 'alerts' | 'callback'
+>;
+
+export function tunableOf(settings: Settings): Tunable {
+  const { ordering, versionFormat, fence, deadLetter, alerts, callback, ...tunable } = settings;
+  return tunable;
+}
+
+/** `attempts` can be infinite, which JSON cannot say. */
+export const encodeProfile = (profile: Profile): string =>
+  JSON.stringify(profile, (_name, value) => (value === Number.POSITIVE_INFINITY ? null : value));
+
+export const decodeProfile = (text: string): Profile =>
+  JSON.parse(text, (_name, value) => value ?? Number.POSITIVE_INFINITY);

@@ -1,0 +1,91 @@
+import type { DestinationState } from '../../machines/destination.js';
+import { type MessageState, messageStates } from '../../machines/message.js';
+import type { DestinationRecord } from '../store/records.js';
+import type { PartitionState } from '../store/shared.js';
+import type { DestinationStatus } from '../store/store.js';
+
+// A destination as a whole, from its partitions, and back.
+
+/** That of a partition in trouble, if there is one. It is paused only if all are. */
+export function mergeStates(states: DestinationState[]): DestinationState {
+  const running = states.filter((state) => state !== 'paused');
+  return running.find((state) => state !== 'healthy') ?? running[0] ?? states[0] ?? 'healthy';
+}
+
+export function mergeStatuses(name: string, statuses: DestinationStatus[]): DestinationStatus {
+  const faults = new Map<string, DestinationStatus['faults'][number]>();
+  for (const group of statuses.flatMap((each) => each.faults)) {
+    const key = `${group.kind} ${group.code}`;
+    faults.set(key, { ...group, count: group.count + (faults.get(key)?.count ?? 0) });
+  }
+  const none = Object.fromEntries(messageStates.map((state) => [state, 0]));
+  return {
+    record: mergeRecords(name, pluck(statuses, 'record')),
+    state: mergeStates(pluck(statuses, 'state')),
+    counts: addUp([none, ...pluck(statuses, 'counts')]) as Record<MessageState, number>,
+    entities: addUp(pluck(statuses, 'entities')),
+    faults: [...faults.values()],
+    blockedEntities: sum(pluck(statuses, 'blockedEntities')),
+    stuckEntities: sum(pluck(statuses, 'stuckEntities')),
+    waitingSince: least(pluck(statuses, 'waitingSince')),
+    isIdle: statuses.every(({ isIdle }) => isIdle),
+  };
+}
+
+/**
+ * The states of a destination's new partitions. The first gets all the counts of final messages, since only their sum
+ * matters, and the alert for the whole destination.
+ */
+export function divide(name: string, states: PartitionState[], count: number): PartitionState[] {
+  const whole = mergeRecords(name, pluck(states, 'record'));
+  // The message that it quotes could no longer erase it.
+  const record = { ...whole, lastFailure: whole.lastFailure && { ...whole.lastFailure, reason: '' } };
+  const status = {
+    ...mergeStatuses(name, pluck(states, 'status')),
+    record: { ...record, mayLeave: undefined },
+  };
+  const { state, isIdle } = status;
+  const bare = { counts: {}, stuckSince: undefined };
+  const other = {
+    record: { ...record, ...bare },
+    status: { ...mergeStatuses(name, []), record: { ...status.record, ...bare }, state, isIdle },
+  };
+  return Array.from({ length: count }, (_, index) => (index === 0 ? { record, status } : other));
+}
+
+function mergeRecords(name: string, records: DestinationRecord[]): DestinationRecord {
+  const mayLeave = pluck(records, 'mayLeave').flat();
+  return {
+    name,
+    paused: records.length > 0 && records.every(({ paused }) => paused),
+    retryAfter: most(pluck(records, 'retryAfter')) ?? 0,
+    counts: addUp(pluck(records, 'counts')),
+    resumedAt: most(pluck(records, 'resumedAt')),
+    tripped: records.some(({ tripped }) => tripped) || undefined,
+    lifts: most(pluck(records, 'lifts')),
+    takenSeq: least(records.map(({ takenSeq }) => takenSeq ?? 0)),
+    lastSuccessAt: most(pluck(records, 'lastSuccessAt')),
+    lastFailure: pluck(records, 'lastFailure').sort((a, b) => b.at - a.at)[0],
+    failing: pluck(records, 'failing')[0],
+    stuckSince: least(pluck(records, 'stuckSince')),
+    mayLeave: mayLeave.length > 0 ? mayLeave : undefined,
+  };
+}
+
+/** The field's values, where it has one. */
+function pluck<Item, Field extends keyof Item>(items: Item[], field: Field): NonNullable<Item[Field]>[] {
+  return items.map((item) => item[field]).filter((value) => value !== undefined && value !== null);
+}
+
+const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
+const least = (numbers: number[]): number | undefined =>
+  numbers.length > 0 ? Math.min(...numbers) : undefined;
+const most = (numbers: number[]): number | undefined =>
+  numbers.length > 0 ? Math.max(...numbers) : undefined;
+
+function addUp(tallies: Partial<Record<string, number>>[]): Record<string, number> {
+  const sums: Record<string, number> = {};
+  for (const [key, count = 0] of tallies.flatMap((each) => Object.entries(each)))
+    sums[key] = (sums[key] ?? 0) + count;
+  return sums;
+}

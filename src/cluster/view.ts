@@ -1,0 +1,66 @@
+import type { Layout, Partition } from '../store/shared.js';
+import { decodeProfile, type Profile, type Tunable } from './profile.js';
+
+/** One destination, as all replicas see it. */
+export interface Spread {
+  /** By their index. */
+  readonly partitions: Partition[];
+  /** The replicas that deliver to it, in the order in which they joined. */
+  readonly takers: string[];
+  /** The numbers of partitions that those are configured for. There are several only during a deploy. */
+  readonly counts: Set<number>;
+}
+
+/** A layout, arranged for look-ups. */
+export class View {
+  readonly revision: number;
+  readonly destinations = new Map<string, Spread>();
+  readonly profiles = new Map<string, Profile>();
+
+  constructor({ revision, replicas, partitions }: Layout) {
+    this.revision = revision;
+    for (const partition of partitions) {
+      const spread = this.destinations.get(partition.destination) ?? {
+        partitions: [],
+        takers: [],
+        counts: new Set(),
+      };
+      spread.partitions[partition.index] = partition;
+      this.destinations.set(partition.destination, spread);
+    }
+    for (const { id, profile: text } of replicas) {
+      const profile = decodeProfile(text);
+      this.profiles.set(id, profile);
+      for (const [name, count] of profile.delivers) {
+        this.destinations.get(name)?.takers.push(id);
+        this.destinations.get(name)?.counts.add(count);
+      }
+    }
+  }
+
+  /** The replica that does the chores which are needed only once: the longest-serving of those that deliver. */
+  get caretaker(): string | undefined {
+    return [...this.profiles].find(([, { delivers }]) => delivers.length > 0)?.[0];
+  }
+
+  /** Whether some destination has nobody who delivers to it. */
+  get hasOrphans(): boolean {
+    return [...this.destinations.values()].some(({ takers }) => takers.length === 0);
+  }
+
+  hasTakers(destination: string): boolean {
+    return (this.destinations.get(destination)?.takers.length ?? 0) > 0;
+  }
+}
+
+/** Of each destination that has been tuned at any of these replicas, the latest settings. */
+export function latestTunings(profiles: Profile[]): Map<string, Tunable> {
+  const all = profiles.flatMap(({ tuned }) => tuned).sort((a, b) => a[1] - b[1]);
+  return new Map(all.map(([destination, , limits]) => [destination, limits]));
+}
+
+/** The number of partitions that all of its takers now want, if that is not what it has. */
+export function wantedCount({ partitions, counts }: Spread): number | undefined {
+  const [count] = counts;
+  return counts.size === 1 && count !== partitions.length ? count : undefined;
+}

@@ -1,0 +1,83 @@
+import type { Submission } from '../input/submission.js';
+import { type ErrorCode, LastwordError } from '../model/errors.js';
+import { bucketOf } from '../store/bucket.js';
+import type { NewEntry } from '../store/shared.js';
+
+// What replicas write to each other. During a deploy two releases read it, so a field can be added, but not changed.
+
+/** Calls of one operation, each with its own result. Bodies follow the JSON as they are. */
+export interface Request {
+  operation: string;
+  calls: PackedCall[];
+}
+
+export interface PackedCall {
+  args?: unknown;
+  submissions?: Submission[];
+}
+
+/** A call's value, or the refusal that it was given. */
+export type Result = unknown;
+
+type Fields = Omit<Submission, 'payload'> & {
+  payload: Omit<Submission['payload'], 'bytes'> & { size: number };
+};
+
+const LENGTH_BYTES = 4;
+
+export function encodeRequest({ operation, calls }: Request): Uint8Array {
+  const packed = calls.map(({ args, submissions }) => ({ args, submissions: submissions?.map(fieldsOf) }));
+  const json = Buffer.from(JSON.stringify({ operation, calls: packed }));
+  const length = Buffer.alloc(LENGTH_BYTES);
+  length.writeUInt32BE(json.length);
+  const bodies = calls.flatMap(({ submissions = [] }) => submissions.map(({ payload }) => payload.bytes));
+  return Buffer.concat([length, json, ...bodies]);
+}
+
+export function decodeRequest(payload: Uint8Array): Request {
+  const bytes = Buffer.from(payload.buffer, payload.byteOffset, payload.length);
+  let end = LENGTH_BYTES + bytes.readUInt32BE();
+  const { operation, calls } = JSON.parse(bytes.toString('utf8', LENGTH_BYTES, end));
+  const withNextBody = (fields: Fields): Submission => {
+    end += fields.payload.size;
+    // A copy, or one body in the cache would keep the whole request in memory.
+    return withBody(fields, Buffer.from(bytes.subarray(end - fields.payload.size, end)));
+  };
+  for (const call of calls) call.submissions = call.submissions?.map(withNextBody);
+  return { operation, calls };
+}
+
+export function encodeResults(results: Result[]): Uint8Array {
+  const pack = (value: Result) =>
+    value instanceof LastwordError
+      ? { error: { code: value.code, message: value.message, index: value.index } }
+      : { value };
+  return Buffer.from(JSON.stringify(results.map(pack)));
+}
+
+/** Empty for a request whose owner was lost in the middle of it. */
+export function decodeResults(payload: Uint8Array): Result[] {
+  type Packed = { value?: unknown; error?: { code: ErrorCode; message: string; index?: number } };
+  const packed: Packed[] = payload.length === 0 ? [] : JSON.parse(new TextDecoder().decode(payload));
+  return packed.map(({ value, error }) =>
+    error ? new LastwordError(error.code, error.message, error) : value,
+  );
+}
+
+export function toEntry(submission: Submission): NewEntry {
+  const { id, destination, payload } = submission;
+  const fields = JSON.stringify(fieldsOf(submission));
+  return { id, destination, bucket: bucketOf(submission), fields, body: payload.bytes };
+}
+
+export const fromEntry = ({ fields, body }: NewEntry): Submission => withBody(JSON.parse(fields), body);
+
+function fieldsOf(submission: Submission): Fields {
+  const { bytes, format, contentType } = submission.payload;
+  return { ...submission, payload: { format, contentType, size: bytes.length } };
+}
+
+function withBody(fields: Fields, bytes: Uint8Array): Submission {
+  const { format, contentType } = fields.payload;
+  return { ...fields, payload: { bytes, format, contentType } };
+}

@@ -1,0 +1,109 @@
+import { LastwordError, quote } from '../../model/errors.js';
+import type { OutcomeKind } from '../../model/message.js';
+import { defaultSettings, type Settings } from '../../model/settings.js';
+import type { Clock } from '../../time/clock.js';
+import type { SteadyClock } from '../../time/steady-clock.js';
+import type { Destination, Destinations } from '../../transports/destination.js';
+import { STEPS_PER_ROUND } from './budget.js';
+import { CACHE_BYTES } from './cache.js';
+import type { Step } from './chart.js';
+import { Occupancy } from './occupancy.js';
+
+/** Told of every step of every machine, as it is decided. */
+export type Observer = (actor: object, step: Step) => void;
+
+/** Told how long things take. */
+export interface Meter {
+  attempt(destination: string, outcome: OutcomeKind, durationMs: number): void;
+  commit(durationMs: number): void;
+}
+
+/** Where receivers call back. */
+export interface CallbackEndpoint {
+  /** The public address of the server, if one was given. */
+  readonly baseUrl: (() => string) | undefined;
+  /** The servers and mounts that answer there now. */
+  readonly servers: Set<Served>;
+  /** Another replica answers there. */
+  isServedElsewhere: boolean;
+}
+
+/** A mount does not know its port. */
+export interface Served {
+  readonly port?: number;
+  readonly prefix: string;
+}
+
+export interface EngineOptions {
+  clock: Clock;
+  definitions: Destinations;
+  maxBacklog: number;
+  callbackUrl?: () => string;
+  observer?: Observer;
+  stepsPerRound?: number;
+  cacheBytes?: number;
+}
+
+/** One broker's settings and hooks. All of its runtimes share them, and they outlast a restart. */
+export interface Environment {
+  readonly clock: Clock;
+  readonly steady: SteadyClock;
+  readonly definitions: Destinations;
+  /** The settings that `configure` has changed. */
+  readonly tuned: Map<string, Settings>;
+  readonly maxBacklog: number;
+  /** Of all runtimes together. */
+  readonly occupancy: Occupancy;
+  readonly stepsPerRound: number;
+  readonly cacheBytes: number;
+  readonly observers: Observer[];
+  readonly callbacks: CallbackEndpoint;
+  meter: Meter | undefined;
+}
+
+export function newEnvironment(options: EngineOptions, steady: SteadyClock): Environment {
+  const { clock, definitions, maxBacklog, callbackUrl, observer } = options;
+  return {
+    clock,
+    steady,
+    definitions,
+    tuned: new Map(),
+    maxBacklog,
+    occupancy: new Occupancy(),
+    stepsPerRound: options.stepsPerRound ?? STEPS_PER_ROUND,
+    cacheBytes: options.cacheBytes ?? CACHE_BYTES,
+    observers: observer ? [observer] : [],
+    callbacks: { baseUrl: callbackUrl, servers: new Set(), isServedElsewhere: false },
+    meter: undefined,
+  };
+}
+
+export function findDefinition({ definitions }: Environment, name: string): Destination<never> | undefined {
+  return Object.hasOwn(definitions, name) ? definitions[name] : undefined;
+}
+
+/** Throws unless the destination is configured. */
+export function definitionOf(environment: Environment, name: string): Destination<never> {
+  const definition = findDefinition(environment, name);
+  if (!definition) throw unknownDestination(environment, name);
+  return definition;
+}
+
+export function unknownDestination({ definitions }: Environment, name: string): LastwordError {
+  const names = Object.keys(definitions).map((each) => quote(each));
+  return new LastwordError(
+    'unknown_destination',
+    `No destination ${quote(name)} is configured. There are: ${names.join(', ') || 'none'}.`,
+  );
+}
+
+/** Those of the whole destination, before its limits are divided among its partitions. */
+export function settingsOf(environment: Environment, name: string): Settings {
+  return environment.tuned.get(name) ?? findDefinition(environment, name)?.settings ?? defaultSettings;
+}
+
+/** Some services call back only once, so nothing is sent while nobody would hear it. */
+export function needsEndpoint({ callbacks }: Environment, { callback }: Settings): boolean {
+  const { baseUrl, servers, isServedElsewhere } = callbacks;
+  return callback !== undefined && baseUrl !== undefined && servers.size === 0 && !isServedElsewhere;
+}

@@ -1,0 +1,57 @@
+import * as inputs from '../engine/inputs/entities.js';
+import type { Operation, Router } from '../engine/operation.js';
+import type { Alert } from '../model/health.js';
+import type { Entity } from '../model/message.js';
+import type { EntityKey } from '../store/records.js';
+import type { DestinationStatus } from '../store/store.js';
+import { statuses } from './stats.js';
+
+// These ask the actors, since a sequencer's state is not stored.
+
+interface Some {
+  destination: string;
+  limit: number;
+}
+
+export const entity: Operation<EntityKey, Entity | undefined> = {
+  name: 'entity',
+  isRepeatable: true,
+  run: (engine, key) => engine.submit(inputs.describeEntity(key.destination, key.entity)),
+};
+
+export const blocked: Operation<Some, Entity[]> = {
+  name: 'blocked',
+  isRepeatable: true,
+  run: (engine, { destination, limit }) => engine.submit(inputs.blockedEntities(destination, limit)),
+};
+
+export const stuck: Operation<Some, Alert[]> = {
+  name: 'stuck',
+  isRepeatable: true,
+  run: (engine, { destination, limit }) => engine.submit(inputs.standingAlerts(destination, limit)),
+};
+
+export const blockedEntities = (router: Router, limit: number): Promise<Entity[]> =>
+  collect(router, blocked, limit, (status) => status.blockedEntities > 0);
+
+export const standingAlerts = (router: Router, limit: number): Promise<Alert[]> =>
+  collect(
+    router,
+    stuck,
+    limit,
+    (status) => status.stuckEntities > 0 || status.record.stuckSince !== undefined,
+  );
+
+/** Up to `limit` of each destination. Only those are asked whose status says that they have some. */
+async function collect<Item>(
+  router: Router,
+  operation: Operation<Some, Item[]>,
+  limit: number,
+  hasSome: (status: DestinationStatus) => boolean,
+): Promise<Item[]> {
+  const answers = (await statuses(router)).filter(hasSome).map(async ({ record: { name: destination } }) => {
+    const items = await router.ask({ destination }, operation, { destination, limit });
+    return items.flat().slice(0, limit);
+  });
+  return (await Promise.all(answers)).flat();
+}

@@ -1,0 +1,17 @@
+import { hash } from 'node:crypto';
+import type { Share } from './shared.js';
+
+/** What decides a message's partition. Repeats under one idempotency key have to meet in the same one. */
+export interface Routed {
+  id: string;
+  entity?: string;
+  idempotencyKey?: string;
+}
+
+export const bucketOf = ({ entity, idempotencyKey, id }: Routed): number =>
+  bucketOfText(entity ?? idempotencyKey ?? id);
+
+/** The first 15 bits of the SHA-256 of the text in UTF-8. Buckets are stored, and SQL works them out too. */
+export const bucketOfText = (text: string): number => hash('sha256', text, 'buffer').readUInt16BE() >>> 1;
+
+export const isIn = ({ index, count }: Share, bucket: number): boolean => bucket % count === index;
