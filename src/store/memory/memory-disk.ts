@@ -27,7 +27,7 @@ export interface StoredMessage {
 /** What a `MemoryStore` holds. It outlives the store, so another can be opened on it. */
 export class MemoryDisk {
   counters: Counters = newCounters();
-  /** By arrival number, and in that order. */
+  /** By arrival number. */
   readonly messages = new Map<number, StoredMessage>();
   readonly arrivals = new Map<string, number>();
   readonly purgedKeys = new Map<string, PurgedKey>();

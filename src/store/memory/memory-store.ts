@@ -1,7 +1,7 @@
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { isFinal, type Transition } from '../../model/message.js';
 import { matches } from '../criteria.js';
-import type { MessageRecord, ScheduleRecord, TroubleRecord } from '../records.js';
+import type { MessageRecord, ScheduleRecord, Subject, TroubleRecord } from '../records.js';
 import { inlineBytes } from '../replies.js';
 import { StatusBoard } from '../status-board.js';
 import type {
@@ -19,24 +19,35 @@ import type {
 import { copy } from './copy.js';
 import { MemoryDisk, type StoredMessage } from './memory-disk.js';
 
-const PAGE_SIZE = 256;
+export const PAGE_SIZE = 256;
 
 export interface MemoryStoreOptions {
   /** A load's `messages` and `ids` each stop short after this many answers. */
   maxAnswers?: number;
+  /** How many messages, troubles, transitions or chunks a page holds. */
+  pageSize?: number;
+  /** What `backlog`, `troubles`, `list` and a load's `ids` give of a disk that has other partitions too. */
+  isOwn?(subject: { id: string } | Subject): boolean;
 }
 
 /** The plainest store that keeps the contract. It copies all that goes in or out, and never waits. */
 export class MemoryStore implements Store {
   readonly #disk: MemoryDisk;
   readonly #maxAnswers: number | undefined;
+  readonly #pageSize: number;
+  readonly #isOwn: NonNullable<MemoryStoreOptions['isOwn']>;
   readonly #board = new StatusBoard();
   /** Why it can no longer be used. */
   #failure: LastwordError | undefined;
 
-  constructor(disk = new MemoryDisk(), { maxAnswers }: MemoryStoreOptions = {}) {
+  constructor(
+    disk = new MemoryDisk(),
+    { maxAnswers, pageSize = PAGE_SIZE, isOwn = () => true }: MemoryStoreOptions = {},
+  ) {
     this.#disk = disk;
     this.#maxAnswers = maxAnswers;
+    this.#pageSize = pageSize;
+    this.#isOwn = isOwn;
   }
 
   async head(): Promise<Head> {
@@ -51,12 +62,15 @@ export class MemoryStore implements Store {
   }
 
   async *backlog(): AsyncIterable<MessageRecord[]> {
-    const records = [...this.#openDisk().messages.values()].map(({ record }) => record);
-    yield* inPages(records.filter(({ state }) => !isFinal(state)));
+    const records = this.#ownMessages().map(({ record }) => record);
+    yield* inPages(
+      records.filter(({ state }) => !isFinal(state)),
+      this.#pageSize,
+    );
   }
 
   async *troubles(): AsyncIterable<TroubleRecord[]> {
-    yield* inPages([...this.#openDisk().troubles.values()]);
+    yield* inPages([...this.#openDisk().troubles.values()].filter(this.#isOwn), this.#pageSize);
   }
 
   async load(wanted: Partial<Wanted>): Promise<Loaded> {
@@ -74,7 +88,9 @@ export class MemoryStore implements Store {
       messages: messages.slice(0, this.#maxAnswers).map((arrival) => disk.messages.get(arrival)?.record),
       ids: ids
         .slice(0, this.#maxAnswers)
-        .map((id) => disk.messageWithId(id)?.record ?? disk.purgedKeys.get(id)),
+        .map((id) =>
+          this.#isOwn({ id }) ? (disk.messageWithId(id)?.record ?? disk.purgedKeys.get(id)) : undefined,
+        ),
       marks: marks.map((key) => disk.marks.get(key)),
       keys: keys.map((key) => disk.keys.get(key)),
       troubles: troubles.map((subject) => disk.troubles.get(subject)),
@@ -119,7 +135,7 @@ export class MemoryStore implements Store {
 
   async list(query: ListQuery): Promise<{ items: ListedMessage[]; hasMore: boolean }> {
     const { order, limit, after = 0, before = Number.POSITIVE_INFINITY } = query;
-    const found = [...this.#openDisk().messages.values()].filter(
+    const found = this.#ownMessages().filter(
       ({ record }) => record.arrival > after && record.arrival < before && matches(record, query),
     );
     if (order === 'newest') found.reverse();
@@ -131,9 +147,9 @@ export class MemoryStore implements Store {
     for (const [lastSeq, { transitions }] of this.#openDisk().journal) {
       if (lastSeq > seq)
         for (const transition of transitions) if (transition.seq > seq) page.push(transition);
-      if (page.length >= PAGE_SIZE) break;
+      if (page.length >= this.#pageSize) break;
     }
-    return copy(page.slice(0, PAGE_SIZE));
+    return copy(page.slice(0, this.#pageSize));
   }
 
   async statuses(): Promise<DestinationStatus[]> {
@@ -151,7 +167,7 @@ export class MemoryStore implements Store {
   async expiredChunks(cutOff: number): Promise<JournalChunk[]> {
     const page: JournalChunk[] = [];
     for (const { transitions, committedAt } of this.#openDisk().journal.values()) {
-      if (committedAt > cutOff || page.length === PAGE_SIZE) break;
+      if (committedAt > cutOff || page.length === this.#pageSize) break;
       page.push({ transitions });
     }
     return copy(page);
@@ -176,13 +192,20 @@ export class MemoryStore implements Store {
     this.#failure = failure('is closed');
   }
 
+  /** Partitions commit side by side, so the disk's order is not always that of arrival. */
+  #ownMessages(): StoredMessage[] {
+    return [...this.#openDisk().messages.values()]
+      .filter(({ record }) => this.#isOwn({ id: record.id }))
+      .sort((a, b) => a.record.arrival - b.record.arrival);
+  }
+
   #openDisk(): MemoryDisk {
     if (this.#failure) throw this.#failure;
     return this.#disk;
   }
 }
 
-function failure(what: string, cause?: unknown): LastwordError {
+export function failure(what: string, cause?: unknown): LastwordError {
   return new LastwordError('store_failed', `The store in memory ${what}.`, { cause });
 }
 
@@ -190,7 +213,6 @@ function listed({ record, earlierAttempts }: StoredMessage): ListedMessage {
   return { record, attempts: record.attempt ? [...earlierAttempts, record.attempt] : [] };
 }
 
-function* inPages<Item>(items: Item[]): Iterable<Item[]> {
-  for (let start = 0; start < items.length; start += PAGE_SIZE)
-    yield copy(items.slice(start, start + PAGE_SIZE));
+function* inPages<Item>(items: Item[], size: number): Iterable<Item[]> {
+  for (let start = 0; start < items.length; start += size) yield copy(items.slice(start, start + size));
 }
