@@ -753,6 +753,6 @@ function queries(start, canBackUp) {
     const broker = await openBroker({ path, destinations: { crm: { handler() {} } } });
     const [message, stats] = [await broker.get(record.id), await broker.stats()];
     await broker.close();
-    expect([message.state, stats.destinations.crm.state]).toEqual(['pending', 'paused']);
+    expect([message.state, stats.crm.health]).toEqual(['pending', 'paused']);
   });
 }
