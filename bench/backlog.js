@@ -5,10 +5,12 @@ import { bytesInUse, inParallel, order, rate, untilSeen, whole, withFolder } fro
 const LARGE = Number(process.env.MESSAGES ?? 1_000_000);
 const HOUR_MS = 3_600_000;
 
-// Retries are an hour away while the backlog is built, and the clock is then put forward.
-const realNow = Date.now;
+// Retries are an hour away while the backlog is built, and both clocks are then put forward.
 let aheadMs = 0;
-Date.now = () => realNow() + aheadMs;
+for (const clock of [Date, performance]) {
+  const realNow = clock.now.bind(clock);
+  clock.now = () => realNow() + aheadMs;
+}
 
 const each = (index) => ({ entity: `order-${index}`, version: 1 });
 const cases = {
@@ -23,7 +25,11 @@ const cases = {
   },
 };
 
-const open = (path, run) => openBroker({ path, destinations: { crm: handler(run, { concurrency: 64 }) } });
+async function open(path, run) {
+  const broker = await openBroker({ path, destinations: { crm: handler(run, { concurrency: 64 }) } });
+  // It is paused on purpose.
+  return broker.on('warning', () => {});
+}
 
 async function build(path, count, { options, fail }) {
   const broker = await open(path, fail ?? (() => {}));
