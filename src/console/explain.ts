@@ -16,6 +16,7 @@ const FAULTS: Record<string, string> = {
   expired: 'It expired',
   out_of_order: 'It came out of order',
   callback_timeout: 'Its callback did not come',
+  refused: 'It was refused on arriving',
 };
 
 export const faultTitle = (kind: string): string => FAULTS[kind] ?? kind;
