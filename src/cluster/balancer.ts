@@ -1,8 +1,8 @@
 import type { Partition } from '../store/shared.js';
+import { divide } from '../store/statuses.js';
 import type { Courier } from './courier.js';
 import { Owner, type OwnerHost } from './owner.js';
 import { plan } from './plan.js';
-import { divide } from './statuses.js';
 import { type View, wantedCount } from './view.js';
 
 /** A stand-in keeps its partition this long after the last call, since one look is often followed by another. */

@@ -1,6 +1,6 @@
 import type { SharedQueries } from '../store/shared.js';
+import { mergeStatuses } from '../store/statuses.js';
 import type { DestinationStatus, MaintainedStore, QueryStore } from '../store/store.js';
-import { mergeStatuses } from './statuses.js';
 
 /** The replica, as its queries see it. */
 export interface QueryHost {

@@ -19,6 +19,7 @@ import type { Receipt } from '../model/message.js';
 import type { Tuning } from '../model/settings.js';
 import { bucketOfText } from '../store/bucket.js';
 import type { Database, SharedQueries, SharedStore, Transaction } from '../store/shared.js';
+import { mergeStates } from '../store/statuses.js';
 import { type Clock, within } from '../time/clock.js';
 import { SteadyClock } from '../time/steady-clock.js';
 import type { Transport } from '../transports/transport.js';
@@ -30,7 +31,6 @@ import { Profiles } from './profiles.js';
 import { queriesOf } from './queries.js';
 import { Rejoiner } from './rejoiner.js';
 import { Session } from './session.js';
-import { mergeStates } from './statuses.js';
 import { View } from './view.js';
 import { toEntry } from './wire.js';
 

@@ -14,14 +14,20 @@ export interface Sink extends Writes {
   drain(): Promise<void>;
 }
 
-/** Makes a new store that opens paused. It appears at `path` only once it is whole. */
-export async function writeCopy(path: string, fill: (sink: Sink) => Promise<void>): Promise<void> {
+/** Commits a batch of a new store. */
+type Commit = (batch: Batch) => Promise<void>;
+
+/** Makes a new store, which appears at `path` only once it is whole. */
+export async function writeNewStore(
+  path: string,
+  fill: (store: KeyValueStore, commit: Commit) => Promise<void>,
+): Promise<void> {
   const target = resolve(path);
   const draft = await makeDraft(target);
   try {
     const store = await LevelDatabase.open(draft).catch(unwritable(target));
     try {
-      await fillStore(store, fill, target);
+      await fill(store, (batch) => batch.commit().catch(unwritable(target)));
     } finally {
       await store.close();
     }
@@ -33,28 +39,27 @@ export async function writeCopy(path: string, fill: (sink: Sink) => Promise<void
   }
 }
 
-async function fillStore(
-  store: KeyValueStore,
-  fill: (sink: Sink) => Promise<void>,
-  target: string,
-): Promise<void> {
-  let batch: Batch = store.batch();
-  let bytes = 0;
-  await fill({
-    put(key, value) {
-      batch.put(key, value);
-      bytes += key.length;
-      for (const part of typeof value === 'string' ? [value] : value) bytes += part.length;
-    },
-    delete: (key) => batch.delete(key),
-    async drain() {
-      if (bytes < BATCH_BYTES) return;
-      await batch.commit().catch(unwritable(target));
-      [batch, bytes] = [store.batch(), 0];
-    },
+/** Makes a new store that opens paused. */
+export function writeCopy(path: string, fill: (sink: Sink) => Promise<void>): Promise<void> {
+  return writeNewStore(path, async (store, commit) => {
+    let batch = store.batch();
+    let bytes = 0;
+    await fill({
+      put(key, value) {
+        batch.put(key, value);
+        bytes += key.length;
+        for (const part of typeof value === 'string' ? [value] : value) bytes += part.length;
+      },
+      delete: (key) => batch.delete(key),
+      async drain() {
+        if (bytes < BATCH_BYTES) return;
+        await commit(batch);
+        [batch, bytes] = [store.batch(), 0];
+      },
+    });
+    markAsCopy(batch);
+    await commit(batch);
   });
-  markAsCopy(batch);
-  await batch.commit().catch(unwritable(target));
 }
 
 async function makeDraft(target: string): Promise<string> {

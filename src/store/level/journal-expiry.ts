@@ -1,4 +1,5 @@
 import type { Transition } from '../../model/message.js';
+import type { CopiedChunk } from '../copy/snapshot.js';
 import type { JournalChunk } from '../store.js';
 import { readCounters } from './counters.js';
 import { chunksAfter } from './journal.js';
@@ -52,6 +53,22 @@ export class JournalExpiry {
       lastAt = at;
     }
     return expired;
+  }
+
+  /** The whole journal in pages, with the dates that retention would go by. It is for a scratch store, which it changes. */
+  async *allDated(now: number): AsyncGenerator<CopiedChunk[]> {
+    let chunks = await chunksAfter(this.#store, 0);
+    for (let last = chunks.at(-1); last; last = chunks.at(-1)) {
+      const dated: CopiedChunk[] = [];
+      for (const chunk of chunks) {
+        if (this.#dateOf(chunk, this.#dates.lastAt, now) === undefined) await this.#lookAhead(chunk, now);
+        const steadyAt = this.#dateOf(chunk, this.#dates.lastAt, now) ?? now;
+        if (chunk.steadyAt === undefined) this.#dates.lastAt = steadyAt;
+        dated.push({ transitions: chunk.transitions, steadyAt });
+      }
+      yield dated;
+      chunks = await chunksAfter(this.#store, last.lastSeq);
+    }
   }
 
   /** To be called in the turn of the commit that removes these chunks. */

@@ -220,7 +220,7 @@ export class LevelStore implements Store {
 }
 
 /** The records that each have a key to themselves. */
-function writeOtherRecords(writes: Writes, changes: Changes): void {
+export function writeOtherRecords(writes: Writes, changes: Changes): void {
   for (const [{ destination, entity }, marks] of changes.marks)
     writes.put(keys.marks(destination, entity), encodeMarks(marks));
   for (const [{ destination, key }, record] of changes.keys)

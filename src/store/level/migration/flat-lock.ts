@@ -19,7 +19,7 @@ export async function withFlatLock(root: string, task: () => Promise<void>): Pro
   const work = workFolderOf(root);
   await claimFolder({ root, folder: work });
   try {
-    await hold(await linkToLock(join(root, 'LOCK'), work), task);
+    await withLockOf(root, work, task);
   } finally {
     await releaseFolder(work);
     // It stays if there is anything in it.
@@ -27,11 +27,17 @@ export async function withFlatLock(root: string, task: () => Promise<void>): Pro
   }
 }
 
-async function hold(folder: string, task: () => Promise<void>): Promise<void> {
+/** Runs `task` while holding the lock of the LevelDB in `database`, without opening that. `work` is for the link. */
+export async function withLockOf<Result>(
+  database: string,
+  work: string,
+  task: () => Promise<Result>,
+): Promise<Result> {
+  const folder = await linkToLock(join(database, 'LOCK'), work);
   const db = new Level(folder);
   try {
     await db.open();
-    await task();
+    return await task();
   } finally {
     await db.close();
     await rm(folder, { recursive: true, force: true });

@@ -55,17 +55,15 @@ export async function removeOldFiles(root: string): Promise<void> {
 }
 
 async function makeDraft(root: string, open: OpenStore): Promise<void> {
-  const manifest = await readManifest(root);
-  const files = ownFiles(await findFlatFiles(root), manifest).sort();
-  const problem = await fileProblem(root, files);
-  if (problem || !manifest) throw damaged(root, problem ?? 'its CURRENT or MANIFEST file is unreadable');
+  const files = ownFiles(await findFlatFiles(root), await readManifest(root)).sort();
+  const bringFiles = await prepareLinks({ root, folder: root }, files);
 
   const draft = draftOf(root);
   // If anything is in the draft's way, this fails while the store is still as it was.
   if (existsSync(subfolderOf(root))) await rmdir(subfolderOf(root));
   await discardDraft(root);
   await mkdir(draft, { mode: 0o700 });
-  for (const file of files) await bring(file, manifest, root, draft);
+  await bringFiles(draft);
   const store = await open({ root, folder: draft });
   await repairMisreadKeys(store)
     .then(() => noteOldGarbage(store))
@@ -75,6 +73,19 @@ async function makeDraft(root: string, open: OpenStore): Promise<void> {
   await writeSynced(listOf(root), JSON.stringify(old));
   await writeSynced(newSignpostOf(root), SIGNPOST);
   for (const folder of [draft, workFolderOf(root), root]) await syncFolder(folder);
+}
+
+/** Refuses a store whose files show damage. The function that it returns brings them into another folder. */
+export async function prepareLinks(
+  { root, folder }: Site,
+  files: string[],
+): Promise<(to: string) => Promise<void>> {
+  const manifest = await readManifest(folder);
+  const problem = await fileProblem(folder, files);
+  if (problem || !manifest) throw damaged(root, problem ?? 'its CURRENT or MANIFEST file is unreadable');
+  return async (to) => {
+    for (const file of files) await bring(file, manifest, folder, to);
+  };
 }
 
 /** Links what LevelDB will only read. It would write over a table that its manifest does not know, so that is left. */

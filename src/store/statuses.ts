@@ -1,8 +1,8 @@
 import type { DestinationState } from '../../machines/destination.js';
 import { type MessageState, messageStates } from '../../machines/message.js';
-import type { DestinationRecord } from '../store/records.js';
-import type { PartitionState } from '../store/shared.js';
-import type { DestinationStatus } from '../store/store.js';
+import type { DestinationRecord } from './records.js';
+import type { PartitionState } from './shared.js';
+import type { DestinationStatus } from './store.js';
 
 // A destination as a whole, from its partitions, and back.
 
@@ -53,7 +53,7 @@ export function divide(name: string, states: PartitionState[], count: number): P
   return Array.from({ length: count }, (_, index) => (index === 0 ? { record, status } : other));
 }
 
-function mergeRecords(name: string, records: DestinationRecord[]): DestinationRecord {
+export function mergeRecords(name: string, records: DestinationRecord[]): DestinationRecord {
   const mayLeave = pluck(records, 'mayLeave').flat();
   return {
     name,
