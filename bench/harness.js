@@ -10,6 +10,17 @@ export const SCALE = Number(process.env.SCALE ?? 1);
 if (!(SCALE > 0 && Number.isFinite(SCALE))) throw new Error('SCALE must be a number above 0.');
 export const scaled = (amount) => Math.ceil(amount * SCALE);
 
+export const ROUNDS = Number(process.env.ROUNDS ?? 3);
+
+/** The names of the rows that `ROWS=main,latency` chooses, or else all of them. */
+export function chosenRows(rows) {
+  const all = Object.keys(rows);
+  const chosen = process.env.ROWS?.split(',') ?? all;
+  const unknown = chosen.find((row) => !all.includes(row));
+  if (unknown !== undefined) throw new Error(`There is no row "${unknown}". There are: ${all.join(', ')}.`);
+  return chosen;
+}
+
 export const startChild = (file) => fork(new URL(file, import.meta.url), { execArgv: [] });
 
 export async function ask(child, question) {

@@ -17,8 +17,19 @@ const quick = [
   'startup',
   'isolation',
 ];
-const long = ['peers', 'large-bodies', 'backlog', 'outage', 'history', 'console', 'soak'];
+const long = [
+  'peers',
+  'postgres',
+  'replicas',
+  'large-bodies',
+  'backlog',
+  'outage',
+  'history',
+  'console',
+  'soak',
+];
 const all = [...quick, ...long];
+const files = { peers: 'peers/main.js', postgres: 'peers/postgres.js', replicas: 'replicas/main.js' };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : quick;
 
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
@@ -32,6 +43,6 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
 for (const name of chosen) {
   if (!all.includes(name)) throw new Error(`There is no benchmark "${name}". There are: ${all.join(', ')}.`);
-  const file = pathOf(name === 'peers' ? 'peers/main.js' : `${name}.js`);
+  const file = pathOf(files[name] ?? `${name}.js`);
   execFileSync(process.execPath, ['--expose-gc', file], { stdio: 'inherit' });
 }

@@ -4,9 +4,12 @@ import { satisfies } from 'semver';
 import { startPostgres, startRedis } from './servers.js';
 import { buildSqliteBinding } from './sqlite-binding.js';
 
-const PEERS = {
+const CONTESTANTS = {
+  lastword: {},
+  'lastword-postgres': { packageName: 'lastword', startServer: startPostgres },
   bullmq: { startServer: startRedis },
   'graphile-worker': { startServer: startPostgres },
+  'graphile-named-queues': { packageName: 'graphile-worker', startServer: startPostgres },
   'pg-boss': { startServer: startPostgres },
   plainjob: { prepare: buildSqliteBinding },
 };
@@ -14,17 +17,17 @@ const PEERS = {
 const manifestOf = (name) =>
   JSON.parse(readFileSync(new URL(`../node_modules/${name}/package.json`, import.meta.url)));
 
-export async function lineUp(peers = Object.keys(PEERS)) {
-  for (const name of peers) {
-    if (!PEERS[name])
-      throw new Error(`There is no peer "${name}". There are: ${Object.keys(PEERS).join(', ')}.`);
+export async function lineUp(names) {
+  for (const name of names) {
+    if (!CONTESTANTS[name])
+      throw new Error(`There is no contestant "${name}". There are: ${Object.keys(CONTESTANTS).join(', ')}.`);
   }
   const contestants = [];
   const servers = new Map();
   console.log('\nContestants');
-  for (const name of ['lastword', ...peers]) {
-    const { version, engines } = manifestOf(name);
-    const { startServer, prepare } = PEERS[name] ?? {};
+  for (const name of names) {
+    const { packageName = name, startServer, prepare } = CONTESTANTS[name];
+    const { version, engines } = manifestOf(packageName);
     try {
       if (!satisfies(process.version, engines?.node ?? '*')) throw new Error(`it needs Node ${engines.node}`);
       prepare?.();

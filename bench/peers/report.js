@@ -14,10 +14,24 @@ export function printRow({ title, columns }, results) {
     const leads = theirs.map((median) => (better === 'higher' ? ours / median : median / ours));
     table.push(['ratio', '', ...leads.map((lead) => `${lead.toFixed(2)}×`)]);
   }
+  printTable(title, table);
+}
 
+/** `columns` has each column's numbers under its heading, and each number under its label. */
+export function printFigures(title, columns) {
+  const labels = Object.keys(Object.values(columns)[0]);
+  const cells = Object.entries(columns).map(([heading, numbers]) => [
+    heading,
+    ...labels.map((label) => figure(numbers[label])),
+  ]);
+  printTable(title, [['', ...labels], ...cells]);
+}
+
+/** `table` is a list of columns, of which the first has the labels. */
+function printTable(title, table) {
   console.log(`\n${title}`);
   const widths = table.map((cells) => Math.max(...cells.map((cell) => cell.length)));
-  for (let line = 0; line <= results.size; line++) {
+  for (let line = 0; line < table[0].length; line++) {
     const cells = table.map((cells, column) =>
       cells[line][column === 0 ? 'padEnd' : 'padStart'](widths[column]),
     );

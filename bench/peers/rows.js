@@ -5,7 +5,7 @@ import { nowMs } from './arrivals.js';
 
 export const CONCURRENCY = 64;
 const DEFAULT_CONCURRENCY = 16;
-const PRODUCERS = 256;
+export const PRODUCERS = 256;
 const BATCH = 500;
 const BATCH_PRODUCERS = 2;
 
@@ -24,7 +24,7 @@ const VERSIONS = 20;
 /** Longer than any contestant's polling interval. */
 const QUIET_MS = 750;
 
-const singly =
+export const singly =
   (producers, bodyOf = order) =>
   (queue, first, count) =>
     inParallel(producers, count, (index) => queue.send(bodyOf(first + index)));
@@ -74,8 +74,9 @@ async function warmUp(timeMs, produce) {
   }
 }
 
-const throughput = (title, produce, options) => ({
+export const throughput = (title, produce, options) => ({
   title,
+  measureMs: MEASURE_MS,
   columns: { perSecond: { label: 'messages/s', better: 'higher' }, count: { label: 'messages' } },
   async measure(queue, arrivals) {
     await queue.startDelivery();
@@ -83,10 +84,10 @@ const throughput = (title, produce, options) => ({
     let perMs = await warmUp(timeMs, produce);
     // A run that ends early shows that the contestant was still warming up, so it is repeated with more.
     for (;;) {
-      const count = Math.min(MAX_MESSAGES, Math.ceil(perMs * MEASURE_MS * SIZING_MARGIN));
+      const count = Math.min(MAX_MESSAGES, Math.ceil(perMs * this.measureMs * SIZING_MARGIN));
       const elapsedMs = await timeMs(produce, count);
       perMs = count / elapsedMs;
-      if (elapsedMs >= MEASURE_MS || count === MAX_MESSAGES) return { count, perSecond: 1000 * perMs };
+      if (elapsedMs >= this.measureMs || count === MAX_MESSAGES) return { count, perSecond: 1000 * perMs };
     }
   },
   ...options,

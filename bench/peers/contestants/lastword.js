@@ -3,12 +3,13 @@ import { handler, http, openBroker } from 'lastword';
 
 const placeOf = ({ order }) => ({ entity: order.id, version: order.revision });
 
-export async function open({ store, url, deliver, concurrency }) {
+export async function open({ store, url, deliver, concurrency }, options = { path: store }) {
   const crm = url ? http({ url, concurrency }) : handler(({ body }) => deliver(body), { concurrency });
-  const broker = await openBroker({ path: store, destinations: { crm } });
-  await broker.destination('crm').pause();
+  const broker = await openBroker({ ...options, destinations: { crm } });
+  if (options.deliver !== false) await broker.destination('crm').pause();
   return {
     send: (body) => broker.send('crm', body, placeOf(body)),
+    sendIn: (transaction, body) => broker.send('crm', body, { ...placeOf(body), transaction }),
     sendMany: (bodies) =>
       broker.sendMany(bodies.map((body) => ({ destination: 'crm', body, ...placeOf(body) }))),
     startDelivery: () => broker.destination('crm').resume(),

@@ -17,8 +17,8 @@ const FETCHING = {
 /** `upsert` has no bulk form, and the whole outage would take it minutes. */
 export const outageShare = 1 / 50;
 
-export async function open({ store, deliver, concurrency, deduplicate }) {
-  const boss = new PgBoss({ connectionString: store, useListenNotify: true });
+export async function open({ store, deliver, concurrency, deduplicate, sendOnly }) {
+  const boss = new PgBoss({ connectionString: store, useListenNotify: !sendOnly });
   boss.on('error', console.error);
   await boss.start();
   await boss.createQueue('crm', { notify: true, policy: deduplicate ? 'stately' : 'standard' });
@@ -40,6 +40,8 @@ export async function open({ store, deliver, concurrency, deduplicate }) {
   const work = (jobs) => inParallel(concurrency / WORKERS, jobs.length, (index) => deliver(jobs[index].data));
   return {
     send: gathering(insert),
+    sendIn: (client, body) =>
+      boss.send('crm', body, { db: { executeSql: (text, values) => client.query(text, values) } }),
     sendMany: deduplicate ? upsert : insert,
     startDelivery: () => boss.work('crm', FETCHING, work),
     close: () => boss.stop(),

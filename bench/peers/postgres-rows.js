@@ -1,0 +1,48 @@
+import pg from 'pg';
+import { scaled } from '../harness.js';
+import { rows as common, PRODUCERS, singly, throughput } from './rows.js';
+
+/** PostgreSQL has no compactions to wait for, so a shorter run is as steady. */
+const measureMs = scaled(1500);
+const POOL_SIZE = 32;
+/** These rows compare with the peers at their fastest. */
+const without = ['graphile-named-queues'];
+
+/** Runs a row with a `send` that stores the order and its message in one transaction. */
+const inTransactions = (row) => ({
+  ...row,
+  async measure(queue, arrivals, { store }) {
+    const pool = new pg.Pool({ connectionString: store, max: POOL_SIZE });
+    await pool.query('create table orders (id text primary key, revision integer not null)');
+    async function send(body) {
+      const client = await pool.connect();
+      await client.query('begin');
+      await client.query('insert into orders values ($1, $2)', [body.order.id, body.order.revision]);
+      await queue.sendIn(client, body);
+      await client.query('commit');
+      client.release();
+    }
+    const result = await row.measure({ ...queue, send }, arrivals);
+    await pool.end();
+    return result;
+  },
+});
+
+export const rows = {
+  main: { ...common.main, measureMs },
+  large: { ...common.large, measureMs },
+  serial: { ...common.serial, measureMs: scaled(1000) },
+  latency: common.latency,
+  remote: throughput(
+    `Sent by another process than the one that delivers: 1 KB, ${PRODUCERS} producers`,
+    singly(PRODUCERS),
+    { measureMs, without, isSplit: true },
+  ),
+  transactions: inTransactions(
+    throughput(
+      `Sent in transactions that also insert an order: 1 KB, ${PRODUCERS} producers, a pool of ${POOL_SIZE}`,
+      singly(PRODUCERS),
+      { measureMs, without },
+    ),
+  ),
+};
