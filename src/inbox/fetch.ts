@@ -2,8 +2,9 @@ import { LastwordError } from '../model/errors.js';
 import { checkBodySize } from '../model/payload.js';
 import type { Answer } from '../server/answer.js';
 import { refusal } from '../server/soap-in.js';
+import { isUnavailable } from '../store/inbox.js';
 import { type Guard, identify, type WrapOptions } from './identify.js';
-import { NOT_SAVED, replayOf, toSaved } from './saved-response.js';
+import { isSuccess, NOT_SAVED, notCommitted, replayOf, toSaved } from './saved-response.js';
 
 /** Lets `proceed` answer the request, unless it has been answered before. */
 export async function guardFetch(
@@ -26,7 +27,7 @@ export async function guardFetch(
     const identity = await identify(incoming, request, options);
     // Not awaited, so that what the handler throws is not taken for a refusal.
     if (!identity) return Promise.resolve().then(proceed);
-    const saved = await guard(identity, async () => {
+    const saved = await guard.run(request, identity, async () => {
       proceeded = true;
       response = await proceed();
       const bytes = Buffer.from(await response.clone().arrayBuffer());
@@ -36,6 +37,11 @@ export async function guardFetch(
     });
     return response ?? respond(replayOf(saved));
   } catch (error) {
+    const hasDeclined = response && !isSuccess(response.status);
+    if (guard.isTransactional && proceeded && !hasDeclined) {
+      if (isUnavailable(error)) return respond(notCommitted(error));
+      throw error;
+    }
     if (response && (error === NOT_SAVED || error instanceof LastwordError)) return response;
     if (proceeded || !(error instanceof LastwordError)) throw error;
     return respond(refusal(error, Object.fromEntries(request.headers)));

@@ -24,12 +24,16 @@ export interface Incoming {
   isEnvelopeLost?: boolean;
 }
 
-export interface Identity extends OnceOptions {
+interface Identity extends OnceOptions {
   key: string | undefined;
 }
 
-/** Runs `effect` once for the identity, and gives the result that is saved. */
-export type Guard = (identity: Identity, effect: () => Promise<SavedResponse>) => Promise<unknown>;
+export interface Guard {
+  /** Whether an effect counts only once `run` has resolved, so that no success may be reported before. */
+  isTransactional: boolean;
+  /** Runs `effect` once for the identity, and gives the result that is saved. */
+  run(request: object, identity: Identity, effect: () => Promise<SavedResponse>): Promise<unknown>;
+}
 
 /** Returns `undefined` for a request with neither a key nor a fence, which runs unguarded. */
 export async function identify<Request>(

@@ -1,32 +1,17 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { keyText } from '../model/entity.js';
-import { callable, closeOptions, duration, folder, options, parseOptions } from '../model/options.js';
+import { LastwordError } from '../model/errors.js';
+import { callable, closeOptions, options, parseOptions } from '../model/options.js';
 import { warn } from '../model/warn.js';
-import type { KeyValueStore } from '../store/level/key-value.js';
-import { LevelDatabase } from '../store/level/level-database.js';
-import { type Clock, systemClock } from '../time/clock.js';
+import { type EffectContext, type InboxStore, type InboxTransaction, inboxClosed } from '../store/inbox.js';
+import type { Clock } from '../time/clock.js';
 import { guardFetch } from './fetch.js';
 import type { Guard, WrapOptions } from './identify.js';
-import { InboxStore, inboxClosed } from './inbox-store.js';
 import { guardNode } from './node-http.js';
 import { Retention } from './retention.js';
-import { type OnceOptions, type Policy, Runner } from './runner.js';
-
-export interface InboxOptions {
-  /** The store's folder, which must not be a broker's. */
-  path: string | URL;
-  /** How long a result is kept. It should outlast the senders' retries. Default 7 days. */
-  retentionMs?: number;
-  /** Decides about a call that a crash interrupted, when its key comes again. By default it is refused. */
-  onInterrupted?: Policy['onInterrupted'];
-}
-
-const inboxOptions = options({
-  path: folder,
-  retentionMs: duration.min(1).default(7 * 24 * 60 * 60 * 1000),
-  onInterrupted: callable<Policy['onInterrupted']>().default(() => () => 'refuse' as const),
-});
+import { type Call, type OnceOptions, type OnInterrupted, Runner } from './runner.js';
+import { isSuccess, type SavedResponse } from './saved-response.js';
 
 const text = z.string().refine((given) => given.isWellFormed(), 'holds half of a surrogate pair');
 const name = text.min(1);
@@ -45,30 +30,32 @@ const onceOptions = options({
 const effectArgument = callable();
 const wrapOptions = options({ keyHeader: z.string(), requireKey: z.boolean(), scope: callable() }).partial();
 
-/** Opens an inbox: a receiver's record of which requests have run, and what they answered. */
-export async function openInbox(given: InboxOptions): Promise<Inbox> {
-  const { path, ...policy } = parseOptions(inboxOptions, given, 'openInbox()');
-  const database = await LevelDatabase.open(path);
-  try {
-    return new Inbox(database, systemClock, policy);
-  } catch (error) {
-    await database.close();
-    throw error;
-  }
-}
-
-export class Inbox implements AsyncDisposable {
-  readonly #store: InboxStore;
+/** `Context` is what its effects are given: `EffectContext` in a database, and nothing in a folder. */
+export class Inbox<Context = unknown> implements AsyncDisposable {
+  readonly #store: InboxStore<Context>;
   readonly #clock: Clock;
-  readonly #runner: Runner;
+  readonly #runner: Runner<Context>;
   readonly #retention: Retention;
+  readonly #guard: Guard;
+  /** By the requests that the wrappers have let through. */
+  readonly #contexts = new WeakMap<object, Context>();
   #closing: Promise<void> | undefined;
 
-  constructor(database: KeyValueStore, clock: Clock, policy: Policy) {
-    this.#store = new InboxStore(database, clock);
+  constructor(store: InboxStore<Context>, clock: Clock, onInterrupted: OnInterrupted) {
+    this.#store = store;
     this.#clock = clock;
-    this.#runner = new Runner(this.#store, clock, policy);
-    this.#retention = new Retention(this.#store, this.#runner, clock, policy.retentionMs);
+    this.#runner = new Runner(store, clock, onInterrupted);
+    this.#retention = new Retention(() => this.#runner.sweep(), clock);
+    this.#guard = {
+      isTransactional: store.isTransactional,
+      run: async (request, { key, ...options }, effect) => {
+        const handle = (context: Context) => {
+          if (context) this.#contexts.set(request, context);
+          return effect();
+        };
+        return this.#run(key, options, handle, (saved) => !isSuccess((saved as SavedResponse).status));
+      },
+    };
   }
 
   /**
@@ -77,7 +64,7 @@ export class Inbox implements AsyncDisposable {
    */
   async once<Result>(
     key: string,
-    effect: () => Result | Promise<Result>,
+    effect: (context: Context) => Result | Promise<Result>,
     options: OnceOptions = {},
   ): Promise<Result> {
     parseOptions(name, key, 'once(): key');
@@ -119,7 +106,22 @@ export class Inbox implements AsyncDisposable {
     return (request, ...rest) => guardFetch(this.#guard, options, request, () => handler(request, ...rest));
   }
 
-  /** Waits up to `graceMs` (5 s) for effects that are running. One that is still running then counts as interrupted. */
+  /** The transaction that records the key of a request which a wrapped handler has been given. */
+  transactionOf(this: Inbox<EffectContext>, request: object): InboxTransaction {
+    const context = this.#contexts.get(request);
+    if (context) return context.transaction;
+    throw new LastwordError(
+      'invalid_state',
+      this.#store.isTransactional
+        ? 'This request has no transaction, as it has no key or has not passed the inbox. Wrap its handler with requireKey.'
+        : 'An inbox in a folder has no transactions. Open it with a store.',
+    );
+  }
+
+  /**
+   * Waits up to `graceMs` (5 s) for effects that are running. One that is still running then counts as interrupted,
+   * or in a database is rolled back.
+   */
   async close(options: { graceMs?: number } = {}): Promise<void> {
     this.#closing ??= this.#close(parseOptions(closeOptions, options, 'close()').graceMs);
     return this.#closing;
@@ -129,12 +131,15 @@ export class Inbox implements AsyncDisposable {
     return this.close();
   }
 
-  readonly #guard: Guard = async ({ key, ...options }, effect) => this.#run(key, options, effect);
-
-  #run(key: string | undefined, options: OnceOptions, effect: () => unknown): Promise<unknown> {
+  #run(
+    key: string | undefined,
+    options: OnceOptions,
+    effect: (context: Context) => unknown,
+    isRefusal?: Call['isRefusal'],
+  ): Promise<unknown> {
     if (this.#closing) throw inboxClosed();
     return this.#runner.run(
-      { key: key && keyText('key', key), ...parseOptions(onceOptions, options, 'once()') },
+      { key: key && keyText('key', key), ...parseOptions(onceOptions, options, 'once()'), isRefusal },
       effect,
     );
   }
@@ -144,8 +149,6 @@ export class Inbox implements AsyncDisposable {
       const cancel = this.#clock.setTimer(graceMs, resolve);
       void Promise.all([this.#runner.drained(), this.#retention.stop()]).then(cancel).then(resolve);
     });
-    // The store must be closed even if it can no longer write.
-    await this.#store.saveTime().catch(() => {});
     await this.#store.close();
   }
 }

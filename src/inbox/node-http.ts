@@ -3,12 +3,21 @@ import { LastwordError } from '../model/errors.js';
 import type { Answer } from '../server/answer.js';
 import { refusal } from '../server/soap-in.js';
 import { soapVersionIn } from '../server/soap-sender.js';
+import { isUnavailable } from '../store/inbox.js';
 import type { Clock } from '../time/clock.js';
+import { HeldResponse } from './held-response.js';
 import { type Guard, identify, type WrapOptions } from './identify.js';
 import { peekBody } from './peek-body.js';
 import { record } from './recording.js';
 import { INTERRUPTED } from './runner.js';
-import { NOT_SAVED, replayOf, type SavedResponse, toSaved } from './saved-response.js';
+import {
+  isSuccess,
+  NOT_SAVED,
+  notCommitted,
+  replayOf,
+  type SavedResponse,
+  toSaved,
+} from './saved-response.js';
 
 type Request = IncomingMessage & { originalUrl?: string; body?: unknown };
 
@@ -27,6 +36,9 @@ export async function guardNode<Req extends Request>(
   proceed: () => unknown,
 ): Promise<void> {
   let handling: Promise<unknown> | undefined;
+  let held: HeldResponse | undefined;
+  /** The handler has ended a response that claims no effect, and so is true whatever becomes of the commit. */
+  let hasDeclined = false;
   const handle = () => {
     handling = Promise.resolve().then(proceed);
     return handling;
@@ -40,7 +52,9 @@ export async function guardNode<Req extends Request>(
 
   async function effect(): Promise<SavedResponse> {
     if (isBodyLost()) throw NOT_SAVED;
+    if (guard.isTransactional) held = new HeldResponse(response);
     const { status, headers, bytes, isAfterHangUp } = await record(response, handle, clock);
+    hasDeclined = !isSuccess(status);
     const result = status >= 400 && isBodyLost() ? undefined : toSaved(status, headers, bytes);
     if (result) return result;
     // Express turns a throw into a 500, and after a hang-up the throw may come from writing the response.
@@ -56,10 +70,14 @@ export async function guardNode<Req extends Request>(
       body: await peekBody(request),
     };
     const identity = await identify(incoming, request, options);
-    const saved = await (identity ? guard(identity, effect) : handle());
+    const saved = await (identity ? guard.run(request, identity, effect) : handle());
     if (!handling) answer(replayOf(saved));
+    held?.release();
   } catch (error) {
-    // Once the handler has started, only the handler may write the response.
+    if (hasDeclined) held?.release();
+    else if (isUnavailable(error)) held?.replace(notCommitted(error));
+    else held?.discard();
+    // Once the handler has started, no refusal may be mixed into its response.
     if (!handling && error instanceof LastwordError) answer(refusal(error, request.headers));
     else if (error !== NOT_SAVED && error !== INTERRUPTED && !(error instanceof LastwordError)) throw error;
   }

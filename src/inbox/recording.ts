@@ -84,7 +84,7 @@ function before(
 }
 
 /** `writeHead` takes an object, a list of pairs, or names and values in turn. */
-function fieldsOf(given: unknown): Field[] {
+export function fieldsOf(given: unknown): Field[] {
   if (typeof given !== 'object' || given === null) return [];
   const list = Array.isArray(given) ? given : Object.entries(given);
   const flat: unknown[] = Array.isArray(list[0]) ? list.flat() : list;

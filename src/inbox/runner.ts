@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { LastwordError, quote, reasonOf } from '../model/errors.js';
 import { toPayload } from '../model/payload.js';
+import { type Claim, type Entry, type Hold, type InboxStore, OVERTAKEN } from '../store/inbox.js';
 import type { Clock } from '../time/clock.js';
-import type { Entry, InboxStore } from './inbox-store.js';
 import { KeyedMutex } from './keyed-mutex.js';
 
 export interface OnceOptions {
@@ -24,10 +24,7 @@ export interface Interrupted {
 /** Run it again, refuse it as `outcome_unknown`, or take it as done with this result. */
 export type Resolution = 'run' | 'refuse' | { result: unknown };
 
-export interface Policy {
-  retentionMs: number;
-  onInterrupted(interrupted: Interrupted): Resolution | Promise<Resolution>;
-}
+export type OnInterrupted = (interrupted: Interrupted) => Resolution | Promise<Resolution>;
 
 export interface Call {
   /** Without a key, the call is only fenced. */
@@ -35,6 +32,8 @@ export interface Call {
   scope?: string;
   payload?: unknown;
   fence?: { entity: string; sequence: bigint };
+  /** Whether a result says that the request was not applied. */
+  isRefusal?(result: unknown): boolean;
 }
 
 /** Thrown by an effect that may have been applied, but has no result. It then counts as interrupted. */
@@ -43,127 +42,138 @@ export const INTERRUPTED: unique symbol = Symbol('interrupted');
 /** The scope's length comes first, so that names in different scopes can never collide. */
 const scoped = (name: string, scope = ''): string => `${scope.length}:${scope}${name}`;
 
-/** Runs each key's effect once. */
-export class Runner {
-  readonly #store: InboxStore;
+type Effect<Context> = (context: Context) => unknown;
+
+/** Runs each key's effect once. It keeps this process's calls apart, and the store keeps replicas apart. */
+export class Runner<Context> {
+  readonly #store: InboxStore<Context>;
   readonly #clock: Clock;
-  readonly #policy: Policy;
+  readonly #onInterrupted: OnInterrupted;
   readonly #keyLocks = new KeyedMutex();
   readonly #entityLocks = new KeyedMutex();
 
-  constructor(store: InboxStore, clock: Clock, policy: Policy) {
+  constructor(store: InboxStore<Context>, clock: Clock, onInterrupted: OnInterrupted) {
     this.#store = store;
     this.#clock = clock;
-    this.#policy = policy;
+    this.#onInterrupted = onInterrupted;
   }
 
-  run(call: Call, effect: () => unknown): Promise<unknown> {
+  run(call: Call, effect: Effect<Context>): Promise<unknown> {
     const { key, scope, payload } = call;
-    if (key === undefined) return this.#fenced(call, () => this.#store.committed().then(effect));
+    if (key === undefined) {
+      return this.#fenced(call, {}, async (hold) => {
+        const result = await perform(hold, effect);
+        await hold.finish(undefined, call.isRefusal?.(result));
+        return result;
+      });
+    }
     const digest =
       payload === undefined
         ? undefined
         : createHash('sha256').update(toPayload(payload).bytes).digest('base64url');
-    return this.#keyLocks.runExclusive(scoped(key, scope), () => this.#once(key, call, digest, effect));
+    return this.#keyLocks.runExclusive(scoped(key, scope), async () => {
+      for (;;) {
+        try {
+          return await this.#once(key, call, digest, effect);
+        } catch (error) {
+          if (error !== OVERTAKEN) throw error;
+        }
+      }
+    });
   }
 
-  async removeExpired(): Promise<void> {
-    for (;;) {
-      const keys = (await this.#store.expired(this.#store.now())).filter(
-        (key) => !this.#keyLocks.isLocked(key),
-      );
-      if (keys.length === 0) return;
-      // A key may have run again since it expired, so each is looked up before it is removed.
-      for (const key of keys) this.#store.setEntry(key, this.#entry(key));
-      await this.#store.committed();
-    }
+  sweep(): Promise<void> {
+    return this.#store.sweep((key) => this.#keyLocks.isLocked(key));
   }
 
   async drained(): Promise<void> {
     await Promise.all([this.#keyLocks.drained(), this.#entityLocks.drained()]);
   }
 
-  async #once(key: string, call: Call, digest: string | undefined, effect: () => unknown): Promise<unknown> {
+  async #once(
+    key: string,
+    call: Call,
+    digest: string | undefined,
+    effect: Effect<Context>,
+  ): Promise<unknown> {
     const { scope } = call;
     const id = scoped(key, scope);
-    const known = this.#entry(id);
+    const known = await this.#store.entry(id);
     if (known?.digest !== undefined && digest !== undefined && known.digest !== digest) {
       throw new LastwordError(
         'idempotency_conflict',
         `The key ${quote(key)} was used for another payload. Give each request a key of its own.`,
       );
     }
-    if (known?.done) {
-      // After a failed write the result may be in memory only. This then rejects, so that it is not returned.
-      await this.#store.committed();
-      return structuredClone(known.done.result);
-    }
+    if (known?.done) return structuredClone(known.done.result);
+    const claim = { key: id, known };
     if (known) {
-      const resolution = await this.#policy.onInterrupted({ key, scope, startedAt: known.startedAt });
+      const resolution = await this.#onInterrupted({ key, scope, startedAt: known.startedAt });
       if (typeof resolution === 'object' && resolution && 'result' in resolution)
-        return this.#finish(id, known, resolution.result);
+        return this.#store.hold(claim, (hold) => finish(hold, known, resolution.result));
       if (resolution !== 'run') throw interrupted(key);
     }
 
-    return this.#fenced(call, async () => {
-      const entry: Entry = { digest, startedAt: this.#clock.now(), expiresAt: this.#expiry() };
-      await this.#save(id, entry);
-      let result: unknown;
-      try {
-        result = await effect();
-      } catch (error) {
-        if (error !== INTERRUPTED) await this.#save(id, known);
-        throw error;
-      }
-      return this.#finish(id, entry, result);
+    return this.#fenced(call, claim, async (hold) => {
+      const entry = { digest, startedAt: this.#clock.now() };
+      const result = await perform(hold, effect, entry);
+      return finish(hold, entry, result, call.isRefusal?.(result));
     });
   }
 
-  /** Runs `task` under the entity's lock. The new fence reaches the disk in the commit that precedes the effect. */
-  #fenced({ fence, scope }: Call, task: () => Promise<unknown>): Promise<unknown> {
-    if (!fence) return task();
-    const { entity, sequence } = fence;
-    const id = scoped(entity, scope);
-    return this.#entityLocks.runExclusive(id, async () => {
-      if (sequence < (this.#store.fence(id) ?? sequence)) {
+  /** Runs `task` under a hold on the key and the entity, unless a newer call for the entity has started. */
+  #fenced(
+    { fence, scope }: Call,
+    claim: Claim,
+    task: (hold: Hold<Context>) => Promise<unknown>,
+  ): Promise<unknown> {
+    if (!fence) return this.#store.hold(claim, task);
+    const { sequence } = fence;
+    const entity = scoped(fence.entity, scope);
+    return this.#entityLocks.runExclusive(entity, () =>
+      this.#store.hold({ ...claim, fence: { entity, sequence } }, async (hold) => {
+        if (sequence >= (hold.highestSequence() ?? sequence)) return task(hold);
         throw new LastwordError(
           'stale_request',
-          `A newer request for the entity ${quote(entity)} has run, so this one is not applied.`,
+          `A newer request for the entity ${quote(fence.entity)} has run, so this one is not applied.`,
         );
-      }
-      this.#store.setFence(id, sequence);
-      return task();
-    });
+      }),
+    );
   }
+}
 
-  /** Saves the result, and returns it parsed from JSON, so that the first caller gets the same as a repeat. */
-  async #finish(key: string, entry: Entry, result: unknown): Promise<unknown> {
-    let text: string;
-    try {
-      text = JSON.stringify({ result });
-    } catch (error) {
-      throw new LastwordError(
-        'invalid_body',
-        `The effect ran, but its result is not JSON and cannot be saved: ${reasonOf(error)}`,
-      );
-    }
-    await this.#save(key, { ...entry, expiresAt: this.#expiry(), done: JSON.parse(text) });
-    return JSON.parse(text).result;
+async function perform<Context>(
+  hold: Hold<Context>,
+  effect: Effect<Context>,
+  entry?: Entry,
+): Promise<unknown> {
+  await hold.start(entry);
+  try {
+    return await effect(hold.context);
+  } catch (error) {
+    if (error !== INTERRUPTED) await hold.undo();
+    throw error;
   }
+}
 
-  #save(key: string, entry: Entry | undefined): Promise<void> {
-    this.#store.setEntry(key, entry);
-    return this.#store.committed();
+/** Saves the result, and returns it parsed from JSON, so that the first caller gets the same as a repeat. */
+async function finish(
+  hold: Hold<unknown>,
+  entry: Entry,
+  result: unknown,
+  isRefusal = false,
+): Promise<unknown> {
+  let text: string;
+  try {
+    text = JSON.stringify({ result });
+  } catch (error) {
+    throw new LastwordError(
+      'invalid_body',
+      `The effect ran, but its result is not JSON and cannot be saved: ${reasonOf(error)}`,
+    );
   }
-
-  #entry(key: string): Entry | undefined {
-    const entry = this.#store.entry(key);
-    return entry?.done && entry.expiresAt <= this.#store.now() ? undefined : entry;
-  }
-
-  #expiry(): number {
-    return Math.ceil(this.#store.now() + this.#policy.retentionMs);
-  }
+  await hold.finish({ ...entry, done: JSON.parse(text) }, isRefusal);
+  return JSON.parse(text).result;
 }
 
 function interrupted(key: string): LastwordError {

@@ -1,6 +1,9 @@
+import { LastwordError } from '../model/errors.js';
 import { Reply } from '../model/reply.js';
+import { warn } from '../model/warn.js';
 import { finishNow } from '../model/work.js';
 import type { Answer } from '../server/answer.js';
+import { refusal } from '../server/soap-in.js';
 import { readFault } from '../transports/soap/fault.js';
 import { read } from '../transports/soap/reading.js';
 
@@ -26,10 +29,13 @@ const PERMANENT_REFUSALS = [400, 410, 422];
 /** SOAP 1.1's and 1.2's code for a request that may succeed later, with any prefix or subcode. */
 const TRANSIENT_FAULT = /(^|:)(Server|Receiver)(\.|$)/;
 
+/** Whether a response tells its sender that the effect has happened. */
+export const isSuccess = (status: number): boolean => status < 300 || REDIRECTS_TO_RESULT.includes(status);
+
 /** Whether the effect has happened, or the same request would always be refused. */
 function isFinal(response: Reply): boolean {
   const { status, headers } = response;
-  if (status < 400) return status < 300 || REDIRECTS_TO_RESULT.includes(status);
+  if (status < 400) return isSuccess(status);
   if ('retry-after' in headers) return false;
   if (status !== 500) return PERMANENT_REFUSALS.includes(status);
   const reading = finishNow(read(response));
@@ -54,6 +60,12 @@ function asResponse(result: unknown): SavedResponse {
   if (typeof (result as SavedResponse | undefined)?.status === 'number') return result as SavedResponse;
   if (result === undefined) return { status: 200 };
   return { status: 200, headers: { 'content-type': 'application/json' }, body: JSON.stringify(result) };
+}
+
+/** Stands in for a handler's response whose transaction failed. The cause is for the operator, and not for the sender. */
+export function notCommitted(error: LastwordError): Answer {
+  warn(error);
+  return refusal(new LastwordError(error.code, 'The request could not be committed. Send it again.'), {});
 }
 
 export function replayOf(result: unknown): Answer {

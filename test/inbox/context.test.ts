@@ -18,16 +18,6 @@ test("effects that share a commit or wait for one entity run in their own caller
   ).toEqual(TENANTS);
 });
 
-test("a repeat that waited for another's call runs its effect and onInterrupted in its own context", async () => {
-  const seen = [];
-  const onInterrupted = () => seen.push(`asked ${tenant.getStore()}`) && 'run';
-  const inbox = await inboxIn({ onInterrupted });
-  // A result that is not JSON leaves the call interrupted.
-  const effect = () => BigInt(seen.push(`ran ${tenant.getStore()}`));
-  await asEach(() => inbox.once('k', effect).catch(() => {}));
-  expect(seen).toEqual(['ran A', 'asked B', 'ran B', 'asked C', 'ran C']);
-});
-
 test.each(Object.entries(wrappers))("%s: a handler runs in its own request's context", async (_, wrap) => {
   const work = async () => ({ status: 200, headers: {}, body: `for ${tenant.getStore()}` });
   const listener = wrap(await inboxIn(), work);

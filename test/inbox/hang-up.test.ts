@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import express from 'express';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Inbox } from '../../src/inbox/inbox.js';
+import { folderInbox } from '../../src/inbox/open.js';
 import { LevelDatabase } from '../../src/store/level/level-database.js';
 import { tempFolder } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
@@ -90,7 +90,7 @@ async function timedService(wrap, listener, onInterrupted = () => 'refuse') {
   const warnings = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
   onTestFinished(() => warnings.mockRestore());
   const clock = new FakeClock();
-  const inbox = new Inbox(await LevelDatabase.open(tempFolder()), clock, {
+  const inbox = folderInbox(await LevelDatabase.open(tempFolder()), clock, {
     retentionMs: 7 * DAY,
     onInterrupted,
   });

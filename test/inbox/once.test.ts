@@ -62,12 +62,6 @@ test('a throw is not taken for a crash after a restart', async () => {
   expect(await (await inboxIn({ path })).once('k', () => 'second')).toBe('second');
 });
 
-test('an effect whose result is not JSON is not run again', async () => {
-  const inbox = await inboxIn();
-  await expect(inbox.once('k', () => 1n)).rejects.toMatchObject({ code: 'invalid_body' });
-  await expect(inbox.once('k', () => 1)).rejects.toMatchObject({ code: 'outcome_unknown' });
-});
-
 test.each([
   ['no key', undefined, {}, 'invalid_option'],
   ['an empty key', '', {}, 'invalid_option'],
@@ -94,24 +88,4 @@ test('close waits for a running effect and saves its result, but takes no new ca
     'saved',
     'saved',
   ]);
-});
-
-test('an effect that outlasts the grace of close counts as interrupted', async () => {
-  const path = tempFolder();
-  const inbox = await inboxIn({ path });
-  const slow = slowEffect();
-  const running = inbox.once('k', slow.run);
-  await slow.started;
-  await inbox.close({ graceMs: 0 });
-  slow.end.open('lost');
-  await expect(running).rejects.toMatchObject({ code: 'broker_closed' });
-  await expect((await inboxIn({ path })).once('k', () => {})).rejects.toMatchObject({
-    code: 'outcome_unknown',
-  });
-});
-
-test('a folder serves one inbox at a time', async () => {
-  const path = tempFolder();
-  await inboxIn({ path });
-  await expect(inboxIn({ path })).rejects.toMatchObject({ code: 'store_locked' });
 });

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Inbox } from '../../src/inbox/inbox.js';
+import { folderInbox } from '../../src/inbox/open.js';
 import { LastwordError } from '../../src/index.js';
 import { scan } from '../../src/store/level/key-value.js';
 import { tempFolder } from '../support/broker.js';
@@ -13,7 +13,7 @@ import { DAY, HOUR, range } from '../support/steps.js';
 
 async function timedInbox({ path = tempFolder(), clock = new FakeClock(), ...hooks } = {}) {
   const store = await hookedDatabase(hooks)(path);
-  const inbox = new Inbox(store, clock, { retentionMs: HOUR, onInterrupted: () => 'refuse' });
+  const inbox = folderInbox(store, clock, { retentionMs: HOUR, onInterrupted: () => 'refuse' });
   onTestFinished(() => inbox.close());
   return {
     inbox,

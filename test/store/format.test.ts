@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { faultKinds, messageStates } from '../../machines/message.js';
-import { Inbox } from '../../src/inbox/inbox.js';
+import { folderInbox } from '../../src/inbox/open.js';
 import { handler } from '../../src/index.js';
 import { checkStore } from '../../src/store/level/check/check.js';
 import { LevelDatabase } from '../../src/store/level/level-database.js';
@@ -230,7 +230,7 @@ describe.each([1, 2, 3])('format %i', (format) => {
 
   test("an inbox's results, fences and interrupted calls are still known", async () => {
     const { path, clock } = copyOf(INBOX);
-    const inbox = new Inbox(await LevelDatabase.open(path), clock, {
+    const inbox = folderInbox(await LevelDatabase.open(path), clock, {
       retentionMs: HOUR,
       onInterrupted: () => 'refuse',
     });

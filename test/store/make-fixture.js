@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
-import { Inbox } from '../../dist/src/inbox/inbox.js';
+import { folderInbox } from '../../dist/src/inbox/open.js';
 import { handler, http, reject, retryAfter, soap } from '../../dist/src/index.js';
 import { RawBody } from '../../dist/src/model/payload.js';
 import { openIn } from '../../dist/src/open.js';
@@ -214,7 +214,7 @@ await broker.close({ graceMs: 0 });
 server.close().closeAllConnections();
 
 const inboxPath = join(scratch, 'inbox');
-const inbox = new Inbox(await LevelDatabase.open(inboxPath), clock, { retentionMs: 24 * HOUR });
+const inbox = folderInbox(await LevelDatabase.open(inboxPath), clock, { retentionMs: 24 * HOUR });
 await inbox.once('done', () => ({ order: 1 }), { payload: 'order', fence: { entity: 'order', sequence: 5 } });
 await inbox.once('done', () => 'scoped', { scope: 'north' });
 await new Promise((started) => void inbox.once('cut off', () => never(started())));

@@ -1,20 +1,14 @@
 import { CommitLoop } from '../engine/base/commit-loop.js';
-import { LastwordError } from '../model/errors.js';
+import { type Entry, inboxClosed } from '../store/inbox.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import { sortable, under } from '../store/level/keys.js';
 import type { Clock } from '../time/clock.js';
 import { SteadyClock } from '../time/steady-clock.js';
 import { WriteBuffer } from './write-buffer.js';
 
-/** What is known of one key. It is written before the effect, and again with the result. */
-export interface Entry {
-  /** The hash of the payload, if one was given. */
-  digest?: string;
-  startedAt: number;
-  /** By `InboxStore.now()`. Only a finished call expires: an interrupted one is kept until it is resolved. */
+export interface StoredEntry extends Entry {
+  /** By `FolderRecords.now()`. Only a finished call expires: an interrupted one is kept until it is resolved. */
   expiresAt: number;
-  /** Absent while the effect runs, and if it was interrupted. */
-  done?: { result?: unknown };
 }
 
 // These prefixes are capitals, so that they cannot clash with the keys of a broker's store.
@@ -24,10 +18,8 @@ const EXPIRY = 'X';
 const TIME = 'T';
 const COMPACTED = 'C';
 
-export const inboxClosed = (): LastwordError => new LastwordError('broker_closed', 'The inbox is closed.');
-
-/** The inbox's entries and fences. Writes that are made at about the same time share one commit. */
-export class InboxStore {
+/** The inbox's entries and fences in LevelDB. Writes that are made at about the same time share one commit. */
+export class FolderRecords {
   readonly #database: KeyValueStore;
   readonly #buffer: WriteBuffer;
   readonly #loop: CommitLoop;
@@ -56,11 +48,11 @@ export class InboxStore {
     return this.committed();
   }
 
-  entry(key: string): Entry | undefined {
+  entry(key: string): StoredEntry | undefined {
     return this.#read(ENTRY + key);
   }
 
-  setEntry(key: string, entry: Entry | undefined): void {
+  setEntry(key: string, entry: StoredEntry | undefined): void {
     const earlier = this.entry(key);
     if (earlier) this.#buffer.set(EXPIRY + sortable(earlier.expiresAt) + key, undefined);
     if (entry?.done) this.#buffer.set(EXPIRY + sortable(entry.expiresAt) + key, key);
