@@ -21,7 +21,12 @@ export function examplesOf(page: string) {
   const text = read(page);
   return [...text.matchAll(FENCED)]
     .filter(([, , language]) => language === 'js')
-    .map(({ 3: code, index }) => ({ name: `${page}:${text.slice(0, index).split('\n').length}`, code }));
+    .map(({ 0: block, 3: code, index }) => ({
+      name: `${page}:${text.slice(0, index).split('\n').length}`,
+      code,
+      isProgram: /^\s*import\s/m.test(code),
+      needsPostgres: /^ *```js postgres\b/.test(block),
+    }));
 }
 
 /** The targets of a page's relative links. */
