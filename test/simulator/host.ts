@@ -38,7 +38,7 @@ export class Host {
     this.isClosed = false;
     const options = {
       path: 'simulated',
-      destinations: this.#destinations(),
+      destinations: destinationsOf(settings, this.receiver.attempt),
       retentionMs: settings.retentionMs,
       callbackUrl: 'http://broker.invalid',
     };
@@ -90,10 +90,10 @@ export class Host {
 
   /** The reader resumes from its cursor, and reads until the broker next stops. */
   follow() {
-    if (!this.unanswered.has(this.#read)) this.call(this.#read);
+    if (!this.unanswered.has(this.read)) this.call(this.read);
   }
 
-  #read = async () => {
+  read = async () => {
     const { broker, followed, clock } = this;
     const onGap = ({ from, to }) => followed.push({ gapFrom: from, seq: to });
     for await (const transition of broker.transitions({ after: followed.at(-1)?.seq ?? 0, onGap }))
@@ -104,42 +104,44 @@ export class Host {
     if (!error.message.includes('an injected fault')) this.errors.push(error.stack);
     this.#excuses.push('store_failed');
   }
+}
 
-  #destinations() {
-    const {
-      attempts,
-      isLocal,
-      onTimeout,
-      deadLetter,
-      alerts,
-      pagerOrdering,
-      retentionMs: _kept,
-      stepsPerRound: _steps,
-      cacheBytes: _cache,
-      store: _store,
-      maxAnswers: _answers,
-      ...tuning
-    } = this.settings;
-    const common = {
-      ...tuning,
-      retry: { ...tuning.retry, attempts, delayMs: 100 },
-      settleMs: SETTLE_MS,
-      timeoutMs: TIMEOUT_MS,
-    };
-    const cancel = { destination: 'cancels', body: ({ id }) => ({ id }) };
-    const ordered = {
-      ...common,
-      deadLetter,
-      alerts,
-      callback: onTimeout && { timeoutMs: DEADLINE_MS, onTimeout, cancel },
-    };
-    const protocol = { connect: () => ({ attempt: this.receiver.attempt }), isLocal };
-    return {
-      latest: new Destination(ordered, protocol),
-      fifo: new Destination({ ...ordered, ordering: 'fifo' }, protocol),
-      cancels: new Destination(common, protocol),
-      reports: new Destination(common, protocol),
-      ...(alerts && { pager: new Destination({ ...common, ordering: pagerOrdering }, protocol) }),
-    };
-  }
+/** `ownOptions` are added to those of the two destinations that users send to. */
+export function destinationsOf(settings, attempt, ownOptions = {}) {
+  const {
+    attempts,
+    isLocal,
+    onTimeout,
+    deadLetter,
+    alerts,
+    pagerOrdering,
+    retentionMs: _kept,
+    stepsPerRound: _steps,
+    cacheBytes: _cache,
+    store: _store,
+    maxAnswers: _answers,
+    ...tuning
+  } = settings;
+  const common = {
+    ...tuning,
+    retry: { ...tuning.retry, attempts, delayMs: 100 },
+    settleMs: SETTLE_MS,
+    timeoutMs: TIMEOUT_MS,
+  };
+  const cancel = { destination: 'cancels', body: ({ id }) => ({ id }) };
+  const ordered = {
+    ...common,
+    ...ownOptions,
+    deadLetter,
+    alerts,
+    callback: onTimeout && { timeoutMs: DEADLINE_MS, onTimeout, cancel },
+  };
+  const protocol = { connect: () => ({ attempt }), isLocal };
+  return {
+    latest: new Destination(ordered, protocol),
+    fifo: new Destination({ ...ordered, ordering: 'fifo' }, protocol),
+    cancels: new Destination(common, protocol),
+    reports: new Destination(common, protocol),
+    ...(alerts && { pager: new Destination({ ...common, ordering: pagerOrdering }, protocol) }),
+  };
 }

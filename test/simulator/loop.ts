@@ -16,6 +16,7 @@ export class Loop {
     this.#random = random;
   }
 
+  /** An owner that `isSuspended` has to wait. */
   turn(owner) {
     return new Promise((resolve) => this.#turns.push({ owner, resolve }));
   }
@@ -32,7 +33,9 @@ export class Loop {
     await this.#flush();
     for (let taken = 0; taken < steps && !this.isHalted; taken++) {
       if (taken > MOST_STEPS) throw new Error('The broker spins without any input.');
-      const ready = this.#turns.filter(({ owner }) => !(this.isStalled && owner === 'disk'));
+      const ready = this.#turns.filter(
+        ({ owner }) => !(this.isStalled && owner === 'disk') && !owner.isSuspended,
+      );
       if (ready.length === 0) return;
       const turn = this.#random.of(...ready);
       this.#turns.splice(this.#turns.indexOf(turn), 1);
@@ -59,8 +62,9 @@ export class Loop {
     this.isHalted = this.isStalled = false;
   }
 
+  /** Waits for all promises that can settle now. A tick comes after those, and much sooner than an immediate. */
   async #flush() {
-    await setImmediate();
+    await new Promise(process.nextTick);
     while (this.#real.size > 0) {
       await Promise.all(this.#real);
       await setImmediate();

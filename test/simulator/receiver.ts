@@ -57,6 +57,7 @@ export class Receiver {
   attempt = ({ id, destination, entity, attempt, key, sequence, payload, ...rest }, control) => {
     const { callbackUrl: address, headers } = rest;
     control.leaving();
+    if (control.aborted) return Promise.resolve(outcomes.transient);
     const body = JSON.parse(Buffer.from(payload.bytes).toString());
     const times = { began: this.clock.tick(), beganAt: this.clock.elapsedMs };
     const request = { id, destination, entity, attempt, key, sequence, body, address, ...times };
@@ -81,8 +82,12 @@ export class Receiver {
   };
 
   answer(pick, wanted) {
-    const request = [...this.#answers.keys()][pick % this.#answers.size];
-    if (!request) return;
+    this.answerTo([...this.#answers.keys()][pick % this.#answers.size], wanted);
+  }
+
+  /** Does nothing if the request has had its answer. */
+  answerTo(request, wanted) {
+    if (!this.#answers.has(request)) return;
     const outcome = wanted === 'accepted' && !request.address ? 'success' : wanted;
     this.#reply(request, outcome, outcomes[outcome]);
   }

@@ -55,14 +55,19 @@ export class Recorder {
     if (last) for (const { record, state } of statuses) last.states[record.name] ??= state;
   }
 
-  #noteArrival({ record, body: bytes }, landed) {
-    const { id, arrival, destination, key, relatesTo, epoch = 0, headers, entity, partial } = record;
-    const body = JSON.parse(Buffer.from(bytes).toString());
-    const n = headers?.send && Number(headers.send);
-    const place = { arrival, destination, entity, complete: !partial, epoch };
-    this.arrivals.set(id, { id, ...place, key, relatesTo, body, n, landed });
+  #noteArrival(message, landed) {
+    const { id, arrival } = message.record;
+    this.arrivals.set(id, arrivalOf(message, landed));
     this.#ids.set(arrival, id);
   }
+}
+
+export function arrivalOf({ record, body: bytes }, landed) {
+  const { id, arrival, destination, key, relatesTo, epoch = 0, headers, entity, partial, format } = record;
+  const text = Buffer.from(bytes).toString();
+  const n = headers?.send && Number(headers.send);
+  const place = { arrival, destination, entity, complete: !partial, epoch };
+  return { id, ...place, key, relatesTo, body: format === 'json' ? JSON.parse(text) : text, n, landed };
 }
 
 async function* transitionsAfter(store, seq) {

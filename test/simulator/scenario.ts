@@ -27,7 +27,7 @@ function subject(random) {
   );
 }
 
-const message = (random) => ({
+export const message = (random) => ({
   ...aim(random),
   subject: subject(random),
   partial: random.oneIn(2),

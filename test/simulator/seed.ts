@@ -11,7 +11,11 @@ const KINDS = [outageScenarioOf, scenarioOf, scenarioOf, rushScenarioOf, scenari
 export async function runSeed(seed, surroundings = {}) {
   const scenario = KINDS[seed % KINDS.length](seed);
   const history = await simulate(scenario, surroundings);
-  const broken = brokenPromises(history).map(({ promise, evidence }) => `Broken: ${promise}\n  ${evidence}`);
-  const lines = [`Seed ${seed} failed.`, ...broken, `Replay it with: npm run simulate -- 1 ${seed}`];
-  return { history, failure: broken.length > 0 ? lines.join('\n') : undefined };
+  return { history, failure: failureOf(seed, brokenPromises(history), `1 ${seed}`) };
+}
+
+export function failureOf(seed, broken, replay) {
+  const lines = broken.map(({ promise, evidence }) => `Broken: ${promise}\n  ${evidence}`);
+  if (lines.length === 0) return undefined;
+  return [`Seed ${seed} failed.`, ...lines, `Replay it with: npm run simulate -- ${replay}`].join('\n');
 }

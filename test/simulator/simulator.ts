@@ -83,18 +83,6 @@ class Simulator {
     this.receiver.applyLate(pick);
   }
 
-  callBack({ pick, fault }) {
-    const { broker } = this.host;
-    const report = async (callback) => {
-      const { id } = callback;
-      callback.receipt = await (callback.fault ? broker.fail(id, 'It went wrong.') : broker.complete(id));
-      callback.acknowledged = this.clock.tick();
-    };
-    this.receiver.callBack(pick, fault, (callback) =>
-      this.host.call(() => report(callback), ['unknown_message']),
-    );
-  }
-
   follow() {
     this.host.follow();
   }

@@ -1,12 +1,13 @@
 /** A history as lines in the order of events. Ids and keys are random, so each is shown by a number instead. */
-export function traceOf(history) {
+export function traceOf(history, moreLines = []) {
   const { settings, played, stream, arrivals, commits, requests, effects, callbacks, starts, faults } =
     history;
   const name = (id) => `#${arrivals.get(id)?.arrival}`;
   const keys = [...new Set(requests.map(({ key }) => key))];
   const attempt = (request) => `${name(request.id)} attempt ${request.attempt}`;
-  const start = played[0]?.at;
+  const start = history.startedAt ?? played[0]?.at;
   const lines = [
+    ...moreLines,
     [0, `settings ${JSON.stringify(settings)}`],
     ...starts.map((tick) => [tick, 'the process starts']),
     ...played.map(({ tick, type, at, ...rest }) => [

@@ -12,17 +12,17 @@ export class Users {
   }
 
   send(item) {
-    const { send, options, refusals } = this.#prepare(item);
-    this.#submit([send], refusals, async (broker) => [
+    const { send, options, refusals } = this.prepare(item);
+    this.submit([send], refusals, async (broker) => [
       await broker.send(send.destination, send.body, options),
     ]);
   }
 
   sendMany({ items }) {
-    const batch = items.map((item) => this.#prepare(item));
+    const batch = items.map((item) => this.prepare(item));
     const sends = batch.map(({ send }) => send);
     this.batches.push(sends);
-    this.#submit(
+    this.submit(
       sends,
       batch.flatMap(({ refusals }) => refusals),
       (broker) =>
@@ -42,7 +42,7 @@ export class Users {
   }
 
   cancel({ pick }) {
-    const id = this.#pick(pick, ['pending', 'sending', 'retrying', 'awaiting', 'faulted']);
+    const id = this.pick(pick, ['pending', 'sending', 'retrying', 'awaiting', 'faulted']);
     if (!id) return;
     this.#order({ type: 'cancel', id }, ['invalid_state', 'unknown_message'], (broker) => {
       const cancelled = broker.cancel(id);
@@ -52,7 +52,7 @@ export class Users {
   }
 
   redrive({ pick }) {
-    const id = this.#pick(pick, ['faulted']);
+    const id = this.pick(pick, ['faulted']);
     if (!id) return;
     const refusals = ['invalid_state', 'stale_message', 'unknown_message'];
     const answered = this.#order({ type: 'redrive', id }, refusals, (broker) => broker.redrive(id));
@@ -75,7 +75,7 @@ export class Users {
     const order = { type: 'retryNow', by, destination };
     if (by === 'destination') this.#order(order, [], (broker) => broker.destination(destination).retryNow());
     if (by === 'filter') this.#order(order, [], (broker) => broker.retryNow({ destination }));
-    const target = by === 'id' && this.#pick(pick, ['pending', 'retrying']);
+    const target = by === 'id' && this.pick(pick, ['pending', 'retrying']);
     if (!target) return;
     order.destination = this.recorder.arrivals.get(target).destination;
     this.#order(order, ['invalid_state', 'unknown_message'], (broker) => broker.retryNow(target));
@@ -104,7 +104,20 @@ export class Users {
     this.#order({ type: 'forget', destination, entity }, [], (broker) => broker.forget(destination, entity));
   }
 
-  #prepare({
+  /** The receiver's call, which goes the same way as an operator's. */
+  callBack({ pick, fault }) {
+    const { broker } = this.host;
+    const report = async (callback) => {
+      const { id } = callback;
+      callback.receipt = await (callback.fault ? broker.fail(id, 'It went wrong.') : broker.complete(id));
+      callback.acknowledged = this.clock.tick();
+    };
+    this.receiver.callBack(pick, fault, (callback) =>
+      this.host.call(() => report(callback), ['unknown_message']),
+    );
+  }
+
+  prepare({
     destination,
     subject,
     partial,
@@ -140,7 +153,7 @@ export class Users {
     return { send, options, refusals: mayMismatch ? ['version_mismatch'] : [] };
   }
 
-  #submit(sends, refusals, submit) {
+  submit(sends, refusals, submit) {
     const { host, clock } = this;
     host.call(async () => {
       try {
@@ -168,7 +181,7 @@ export class Users {
   }
 
   /** A message that is on disk in one of these states. In memory it may have moved on. */
-  #pick(pick, states) {
+  pick(pick, states) {
     const stream = this.recorder.stream.filter(({ destination }) => destination !== 'pager');
     const latest = new Map(stream.map(({ id, to }) => [id, to]));
     const ids = [...latest.keys()].filter((id) => states.includes(latest.get(id)));

@@ -6,7 +6,7 @@ const NEVER = Number.POSITIVE_INFINITY;
 const WATCHED = ['latest', 'fifo'];
 
 /** The alerts on disk, in order. Each is the body of a message to the pager. */
-function alertsOf({ messages }) {
+export function alertsOf({ messages }) {
   return [...messages.values()]
     .filter(({ destination }) => destination === 'pager')
     .map(({ id, body, landed, path }) => {

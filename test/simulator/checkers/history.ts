@@ -34,7 +34,8 @@ export const requestOf = ({ requests }, { id, attempt }) =>
 export function goesBack(history, earlier, later) {
   const { messages, orders } = history;
   if (!isOlder(messages.get(later.id), messages.get(earlier.id))) return false;
-  const mayBeBetween = (order) => earlier.decided < endOf(history, order) && order.asked < later.decided;
+  const mayBeBetween = (order) =>
+    earlier.decided < endOf(history, order) && order.asked < (later.decidedBy ?? later.decided);
   return !orders.some((order) => order.type === 'forget' && sameEntity(order, later) && mayBeBetween(order));
 }
 
@@ -78,7 +79,7 @@ function strandingsOf({ opens, commits }, messages) {
 }
 
 /** Each message that ever reached the disk, by id: what was sent, its transitions, and how it ended. */
-function messagesOf({ arrivals, sends, stream }) {
+export function messagesOf({ arrivals, sends, stream }) {
   const messages = new Map();
   for (const [id, arrival] of arrivals) {
     // Of a message that the broker made itself, such as an alert, only the disk can tell.
@@ -92,7 +93,7 @@ function messagesOf({ arrivals, sends, stream }) {
 }
 
 /** Each transition, with its message and with the last transitions of the entity's others just before it. */
-function momentsOf({ stream }, messages) {
+export function momentsOf({ stream }, messages) {
   const standing = new Map();
   return stream.map((transition) => {
     const message = messages.get(transition.id);
@@ -105,7 +106,7 @@ function momentsOf({ stream }, messages) {
 }
 
 /** Each pair of requests for one entity, the earlier first. */
-function pairsOf(requests) {
+export function pairsOf(requests) {
   return requests.flatMap((later, index) =>
     requests.slice(0, index).flatMap((earlier) => (sameEntity(earlier, later) ? [[earlier, later]] : [])),
   );

@@ -32,7 +32,11 @@ const outageCheckers = { ...checkers, ...healing, ...alerts };
 /** Each promise that a finished history breaks, with the evidence. */
 export function brokenPromises(history) {
   const view = { ...indexed(history), timeline: timelineOf(history) };
-  return Object.entries(history.settings.alerts ? outageCheckers : checkers).flatMap(([promise, checker]) => {
+  return judge(view, history.settings.alerts ? outageCheckers : checkers);
+}
+
+export function judge(view, checkers) {
+  return Object.entries(checkers).flatMap(([promise, checker]) => {
     try {
       checker(view);
       return [];

@@ -1,0 +1,93 @@
+import { callbacks } from '../../checkers/callbacks.js';
+import { departures } from '../../checkers/departures.js';
+import { durability } from '../../checkers/durability.js';
+import { effects } from '../../checkers/effects.js';
+import { must } from '../../checkers/history.js';
+import { judge } from '../../checkers/index.js';
+import { liveness } from '../../checkers/liveness.js';
+import { ordering } from '../../checkers/ordering.js';
+import { retries } from '../../checkers/retries.js';
+import { stream } from '../../checkers/stream.js';
+import { indexed } from './history.js';
+import { owners } from './owners.js';
+import { sends } from './sends.js';
+
+/** The checkers whose promises begin with these words, or all the others. */
+function select(checkers, isWanted, beginnings) {
+  const all = Object.entries(checkers);
+  const named = beginnings.map((words) => all.find(([promise]) => promise.startsWith(words))[0]);
+  return Object.fromEntries(all.filter(([promise]) => named.includes(promise) === isWanted));
+}
+const only = (checkers, ...beginnings) => select(checkers, true, beginnings);
+const without = (checkers, ...beginnings) => select(checkers, false, beginnings);
+
+/** Has each checker judge every one of the views that `viewsOf` makes of a history. */
+const forEach = (viewsOf, checkers) =>
+  Object.fromEntries(
+    Object.entries(checkers).map(([promise, checker]) => [
+      promise,
+      (history) => {
+        for (const view of viewsOf(history)) checker({ ...history, ...view });
+      },
+    ]),
+  );
+
+const READING = ['a transition is shown', 'a reader that resumes'];
+
+// What is left out of one process's checkers needs one order of all calls or commits, and has its like here.
+const checkers = {
+  'no call hangs, or fails but with a refusal that it can earn': ({ errors }) =>
+    must(errors.length === 0, errors),
+  ...sends,
+  ...owners,
+  ...only(
+    durability,
+    'a command is acknowledged',
+    'a message stays',
+    'purge and retention',
+    'a stored message',
+  ),
+  ...only(departures, 'no request begins for', 'what a crash finds listed'),
+  ...without(ordering, 'an entity starts afresh', 'a message is dropped'),
+  ...forEach(
+    ({ messages }) => [{ messages: new Map([...messages].filter(([, { isStub }]) => !isStub)) }],
+    only(ordering, 'a message is dropped'),
+  ),
+  ...effects,
+  ...without(retries, 'a paused destination', 'no request begins once', 'Retry-After', 'each fault'),
+  // A partition holds only itself.
+  ...forEach(
+    ({ tenures }) => (tenures.every(({ count }) => count === 1) ? [{}] : []),
+    only(retries, 'Retry-After'),
+  ),
+  ...callbacks,
+  ...without(stream, ...READING),
+  ...forEach(
+    ({ readers, processes }) =>
+      readers.map((followed) => ({ followed, heard: processes.flatMap(({ heard }) => heard) })),
+    only(stream, ...READING),
+  ),
+  'a listener hears each transition once and in order, and misses only what retention took'({
+    processes,
+    settings,
+  }) {
+    for (const { heard } of processes) {
+      const steps = heard.slice(1).map(({ seq }, index) => seq - heard[index].seq);
+      must(
+        steps.every((step) => step === 1 || (step > 1 && Number.isFinite(settings.retentionMs))),
+        heard.map(({ seq }) => seq),
+      );
+    }
+  },
+  ...liveness,
+};
+
+/** Each promise that a finished history breaks, with the evidence. One that was cut short shows only why. */
+export function brokenPromises(history) {
+  return judge(
+    indexed(history),
+    history.errors.length > 0
+      ? only(checkers, 'no call hangs', 'only its owner commits', 'only its owner sends')
+      : checkers,
+  );
+}
