@@ -1,13 +1,15 @@
-import type { Placement } from '../engine/engine.js';
+import { findDefinition, type Placement } from '../engine/engine.js';
 import { type Arrival, acceptArrivals, acceptEach } from '../engine/inputs/intake.js';
 import { accept, isAnId, rehearse } from '../engine/inputs/send.js';
 import type { Operation } from '../engine/operation.js';
 import type { Input, PartitionEngine } from '../engine/partition-engine.js';
 import type { Submission } from '../input/submission.js';
 import { codeOf, isRefusal, LastwordError, quote } from '../model/errors.js';
+import type { Receipt } from '../model/message.js';
 import type { IntakeEntry, ReceivedRequest, SharedQueries } from '../store/shared.js';
 import { toArrival } from './arrivals.js';
 import type { Call } from './call.js';
+import { pendingReceipts } from './lanes.js';
 import { operations } from './operations.js';
 import type { Outbox } from './outbox.js';
 import { decodeRequest, type PackedCall } from './wire.js';
@@ -107,16 +109,22 @@ export class Mailroom {
   }
 
   #sending(kind: 'send' | 'rehearse', submissions: Submission[]): Input<unknown> {
+    // The last replica that delivered has gone, and this stand-in lacks the settings by which messages are put in order.
+    if (!findDefinition(this.#engine.environment, submissions[0]?.destination as string))
+      return { decide: () => (kind === 'send' ? this.#leaveInIntake(submissions) : []) };
     const { declare, decide } = kind === 'send' ? accept(submissions) : rehearse(submissions);
     return {
       declare,
       decide: (runtime) => {
-        // A stand-in may not have the destination among its options, and then cannot put its messages in order.
-        this.#engine.definition(submissions[0]?.destination as string);
         if (this.isFull) throw runtime.admission.backlogFull;
         return decide(runtime);
       },
     };
+  }
+
+  #leaveInIntake(submissions: Submission[]): Receipt[] {
+    for (const submission of submissions) this.#outbox.forward(submission);
+    return pendingReceipts(submissions);
   }
 
   /** A refusal is a result. Any other error means that the engine has stopped, and the next owner answers. */
