@@ -162,8 +162,10 @@ export class Runtime implements DestinationContext {
     this.requestRound();
   }
 
+  /** Its `relatesTo` is a wire key already, which another partition's owner must not take for an id. */
   admit(submission: Submission): void {
-    if (this.placement?.owns(submission) === false) this.placement.forward(submission);
+    if (this.placement?.owns(submission) === false)
+      this.placement.forward({ ...submission, relatedKey: submission.relatesTo });
     else this.acceptor.admit(submission);
   }
 
