@@ -1,7 +1,7 @@
 import { type Environment, findDefinition, type Placement } from '../engine/engine.js';
 import { type Input, PartitionEngine, type Survivors } from '../engine/partition-engine.js';
 import type { Submission } from '../input/submission.js';
-import type { LastwordError } from '../model/errors.js';
+import { codeOf, type LastwordError } from '../model/errors.js';
 import { bucketOf, isIn, type Routed } from '../store/bucket.js';
 import type { News, Partition, ReceivedRequest, SharedStore } from '../store/shared.js';
 import type { MaintainedStore, QueryStore } from '../store/store.js';
@@ -112,10 +112,13 @@ export class Owner implements Placement {
   /** For a call that is made in this process. It resolves with `BOUNCED` if the partition is given up first. */
   call(call: Call): Promise<unknown> {
     return new Promise((resolve, reject) => {
+      // A halted engine is closed too, but the broker is not.
+      const fail = (error: unknown): void =>
+        reject((codeOf(error) === 'broker_closed' && this.#halted) || error);
       const task: Task = {
         isUrgent: 'args' in call && call.operation.isUrgent,
         submissions: 'submissions' in call ? call.submissions : undefined,
-        start: () => (this.#mailroom as Mailroom).start(call).then(resolve, reject),
+        start: () => (this.#mailroom as Mailroom).start(call).then(resolve, fail),
       };
       this.#add({ poll: this.#host.poller.begun + 1, task, bounce: () => resolve(BOUNCED) });
       this.#host.poller.request();
