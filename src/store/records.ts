@@ -212,6 +212,14 @@ export interface DestinationRecord {
   stuckSince?: number;
   /** The arrival numbers of pending messages that may leave before their `sending` is on disk. */
   mayLeave?: number[];
+  /** What a shared store's partition has used of its rate limit, for its next owner. */
+  recentStarts?: RecentStarts;
+}
+
+/** So many attempts had started within the rate limit's window, and the last at this steady time. */
+export interface RecentStarts {
+  count: number;
+  lastAt: number;
 }
 
 /** Whether the message's failure may have been copied into the `lastFailure` of its destination or entity. */

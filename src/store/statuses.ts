@@ -55,6 +55,8 @@ export function divide(name: string, states: PartitionState[], count: number): P
 
 export function mergeRecords(name: string, records: DestinationRecord[]): DestinationRecord {
   const mayLeave = pluck(records, 'mayLeave').flat();
+  const starts = pluck(records, 'recentStarts');
+  const lastAt = most(pluck(starts, 'lastAt'));
   return {
     name,
     paused: records.length > 0 && records.every(({ paused }) => paused),
@@ -69,6 +71,7 @@ export function mergeRecords(name: string, records: DestinationRecord[]): Destin
     failing: pluck(records, 'failing')[0],
     stuckSince: least(pluck(records, 'stuckSince')),
     mayLeave: mayLeave.length > 0 ? mayLeave : undefined,
+    recentStarts: lastAt === undefined ? undefined : { count: sum(pluck(starts, 'count')), lastAt },
   };
 }
 

@@ -102,6 +102,7 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   override restore(record: DestinationRecord): void {
     super.restore(record);
     this.breaker.restore(record);
+    if (record.recentStarts) this.dispatcher.rate.restore(record.recentStarts);
   }
 
   /** The entity's sequencer. One with no messages stays in memory only while the cache has its marks. */

@@ -1,5 +1,5 @@
 import { limits } from '../../model/limits.js';
-import { defaultSettings } from '../../model/settings.js';
+import { defaultSettings, type RateLimit } from '../../model/settings.js';
 import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import type { Budget } from '../base/budget.js';
 import { LinkedList } from '../base/linked-list.js';
@@ -49,10 +49,10 @@ export class Dispatcher implements Slots {
   /** The requests that take up a slot. */
   readonly requests = new LinkedList<OutboundRequest>();
   readonly notes: MayLeaveNotes;
+  readonly rate = new RateLimiter();
   readonly #destination: DispatcherHost;
   readonly #outbound: Outbound;
   readonly #ready = new ReadyQueue<Sequencer>();
-  readonly #rate = new RateLimiter();
   /** Brings on a round when a hold, the rate limit or the breaker next lets a message go. */
   readonly #reopening: Sleeper;
   /** A handler can end without waiting for anything, and the next one then starts in the same turn of the event loop. */
@@ -150,10 +150,16 @@ export class Dispatcher implements Slots {
     this.#sendingBytes += request.bytes;
     breaker.use(pass, request, now);
     if (head.standing === 'suspect') this.#suspect = request;
-    if (settings.rateLimit) this.#rate.note(settings.rateLimit, now);
+    if (settings.rateLimit) this.#countStart(settings.rateLimit, now);
     // A note is a permit from an earlier commit.
     const permit = note ?? this.#strictPermit(sequencer, record);
     void permit.committed.then(() => request.launch(permit.body as Uint8Array));
+  }
+
+  /** A partition changes hands at every deploy, and its next owner must not start with the whole limit again. */
+  #countStart(limit: RateLimit, now: number): void {
+    this.rate.note(limit, now);
+    if (this.#destination.context.placement) this.#destination.update().recentStarts = this.rate.recent;
   }
 
   /** The strict way: the request waits until its `sending` is on disk. */
@@ -209,7 +215,7 @@ export class Dispatcher implements Slots {
   #mayStart(): boolean {
     const { settings, record, breaker, context } = this.#destination;
     const now = context.steady.now();
-    const rateAt = settings.rateLimit ? this.#rate.opensAt(settings.rateLimit, now) : 0;
+    const rateAt = settings.rateLimit ? this.rate.opensAt(settings.rateLimit, now) : 0;
     const opensAt = Math.max(record.retryAfter, rateAt, breaker.opensAt);
     const needsTimer = opensAt > now && Number.isFinite(opensAt) && !this.#ready.isEmpty;
     context.scheduler.waits.set(this.#reopening, needsTimer ? opensAt : undefined);
