@@ -8,7 +8,7 @@ import { BOUNCED, type Call } from './call.js';
 import { Lane, type Route } from './lane.js';
 import { expelled } from './lease.js';
 import { arrive } from './operations.js';
-import { toEntry } from './wire.js';
+import { pendingReceipts, toEntry } from './wire.js';
 
 /** The result of a call that was addressed by another number of partitions than the destination now has. */
 const MISADDRESSED = Symbol('misaddressed');
@@ -30,9 +30,6 @@ interface Part {
   /** Their places in the batch. */
   places: number[];
 }
-
-export const pendingReceipts = (submissions: Submission[]): Receipt[] =>
-  submissions.map(({ id }) => ({ id, state: 'pending', duplicate: false }));
 
 /** Brings each call of one replica to the owners of its partitions. */
 export class Lanes {

@@ -9,10 +9,9 @@ import type { Receipt } from '../model/message.js';
 import type { IntakeEntry, ReceivedRequest, SharedQueries } from '../store/shared.js';
 import { toArrival } from './arrivals.js';
 import type { Call } from './call.js';
-import { pendingReceipts } from './lanes.js';
 import { operations } from './operations.js';
 import type { Outbox } from './outbox.js';
-import { decodeRequest, type PackedCall } from './wire.js';
+import { decodeRequest, type PackedCall, pendingReceipts } from './wire.js';
 
 /** Something for a partition's engine to do, in its turn. */
 export interface Task {

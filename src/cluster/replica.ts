@@ -25,14 +25,14 @@ import { SteadyClock } from '../time/steady-clock.js';
 import type { Transport } from '../transports/transport.js';
 import { Chores } from './chores.js';
 import { Follower } from './follower.js';
-import { Lanes, pendingReceipts } from './lanes.js';
+import { Lanes } from './lanes.js';
 import { arrive } from './operations.js';
 import { Profiles } from './profiles.js';
 import { queriesOf } from './queries.js';
 import { Rejoiner } from './rejoiner.js';
 import { Session } from './session.js';
 import { View } from './view.js';
-import { toEntry } from './wire.js';
+import { pendingReceipts, toEntry } from './wire.js';
 
 /** A query waits this long at most for earlier calls, which may be waiting for a takeover. So does `close`, or its grace. */
 const PATIENCE_MS = 1000;

@@ -1,5 +1,6 @@
 import type { Submission } from '../input/submission.js';
 import { type ErrorCode, LastwordError } from '../model/errors.js';
+import type { Receipt } from '../model/message.js';
 import { bucketOf } from '../store/bucket.js';
 import type { NewEntry } from '../store/shared.js';
 
@@ -69,6 +70,10 @@ export function toEntry(submission: Submission): NewEntry {
   const fields = JSON.stringify(fieldsOf(submission));
   return { id, destination, bucket: bucketOf(submission), fields, body: payload.bytes };
 }
+
+/** What the sender of entries is told. */
+export const pendingReceipts = (submissions: Submission[]): Receipt[] =>
+  submissions.map(({ id }) => ({ id, state: 'pending', duplicate: false }));
 
 export const fromEntry = ({ fields, body }: NewEntry): Submission => withBody(JSON.parse(fields), body);
 
