@@ -71,8 +71,8 @@ export class ReplicaProcess extends Host {
   /** Resolves once it is answered, or the process has been killed. */
   call(ask, refusals = []) {
     const at = this.clock.elapsedMs;
-    // An operator can name a destination before any replica that has it has joined.
-    const excused = this.role.names.length < 2 ? [...refusals, 'unknown_destination'] : refusals;
+    // The checkers know whether a replica can have lacked the destination.
+    const excused = [...refusals, 'unknown_destination'];
     this.unanswered.add(ask);
     const answered = (async () => ask())()
       .catch((error) => excused.includes(error.code) || this.#noteError(error, at))
@@ -160,6 +160,7 @@ export class ReplicaProcess extends Host {
   #attempt = async (delivery, control) => {
     const { clock, receiver, settings } = this;
     const { random, recorder } = this.#world;
+    const launched = clock.tick();
     if (random.oneIn(4)) {
       await new Promise((resolve) => clock.setTimer(random.below(10), resolve));
       await this.#turn();
@@ -168,7 +169,7 @@ export class ReplicaProcess extends Host {
     const answer = receiver.attempt(delivery, control);
     const request = receiver.requests[count];
     if (request) {
-      Object.assign(request, recorder.standingOf(request.id, this));
+      Object.assign(request, recorder.standingOf(request.id, this), { launched });
       const isMishap = !this.#world.isCalm && random.oneIn(settings.failsOneIn);
       const outcome = isMishap
         ? random.of(...MISHAPS)

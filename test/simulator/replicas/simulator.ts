@@ -171,20 +171,33 @@ class Simulator {
     return this.fleet.running.every((process) => process.pendingCalls.length === 0);
   }
 
+  #workLeft() {
+    const { clock, settings, receiver, database } = this;
+    const { intake, requests, partitions, disk } = database.tables;
+    // A request whose sender has gone waits for its partition's next owner, and a misspelt destination never has one.
+    const asked = [...requests.values()]
+      .map(({ partition }) => partitions.get(partition).destination)
+      .filter((name) => name !== 'misspelt');
+    return [
+      receiver.owesAnswers && 'The receiver owes an answer.',
+      intake.length > 0 && `The intake has ${intake.map(({ entry }) => entry.id)}.`,
+      asked.length > 0 && `There are requests for ${asked}.`,
+      ...[...partitions.values()].map(
+        ({ status, destination }) => status?.isIdle === false && `${destination} is not idle.`,
+      ),
+      Number.isFinite(settings.retentionMs) && disk.journal.size > 0 && 'Retention has left transitions.',
+      settings.hasSchedule && clock.elapsedMs < (TICKS.last + 2) * 1000 && 'The schedule has ticks to come.',
+    ].filter(Boolean);
+  }
+
   /** It makes no call, which would wake a replica that had forgotten to set its timer. */
   async #rest() {
-    const { clock, settings, receiver, database } = this;
+    const { clock, database } = this;
     const { tables } = database;
     let [seen, since] = ['', 0];
     await this.#until('The replicas do not come to rest', () => {
-      const isBusy =
-        receiver.owesAnswers ||
-        tables.intake.length + tables.requests.size > 0 ||
-        [...tables.partitions.values()].some(({ status }) => status?.isIdle === false) ||
-        (Number.isFinite(settings.retentionMs) && tables.disk.journal.size > 0) ||
-        (settings.hasSchedule && clock.elapsedMs < (TICKS.last + 2) * 1000);
       const state = `${tables.revision} ${tables.disk.counters.seq}`;
-      if (isBusy || state !== seen) [seen, since] = [state, clock.elapsedMs];
+      if (this.#workLeft().length > 0 || state !== seen) [seen, since] = [state, clock.elapsedMs];
       return clock.elapsedMs - since >= STILL_MS && this.#isWhole() && this.#hasAnswered();
     });
   }
@@ -202,7 +215,7 @@ class Simulator {
         const pending = this.fleet.alive.flatMap(({ number, pendingCalls }) =>
           pendingCalls.map((ask) => `process ${number}: ${ask}`),
         );
-        throw new Error([`${complaint}.`, ...pending].join('\n'));
+        throw new Error([`${complaint}.`, ...this.#workLeft(), ...pending].join('\n'));
       }
       clock.advance(clock.nextAt - clock.now());
     }

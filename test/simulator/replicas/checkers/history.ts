@@ -4,7 +4,8 @@ import { messagesOf, momentsOf, pairsOf } from '../../checkers/history.js';
 export const isInDoubt = ({ refusal }) => refusal === 'store_failed' || refusal === 'broker_closed';
 
 /** A history of several replicas, in the shape that the checkers of one process read too. */
-export function indexed(history) {
+export function indexed(given) {
+  const history = withSlack(given);
   const { stream, sends, orders } = history;
   const messages = messagesOf({ ...history, arrivals: withoutStubs(history) });
   const requests = history.requests.map((request) => withSending(request, messages));
@@ -17,6 +18,30 @@ export function indexed(history) {
     madeBy: sends.map(({ n }) =>
       [...messages.values()].filter((message) => (message.n ?? message.stubOf) === n),
     ),
+  };
+}
+
+/**
+ * A replica learns the store's time from answers that are a little old, and catches up when a quicker one comes. So a
+ * wait can be short by as much as the way from the database takes.
+ */
+function withSlack({ stream, requests, strandings, ...rest }) {
+  const slackMs = rest.settings.latencyMs;
+  const sooner = (ms) => (ms === undefined ? undefined : ms - slackMs);
+  return {
+    ...rest,
+    stream: stream.map((each) => ({
+      ...each,
+      earliest: sooner(each.earliest),
+      latest: each.latest + slackMs,
+      surely: sooner(sooner(each.surely)),
+    })),
+    requests: requests.map((each) => ({
+      ...each,
+      abandonedAt: sooner(each.abandonedAt),
+      endedAt: sooner(each.endedAt),
+    })),
+    strandings: strandings.map((each) => ({ ...each, elapsedMs: sooner(each.elapsedMs) })),
   };
 }
 

@@ -32,6 +32,13 @@ const forEach = (viewsOf, checkers) =>
     ]),
   );
 
+/** Of two callbacks that are under way at different replicas, either may be the first. */
+const withoutRaces = (all) =>
+  all.filter(({ address }) => {
+    const [first, second] = all.filter((other) => other.address === address);
+    return !second || first.acknowledged < second.tick;
+  });
+
 const READING = ['a transition is shown', 'a reader that resumes'];
 
 // What is left out of one process's checkers needs one order of all calls or commits, and has its like here.
@@ -60,7 +67,11 @@ const checkers = {
     ({ tenures }) => (tenures.every(({ count }) => count === 1) ? [{}] : []),
     only(retries, 'Retry-After'),
   ),
-  ...callbacks,
+  ...without(callbacks, 'the first callback'),
+  ...forEach(
+    (history) => [{ callbacks: withoutRaces(history.callbacks) }],
+    only(callbacks, 'the first callback'),
+  ),
   ...without(stream, ...READING),
   ...forEach(
     ({ readers, processes }) =>

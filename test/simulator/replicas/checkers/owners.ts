@@ -42,6 +42,19 @@ export const owners = {
       );
   },
 
+  'a destination is unknown only to an operator, and only where a replica lacks it'({
+    sends,
+    orders,
+    settings,
+    messages,
+  }) {
+    const isUnknown = ({ refusal }) => refusal === 'unknown_destination';
+    const isLacked = settings.replicas.some(({ names }) => names.length < 2);
+    must(!sends.some(isUnknown), sends.filter(isUnknown));
+    for (const order of orders.filter(isUnknown))
+      must(isLacked || messages.get(order.id)?.destination === 'misspelt', order);
+  },
+
   'only its owner commits to a partition'({ stream }) {
     for (const transition of stream) must(transition.isOwners, transition);
   },
@@ -106,7 +119,7 @@ export const owners = {
       const own = starts.filter((each) => each.destination === destination);
       for (const [index, last] of own.entries())
         if (index >= max)
-          must(last.latest - own[index - max].latest >= perMs, own.slice(index - max, index + 1));
+          must(last.latest - own[index - max].earliest >= perMs, own.slice(index - max, index + 1));
     }
   },
 
@@ -119,7 +132,7 @@ export const owners = {
         endOf(history, order) > pause.asked;
       const until = Math.min(...orders.filter(isUndoing).map(({ asked }) => asked));
       for (const request of requests.filter(({ destination }) => destination === pause.destination))
-        must(request.began < pause.acknowledged || request.began > until, { pause, request });
+        must(request.launched < pause.acknowledged || request.launched > until, { pause, request });
     }
   },
 
