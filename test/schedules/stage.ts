@@ -20,18 +20,14 @@ export async function stage(given = {}, { start = '00:00', job = handler(() => {
   const clock = new FakeClock();
   clock.time = time(start);
   let options = { cron: '0 * * * *', destination: 'job', body: stamp, ...given };
-  let store: Awaited<ReturnType<typeof mortalStore>>;
-  const openStore = async () => {
-    store = await mortalStore(path);
-    return store;
-  };
+  let openStore: ReturnType<typeof mortalStore>;
 
   const s = {
     clock,
     broker: undefined,
     skips: [],
     errors: [],
-    die: (lastCommitLands) => store.die(lastCommitLands),
+    die: (lastCommitLands) => openStore.die(lastCommitLands),
     status: async () => (await s.broker.schedules())[0],
     /** The body of every message that was accepted, oldest first. */
     async sent() {
@@ -60,6 +56,7 @@ export async function stage(given = {}, { start = '00:00', job = handler(() => {
       await s.broker?.close({ graceMs: 0 });
       clock.time = time(at);
       options = { ...options, ...changes };
+      openStore = mortalStore();
       s.broker = await open({ job }, { path, clock, openStore, schedules: { report: options }, ...settings });
       s.broker.on('skip', (skip) => s.skips.push(skip)).on('error', (error) => s.errors.push(error));
       await s.rest();

@@ -59,5 +59,6 @@ export function hookedDatabase({
   };
 }
 
-/** An `openStore` on such a database. */
-export const hookedStore = (hooks) => async (path) => LevelStore.over(await hookedDatabase(hooks)(path));
+/** An `openStore` on such a database. It shows its hooks, so that a store which is no folder can take them over. */
+export const hookedStore = (hooks) =>
+  Object.assign(async (path) => LevelStore.over(await hookedDatabase(hooks)(path)), { hooks });

@@ -19,13 +19,12 @@ const timing = { timeoutMs: TIMEOUT_MS, settleMs: SETTLE_MS, retry: { delayMs: B
 async function stage(destinations, brokerOptions) {
   const path = tempFolder();
   const ids = new Map();
-  let store: Awaited<ReturnType<typeof mortalStore>>;
-  const openStore = async () => {
-    store = await mortalStore(path);
-    return store;
-  };
+  let openStore: ReturnType<typeof mortalStore>;
   const clock = new FakeClock();
-  const reopen = () => open(destinations, { path, clock, openStore, ...brokerOptions });
+  function reopen() {
+    openStore = mortalStore();
+    return open(destinations, { path, clock, openStore, ...brokerOptions });
+  }
 
   const s = {
     clock,
@@ -61,7 +60,7 @@ async function stage(destinations, brokerOptions) {
     },
     async crash() {
       s.broker.on('error', () => {});
-      store.die(false);
+      openStore.die(false);
       await s.restart();
     },
   };
