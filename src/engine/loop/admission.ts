@@ -65,6 +65,8 @@ export class Admission {
     let bytes = 0;
 
     mapBatch(submissions, (submission, index) => {
+      // A report or an alert from another partition. It must get in just when the backlog is full.
+      if (submission.report) return;
       const digest = digests[index];
       if (digest !== undefined && this.#isRepeat(submission, digest, batch?.digests)) return;
       this.#checkVersion(submission, batch?.lines);
