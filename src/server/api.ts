@@ -78,14 +78,13 @@ export class Api implements Site {
       declineUpgrade(server, request, head);
       return;
     }
-    try {
+    const accept = async (): Promise<void> => {
       this.#admit(request);
       this.#access.require(READING, request.headers);
       if (target?.path !== '/stream') throw notFound(request, this.prefix);
-      this.#stream.accept(request, socket, head, target.search);
-    } catch (error) {
-      refuseUpgrade(socket, this.#refusal(error, request));
-    }
+      await this.#stream.accept(request, socket, head, target.search);
+    };
+    accept().catch((error) => refuseUpgrade(socket, this.#refusal(error, request)));
   };
 
   async close(): Promise<void> {

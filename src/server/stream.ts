@@ -23,10 +23,14 @@ export class Stream {
     this.#parts = parts;
   }
 
-  /** Throws, before it has touched the socket, if the query is refused. */
-  accept(request: IncomingMessage, socket: Duplex, head: Buffer, search: string): void {
+  /** Rejects, before it has written to the socket, if the query is refused. */
+  async accept(request: IncomingMessage, socket: Duplex, head: Buffer, search: string): Promise<void> {
+    const { feed } = this.#parts;
     const filter = parseQuery(streamQuery, search);
-    const after = this.#parts.feed.start(filter.after, filter.destination, filter.opening);
+    const after = feed.start(filter.after, filter.destination, filter.opening);
+    // A peer that hangs up during the wait would otherwise crash the host.
+    socket.on('error', () => {});
+    await feed.confirm(after);
     this.#sockets.handleUpgrade(request, socket, head, (webSocket) => {
       const subscriber = new Subscriber(webSocket, this.#parts, after, filter);
       this.#subscribers.add(subscriber);
@@ -35,6 +39,8 @@ export class Stream {
   }
 
   async close(): Promise<void> {
+    // From now on ws refuses an upgrade that was still waiting.
+    this.#sockets.close();
     for (const subscriber of this.#subscribers) subscriber.close(1001, 'The server is closing.');
     await Promise.all([...this.#subscribers].map(({ closed }) => closed));
   }

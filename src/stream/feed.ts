@@ -75,12 +75,18 @@ export class Feed implements EngineListener {
     if (destination !== undefined) this.#engine.destination(destination);
     const last = opening === this.opening ? this.seq : this.#seqAtOpening;
     if (after === undefined || after <= last) return after ?? this.seq;
-    // Another replica may have heard of more. `read` finds out.
+    // Another replica may have heard of more. `confirm` finds out.
     if (opening === this.#engine.sharedStoreId) return after;
     // Another restore of the same backup may have given it out.
     const restore = this.#restores.at(-1);
     if (restore) return restore.from - 1;
     throw beyondTheEnd(after, last, last === this.seq ? 'is' : 'on opening was');
+  }
+
+  /** Rejects if a cursor that `start` has let pass lies beyond the end of a shared store. */
+  async confirm(cursor: number): Promise<void> {
+    const last = cursor > this.seq ? await this.#engine.latestSeq() : cursor;
+    if (cursor > last) throw beyondTheEnd(cursor, last, 'is');
   }
 
   /** Every transition after `after`, in runs. Ends when `signal` aborts or the broker closes. */
@@ -94,8 +100,7 @@ export class Feed implements EngineListener {
   }
 
   async *#follow(after: number, signal: AbortSignal): AsyncGenerator<readonly Transition[] | Gap> {
-    const last = after > this.seq ? await this.#engine.latestSeq() : after;
-    if (after > last) throw beyondTheEnd(after, last, 'is');
+    if (after > this.seq) await this.confirm(after);
     let cursor = after;
     while (!signal.aborted) {
       const run = this.#fromMemory(cursor) ?? (await this.#fromDisk(cursor));

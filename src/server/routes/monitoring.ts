@@ -148,8 +148,8 @@ export const monitoringRoutes = [
     needs: 'read',
     query: streamQuery,
     responses: { 101: '' },
-    handle({ feed }, { query }) {
-      feed.start(query.after, query.destination, query.opening);
+    async handle({ feed }, { query }) {
+      await feed.confirm(feed.start(query.after, query.destination, query.opening));
       throw new LastwordError(
         'upgrade_required',
         'This is a WebSocket. If you connected with one, pass "upgrade" events on to Lastword.',
