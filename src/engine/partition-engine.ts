@@ -162,7 +162,7 @@ export class PartitionEngine extends Engine implements Host {
 
   /** Spares an idle partition the round. */
   flushIfBusy(): Promise<void> | undefined {
-    return this.isCurrent && this.#runtime.busy.size === 0 ? undefined : this.flushEvenIfClosing();
+    return this.isCurrent && this.#runtime.isAtRest ? undefined : this.flushEvenIfClosing();
   }
 
   flushEvenIfClosing(): Promise<void> {

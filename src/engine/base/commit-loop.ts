@@ -34,6 +34,11 @@ export class CommitLoop {
     this.#onFailure = onFailure;
   }
 
+  /** Whether a round has been asked for, or is under way. */
+  get isRunning(): boolean {
+    return this.#running;
+  }
+
   request(): void {
     this.#wanted = true;
     if (!this.#running) void withoutContext(() => this.#run());

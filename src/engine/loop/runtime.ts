@@ -115,6 +115,11 @@ export class Runtime implements DestinationContext {
     this.#alerts = new Alerts(this, this.destinations);
   }
 
+  /** Whether no round is under way or due, and no destination has work for one. */
+  get isAtRest(): boolean {
+    return !this.#loop.isRunning && this.busy.size === 0;
+  }
+
   /** A store can open on a disk that still takes no writes. This commit changes nothing. */
   checkWritable(): Promise<void> {
     return this.store.commit(this.data.noChanges(this.steady.record()));
