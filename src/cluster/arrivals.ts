@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { definitionOf, type Environment } from '../engine/engine.js';
 import type { Arrival } from '../engine/inputs/intake.js';
 import { draft } from '../input/submission.js';
@@ -9,14 +10,15 @@ import { fromEntry } from './wire.js';
 
 /** Reads an entry of the intake. One from SQL gets all the checks of `send` only now. */
 export async function toArrival(entry: IntakeEntry, environment: Environment): Promise<Arrival> {
-  if (!entry.isRaw) return { submission: fromEntry(entry) };
+  const key = wireKeyOf(entry.id);
+  if (!entry.isRaw) return { submission: { ...fromEntry(entry), key } };
   const { id, destination, fields, body: bytes } = entry;
   const options = JSON.parse(fields);
   const body = new RawBody(bytes, textType(syntaxOfBytes(bytes)));
   try {
     const definition = definitionOf(environment, destination);
     const { reading } = draft(destination, definition, body, options, environment.clock.now());
-    return { submission: { ...(await finishInSlices(reading)), id }, options };
+    return { submission: { ...(await finishInSlices(reading)), id, key }, options };
   } catch (error) {
     const refusal = isRefusal(error) ? error : new LastwordError('invalid_body', reasonOf(error));
     // It is kept as plain text, since it may be the very JSON that does not parse.
@@ -24,3 +26,7 @@ export async function toArrival(entry: IntakeEntry, environment: Environment): P
     return { submission: { id, destination, payload, versionKey: '' }, options, refusal };
   }
 }
+
+/** A UUID that follows from the id's random part, so that a look-up can show it before the message has arrived. */
+const wireKeyOf = (id: string): string =>
+  hash('sha256', id).replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');

@@ -1,13 +1,17 @@
-import type { SharedQueries } from '../store/shared.js';
+import type { Environment } from '../engine/engine.js';
+import { previewOf } from '../engine/inputs/intake.js';
+import type { IntakeEntry, SharedQueries } from '../store/shared.js';
 import { mergeStatuses } from '../store/statuses.js';
-import type { DestinationStatus, MaintainedStore, QueryStore } from '../store/store.js';
+import type { DestinationStatus, MaintainedStore, QueryStore, WholeMessage } from '../store/store.js';
+import { toArrival } from './arrivals.js';
 
 /** The replica, as its queries see it. */
 export interface QueryHost {
+  readonly environment: Environment;
   /** Runs a query in the present session. */
   query<Result>(query: (store: SharedQueries) => Promise<Result>): Promise<Result>;
-  /** Waits until a message that may still be in the intake has arrived. Resolves with false if there is no such message. */
-  letArrive(id: string): Promise<boolean>;
+  /** Gives a message in the intake a moment to arrive, if anyone delivers to its destination. */
+  letArrive(entry: IntakeEntry): Promise<void>;
   /** Gives what is in the intake a moment to arrive. */
   letAllArrive(): Promise<void>;
   /** Those that have partitions, the configured ones first. */
@@ -18,12 +22,35 @@ export interface QueryHost {
 
 /** All partitions of a shared store, and its intake, as one store that can be queried. */
 export function queriesOf(host: QueryHost): QueryStore & MaintainedStore {
-  const lookUp = async <Result>(id: string, find: (store: SharedQueries) => Promise<Result>) =>
-    (await host.query(find)) ?? ((await host.letArrive(id)) ? host.query(find) : undefined);
+  /** The store is asked again after the intake, since the message may have moved in between. */
+  async function lookUp<Result>(
+    id: string,
+    find: (store: SharedQueries) => Promise<Result | undefined>,
+    show: (waiting: WholeMessage) => Result,
+  ): Promise<Result | undefined> {
+    const stored = await host.query(find);
+    if (stored) return stored;
+    const entry = await host.query((store) => store.entry(id));
+    if (entry) await host.letArrive(entry);
+    const arrived = await host.query(find);
+    if (arrived || !entry) return arrived;
+    const { submission } = await toArrival(entry, host.environment);
+    return show(previewOf(submission, host.environment.steady));
+  }
 
   return {
-    record: (id) => lookUp(id, (store) => store.record(id)),
-    message: (id) => lookUp(id, (store) => store.message(id)),
+    record: (id) =>
+      lookUp(
+        id,
+        (store) => store.record(id),
+        ({ record }) => record,
+      ),
+    message: (id) =>
+      lookUp(
+        id,
+        (store) => store.message(id),
+        (message) => message,
+      ),
     list: (query) => host.letAllArrive().then(() => host.query((store) => store.list(query))),
     transitionsAfter: (seq) => host.query((store) => store.transitionsAfter(seq)),
     statuses: async () => statusesOf(await host.query((store) => store.overview()), host.destinationNames()),

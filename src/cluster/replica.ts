@@ -12,13 +12,14 @@ import type { Expiry } from '../engine/inputs/erase.js';
 import type { Operation, Router, Target } from '../engine/operation.js';
 import type { PartitionEngine, Survivors } from '../engine/partition-engine.js';
 import { footprintOf, type Submission } from '../input/submission.js';
-import { LastwordError, overloaded, unknownMessage } from '../model/errors.js';
+import { codeOf, LastwordError, overloaded, unknownMessage } from '../model/errors.js';
 import type { Warning } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import type { Receipt } from '../model/message.js';
 import type { Tuning } from '../model/settings.js';
 import { bucketOfText } from '../store/bucket.js';
-import type { Database, SharedQueries, SharedStore, Transaction } from '../store/shared.js';
+import { lostCommits } from '../store/failures.js';
+import type { Database, IntakeEntry, SharedQueries, SharedStore, Transaction } from '../store/shared.js';
 import { mergeStates } from '../store/statuses.js';
 import { type Clock, within } from '../time/clock.js';
 import { SteadyClock } from '../time/steady-clock.js';
@@ -183,11 +184,7 @@ export class Replica extends Engine implements Router {
 
   async ask<Args, Result>(target: Target, operation: Operation<Args, Result>, args: Args): Promise<Result[]> {
     if (!operation.isTakenWhileClosing || this.#rejoiner.stopped) this.assertOpen();
-    if ('id' in target) {
-      const place = await this.query((store) => store.locate(target.id));
-      if (!place) throw unknownMessage(target.id);
-      return [await this.#lanes.askOne(place.destination, place.bucket, operation, args)];
-    }
+    if ('id' in target) return [await this.#askAbout(target.id, operation, args)];
     const { destination, entity } = target;
     const names = destination === undefined ? this.destinationNames() : [this.destination(destination).name];
     const askAll = (name: string): Promise<Result[]> =>
@@ -234,10 +231,9 @@ export class Replica extends Engine implements Router {
     return this.#inSession(({ store }) => query(store));
   }
 
-  async letArrive(id: string): Promise<boolean> {
-    const place = await this.query((store) => store.locate(id));
-    if (place?.isInIntake) await this.#lanes.askOne(place.destination, place.bucket, arrive, []);
-    return place !== undefined;
+  async letArrive({ destination, bucket }: IntakeEntry): Promise<void> {
+    if (!this.#view.hasTakers(destination)) return;
+    await within(this.leaseClock, PATIENCE_MS, this.#lanes.askOne(destination, bucket, arrive, []));
   }
 
   async letAllArrive(): Promise<void> {
@@ -275,6 +271,23 @@ export class Replica extends Engine implements Router {
     queueMicrotask(() => this.#warn({ code: 'partitions_lost', message }));
   }
 
+  async #askAbout<Args, Result>(id: string, operation: Operation<Args, Result>, args: Args): Promise<Result> {
+    const place = await this.query((store) => store.locate(id));
+    if (!place) throw unknownMessage(id);
+    try {
+      return await this.#lanes.askOne(place.destination, place.bucket, operation, args);
+    } catch (error) {
+      if (!place.isInIntake || codeOf(error) !== 'unknown_message') throw error;
+      const now = await this.query((store) => store.locate(id));
+      // One from SQL is passed on once its entity is known.
+      if (now?.bucket !== place.bucket) return this.#askAbout(id, operation, args);
+      throw new LastwordError(
+        'invalid_state',
+        `Message ${id} is still in the intake: the backlog is full, or no replica has its destination. Try again once it has arrived.`,
+      );
+    }
+  }
+
   /** A read that the end of a session has cut off is made once more, in the next. */
   async #inSession<Result>(read: (session: Session) => Promise<Result>): Promise<Result> {
     const session = await this.#rejoiner.current();
@@ -310,7 +323,7 @@ export class Replica extends Engine implements Router {
     const isFirst = this.sharedStoreId === undefined;
     // The database has been restored from a backup, or has failed over to a standby that was behind.
     const hasShrunk = !isFirst && (storeId !== this.sharedStoreId || session.seq < this.seq);
-    if (hasShrunk) this.#stopped(shrunk(this.seq, session.seq));
+    if (hasShrunk) this.#stopped(lostCommits(this.seq, session.seq));
     if (isFirst || hasShrunk) this.follower.seq = session.seq;
     this.sharedStoreId = storeId;
     this.viewChanged(session);
@@ -349,11 +362,4 @@ export class Replica extends Engine implements Router {
   async #closeTransports(): Promise<void> {
     await Promise.all([...this.#transports.values()].map((transport) => transport.close?.()));
   }
-}
-
-function shrunk(before: number, now: number): LastwordError {
-  return new LastwordError(
-    'store_failed',
-    `The database has lost commits: it had ${before} transitions, and has ${now} now. It was restored, or failed over to a standby that was behind. The broker goes on from there.`,
-  );
 }

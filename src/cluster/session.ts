@@ -1,5 +1,6 @@
 import { closed, failureOf } from '../engine/engine.js';
 import type { LastwordError } from '../model/errors.js';
+import { lostCommits } from '../store/failures.js';
 import type { News, SharedStore } from '../store/shared.js';
 import { within } from '../time/clock.js';
 import { Balancer } from './balancer.js';
@@ -153,6 +154,7 @@ export class Session {
     const { owners } = this;
     const asking = new Set(owners.filter(({ wantsIntake }) => wantsIntake));
     const after = this.#isActive ? follower.cursor : undefined;
+    const seqBefore = this.#isActive ? follower.seq : 0;
     const news = await this.store.poll({
       revision: this.view.revision,
       after,
@@ -161,6 +163,7 @@ export class Session {
       heard: this.courier.takeHeard(),
     });
     if (this.hasEnded) return;
+    if (news.seq < seqBefore) throw lostCommits(seqBefore, news.seq);
     this.seq = news.seq;
     if (news.layout) this.#see(new View(news.layout));
     if (!this.#isActive) return;

@@ -40,6 +40,8 @@ export interface Submission {
   relatesTo?: string;
   /** The wire key of that message, if it has been looked up already. It may be another partition's. */
   relatedKey?: string;
+  /** Its first wire key, if it has to be known before the message has arrived. */
+  key?: string;
   /** The message is a fault report. */
   report?: true;
 }

@@ -23,6 +23,14 @@ export function shrunk(transitionsBefore: number, transitionsNow: number): Lastw
   );
 }
 
+export function lostCommits(transitionsBefore: number, transitionsNow: number): LastwordError {
+  return new LastwordError(
+    'store_failed',
+    `The database has lost commits: it had ${transitionsBefore} transitions, and has ${transitionsNow} now. ` +
+      'It was restored, or failed over to a standby that was behind. The broker goes on from there.',
+  );
+}
+
 const REMEDIES = {
   'this process': 'close that one first, share it, or give this one a path of its own',
   'another process':

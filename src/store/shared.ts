@@ -213,6 +213,8 @@ export interface SharedQueries
   extends Pick<QueryStore, 'record' | 'message' | 'list' | 'transitionsAfter' | 'schedules'> {
   /** Where the message with this id is, be it stored or still in the intake. */
   locate(id: string): Promise<{ destination: string; bucket: number; isInIntake: boolean } | undefined>;
+  /** The entry of the intake that has this id. */
+  entry(id: string): Promise<IntakeEntry | undefined>;
   /** Every partition's last status, in the order of their ids, and how much waits in the intake. */
   overview(): Promise<{
     partitions: { destination: string; status: DestinationStatus | undefined }[];

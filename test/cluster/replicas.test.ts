@@ -150,11 +150,13 @@ test('a full backlog keeps messages in the intake, lets none overtake them, and 
   await broker.settled(receipts[1].id);
   await expect(broker.send('crm', 9)).rejects.toMatchObject({ code: 'backlog_full' });
   expect((await broker.stats()).crm).toMatchObject({ faulted: 2, pending: 2 });
-  expect((await broker.get(receipts[3].id)).state).toBe('pending');
+  const waiting = await broker.get(receipts[3].id);
+  expect(waiting).toMatchObject({ state: 'pending', body: 3 });
+  await expect(broker.cancel(waiting.id)).rejects.toThrow('still in the intake');
 
   const settled = broker.settled(receipts[3].id);
   await broker.cancel({ destination: 'crm' });
-  expect((await settled).state).toBe('delivered');
+  expect(await settled).toMatchObject({ state: 'delivered', key: waiting.key });
 });
 
 test('while nobody delivers, sends wait and commands work', async () => {

@@ -2,7 +2,10 @@ import type { MessageState } from '../../../machines/message.js';
 import type { Submission } from '../../input/submission.js';
 import { codeOf, isRefusal, type LastwordError } from '../../model/errors.js';
 import type { Receipt } from '../../model/message.js';
+import type { WholeMessage } from '../../store/store.js';
+import type { SteadyClock } from '../../time/steady-clock.js';
 import type { Input, Runtime } from '../loop/runtime.js';
+import { newRecord } from '../message/new-record.js';
 import { accept } from './send.js';
 
 // How messages come in from other processes. Each input takes many, so that they share a commit with their `done`.
@@ -44,6 +47,14 @@ export function acceptArrivals(arrivals: Arrival[], done: (count: number) => voi
     },
   };
 }
+
+/** How a message is shown that is still in the intake. */
+export const previewOf = (submission: Submission, steady: SteadyClock): WholeMessage => ({
+  record: newRecord(submission, 0, undefined, steady),
+  attempts: [],
+  body: submission.payload.bytes,
+  replyBytes: undefined,
+});
 
 /** `pending` for one that is still in the intake. */
 export const statesOf = (ids: string[]): Input<MessageState[]> => ({

@@ -14,7 +14,7 @@ export function newRecord(
 ): MessageRecord {
   const { destination, entity, version, payload, headers, idempotencyKey, at, delayMs, expiresAt, report } =
     submission;
-  const key = randomUUID();
+  const key = submission.key ?? randomUUID();
   const now = steady.read();
   return {
     id: submission.id,

@@ -1,6 +1,6 @@
 import type { Transition } from '../../model/message.js';
 import type { MessageRecord, ScheduleRecord } from '../records.js';
-import type { SharedQueries } from '../shared.js';
+import type { IntakeEntry, SharedQueries } from '../shared.js';
 import type { JournalChunk, ListQuery, WholeMessage } from '../store.js';
 import { copy } from './copy.js';
 import { failure, MemoryStore, type MemoryStoreOptions } from './memory-store.js';
@@ -50,6 +50,10 @@ export class MemoryQueries implements Omit<SharedQueries, 'trim'> {
     const isInIntake = !disk.arrivals.has(id);
     const home = isInIntake ? intake.find(({ entry }) => entry.id === id)?.entry : homes.get(id);
     return home && { destination: home.destination, bucket: home.bucket, isInIntake };
+  }
+
+  async entry(id: string): Promise<IntakeEntry | undefined> {
+    return copy(this.tables.intake.find(({ entry }) => entry.id === id)?.entry);
   }
 
   async overview(): ReturnType<SharedQueries['overview']> {
