@@ -179,6 +179,8 @@ class Simulator {
       .map(({ partition }) => partitions.get(partition).destination)
       .filter((name) => name !== 'misspelt');
     return [
+      this.fleet.readers.some((followed) => (followed.at(-1)?.seq ?? 0) < disk.counters.seq) &&
+        'A reader is behind.',
       receiver.owesAnswers && 'The receiver owes an answer.',
       intake.length > 0 && `The intake has ${intake.map(({ entry }) => entry.id)}.`,
       asked.length > 0 && `There are requests for ${asked}.`,
