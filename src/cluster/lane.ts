@@ -18,6 +18,8 @@ export interface Passenger {
   readonly isSending?: boolean;
   /** It is the rehearsal of a batch, which need not wait for the batches before it. */
   readonly passesGates?: boolean;
+  /** Whether it takes several steps on this route, between which no other call may come. */
+  goesAlone?(route: Route): boolean;
   /** Resolves with `BOUNCED` if it has to be dispatched again. */
   dispatch(route: Route): Promise<unknown>;
 }
@@ -42,7 +44,7 @@ export class Lane {
   readonly #gates = new Set<number>();
   #queue: Ticket[] = [];
   #bounced: Ticket[] = [];
-  #way: Route | 'intake' | undefined;
+  #way: Route | Ticket | 'intake' | undefined;
   #out = 0;
   #turns = 0;
 
@@ -100,8 +102,8 @@ export class Lane {
   }
 
   #tryToDispatch(ticket: Ticket, route: Route): boolean {
-    const { isSending, passesGates } = ticket.passenger;
-    const way = isSending && !route.hasTakers ? 'intake' : route;
+    const { isSending, passesGates, goesAlone } = ticket.passenger;
+    const way = isSending && !route.hasTakers ? 'intake' : goesAlone?.(route) ? ticket : route;
     const [gate = Number.POSITIVE_INFINITY] = this.#gates;
     if ((way !== this.#way && this.#out > 0) || (gate < ticket.turn && !passesGates)) return false;
     this.#way = way;

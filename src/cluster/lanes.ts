@@ -55,17 +55,21 @@ export class Lanes {
       );
     if (!isTogether(this.#routes.count(destination))) return this.#sendAcross(submissions);
 
-    const result = await this.#lane(destination).run({
+    // New partitions can split a batch while it waits. It then goes through the intake, and keeps its turn.
+    const isSplit = ({ partitions }: Route): boolean => !isTogether(partitions.length);
+    return (await this.#lane(destination).run({
       isSending: true,
+      goesAlone: isSplit,
       async dispatch(route) {
         const { partitions, hasTakers, courier } = route;
-        if (!hasTakers)
-          return (await courier.enqueue(submissions.map(toEntry))) ?? pendingReceipts(submissions);
-        if (!isTogether(partitions.length)) return MISADDRESSED;
-        return dispatch(route, indexOf(first, partitions.length), { operation: 'send', submissions });
+        if (hasTakers && !isSplit(route))
+          return dispatch(route, indexOf(first, partitions.length), { operation: 'send', submissions });
+        const receipts = pendingReceipts(submissions);
+        if (hasTakers && (await rehearse(route, destination, submissions, receipts)) === BOUNCED)
+          return BOUNCED;
+        return (await courier.enqueue(withoutRepeats(submissions, receipts).map(toEntry))) ?? receipts;
       },
-    });
-    return result === MISADDRESSED ? this.#sendAcross(submissions) : (result as Receipt[]);
+    })) as Receipt[];
   }
 
   /** Runs an operation in the partition that has this bucket. */
@@ -102,18 +106,23 @@ export class Lanes {
    * batch goes into the intake in one statement.
    */
   async #sendAcross(submissions: Submission[]): Promise<Receipt[]> {
-    const parts = this.#partsOf(submissions);
+    const names = [...new Set(submissions.map(({ destination }) => destination))];
     const receipts = pendingReceipts(submissions);
-    const lanes = [...new Set(parts.map(({ destination }) => this.#lane(destination)))];
-    const rehearsals = Promise.allSettled(parts.map((part) => this.#rehearse(part, submissions, receipts)));
+    const lanes = names.map((name) => this.#lane(name));
+    const rehearsals = Promise.allSettled(
+      names.map((name) =>
+        this.#lane(name).run({
+          isSending: true,
+          passesGates: true,
+          dispatch: (route) => rehearse(route, name, submissions, receipts),
+        }),
+      ),
+    );
     const handedOver = Promise.all([rehearsals, ...lanes.map((lane) => lane.lastBatch)]).then(
       ([outcomes]) => {
-        const refusals = outcomes.flatMap((each) => (each.status === 'rejected' ? [each.reason] : []));
-        if (refusals.length > 0) throw refusals.sort((a, b) => (a.index ?? 0) - (b.index ?? 0))[0];
+        throwFirstRefusal(outcomes);
         const entries = withoutRepeats(submissions, receipts).map(toEntry);
-        return {
-          stored: this.#routes.route((parts[0] as Part).destination)?.courier.enqueue(entries) ?? BOUNCED,
-        };
+        return { stored: this.#routes.route(names[0] as string)?.courier.enqueue(entries) ?? BOUNCED };
       },
     );
     const stored = handedOver.then(({ stored }) => stored);
@@ -123,43 +132,9 @@ export class Lanes {
     }
     if ((await stored) === BOUNCED) throw this.#routes.refusal() ?? expelled();
     // They are stored, so a failure now only leaves their receipts as `pending`.
+    const parts = names.flatMap((name) => partsOf(submissions, name, this.#routes.count(name)));
     await Promise.allSettled(parts.map((part) => this.#stamp(part, receipts)));
     return receipts;
-  }
-
-  #partsOf(submissions: Submission[]): Part[] {
-    const parts = new Map<string, Part>();
-    for (const [place, submission] of submissions.entries()) {
-      const { destination } = submission;
-      const count = this.#routes.count(destination);
-      const index = indexOf(submission, count);
-      const part = parts.get(`${index} ${destination}`) ?? { destination, index, count, places: [] };
-      parts.set(`${index} ${destination}`, part);
-      part.places.push(place);
-    }
-    return [...parts.values()];
-  }
-
-  /** Puts the receipts of repeats in their places. While nobody delivers, nothing can be checked. */
-  async #rehearse(part: Part, all: Submission[], receipts: Receipt[]): Promise<void> {
-    const { destination, index, count, places } = part;
-    const submissions = places.map((place) => all[place] as Submission);
-    const rehearsal = this.#lane(destination).run({
-      isSending: true,
-      passesGates: true,
-      dispatch: async (route) =>
-        route.hasTakers && route.partitions.length === count
-          ? dispatch(route, index, { operation: 'rehearse', submissions })
-          : [],
-    });
-    const repeats = await rehearsal.catch((error) => {
-      if (!isRefusal(error) || ['backlog_full', 'overloaded', 'broker_closed'].includes(error.code))
-        throw error;
-      const alone = new LastwordError(error.code, error.message.replace(/^Message \d+ of the batch: /, ''));
-      throw inBatch(places[error.index ?? 0] as number, alone);
-    });
-    for (const [at, repeat] of (repeats as (Receipt | null)[]).entries())
-      if (repeat) receipts[places[at] as number] = repeat;
   }
 
   /** Waits until the part has arrived, and gives its receipts their states. */
@@ -197,6 +172,52 @@ function dispatch({ partitions, courier }: Route, index: number, call: Call): Pr
 
 const indexOf = (submission: Submission, count: number): number =>
   count === 1 ? 0 : bucketOf(submission) % count;
+
+function partsOf(submissions: Submission[], destination: string, count: number): Part[] {
+  const parts = new Map<number, Part>();
+  for (const [place, submission] of submissions.entries()) {
+    if (submission.destination !== destination) continue;
+    const index = indexOf(submission, count);
+    const part = parts.get(index) ?? { destination, index, count, places: [] };
+    parts.set(index, part);
+    part.places.push(place);
+  }
+  return [...parts.values()];
+}
+
+/**
+ * Has a destination's owners check their parts of a batch, behind the caller's earlier sends, and puts the receipts of
+ * repeats in their places. While nobody delivers, nothing can be checked.
+ */
+async function rehearse(
+  route: Route,
+  destination: string,
+  all: Submission[],
+  receipts: Receipt[],
+): Promise<unknown> {
+  const rehearsePart = async ({ index, places }: Part): Promise<unknown> => {
+    const submissions = places.map((place) => all[place] as Submission);
+    const repeats = await dispatch(route, index, { operation: 'rehearse', submissions }).catch((error) => {
+      if (!isRefusal(error) || ['backlog_full', 'overloaded', 'broker_closed'].includes(error.code))
+        throw error;
+      const alone = new LastwordError(error.code, error.message.replace(/^Message \d+ of the batch: /, ''));
+      throw inBatch(places[error.index ?? 0] as number, alone);
+    });
+    if (repeats === BOUNCED) return BOUNCED;
+    for (const [at, repeat] of (repeats as (Receipt | null)[]).entries())
+      if (repeat) receipts[places[at] as number] = repeat;
+    return undefined;
+  };
+  const parts = route.hasTakers ? partsOf(all, destination, route.partitions.length) : [];
+  const rehearsals = parts.map(rehearsePart);
+  throwFirstRefusal(await Promise.allSettled(rehearsals));
+  return (await Promise.all(rehearsals)).find((outcome) => outcome === BOUNCED);
+}
+
+function throwFirstRefusal(outcomes: PromiseSettledResult<unknown>[]): void {
+  const refusals = outcomes.flatMap((each) => (each.status === 'rejected' ? [each.reason] : []));
+  if (refusals.length > 0) throw refusals.sort((a, b) => (a.index ?? 0) - (b.index ?? 0))[0];
+}
 
 /** Leaves out those whose receipt is a repeat's, and gives such a receipt to those that repeat one in the batch. */
 function withoutRepeats(submissions: Submission[], receipts: Receipt[]): Submission[] {
