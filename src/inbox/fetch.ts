@@ -38,9 +38,9 @@ export async function guardFetch(
     return response ?? respond(replayOf(saved));
   } catch (error) {
     const hasDeclined = response && !isSuccess(response.status);
-    if (guard.isTransactional && proceeded && !hasDeclined) {
+    if (guard.isTransactional && !hasDeclined) {
       if (isUnavailable(error)) return respond(notCommitted(error));
-      throw error;
+      if (proceeded) throw error;
     }
     if (response && (error === NOT_SAVED || error instanceof LastwordError)) return response;
     if (proceeded || !(error instanceof LastwordError)) throw error;

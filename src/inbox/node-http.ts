@@ -74,11 +74,12 @@ export async function guardNode<Req extends Request>(
     if (!handling) answer(replayOf(saved));
     held?.release();
   } catch (error) {
+    const failure = guard.isTransactional && !hasDeclined && isUnavailable(error) && notCommitted(error);
     if (hasDeclined) held?.release();
-    else if (isUnavailable(error)) held?.replace(notCommitted(error));
+    else if (failure) held?.replace(failure);
     else held?.discard();
     // Once the handler has started, no refusal may be mixed into its response.
-    if (!handling && error instanceof LastwordError) answer(refusal(error, request.headers));
+    if (!handling && error instanceof LastwordError) answer(failure || refusal(error, request.headers));
     else if (error !== NOT_SAVED && error !== INTERRUPTED && !(error instanceof LastwordError)) throw error;
   }
   await handling;

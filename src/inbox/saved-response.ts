@@ -62,9 +62,9 @@ function asResponse(result: unknown): SavedResponse {
   return { status: 200, headers: { 'content-type': 'application/json' }, body: JSON.stringify(result) };
 }
 
-/** Stands in for a handler's response whose transaction failed. The cause is for the operator, and not for the sender. */
+/** The answer when the database has failed. The cause can name its host or its rows, so only the operator is told. */
 export function notCommitted(error: LastwordError): Answer {
-  warn(error);
+  if (error.code === 'store_failed') warn(error);
   return refusal(new LastwordError(error.code, 'The request could not be committed. Send it again.'), {});
 }
 

@@ -1,5 +1,7 @@
 // What holds only in a folder, where nothing can be rolled back.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
 import { expect, test } from 'vitest';
 import { tempFolder } from '../support/broker.js';
 import { inboxIn, slowEffect } from '../support/inbox.js';
@@ -46,4 +48,20 @@ test('what needs a database is refused', async () => {
   await expect(inboxIn({ store: 'postgres://' })).rejects.toThrow('expected what postgres()');
   const inbox = await inboxIn();
   expect(() => inbox.transactionOf({})).toThrow('Open it with a store');
+});
+
+test("import 'lastword/inbox' loads no PostgreSQL code", async () => {
+  const { metafile } = await build({
+    entryPoints: ['src/inbox/index.ts'],
+    absWorkingDir: fileURLToPath(new URL('../..', import.meta.url)),
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    format: 'esm',
+    write: false,
+    metafile: true,
+  });
+  const imported = Object.values(metafile.inputs).flatMap(({ imports }) => imports.map(({ path }) => path));
+  expect(imported).toContain('src/inbox/folder-store.ts');
+  expect(imported.filter((path) => /postgres|^pg\b/.test(path))).toEqual([]);
 });
