@@ -44,11 +44,11 @@ export class Connections {
   readonly #waiting = new Set<(error: Error) => void>();
   #isClosed = false;
 
-  constructor(target: Target) {
+  constructor(target: Target, max = MAX_CONNECTIONS) {
     this.schema = toIdentifier(target.schemaName);
     this.name = nameOf(target);
     this.#target = target;
-    this.#pool = typeof target.source === 'string' ? this.#newPool(target.source) : target.source;
+    this.#pool = typeof target.source === 'string' ? this.#newPool(target.source, max) : target.source;
   }
 
   /** Checks the server, and makes or migrates the schema. */
@@ -105,11 +105,11 @@ export class Connections {
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  #newPool(connectionString: string): pg.Pool {
+  #newPool(connectionString: string, max: number): pg.Pool {
     const pool = new pg.Pool({
       connectionString,
       fallback_application_name: 'lastword',
-      max: MAX_CONNECTIONS,
+      max,
       idleTimeoutMillis: IDLE_TIMEOUT_MS,
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       keepAlive: true,

@@ -1,4 +1,5 @@
 import { invalidOption, quote } from '../../model/errors.js';
+import { INBOX_TABLES } from './inbox-schema.js';
 import { TABLES } from './sql/tables.js';
 import { toIdentifier, toLiteral } from './text.js';
 
@@ -8,7 +9,7 @@ export const DEFAULT_SCHEMA = 'lastword';
  * The first makes version 1, and each other the next version. One that has been released never changes. They run with
  * the schema as the search path, so they do not name it, and a function keeps it with `set search_path from current`.
  */
-const MIGRATIONS: string[][] = [[TABLES]];
+const MIGRATIONS: string[][] = [[TABLES, INBOX_TABLES]];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 
