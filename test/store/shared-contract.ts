@@ -684,9 +684,11 @@ function queries(start, canBackUp) {
       { ...home, isInIntake: true },
       undefined,
     ]);
+    expect([await b.entry('moving'), await b.entry('none')]).toEqual([(await intakeOf(a))[0], undefined]);
     add({ id: 'moving', entity: 'order' });
     await commit({ taken: [(await intakeOf(a))[0].position] });
     expect(await b.locate('moving')).toEqual({ ...home, isInIntake: false });
+    expect(await b.entry('moving')).toBeUndefined();
   });
 
   test("the overview, the layout and `isIdle` follow each partition's last status, and the intake", async () => {

@@ -58,6 +58,10 @@ export class Fleet {
     process.link.plan(command);
   }
 
+  delay(process, command) {
+    process.link.delay(command);
+  }
+
   cutOff(process, { ms, isSilent, isForAll }) {
     const { recorder, clock } = this.#world;
     const outage = { until: clock.elapsedMs + ms, isSilent };

@@ -3,7 +3,7 @@ import { copy } from '../../../src/store/memory/copy.js';
 import { Database } from '../../../src/store/shared.js';
 
 const READS = [
-  ...['poll', 'strays', 'locate', 'overview', 'isIdle', 'expiredChunks'],
+  ...['poll', 'strays', 'locate', 'entry', 'overview', 'isIdle', 'expiredChunks'],
   ...['record', 'message', 'list', 'transitionsAfter', 'schedules'],
 ];
 const WRITES = [
@@ -30,6 +30,7 @@ export class Link extends Database {
   #world;
   #process;
   #plan;
+  #delay;
   #outage = { until: 0, isSilent: false };
   #onUse;
 
@@ -43,6 +44,11 @@ export class Link extends Database {
   /** After `skip` more writes, or `only` commits, one fails. Its `fate` says whether and when it lands all the same. */
   plan(fault) {
     this.#plan = fault && { ...fault };
+  }
+
+  /** After `skip` more statements and answers, one takes this long. */
+  delay(delay) {
+    this.#delay = delay && { ...delay };
   }
 
   /** Until then statements are refused, or else they and their answers are held up. */
@@ -161,10 +167,12 @@ export class Link extends Database {
   }
 
   async #travel(to) {
-    const { loop, clock, random, settings } = this.#world;
+    const { loop, clock, random, settings, recorder } = this.#world;
     const { until, isSilent } = this.#outage;
     const slowMs = settings.latencyMs > 0 && random.oneIn(3) ? random.below(settings.latencyMs + 1) : 0;
-    const ms = Math.max(slowMs, isSilent ? until - clock.elapsedMs : 0);
+    const lateMs = this.#delay && this.#delay.skip-- === 0 ? this.#delay.ms : 0;
+    if (lateMs > 0) recorder.noteDisturbance('delay', this.#process, lateMs);
+    const ms = Math.max(slowMs, lateMs, isSilent ? until - clock.elapsedMs : 0);
     if (ms > 0) await new Promise((resolve) => clock.setTimer(ms, resolve));
     await loop.turn(to);
   }

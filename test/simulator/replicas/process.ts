@@ -101,6 +101,7 @@ export class ReplicaProcess extends Host {
   mend() {
     this.#freeze = undefined;
     this.link.plan(undefined);
+    this.link.delay(undefined);
   }
 
   #turn() {
@@ -137,7 +138,7 @@ export class ReplicaProcess extends Host {
 
   #options() {
     const { settings, role, partitions } = this;
-    const { retentionMs, deadLetter, alerts, onTimeout, selectsEntity, hasSchedule } = settings;
+    const { retentionMs, deadLetter, alerts, onTimeout, selectsEntity, hasSchedule, maxBacklog } = settings;
     const entity = selectsEntity ? (n) => this.#world.users.sends[n].entity : undefined;
     const all = destinationsOf(settings, this.#attempt, { partitions, entity });
     const names = [...role.names, deadLetter, alerts, onTimeout && 'cancels'].filter(Boolean);
@@ -150,7 +151,13 @@ export class ReplicaProcess extends Host {
       },
     };
     return {
-      ...{ store: this.link, deliver: role.deliver, retentionMs, callbackUrl: 'http://broker.invalid' },
+      ...{
+        store: this.link,
+        deliver: role.deliver,
+        retentionMs,
+        maxBacklog,
+        callbackUrl: 'http://broker.invalid',
+      },
       destinations: Object.fromEntries(names.map((name) => [name, all[name]])),
       schedules: hasSchedule && names.includes('fifo') ? { tick: schedule } : {},
     };

@@ -1,6 +1,15 @@
 import { LEASE_MS } from '../../../src/store/shared.js';
 import { Random } from '../random.js';
-import { brokerSettings, commandsOf, disturbances, message, pick, stepsAfter, work } from '../scenario.js';
+import {
+  aim,
+  brokerSettings,
+  commandsOf,
+  disturbances,
+  message,
+  pick,
+  stepsAfter,
+  work,
+} from '../scenario.js';
 
 const MOST_COMMANDS = 90;
 
@@ -38,6 +47,8 @@ const calls = {
       ...{ rollsBack: random.oneIn(4), isFollowed: random.oneIn(2) },
     }),
   ],
+  /** Enough to keep the slots busy, so that messages leave on their notes. */
+  backlog: [1, (random) => ({ ...aim(random), count: 8 + random.below(8) })],
   callBack: work.callBack,
   applyLate: work.applyLate,
   resume: work.resume,
@@ -64,13 +75,15 @@ const extras = {
   settled: [2, pick],
 };
 
-const spellMs = (random) => random.of(50, 500, 2000, LEASE_MS - 1500, LEASE_MS, LEASE_MS + 2000);
+const spellMs = (random) =>
+  random.of(50, 500, 2000, LEASE_MS - 1500, LEASE_MS, LEASE_MS + 2000, LEASE_MS + 2000);
 
 const faults = {
   kill: [2, (random) => ({ downMs: random.of(0, 500, LEASE_MS + 2000) })],
   freeze: [3, (random) => ({ ms: spellMs(random), skip: random.below(12) })],
   close: [2, (random) => ({ graceMs: random.of(0, 300, 2000), downMs: random.of(0, 500, 2000) })],
-  rollOut: [1, (random) => ({ graceMs: random.of(0, 300), partitions: random.of(undefined, 1, 2, 3, 4) })],
+  delay: [2, (random) => ({ skip: random.below(12), ms: random.of(100, 900, 3000) })],
+  rollOut: [2, (random) => ({ graceMs: random.of(0, 300), partitions: random.of(undefined, 1, 2, 3, 4) })],
   failWrite: [
     4,
     (random) => ({
@@ -93,6 +106,7 @@ export function replicaScenarioOf(seed) {
   const settings = {
     ...common,
     retentionMs: random.weighted([6, Number.POSITIVE_INFINITY], [1, 400], [1, 2000]),
+    maxBacklog: random.oneIn(10) ? 6 : undefined,
     pageSize: random.of(undefined, 1, 3),
     partitions: random.of(1, 1, 2, 3),
     concurrency: random.of(4, 8),
@@ -121,13 +135,20 @@ export function replicaScenarioOf(seed) {
   const commands = commandsOf(random, kinds, 10 + random.below(MOST_COMMANDS - 10), stepsAfter);
   // Most faults cost seconds of polling, so a run has few. Half of them come hard on the heels of another.
   let place = random.below(commands.length);
-  for (const fault of commandsOf(random, Object.entries(faults), random.of(0, 1, 1, 2, 3, 5), stepsAfter)) {
+  for (const fault of commandsOf(
+    random,
+    Object.entries(faults),
+    random.of(0, 1, 1, 1, 2, 3, 5, 8),
+    stepsAfter,
+  )) {
     place = random.oneIn(2) ? random.below(commands.length) : place + random.below(6);
     const wait = { type: 'pass', ms: LEASE_MS - 500, steps: Number.POSITIVE_INFINITY };
     // The calls that follow then meet the takeover.
     const isLong = fault.type === 'kill' || fault.ms >= LEASE_MS;
     if (isLong && random.oneIn(2)) commands.splice(place + random.below(8), 0, wait);
-    commands.splice(place, 0, fault);
+    // Work that is under way makes a fault harder.
+    const backlog = commandsOf(random, [['backlog', calls.backlog]], random.below(2), stepsAfter);
+    commands.splice(place, 0, ...backlog, fault);
   }
   for (const command of commands) command.via = random.below(12);
   return { settings, commands, seedOfRun: random.below(2 ** 32) };

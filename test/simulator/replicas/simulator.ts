@@ -74,6 +74,7 @@ class Simulator {
     users.host = process;
     if (isFault) fleet[type](process, command);
     else await (type in users ? users : this)[type](command, process);
+    for (const order of users.orders) order.process ??= process.number;
     await loop.run(steps);
   }
 
@@ -98,6 +99,7 @@ class Simulator {
     await this.#until('The replicas do not come back', () => this.#isWhole() && this.#hasAnswered());
     for (const destination of ['latest', 'fifo']) await this.run({ type: 'resume', destination, via: 0 });
     for (const process of fleet.running) process.follow();
+    if (this.settings.maxBacklog) await this.#makeRoom();
     await this.#rest();
     this.calmed = clock.tick();
     receiver.applyAllLate();
@@ -169,6 +171,18 @@ class Simulator {
   /** Readers go on for ever, and so may a wait for a message that is stuck behind a fault. */
   #hasAnswered() {
     return this.fleet.running.every((process) => process.pendingCalls.length === 0);
+  }
+
+  /** Dead letters can fill a backlog for good, so an operator cancels them until the intake has been taken. */
+  async #makeRoom() {
+    const { tables } = this.database;
+    const deadline = this.clock.elapsedMs + PATIENCE_MS;
+    const isOver = () => tables.intake.length === 0 && this.#workLeft().length === 0;
+    while (!isOver() && this.clock.elapsedMs < deadline) {
+      for (const destination of new Set(tables.intake.map(({ entry }) => entry.destination)))
+        await this.run({ type: 'cancelAll', destination, state: ['faulted'], via: 0 });
+      await this.pass({ ms: 300 });
+    }
   }
 
   #workLeft() {

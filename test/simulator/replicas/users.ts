@@ -23,11 +23,34 @@ export class ReplicaUsers extends Users {
     prepared.send.process = this.host.number;
     // Whichever kind of version arrives first makes the other a mismatch.
     if (subject.entity?.startsWith('mixed')) prepared.refusals.push('version_mismatch');
+    if (this.world.settings.maxBacklog) prepared.refusals.push('backlog_full');
     return prepared;
+  }
+
+  redrive(command) {
+    if (!this.#isCallingBack) super.redrive(command);
+  }
+
+  redriveAll(command) {
+    if (!this.#isCallingBack) super.redriveAll(command);
+  }
+
+  /** `complete` names only a message. Were a redrive at another replica to overtake it, it would settle the wrong job. */
+  get #isCallingBack() {
+    return this.receiver.callbacks.some(({ receipt }) => !receipt);
   }
 
   burst({ count, ...item }) {
     for (let sent = 0; sent < count; sent++) this.send(item);
+  }
+
+  backlog({ destination, count }) {
+    this.sendMany({
+      items: Array.from({ length: count }, (_, number) => ({
+        destination,
+        subject: { entity: `busy ${number}` },
+      })),
+    });
   }
 
   transact({ items, ...ending }) {

@@ -10,6 +10,14 @@ const overlaps = ({ kind, at, until }, from, to) =>
 const delivers = ({ role }, destination) =>
   role.deliver && (role.names.includes(destination) || !['latest', 'fifo', 'misspelt'].includes(destination));
 
+/** Whether one call was made before another at the same replica, and succeeded. A transaction takes its own time. */
+const isAhead = (first, second) =>
+  first.process === second.process &&
+  first.asked < second.asked &&
+  first.acknowledged &&
+  !first.way &&
+  !second.way;
+
 /** Each partition that a replica left while nothing else was wrong, and how long it took for another to claim it. */
 export function* takeovers({ disturbances, tenures, processes, settings }) {
   for (const fault of disturbances.filter(({ kind }) => kind in TAKEOVER_MS)) {
@@ -129,18 +137,20 @@ export const owners = {
       const isUndoing = (order) =>
         order.type === 'resume' &&
         order.destination === pause.destination &&
-        endOf(history, order) > pause.asked;
+        endOf(history, order) > pause.asked &&
+        !isAhead(order, pause);
       const until = Math.min(...orders.filter(isUndoing).map(({ asked }) => asked));
       for (const request of requests.filter(({ destination }) => destination === pause.destination))
         must(request.launched < pause.acknowledged || request.launched > until, { pause, request });
     }
   },
 
-  'each forget is done once'({ messages, orders }) {
+  "each forget is done once, and in its caller's order"({ messages, orders, sends }) {
     for (const message of messages.values()) {
+      const send = sends[message.n] ?? {};
       const forgets = orders.filter((order) => order.type === 'forget' && sameEntity(order, message));
-      const least = forgets.filter(({ acknowledged }) => acknowledged < message.asked).length;
-      const most = forgets.filter(({ asked }) => asked < message.landed).length;
+      const least = forgets.filter((order) => order.acknowledged < send.asked || isAhead(order, send)).length;
+      const most = forgets.filter((order) => order.asked < message.landed && !isAhead(send, order)).length;
       must(least <= message.epoch && message.epoch <= most, { message, forgets });
     }
   },
