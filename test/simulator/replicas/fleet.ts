@@ -42,12 +42,12 @@ export class Fleet {
     for (const process of this.all) process.mend();
   }
 
-  kill(process, { downMs }) {
+  kill(process, { downMs, firstDelay }) {
     const wasRunning = !process.isDown;
     this.#world.recorder.noteDisturbance('kill', process, 0);
     process.kill();
     // Whoever was opening or closing it replaces it.
-    if (wasRunning) this.#change(() => this.#launch(process.role, downMs));
+    if (wasRunning) this.#change(() => this.#launch(process.role, downMs, firstDelay));
   }
 
   freeze(process, command) {
@@ -70,8 +70,8 @@ export class Fleet {
     for (const each of isForAll ? this.alive : [process]) each.link.cutOff(outage);
   }
 
-  close(process, { graceMs, downMs }) {
-    this.#change(() => this.#replace(process, graceMs, downMs));
+  close(process, command) {
+    this.#change(() => this.#replace(process, command));
   }
 
   /** Replaces one process after another. From now on, new ones have this number of `partitions`. */
@@ -82,7 +82,7 @@ export class Fleet {
       for (const process of old) {
         while (process.phase === 'opening' || (process.isFrozen && !process.isDown))
           await this.#sleep(RETRY_MS);
-        await this.#replace(process, graceMs, 0);
+        await this.#replace(process, { graceMs, downMs: 0 });
       }
     });
   }
@@ -92,16 +92,16 @@ export class Fleet {
     change().then(() => this.#changes--);
   }
 
-  async #replace(process, graceMs, downMs) {
+  async #replace(process, { graceMs, downMs, firstDelay }) {
     const { recorder, clock } = this.#world;
     if (process.isDown || process.isSuspended) return;
     const closing = recorder.noteDisturbance('close', process, Number.POSITIVE_INFINITY);
     await process.close(graceMs);
     Object.assign(closing, { until: clock.elapsedMs, ended: clock.tick() });
-    await this.#launch(process.role, downMs);
+    await this.#launch(process.role, downMs, firstDelay);
   }
 
-  async #launch(role, afterMs) {
+  async #launch(role, afterMs, firstDelay = undefined) {
     await this.#sleep(afterMs);
     const followed = this.readers[this.#world.settings.replicas.indexOf(role)];
     const process = new ReplicaProcess(this.#world, {
@@ -112,6 +112,7 @@ export class Fleet {
     });
     this.all.push(process);
     if (this.#outage) process.link.cutOff(this.#outage);
+    process.link.delay(firstDelay);
     await process.start();
     if (process.isDown) await this.#launch(role, RETRY_MS);
   }

@@ -78,11 +78,15 @@ const extras = {
 const spellMs = (random) =>
   random.of(50, 500, 2000, LEASE_MS - 1500, LEASE_MS, LEASE_MS + 2000, LEASE_MS + 2000);
 
+const delay = (random) => ({ skip: random.below(12), ms: random.of(100, 900, 3000) });
+/** What meets the process that takes another's place, as it joins. */
+const successor = (random) => ({ firstDelay: random.oneIn(3) ? delay(random) : undefined });
+
 const faults = {
-  kill: [2, (random) => ({ downMs: random.of(0, 500, LEASE_MS + 2000) })],
+  kill: [2, (random) => ({ ...successor(random), downMs: random.of(0, 500, LEASE_MS + 2000) })],
   freeze: [3, (random) => ({ ms: spellMs(random), skip: random.below(12) })],
-  close: [2, (random) => ({ graceMs: random.of(0, 300, 2000), downMs: random.of(0, 500, 2000) })],
-  delay: [2, (random) => ({ skip: random.below(12), ms: random.of(100, 900, 3000) })],
+  close: [2, (random) => ({ ...successor(random), graceMs: random.of(0, 300, 2000), downMs: random.of(0, 500, 2000) })],
+  delay: [2, delay],
   rollOut: [2, (random) => ({ graceMs: random.of(0, 300), partitions: random.of(undefined, 1, 2, 3, 4) })],
   failWrite: [
     4,
@@ -106,7 +110,6 @@ export function replicaScenarioOf(seed) {
   const settings = {
     ...common,
     retentionMs: random.weighted([6, Number.POSITIVE_INFINITY], [1, 400], [1, 2000]),
-    maxBacklog: random.oneIn(10) ? 6 : undefined,
     pageSize: random.of(undefined, 1, 3),
     partitions: random.of(1, 1, 2, 3),
     concurrency: random.of(4, 8),
@@ -117,7 +120,7 @@ export function replicaScenarioOf(seed) {
     isLocal: random.oneIn(2),
     onTimeout: random.of(undefined, undefined, 'fault', 'resend'),
     ...(random.oneIn(5) && { alerts: 'pager', pagerOrdering: 'fifo', stuckAfterMs: 1000 }),
-    hasSchedule: random.oneIn(10),
+    ...random.weighted([8, {}], [1, { hasSchedule: true }], [1, { maxBacklog: 6 }]),
     /** The destinations can find a message's entity in its body, as they must for some sends from SQL. */
     selectsEntity: random.oneIn(5),
     /** The longest way to the database, or back. */

@@ -180,6 +180,7 @@ class Simulator {
     const isOver = () => tables.intake.length === 0 && this.#workLeft().length === 0;
     while (!isOver() && this.clock.elapsedMs < deadline) {
       for (const destination of new Set(tables.intake.map(({ entry }) => entry.destination)))
+if (tables.configured.has(destination))
         await this.run({ type: 'cancelAll', destination, state: ['faulted'], via: 0 });
       await this.pass({ ms: 300 });
     }

@@ -145,12 +145,14 @@ export const owners = {
     }
   },
 
-  "each forget is done once, and in its caller's order"({ messages, orders, sends }) {
+  "each forget is done once, and in its caller's order"({ messages, orders, sends, settings }) {
     for (const message of messages.values()) {
       const send = sends[message.n] ?? {};
       const forgets = orders.filter((order) => order.type === 'forget' && sameEntity(order, message));
       const least = forgets.filter((order) => order.acknowledged < send.asked || isAhead(order, send)).length;
-      const most = forgets.filter((order) => order.asked < message.landed && !isAhead(send, order)).length;
+      // While the backlog is full, commands pass what waits in the intake. Otherwise nobody could make room.
+      const isLater = (order) => order.asked > message.landed || (isAhead(send, order) && !settings.maxBacklog);
+      const most = forgets.filter((order) => !isLater(order)).length;
       must(least <= message.epoch && message.epoch <= most, { message, forgets });
     }
   },
