@@ -74,6 +74,13 @@ export function expelled(): LastwordError {
   );
 }
 
+export function lapsed(): LastwordError {
+  return new LastwordError(
+    'store_failed',
+    `This replica could not renew its lease for ${HELD_MS / 1000} s: it was frozen, blocked or cut off from the database.`,
+  );
+}
+
 function silent(): LastwordError {
   const seconds = (MAX_UNANSWERED * RENEWAL_INTERVAL_MS) / 1000;
   return new LastwordError('store_failed', `The database has not answered for ${seconds} s.`);

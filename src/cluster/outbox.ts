@@ -2,6 +2,7 @@ import type { Submission } from '../input/submission.js';
 import type { Transition } from '../model/message.js';
 import type { PartitionStore, SharedCommit } from '../store/shared.js';
 import type { Changes, DestinationStatus, MaintainedStore, QueryStore, Store } from '../store/store.js';
+import { type Lease, lapsed } from './lease.js';
 import { encodeResults, type Result, toEntry } from './wire.js';
 
 type Committed = (transitions: readonly Transition[], lastSeq: number, answered: number[]) => void;
@@ -14,9 +15,11 @@ export class Outbox {
   readonly #answers: [position: number, results: Result[]][] = [];
   readonly #store: PartitionStore;
   readonly #onCommitted: Committed;
+  readonly #lease: Lease;
   #lastStatus: string | undefined;
 
-  constructor(store: PartitionStore, onCommitted: Committed) {
+  constructor(store: PartitionStore, lease: Lease, onCommitted: Committed) {
+    this.#lease = lease;
     this.#store = store;
     this.#onCommitted = onCommitted;
   }
@@ -35,13 +38,21 @@ export class Outbox {
   /** The partition as a runtime sees a store. Queries other than `list` are about all partitions. */
   asStore(queries: QueryStore & MaintainedStore): Store {
     const store = this.#store;
+    // A late read may show what the next owner has changed, which the runtime would take for damage.
+    const whileHeld = <Result>(result: Result): Result => {
+      if (!this.#lease.isHeld) throw lapsed();
+      return result;
+    };
+    async function* pagesOf<Page>(scan: AsyncIterable<Page>): AsyncIterable<Page> {
+      for await (const page of scan) yield whileHeld(page);
+    }
     return {
       ...queries,
       head: () => store.head(),
-      backlog: () => store.backlog(),
-      troubles: () => store.troubles(),
-      load: (wanted) => store.load(wanted),
-      list: (query) => store.list(query),
+      backlog: () => pagesOf(store.backlog()),
+      troubles: () => pagesOf(store.troubles()),
+      load: (wanted) => store.load(wanted).then(whileHeld),
+      list: (query) => store.list(query).then(whileHeld),
       arrivalAfter: (last) => store.arrivalAfter(last),
       commit: (changes) => this.#commit(changes, changes.statuses[0]),
       publish: ([status]) => this.#commit(undefined, status),

@@ -78,7 +78,7 @@ export class Owner implements Placement {
     this.share = partition;
     this.delivers = delivers;
     this.lease = host.lease;
-    this.#outbox = new Outbox(host.store.open(partition), (transitions, lastSeq, answered) => {
+    this.#outbox = new Outbox(host.store.open(partition), host.lease, (transitions, lastSeq, answered) => {
       for (const position of answered) this.held.delete(position);
       if (!host.replica.follower.hearOwn(transitions, lastSeq)) host.poller.request();
     });
