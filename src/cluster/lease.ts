@@ -7,6 +7,8 @@ const RENEWAL_INTERVAL_MS = 1000;
 const HELD_MS = LEASE_MS - 2000;
 /** Intervals are counted, and not time, so that a process which was frozen first reads the answer that is waiting. */
 const MAX_UNANSWERED = 5;
+/** An answer that comes within this time tells the store's time well enough. */
+const PROMPT_MS = 50;
 
 interface Hooks {
   /** `time` is the store's steady time. */
@@ -23,6 +25,8 @@ export class Lease {
   /** When the last renewal that succeeded was sent. The monotonic clock stands still while a machine is suspended. */
   #sentAt = { monotonic: Number.NEGATIVE_INFINITY, wall: 0 };
   #unanswered = 0;
+  /** How often the first renewal may still be repeated because its answer was slow. */
+  #triesForTime = 2;
   #isEnded = false;
   #cancelTimer: (() => void) | undefined;
 
@@ -60,6 +64,13 @@ export class Lease {
     const time = await this.#membership.renew();
     if (time === undefined) throw expelled();
     if (this.#isEnded) return;
+    const isStale = this.#clock.monotonic() - sentAt.monotonic > PROMPT_MS;
+    // A replica that began with an old time would soon jump ahead, and so cut short every wait that it had started.
+    if (isStale && this.#triesForTime-- > 0) {
+      this.#unanswered = 1;
+      return this.#renew();
+    }
+    this.#triesForTime = 0;
     this.#sentAt = sentAt;
     this.#unanswered = 0;
     this.#hooks.renewed(time);
