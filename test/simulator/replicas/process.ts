@@ -184,7 +184,8 @@ export class ReplicaProcess extends Host {
           ? 'accepted'
           : 'success';
       const ms = isMishap && random.oneIn(5) ? TIMEOUT_MS + 400 : random.of(0, 0, 0, 5, 60, 300);
-      clock.setTimer(ms, () => receiver.answerTo(request, outcome));
+      // A callback that has reported a fault may never be heard, so the answer must not contradict it.
+      clock.setTimer(ms, () => receiver.answerTo(request, request.refused ? 'lost' : outcome));
     }
     return answer.finally(() => this.#turn());
   };

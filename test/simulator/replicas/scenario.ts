@@ -85,7 +85,10 @@ const successor = (random) => ({ firstDelay: random.oneIn(3) ? delay(random) : u
 const faults = {
   kill: [2, (random) => ({ ...successor(random), downMs: random.of(0, 500, LEASE_MS + 2000) })],
   freeze: [3, (random) => ({ ms: spellMs(random), skip: random.below(12) })],
-  close: [2, (random) => ({ ...successor(random), graceMs: random.of(0, 300, 2000), downMs: random.of(0, 500, 2000) })],
+  close: [
+    2,
+    (random) => ({ ...successor(random), graceMs: random.of(0, 300, 2000), downMs: random.of(0, 500, 2000) }),
+  ],
   delay: [2, delay],
   rollOut: [2, (random) => ({ graceMs: random.of(0, 300), partitions: random.of(undefined, 1, 2, 3, 4) })],
   failWrite: [

@@ -149,7 +149,7 @@ class Simulator {
         heard,
         isKilled,
       })),
-      errors: [...this.errors, ...fleet.all.flatMap(({ errors }) => errors)],
+      errors: [...fleet.all.flatMap(({ errors }) => errors), ...this.errors],
       failures: fleet.all.flatMap(({ failures }) => failures),
       leftBehind: [...this.database.tables.replicas.keys()],
     };
@@ -180,8 +180,8 @@ class Simulator {
     const isOver = () => tables.intake.length === 0 && this.#workLeft().length === 0;
     while (!isOver() && this.clock.elapsedMs < deadline) {
       for (const destination of new Set(tables.intake.map(({ entry }) => entry.destination)))
-if (tables.configured.has(destination))
-        await this.run({ type: 'cancelAll', destination, state: ['faulted'], via: 0 });
+        if (tables.configured.has(destination))
+          await this.run({ type: 'cancelAll', destination, state: ['faulted'], via: 0 });
       await this.pass({ ms: 300 });
     }
   }

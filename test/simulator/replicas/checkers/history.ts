@@ -1,5 +1,8 @@
 import { messagesOf, momentsOf, pairsOf } from '../../checkers/history.js';
 
+/** A replica asks for the time again if the first answer took longer. */
+const STALEST_MS = 50;
+
 /** With one of these, a caller cannot know whether its call takes effect, or when. */
 export const isInDoubt = ({ refusal }) => refusal === 'store_failed' || refusal === 'broker_closed';
 
@@ -26,7 +29,7 @@ export function indexed(given) {
  * wait can be short by as much as the way from the database takes.
  */
 function withSlack({ stream, requests, strandings, ...rest }) {
-  const slackMs = rest.settings.latencyMs;
+  const slackMs = rest.disturbances.length > 0 ? STALEST_MS : rest.settings.latencyMs;
   const sooner = (ms) => (ms === undefined ? undefined : ms - slackMs);
   return {
     ...rest,

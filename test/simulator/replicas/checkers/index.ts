@@ -39,6 +39,13 @@ const withoutRaces = (all) =>
     return !second || first.acknowledged < second.tick;
   });
 
+/** A stand-in that lacks a message's destination cannot know that its cancel is to be passed on. */
+function withoutBlindCancels({ messages, tenures, processes }) {
+  const isBlind = ({ destination, last }) =>
+    destination !== 'cancels' && !processes[tenures[last.tenure].process].role.names.includes(destination);
+  return new Map([...messages].filter(([, message]) => !isBlind(message)));
+}
+
 const READING = ['a transition is shown', 'a reader that resumes'];
 
 // What is left out of one process's checkers needs one order of all calls or commits, and has its like here.
@@ -67,7 +74,11 @@ const checkers = {
     ({ tenures }) => (tenures.every(({ count }) => count === 1) ? [{}] : []),
     only(retries, 'Retry-After'),
   ),
-  ...without(callbacks, 'the first callback'),
+  ...without(callbacks, 'the first callback', 'a cancel is passed on'),
+  ...forEach(
+    (history) => [{ messages: withoutBlindCancels(history) }],
+    only(callbacks, 'a cancel is passed on'),
+  ),
   ...forEach(
     (history) => [{ callbacks: withoutRaces(history.callbacks) }],
     only(callbacks, 'the first callback'),
