@@ -11,6 +11,7 @@ export class Fleet {
   #world;
   #partitions;
   #outage;
+  #atNextList;
   /** How many processes are about to be replaced. */
   #changes = 0;
 
@@ -39,19 +40,36 @@ export class Fleet {
   }
 
   mend() {
+    this.#atNextList = undefined;
     for (const process of this.all) process.mend();
   }
 
-  kill(process, { downMs, firstDelay }) {
-    const wasRunning = !process.isDown;
-    this.#world.recorder.noteDisturbance('kill', process, 0);
-    process.kill();
-    // Whoever was opening or closing it replaces it.
-    if (wasRunning) this.#change(() => this.#launch(process.role, downMs, firstDelay));
+  kill(process, { skip, downMs, firstDelay }) {
+    process.ambush(skip, () => {
+      const wasRunning = !process.isDown;
+      this.#world.recorder.noteDisturbance('kill', process, 0);
+      process.kill();
+      // Whoever was opening or closing it replaces it.
+      if (wasRunning) this.#change(() => this.#launch(process.role, downMs, firstDelay));
+    });
   }
 
-  freeze(process, command) {
-    process.freeze(command);
+  freeze(process, { skip, ms }) {
+    process.ambush(skip, () => {
+      this.#world.recorder.noteDisturbance('freeze', process, ms);
+      process.freeze(ms);
+    });
+  }
+
+  /** The fault strikes the next owner whose commit says that messages may leave. */
+  atNextList(_process, { fault }) {
+    this.#atNextList = fault;
+  }
+
+  noteList(process) {
+    const fault = this.#atNextList;
+    this.#atNextList = undefined;
+    if (fault) this[fault.type](process, fault);
   }
 
   failWrite(process, command) {

@@ -21,7 +21,7 @@ export class ReplicaProcess extends Host {
   #world;
   #onKill;
   #killed = new Promise((resolve) => (this.#onKill = resolve));
-  #freeze;
+  #ambush;
 
   /** It goes on reading where the last process in its role has `followed` to. */
   constructor(world, { number, role, partitions, followed }) {
@@ -93,26 +93,29 @@ export class ReplicaProcess extends Host {
     this.#onKill();
   }
 
-  /** After `skip` more timers or turns, so that it is caught in the middle of something. */
-  freeze({ ms, skip }) {
-    this.#freeze ??= { ms, skip };
+  freeze(ms) {
+    this.isFrozen = true;
+    this.clock.setTimer(ms, () => (this.isFrozen = false));
+  }
+
+  /** The fault strikes after `skip` more timers or turns, so that it catches the process in the middle of something. */
+  ambush(skip, strike) {
+    this.#ambush ??= { skip, strike };
   }
 
   mend() {
-    this.#freeze = undefined;
+    this.#ambush = undefined;
     this.link.plan(undefined);
     this.link.delay(undefined);
   }
 
   #turn() {
-    const { clock, loop } = this;
-    if (this.#freeze && !this.isSuspended && this.#freeze.skip-- === 0) {
-      const { ms } = this.#freeze;
-      [this.#freeze, this.isFrozen] = [undefined, true];
-      this.#world.recorder.noteDisturbance('freeze', this, ms);
-      clock.setTimer(ms, () => (this.isFrozen = false));
+    const ambush = this.#ambush;
+    if (ambush && !this.isSuspended && this.phase !== 'ended' && ambush.skip-- === 0) {
+      this.#ambush = undefined;
+      ambush.strike();
     }
-    return loop.turn(this);
+    return this.loop.turn(this);
   }
 
   #ownClock() {
@@ -183,7 +186,7 @@ export class ReplicaProcess extends Host {
         : !this.#world.isCalm && random.oneIn(3)
           ? 'accepted'
           : 'success';
-      const ms = isMishap && random.oneIn(5) ? TIMEOUT_MS + 400 : random.of(0, 0, 0, 5, 60, 300);
+      const ms = isMishap && random.oneIn(5) ? TIMEOUT_MS + 400 : random.of(...settings.answerMs);
       // A callback that has reported a fault may never be heard, so the answer must not contradict it.
       clock.setTimer(ms, () => receiver.answerTo(request, request.refused ? 'lost' : outcome));
     }

@@ -60,6 +60,7 @@ export class SharedRecorder {
   async noteCommit(committing, { changes }, { partition, process, lastSealed, sealed }) {
     const { database, clock, receiver, startedAt } = this.#world;
     const seq = await committing;
+    if (changes?.destinations[0]?.mayLeave) this.#world.fleet.noteList(process);
     if (!changes?.transitions.length) return seq;
     const landed = clock.tick();
     const tenure = this.#tenureOf(partition);

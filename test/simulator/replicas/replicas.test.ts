@@ -68,7 +68,7 @@ test('every promise holds among replicas, in runs that reach the hard cases', {
   timeout: 300_000,
 }, async () => {
   const seen = new Set();
-  for (const seed of range(1, 60)) {
+  for (const seed of range(1, 100)) {
     const history = indexed(await passingHistory(seed));
     for (const each of [...faultCasesIn(history), ...callCasesIn(history)]) seen.add(each);
   }

@@ -47,7 +47,7 @@ const calls = {
       ...{ rollsBack: random.oneIn(4), isFollowed: random.oneIn(2) },
     }),
   ],
-  /** Enough to keep the slots busy, so that messages leave on their notes. */
+  /** Enough to keep the slots busy, and too few to be read in slices, which go by the real clock. */
   backlog: [1, (random) => ({ ...aim(random), count: 8 + random.below(8) })],
   callBack: work.callBack,
   applyLate: work.applyLate,
@@ -83,7 +83,14 @@ const delay = (random) => ({ skip: random.below(12), ms: random.of(100, 900, 300
 const successor = (random) => ({ firstDelay: random.oneIn(3) ? delay(random) : undefined });
 
 const faults = {
-  kill: [2, (random) => ({ ...successor(random), downMs: random.of(0, 500, LEASE_MS + 2000) })],
+  kill: [
+    3,
+    (random) => ({
+      ...successor(random),
+      skip: random.below(12),
+      downMs: random.of(0, 500, LEASE_MS + 2000),
+    }),
+  ],
   freeze: [3, (random) => ({ ms: spellMs(random), skip: random.below(12) })],
   close: [
     2,
@@ -103,6 +110,17 @@ const faults = {
   cutOff: [2, (random) => ({ ms: spellMs(random), isSilent: random.oneIn(2), isForAll: random.oneIn(2) })],
 };
 
+/** With these, messages leave on their notes while a commit is in flight. */
+const rush = {
+  concurrency: 4,
+  attempts: 5,
+  rateLimit: false,
+  idempotent: true,
+  onTimeout: undefined,
+  failsOneIn: 20,
+  answerMs: [0],
+};
+
 /** Each run leaves some kinds out, since one that is always there hides what needs its absence. */
 const someOf = (random, kinds) => Object.entries(kinds).filter(() => !random.oneIn(3));
 
@@ -110,6 +128,7 @@ const someOf = (random, kinds) => Object.entries(kinds).filter(() => !random.one
 export function replicaScenarioOf(seed) {
   const random = new Random(seed);
   const { store: _store, ...common } = brokerSettings(random);
+  const isRush = random.oneIn(5);
   const settings = {
     ...common,
     retentionMs: random.weighted([6, Number.POSITIVE_INFINITY], [1, 400], [1, 2000]),
@@ -130,6 +149,8 @@ export function replicaScenarioOf(seed) {
     latencyMs: random.of(0, 0, 3, 25),
     /** One request in so many goes wrong. */
     failsOneIn: random.of(2, 4, 20),
+    answerMs: [0, 0, 0, 5, 60, 300],
+    ...(isRush && rush),
     replicas: Array.from({ length: 2 + random.below(3) }, (_, index) => ({
       ...(index === 0 ? roles[0][1] : random.weighted(...roles)),
       skewMs: random.weighted([3, 0], [1, -1500], [1, 1500]),
@@ -155,6 +176,11 @@ export function replicaScenarioOf(seed) {
     // Work that is under way makes a fault harder.
     const backlog = commandsOf(random, [['backlog', calls.backlog]], random.below(2), stepsAfter);
     commands.splice(place, 0, ...backlog, fault);
+  }
+  if (isRush) {
+    const type = random.of('kill', 'freeze', 'failWrite');
+    const fault = { type, ...faults[type][1](random), skip: random.below(2) };
+    commands.unshift({ type: 'atNextList', fault, steps: 0 });
   }
   for (const command of commands) command.via = random.below(12);
   return { settings, commands, seedOfRun: random.below(2 ** 32) };
