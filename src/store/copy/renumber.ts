@@ -11,19 +11,22 @@ export async function denseNumbers(
   snapshot: Snapshot,
 ): Promise<{ last: number; renumber(page: Page): void }> {
   const parts: Float64Array[] = [];
-  for await (const page of snapshot.pages('outline')) {
-    const found = new Set<number>();
-    mapArrivals(page, (arrival) => {
-      found.add(arrival);
-      return arrival;
-    });
-    parts.push(Float64Array.from(found));
-  }
+  for await (const page of snapshot.pages('outline')) parts.push(arrivalsNamedIn(page));
   const arrivals = sortedUnion(parts);
   return {
     last: arrivals.length,
     renumber: (page) => mapArrivals(page, (arrival) => indexOf(arrivals, arrival) + 1),
   };
+}
+
+/** Each once, those of erased messages included. */
+export function arrivalsNamedIn(page: Page): Float64Array {
+  const found = new Set<number>();
+  mapArrivals(page, (arrival) => {
+    found.add(arrival);
+    return arrival;
+  });
+  return Float64Array.from(found);
 }
 
 /** Replaces every arrival number in the page. */

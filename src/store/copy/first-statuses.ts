@@ -1,0 +1,46 @@
+import { isSettled } from '../../model/message.js';
+import type { DestinationRecord, MessageRecord } from '../records.js';
+import { mergeStatuses } from '../statuses.js';
+import type { DestinationStatus } from '../store.js';
+import type { Page } from './snapshot.js';
+
+/**
+ * Sums up each destination from a copy's pages. A shared store shows these statuses until an owner has published its
+ * own, and without them a backlog would pass for idle. Only an owner can tell the states of entities.
+ */
+export class FirstStatuses {
+  readonly #statuses = new Map<string, DestinationStatus>();
+  readonly #faults = new Map<string, DestinationStatus['faults'][number] & { destination: string }>();
+
+  add({ messages = [], destinations = [] }: Page): void {
+    for (const { record } of messages) this.#count(record);
+    for (const record of destinations) this.#of(record.name).record = record;
+  }
+
+  /** Each has its destination's whole record. */
+  all(areAllPaused: boolean): DestinationStatus[] {
+    const faults = [...this.#faults.values()];
+    return [...this.#statuses].map(([name, status]) => {
+      const record: DestinationRecord = { ...status.record, paused: areAllPaused || status.record.paused };
+      const own = faults.filter(({ destination }) => destination === name);
+      const state = record.paused ? 'paused' : 'healthy';
+      return { ...status, record, state, faults: own.map(({ destination, ...group }) => group) };
+    });
+  }
+
+  #count({ destination, state, fault }: MessageRecord): void {
+    const status = this.#of(destination);
+    status.counts[state]++;
+    status.isIdle &&= isSettled(state);
+    if (state !== 'faulted' || !fault) return;
+    const { kind, code = '' } = fault;
+    const key = JSON.stringify([destination, kind, code]);
+    this.#faults.set(key, { destination, kind, code, count: (this.#faults.get(key)?.count ?? 0) + 1 });
+  }
+
+  #of(name: string): DestinationStatus {
+    const status = this.#statuses.get(name) ?? mergeStatuses(name, []);
+    this.#statuses.set(name, status);
+    return status;
+  }
+}
