@@ -37,7 +37,7 @@ test('what passed retention while the broker was closed goes, though its destina
   const { id } = await sendAndSettle(first, 'crm');
   await first.close();
   clock.advance(8 * DAY);
-  const { broker, age } = await openTimed({}, { path, clock });
+  const { broker, age } = await openTimed({ erp: handler(() => {}) }, { path, clock });
   await age(HOUR);
   expect(await broker.get(id)).toBeUndefined();
 });

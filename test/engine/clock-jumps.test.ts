@@ -109,7 +109,9 @@ test('at and expiresAt are dates, and follow the wall clock', async () => {
   const s = await handlerStage();
   await s.send('due', { at: s.clock.now() + DAY });
   await s.send('expired', { entity: 'y', delayMs: HOUR, expiresAt: s.clock.now() + DAY });
-  await s.step(s.clock.jump(DAY));
+  s.clock.jump(DAY);
+  // The engine notices in its next round, which a look-up brings on.
+  await s.step(s.entity());
   expect([await s.state('due'), await s.state('expired')]).toEqual(['sending', 'faulted']);
 });
 

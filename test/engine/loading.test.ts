@@ -18,6 +18,8 @@ async function distant({ seed = 1, path = tempFolder(), onLoad = (_wanted) => {}
     }
     return { ...store, load };
   }
+  // A database is at a distance by itself, and needs only the hook.
+  openStore.hooks = { load: onLoad };
   const destinations = { crm: handler(run ?? (({ body }) => void seen.push(body))) };
   const { broker, clock, age } = await openTimed(destinations, { path, openStore, cacheBytes: 0 });
   return { broker, crm: broker.destination('crm'), seen, clock, age, path };

@@ -22,7 +22,8 @@ test('the complete mark rises on acceptance, and the sent mark on departure', as
   const s = await handlerStage();
   await s.pause();
   await s.complete(1);
-  expect(await s.entity()).toMatchObject({ complete: { version: '1' }, sent: undefined });
+  const { complete, sent } = await s.entity();
+  expect({ complete, sent }).toMatchObject({ complete: { version: '1' }, sent: undefined });
   await s.resume();
   expect(await s.entity()).toMatchObject({ complete: { version: '1' }, sent: { version: '1' } });
 });

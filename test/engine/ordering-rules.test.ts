@@ -145,7 +145,8 @@ describe('older than the sent mark', () => {
     await s.complete(4);
     await s.restart();
 
-    expect(await s.entity()).toMatchObject({ complete: undefined, sent: { version: '5' } });
+    const { complete, sent } = await s.entity();
+    expect({ complete, sent }).toMatchObject({ complete: undefined, sent: { version: '5' } });
     expect((await s.patch(3)).state).toBe('faulted');
     expect((await s.patch(6)).state).toBe('sending');
   });

@@ -108,12 +108,8 @@ describe('a complete message is delivered, and nothing is left holding the entit
   async function expectFree(s) {
     await s.succeed('v2');
     expect(await s.state('v2')).toBe('delivered');
-    expect(await s.entity()).toMatchObject({
-      state: 'idle',
-      backlog: 0,
-      head: undefined,
-      heldUntil: undefined,
-    });
+    const { state, backlog, head, heldUntil } = await s.entity();
+    expect([state, backlog, head, heldUntil]).toEqual(['idle', 0, undefined, undefined]);
     expect((await s.complete(3)).state).toBe('sending');
   }
 

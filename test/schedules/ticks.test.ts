@@ -29,9 +29,10 @@ describe('a tick is sent once', () => {
     let made = 0;
     const s = await stage({
       async body() {
+        if (++made > 1) return 'run';
         // With the round that woke it on disk, the next commit is the tick's own.
         await s.broker.stats();
-        if (++made === 1) s.die(lands);
+        s.die(lands);
         return 'run';
       },
     });
