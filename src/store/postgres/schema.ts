@@ -1,5 +1,11 @@
 import { invalidOption, quote } from '../../model/errors.js';
 import { INBOX_TABLES } from './inbox-schema.js';
+import { COMMIT } from './sql/commit.js';
+import { COMMON } from './sql/common.js';
+import { MAIL } from './sql/mail.js';
+import { MEMBERSHIP } from './sql/membership.js';
+import { PUBLIC } from './sql/public.js';
+import { READS } from './sql/reads.js';
 import { TABLES } from './sql/tables.js';
 import { toIdentifier, toLiteral } from './text.js';
 
@@ -9,7 +15,7 @@ export const DEFAULT_SCHEMA = 'lastword';
  * The first makes version 1, and each other the next version. One that has been released never changes. They run with
  * the schema as the search path, so they do not name it, and a function keeps it with `set search_path from current`.
  */
-const MIGRATIONS: string[][] = [[TABLES, INBOX_TABLES]];
+const MIGRATIONS: string[][] = [[TABLES, COMMON, MEMBERSHIP, MAIL, COMMIT, READS, PUBLIC, INBOX_TABLES]];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

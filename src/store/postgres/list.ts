@@ -1,0 +1,68 @@
+import { messageStates } from '../../../machines/message.js';
+import type { Share } from '../shared.js';
+import type { ListedMessage, ListQuery } from '../store.js';
+import { decodeRecord } from './codec.js';
+import type { Connections } from './connections.js';
+import { toOptionalColumn } from './text.js';
+
+export interface ListedRow {
+  record: string;
+  /** The JSON of the attempts before the latest, joined by commas. */
+  attempts: string | null;
+}
+
+export function toListed(row: ListedRow): ListedMessage {
+  const record = decodeRecord(row.record);
+  return {
+    record,
+    attempts: record.attempt ? [...JSON.parse(`[${row.attempts ?? ''}]`), { ...record.attempt }] : [],
+  };
+}
+
+export async function list(
+  connections: Connections,
+  query: ListQuery,
+  share?: Share,
+): Promise<{ items: ListedMessage[]; hasMore: boolean }> {
+  const isElsewhere = share && (query.destination ?? share.destination) !== share.destination;
+  const rows = isElsewhere ? [] : await find(connections, { ...query, limit: query.limit + 1 }, share, true);
+  return { items: rows.slice(0, query.limit).map(toListed), hasMore: rows.length > query.limit };
+}
+
+export function find(
+  connections: Connections,
+  query: ListQuery,
+  share: Share | undefined,
+  hasAttempts: boolean,
+): Promise<ListedRow[]> {
+  const { schema } = connections;
+  const {
+    entity,
+    state,
+    kind,
+    code,
+    since = '-infinity',
+    until = 'infinity',
+    after = 0,
+    limit,
+    order,
+  } = query;
+  const values = [
+    ...[toOptionalColumn(share?.destination ?? query.destination), share?.index ?? 0, share?.count ?? 1],
+    ...[
+      toOptionalColumn(entity),
+      [...new Set(state ?? messageStates)],
+      state !== undefined,
+      kind,
+      toOptionalColumn(code),
+    ],
+    ...[since, until, after, Math.min(query.before ?? Number.POSITIVE_INFINITY, Number.MAX_SAFE_INTEGER)],
+    ...[limit, order === 'newest'],
+  ];
+  return connections.read<ListedRow>(
+    `select (select record from ${schema}.records where arrival = found) as record,
+      ${hasAttempts ? `${schema}.attempts_of(found)` : 'null'} as attempts
+    from ${schema}.find_messages(${values.map((_, index) => `$${index + 1}`).join(', ')}) as found`,
+    values,
+  );
+}

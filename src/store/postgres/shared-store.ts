@@ -1,0 +1,274 @@
+import { randomUUID } from 'node:crypto';
+import { LastwordError } from '../../model/errors.js';
+import type { ClockRecord } from '../records.js';
+import type {
+  Divide,
+  Mail,
+  NewEntry,
+  News,
+  Partition,
+  PartitionStore,
+  Partitions,
+  PollCursor,
+  SharedCommit,
+  SharedStore,
+} from '../shared.js';
+import { MAX_OWNERS } from '../shared.js';
+import { toArray } from './arrays.js';
+import { Committer } from './committer.js';
+import { type Connection, type Connections, repeatIfDropped } from './connections.js';
+import { statusColumns } from './encode-commit.js';
+import { type NewsRow, toNews, toPartition } from './news.js';
+import { PostgresPartition } from './partition.js';
+import { PostgresQueries } from './queries.js';
+import { toColumn } from './text.js';
+import { Vacuum } from './vacuum.js';
+
+/** One replica's membership of a store in PostgreSQL. Each method is one statement, so a frozen replica holds no lock. */
+export class PostgresStore extends PostgresQueries implements SharedStore {
+  readonly replica: string = randomUUID();
+  readonly storeId: string;
+  readonly #committer = new Committer(this.connections, this.replica, (highest) => this.#see(highest));
+  readonly #vacuum = new Vacuum(this.connections);
+  /** Renewals and polls keep a connection to themselves, so that they never wait for the pool. */
+  #watch: Promise<Connection> | undefined;
+  #watching: Promise<unknown> = Promise.resolve();
+  /** A Lamport clock: the highest arrival number that the replica has given out or seen. */
+  #arrival = 0;
+  #slot = 0;
+
+  private constructor(connections: Connections, storeId: string) {
+    super(connections);
+    this.storeId = storeId;
+  }
+
+  /** Takes the connections over, and closes them if it fails. */
+  static async join(connections: Connections, profile: string): Promise<PostgresStore> {
+    try {
+      const store = new PostgresStore(connections, (await connections.ensureSchema()).storeId);
+      await store.#write('add_replica', profile);
+      return store;
+    } catch (error) {
+      await connections.close();
+      throw error;
+    }
+  }
+
+  async renew(): Promise<number | undefined> {
+    const [row] = await this.#onWatch<{ renew: number | null }>(
+      `select ${this.connections.schema}.renew($1)`,
+      [],
+    );
+    return row?.renew ?? undefined;
+  }
+
+  async setProfile(profile: string): Promise<void> {
+    await this.#write('set_profile', profile);
+  }
+
+  async remove(replica: string): Promise<void> {
+    await this.#write('remove_replica', replica);
+  }
+
+  async poll({ revision, after, busy, held, heard }: PollCursor): Promise<News> {
+    const { schema } = this.connections;
+    const dropping = heard.length > 0 ? `${schema}.drop_answers($1, $6), ` : '';
+    const rows = await this.#onWatch<NewsRow>(
+      `select news.* from ${dropping}${schema}.news($1, $2, $3, $4, $5, $6) as news`,
+      [revision, after, toArray('integer', busy), toArray('bigint', held), toArray('bigint', heard)],
+    );
+    const [news, highest] = toNews(rows, after);
+    this.#see(highest);
+    this.#vacuum.noteRemoved('answers', heard.length);
+    return news;
+  }
+
+  async register(destinations: Parameters<Partitions['register']>[0]): Promise<void> {
+    await this.#write(
+      'register',
+      toArray(
+        'text',
+        destinations.map(({ name }) => toColumn(name)),
+      ),
+      toArray(
+        'integer',
+        destinations.map(({ count }) => count),
+      ),
+      toArray(
+        'boolean',
+        destinations.map(({ isConfigured }) => isConfigured),
+      ),
+    );
+  }
+
+  async claim(ids: number[]): Promise<Partition[]> {
+    type Row = { my_slot: number; highest: number; claimed: string | null };
+    const row = await this.#write<Row>('claim', toArray('integer', ids));
+    if (row.claimed === null) return [];
+    this.#slot = row.my_slot;
+    this.#see(row.highest);
+    return JSON.parse(row.claimed).map(toPartition);
+  }
+
+  async release({ id, epoch }: Partition): Promise<void> {
+    await this.#write('release_partition', id, epoch);
+  }
+
+  /** What it reads cannot change without a new epoch, and the write checks the epochs. */
+  async repartition(partitions: Partition[], _count: number, divide: Divide): Promise<void> {
+    const ids = toArray(
+      'integer',
+      partitions.map(({ id }) => id),
+    );
+    const rows = await this.connections.read<Record<'record' | 'status' | 'clock', string | null>>(
+      `select record, status, clock from ${this.connections.schema}.partitions where id = any($1::integer[]) order by id`,
+      [ids],
+    );
+    if (rows.length < partitions.length) return;
+    const parse = (json: string | null) => (json === null ? undefined : JSON.parse(json));
+    const states = divide(
+      rows.map(({ record, status }) => ({ record: parse(record), status: parse(status) })),
+    );
+    const clocks = rows.flatMap(({ clock }): ClockRecord[] => parse(clock) ?? []);
+    const statuses = states.map(({ status }) => status);
+    await this.#write(
+      'repartition',
+      toColumn((partitions[0] as Partition).destination),
+      ids,
+      toArray(
+        'integer',
+        partitions.map(({ epoch }) => epoch),
+      ),
+      JSON.stringify(clocks.sort((a, b) => b.last.steady - a.last.steady)[0]),
+      toArray(
+        'text',
+        statuses.map((status) => statusColumns.state(status) ?? 'healthy'),
+      ),
+      toArray(
+        'boolean',
+        statuses.map((status) => statusColumns.is_stuck(status) ?? false),
+      ),
+      toArray(
+        'boolean',
+        statuses.map((status) => statusColumns.is_idle(status) ?? true),
+      ),
+      toArray(
+        'text',
+        states.map(({ record }) => JSON.stringify(record)),
+      ),
+      toArray('text', statuses.map(statusColumns.status)),
+    );
+  }
+
+  open(partition: Partition): PartitionStore {
+    return new PostgresPartition(this, partition);
+  }
+
+  async commit(partition: Partition, commit: SharedCommit): Promise<number> {
+    const [taken, answered] = [commit.taken.length, commit.answers.length];
+    const seq = await this.#committer.commit(partition, commit);
+    this.#vacuum.noteRemoved('intake', taken);
+    this.#vacuum.noteRemoved('requests', answered);
+    return seq;
+  }
+
+  arrivalAfter(last: number): number {
+    const highest = Math.max(last, this.#arrival);
+    const inSameRound = highest - (highest % MAX_OWNERS) + this.#slot;
+    this.#arrival = inSameRound > highest ? inSameRound : inSameRound + MAX_OWNERS;
+    return this.#arrival;
+  }
+
+  async enqueue(entries: NewEntry[]): Promise<boolean> {
+    const row = await this.#write<{ enqueue: boolean }>(
+      'enqueue',
+      toArray(
+        'text',
+        entries.map(({ id }) => id),
+      ),
+      toArray(
+        'text',
+        entries.map(({ destination }) => toColumn(destination)),
+      ),
+      toArray(
+        'integer',
+        entries.map(({ bucket }) => bucket),
+      ),
+      toArray(
+        'text',
+        entries.map(({ fields }) => fields),
+      ),
+      toArray(
+        'bytea',
+        entries.map(({ body }) => body),
+      ),
+    );
+    return row.enqueue;
+  }
+
+  async post(requests: Parameters<Mail['post']>[0]): Promise<boolean> {
+    const row = await this.#write<{ post: boolean }>(
+      'post',
+      toArray(
+        'bigint',
+        requests.map(({ number }) => number),
+      ),
+      toArray(
+        'integer',
+        requests.map(({ partition }) => partition),
+      ),
+      toArray(
+        'bytea',
+        requests.map(({ payload }) => payload),
+      ),
+    );
+    return row.post;
+  }
+
+  async trim(seq: number): Promise<void> {
+    await this.#write('trim_journal', seq);
+  }
+
+  async backUp(_path: string): Promise<void> {
+    throw new LastwordError('copy_failed', 'This store cannot be backed up into a folder.');
+  }
+
+  close(): Promise<void> {
+    return this.connections.close();
+  }
+
+  #see(arrival: number): void {
+    this.#arrival = Math.max(this.#arrival, arrival);
+  }
+
+  /** Calls a function of the schema, with this replica as its first argument. */
+  async #write<Row>(name: string, ...args: unknown[]): Promise<Row> {
+    const values = [this.replica, ...args];
+    const list = values.map((_, index) => `$${index + 1}`).join(', ');
+    const [row] = await this.connections.query<Row>(
+      `select * from ${this.connections.schema}.${name}(${list})`,
+      values,
+    );
+    return row as Row;
+  }
+
+  /** They take turns, since a connection runs one statement at a time. */
+  #onWatch<Row>(text: string, args: unknown[]): Promise<Row[]> {
+    const attempt = async (): Promise<Row[]> => {
+      this.#watch ??= this.connections.take();
+      const watch = this.#watch;
+      try {
+        return await (await watch).query<Row>(text, [this.replica, ...args]);
+      } catch (error) {
+        this.#watch = undefined;
+        watch.then((connection) => connection.release(true), ignore);
+        throw error;
+      }
+    };
+    const result = this.#watching.then(() => repeatIfDropped(attempt));
+    this.#watching = result.catch(ignore);
+    return result;
+  }
+}
+
+function ignore(): void {}
