@@ -187,7 +187,8 @@ export class Watchdog {
 
   /** An alert ends only well below the limit, so that a wait which hovers around it does not alert again and again. */
   #isRecent(since: number): boolean {
-    const { context, settings } = this.#destination;
-    return context.steady.now() - since < settings.stuckAfterMs / 2;
+    const { context, settings, isConfigured } = this.#destination;
+    // Without its settings, a destination knows neither its limit nor whom to tell.
+    return isConfigured && context.steady.now() - since < settings.stuckAfterMs / 2;
   }
 }
