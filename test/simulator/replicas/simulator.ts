@@ -121,7 +121,7 @@ class Simulator {
     for (const process of fleet.running) void process.close(0);
     await this.#until('A replica does not close', () => fleet.alive.length === 0);
     await this.loop.run();
-    for (const { unanswered } of fleet.all)
+    for (const { unanswered } of fleet.all.filter(({ isKilled }) => !isKilled))
       for (const ask of unanswered) this.errors.push(`${ask} outlived close().`);
   }
 
@@ -179,9 +179,8 @@ class Simulator {
     const deadline = this.clock.elapsedMs + PATIENCE_MS;
     const isOver = () => tables.intake.length === 0 && this.#workLeft().length === 0;
     while (!isOver() && this.clock.elapsedMs < deadline) {
-      for (const destination of new Set(tables.intake.map(({ entry }) => entry.destination)))
-        if (tables.configured.has(destination))
-          await this.run({ type: 'cancelAll', destination, state: ['faulted'], via: 0 });
+      for (const destination of tables.configured)
+        await this.run({ type: 'cancelAll', destination, state: ['faulted'], via: 0 });
       await this.pass({ ms: 300 });
     }
   }

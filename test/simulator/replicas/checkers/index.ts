@@ -68,7 +68,19 @@ const checkers = {
     only(ordering, 'a message is dropped'),
   ),
   ...effects,
-  ...without(retries, 'a paused destination', 'no request begins once', 'Retry-After', 'each fault'),
+  ...without(
+    retries,
+    'a paused destination',
+    'no request begins once',
+    'Retry-After',
+    'each fault',
+    'a destination keeps',
+  ),
+  // A lost owner's messages are `sending` until their heirs recover, so concurrency is judged on the wire alone.
+  ...forEach(
+    ({ settings }) => [{ settings: { ...settings, concurrency: Number.POSITIVE_INFINITY } }],
+    only(retries, 'a destination keeps'),
+  ),
   // A partition holds only itself.
   ...forEach(
     ({ tenures }) => (tenures.every(({ count }) => count === 1) ? [{}] : []),
