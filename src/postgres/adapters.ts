@@ -9,7 +9,7 @@ interface KyselyTransaction {
   executeQuery(compiled: {
     sql: string;
     parameters: readonly unknown[];
-    query: { kind: string };
+    query: { kind: 'RawNode'; sqlFragments: readonly string[]; parameters: readonly never[] };
     queryId: { queryId: string };
   }): Promise<unknown>;
 }
@@ -40,7 +40,7 @@ export const fromKnex = (trx: KnexTransaction): Transaction => ({
 /** For the `trx` of `db.transaction().execute(async (trx) => …)`. */
 export const fromKysely = (trx: KyselyTransaction): Transaction => ({
   query(sql, parameters) {
-    const query = { kind: 'RawNode', sqlFragments: [sql], parameters: [] };
+    const query = { kind: 'RawNode', sqlFragments: [sql], parameters: [] } as const;
     return trx.executeQuery({ sql, parameters, query, queryId: { queryId: 'lastword' } });
   },
 });
