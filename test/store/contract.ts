@@ -29,10 +29,11 @@ const SLOW = { timeout: 60_000 };
 
 /**
  * What src/store/store.ts promises, as tests. `create` makes the place for a new, empty store, and returns a
- * function that opens the store there, as often as it is called.
+ * function that opens the store there, as often as it is called. The reads of one that `isRemote` arrive late as it is.
  */
-export function storeContract(name, create) {
+export function storeContract(name, create, { isRemote = false } = {}) {
   describe(name, () => suite(create, (store) => store));
+  if (isRemote) return;
   describe(`${name}, with reads that arrive late`, () =>
     suite(create, (store, seed) => lateStore(store, { seed })));
 }
