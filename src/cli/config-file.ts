@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { z } from 'zod';
 import type { Config } from '../config.js';
 import { codeOf, LastwordError, reasonOf } from '../model/errors.js';
-import { duration, options, parseOptions } from '../model/options.js';
+import { duration, folder, options, parseOptions } from '../model/options.js';
 import { listenOptions } from '../server/options.js';
 
 const NAMES = ['lastword.config.mjs', 'lastword.config.js'] as const;
@@ -13,7 +13,7 @@ const EXAMPLE = '"lastword serve --help" shows one.';
 /** `openBroker` checks these options. The others are checked here, before the broker can deliver anything. */
 const brokerOption = z.unknown().optional();
 const configOptions = options({
-  path: brokerOption,
+  path: folder.optional(),
   store: brokerOption,
   deliver: brokerOption,
   destinations: brokerOption,

@@ -23,7 +23,18 @@ A config file, lastword.config.mjs, in a folder where lastword is installed:
 The token is listen.token in the config file, or else LASTWORD_TOKEN, or else generated and printed.
 It allows everything, so give a program that only sends a login of its own:
 
-    listen: { senders: [{ name: 'erp', token: process.env.ERP_TOKEN, to: ['crm'] }] },`;
+    listen: { senders: [{ name: 'erp', token: process.env.ERP_TOKEN, to: ['crm'] }] },
+
+The store is --database, or else the config file's store, or else LASTWORD_DATABASE_URL, or else its path.
+The variable is refused while that path holds a store.`;
+
+export const COPY_HELP = `
+<from> and <to> are each a folder, a postgres:// URL, or env:NAME for a variable that holds the URL.
+The target must be empty. The source is left as it is, so start no broker on it afterwards.
+
+Examples:
+  lastword copy ./data env:DATABASE_URL
+  lastword copy postgres://app@db.example/shop ./data --schema outbox`;
 
 export const SEND_HELP = `
 Examples:

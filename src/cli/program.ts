@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
 import { duration, header, port, timeFromNow, wholeNumber } from './arguments.js';
-import { CONFIG_HELP, EXIT_HELP, SEND_HELP } from './help.js';
+import { CONFIG_HELP, COPY_HELP, EXIT_HELP, SEND_HELP } from './help.js';
+import { hidePasswords, refuseStrayUrl } from './passwords.js';
 import { byAge, byEntity, byFault, stateOption, withConnection } from './shared-options.js';
 
 // This file only declares the commands. Each command's code loads when it is run, so that `--help` is quick.
@@ -19,6 +20,8 @@ export function program(): Command {
     // Without this, `send --version 3` would print the version of Lastword.
     .enablePositionalOptions()
     .addHelpText('after', EXIT_HELP)
+    .configureOutput({ outputError: (text, write) => write(hidePasswords(text)) })
+    .hook('preAction', (_root, command) => refuseStrayUrl(command))
     .exitOverride();
 
   const remote = (usage: string, description: string): Command =>
@@ -30,6 +33,8 @@ export function program(): Command {
     .option('-c, --config <file>', 'an ES module (default: lastword.config.mjs, or .js)')
     .option('--port <port>', 'overrides the config file; 0 is any free port (default: 7447)', port)
     .option('--host <host>', 'overrides the config file (default: 127.0.0.1)')
+    .option('--database <url>', "PostgreSQL in place of the config file's path: a URL, or env:NAME")
+    .option('--schema <name>', 'with a database URL (default: lastword)')
     .option('--json', 'log JSON, one value a line')
     .addHelpText('after', CONFIG_HELP)
     .action(async (flags) => (await import('./serve.js')).serve(flags));
@@ -134,6 +139,14 @@ export function program(): Command {
     .option('--salvage <folder>', 'also copy what is intact into this new folder')
     .option('--json', 'print JSON')
     .action(async (store, flags) => (await import('./maintenance.js')).check(store, flags));
+
+  root
+    .command('copy <from> <to>')
+    .description('move a store that no broker has open between a folder and PostgreSQL, either way')
+    .option('--schema <name>', "the database's schema (default: lastword)")
+    .option('--json', 'print JSON')
+    .addHelpText('after', COPY_HELP)
+    .action(async (from, to, flags) => (await import('./copy.js')).copy(from, to, flags));
 
   root
     .command('machines')

@@ -1,10 +1,11 @@
 import { openBroker } from '../open.js';
+import { chooseStore, type StoreFlags } from './choose-store.js';
 import { attributeToFile, findConfig, loadConfig } from './config-file.js';
 import { createLog, logEvents } from './log.js';
 import { nextSignal } from './signals.js';
 import { jsonLine } from './terminal.js';
 
-interface ServeFlags {
+interface ServeFlags extends StoreFlags {
   config?: string;
   port?: number;
   host?: string;
@@ -15,9 +16,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const log = createLog(flags.json);
   const file = findConfig(flags.config);
   const { listen, graceMs, ...options } = await loadConfig(file);
+  const { unusedFolder, ...storeOptions } = await chooseStore(options, flags, file);
   const givenToken = listen.token ?? (process.env.LASTWORD_TOKEN || undefined);
   const stopSignal = nextSignal();
-  const broker = await openBroker(options).catch(attributeToFile(file));
+  const broker = await openBroker({ ...options, ...storeOptions }).catch(attributeToFile(file));
   logEvents(broker, log);
 
   try {
@@ -33,6 +35,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const generated = givenToken ? undefined : token;
     const consoleNote = listen.only ? '' : `, with the console at ${url}/`;
     log('listening', `Listening on ${url}${consoleNote}`, { url, token: generated });
+    if (unusedFolder !== undefined) {
+      const reason = `--database takes the place of the store at ${unusedFolder}, so nothing is delivered from there.`;
+      log('warning', `Warning: ${reason}`, { reason });
+    }
     for (const [index, { name, to }] of (listen.senders ?? []).entries()) {
       const urls = to.map((each) => `${url}/destinations/${encodeURIComponent(each)}/messages`);
       log('sender', `Sender ${name ?? index} can post to ${urls.join(' and ')}`, { name, to, urls });

@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import { number } from '../model/words.js';
+import { hidePasswords } from './passwords.js';
 
 const CONTROL = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
@@ -26,7 +27,7 @@ export function print(text: string): Promise<boolean> {
 }
 
 export function printError(text: string): void {
-  console.error(`lastword: ${printable(text)}`);
+  console.error(`lastword: ${printable(hidePasswords(text))}`);
 }
 
 type Style = Parameters<typeof styleText>[0];

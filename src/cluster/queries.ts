@@ -58,7 +58,7 @@ export function queriesOf(host: QueryHost): QueryStore & MaintainedStore {
     isIdle: () => host.query((store) => store.isIdle()),
     expiredChunks: async (cutOff) =>
       host.isCaretaker ? host.query((store) => store.expiredChunks(cutOff)) : [],
-    backUp: (path) => host.query((store) => store.backUp(path)),
+    backUp: (path) => host.letAllArrive().then(() => host.query((store) => store.backUp(path))),
     // The database reclaims and verifies its own files.
     isReclaimDue: () => false,
     reclaim: async () => {},

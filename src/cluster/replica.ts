@@ -50,7 +50,7 @@ export interface ReplicaOptions extends EngineOptions {
 
 /** One of the brokers that share a store. It owns some partitions, and reaches the others' owners through the store. */
 export class Replica extends Engine implements Router {
-  readonly restores = [];
+  restores: Engine['restores'] = [];
   readonly leaseClock: Clock;
   readonly equip: ReplicaOptions['equip'];
   readonly follower = new Follower(this.listeners);
@@ -326,6 +326,7 @@ export class Replica extends Engine implements Router {
     if (hasShrunk) this.#stopped(lostCommits(this.seq, session.seq));
     if (isFirst || hasShrunk) this.follower.seq = session.seq;
     this.sharedStoreId = storeId;
+    this.restores = session.store.restores ?? [];
     this.viewChanged(session);
     session.activate();
     void this.#profiles.save();

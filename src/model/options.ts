@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
+import { isDatabaseUrl } from './database-url.js';
 import { invalidOption } from './errors.js';
 import { unknownOptions } from './spelling.js';
 
@@ -36,12 +37,11 @@ export const time = z
   .transform((value) => new Date(value).getTime());
 
 // Without the annotation, the emitted declaration would name a Node.js module, and the client would need Node's types.
-export const folder: z.ZodType<string, string | URL> = z.union(
-  [z.string().min(1), z.instanceof(URL).transform((url) => fileURLToPath(url))],
-  {
-    error: 'expected the path of a folder',
-  },
-);
+export const folder: z.ZodType<string, string | URL> = z
+  .union([z.string().min(1), z.instanceof(URL)], { error: 'expected the path of a folder' })
+  // It would become a folder with the password in its name.
+  .refine((given) => !isDatabaseUrl(String(given)), 'expected the path of a folder, and not a database URL')
+  .transform((given) => (given instanceof URL ? fileURLToPath(given) : given));
 
 export const headerName = z
   .string()

@@ -1,6 +1,6 @@
 import type { DestinationState } from '../../machines/destination.js';
 import type { Transition } from '../model/message.js';
-import type { DestinationRecord } from './records.js';
+import type { DestinationRecord, Restore } from './records.js';
 import type { Changes, DestinationStatus, EngineStore, JournalChunk, QueryStore } from './store.js';
 
 /** A database that replicas share, as `postgres()` describes it. It holds no connection until it is joined. */
@@ -37,6 +37,8 @@ export interface Membership {
   readonly replica: string;
   /** Names the store. It is the same for every replica, and for as long as the schema lasts. */
   readonly storeId: string;
+  /** Those of the folder that the store was copied from, if any. */
+  readonly restores?: readonly Restore[];
   /**
    * Renews this replica's membership, even one that has run out, and then removes the replicas that have. Resolves with
    * the store's steady time: the database's clock, or the latest commit's time if that is later. Resolves with
@@ -227,6 +229,6 @@ export interface SharedQueries
   expiredChunks(cutOff: number): Promise<JournalChunk[]>;
   /** Removes the chunks up to the one that ends with this `seq`. */
   trim(seq: number): Promise<void>;
-  /** Writes a consistent copy into a new folder, as a LevelDB store that opens paused. */
+  /** Writes a consistent copy into a new folder, as a LevelDB store that opens paused. It waits for the intake. */
   backUp(path: string): Promise<void>;
 }

@@ -1,42 +1,11 @@
-import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { connect } from '../../src/client/index.js';
 import { stocked } from '../store/files.js';
 import { open } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
-import { folderOf, lines, run, start, values } from './command.js';
-
-const token = 'given-token';
-const env = { LASTWORD_TOKEN: token };
-const SERVE = ['serve', '--port', '0'];
-
-/** A folder in which the package is installed. */
-function project(files) {
-  const folder = folderOf({ 'package.json': '{"type":"module"}', ...files });
-  mkdirSync(join(folder, 'node_modules'));
-  symlinkSync(
-    fileURLToPath(new URL('../..', import.meta.url)),
-    join(folder, 'node_modules/lastword'),
-    'junction',
-  );
-  return folder;
-}
-
-/** The timer stands for a pool that a config file opens, which must not keep the process alive. */
-const config = (fields) => `import { handler, http, reject } from 'lastword';
-  setInterval(() => {}, 1000);
-  export default { path: 'data', destinations: {}, ${fields} };`;
-
-const projectWith = (fields) => project({ 'lastword.config.js': config(fields) });
-
-async function serve(cwd, args = [], options = { env }) {
-  const server = start([...SERVE, ...args], { cwd, ...options });
-  const [, url] = await server.printed(/(http:\/\/127\.0\.0\.1:\d+)\D/);
-  const stop = (signal = 'SIGTERM') => server.child.kill(signal) && server.ended;
-  return { ...server, url, stop, client: connect({ url, token }) };
-}
+import { folderOf, lines, run, values } from './command.js';
+import { config, project, projectWith, SERVE, serve, token } from './project.js';
 
 test('the config in --help works, and the token that is generated is printed for the other commands', async () => {
   const [example] = /import .*\}\);/s.exec((await run(['serve', '--help'])).stdout);

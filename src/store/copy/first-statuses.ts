@@ -12,7 +12,8 @@ export class FirstStatuses {
   readonly #statuses = new Map<string, DestinationStatus>();
   readonly #faults = new Map<string, DestinationStatus['faults'][number] & { destination: string }>();
 
-  add({ messages = [], destinations = [] }: Page): void {
+  add({ messages = [], marks = [], destinations = [] }: Page): void {
+    for (const [{ destination }] of marks) this.#of(destination);
     for (const { record } of messages) this.#count(record);
     for (const record of destinations) this.#of(record.name).record = record;
   }

@@ -21,8 +21,8 @@ export const PAGE = { items: 2000, bytes: 4 * 1024 * 1024 };
 export interface Snapshot {
   head: SnapshotHead;
   /**
-   * Messages come in the order of their arrival, and chunks in the order of `seq`. Each call starts afresh, and gives
-   * objects that are the caller's to change. An outline leaves out the journal, and the messages' `contents`.
+   * Messages come first, in the order of their arrival, and chunks last, in the order of `seq`. Each call starts afresh,
+   * and gives objects that are the caller's to change. An outline leaves out the journal, and the messages' `contents`.
    */
   pages(detail: 'whole' | 'outline'): AsyncIterable<Page>;
 }

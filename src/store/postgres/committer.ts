@@ -15,13 +15,17 @@ interface Waiting {
 
 /** Writes the commits of one replica's partitions, one statement at a time, with all that wait in each. */
 export class Committer {
-  readonly #connections: Connections;
+  readonly #connections: Pick<Connections, 'schema' | 'query'>;
   readonly #replica: string;
   readonly #seeArrival: (highest: number) => void;
   readonly #waiting: Waiting[] = [];
   #isRunning = false;
 
-  constructor(connections: Connections, replica: string, seeArrival: (highest: number) => void) {
+  constructor(
+    connections: Pick<Connections, 'schema' | 'query'>,
+    replica: string,
+    seeArrival: (highest: number) => void,
+  ) {
     this.#connections = connections;
     this.#replica = replica;
     this.#seeArrival = seeArrival;

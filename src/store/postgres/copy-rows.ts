@@ -1,91 +1,131 @@
-import { bucketOf, bucketOfText } from '../bucket.js';
+import { isFinal } from '../../model/message.js';
+import { bucketOf } from '../bucket.js';
 import { changesOf } from '../copy/changes.js';
-import type { Page } from '../copy/snapshot.js';
-import { type Element, type ElementType, toArray } from './arrays.js';
-import { encodeSubject, encodeTransitions } from './codec.js';
+import { arrivalsNamedIn } from '../copy/renumber.js';
+import type { CopiedChunk, Page } from '../copy/snapshot.js';
+import { type ClockRecord, newCounters } from '../records.js';
+import type { Partition } from '../shared.js';
+import type { DestinationStatus } from '../store.js';
+import { toArray } from './arrays.js';
+import { encodeTransitions } from './codec.js';
+import { Committer } from './committer.js';
 import type { Connection } from './connections.js';
-import { toColumn, toOptionalColumn } from './text.js';
+import { toColumn } from './text.js';
 
-/** A column's type, and its value for an item. */
-type Column<Item> = { [Type in ElementType]: [Type, (item: Item) => Element<Type>] }[ElementType];
+const REPLICA = 'copy';
 
-/** Adds a page's rows to the tables. Its destinations are left to the caller. */
-export async function insertPage(connection: Connection, schema: string, page: Page): Promise<void> {
-  async function insert<Item>(
-    table: string,
-    items: Item[],
-    named: Record<string, Column<Item>>,
-  ): Promise<void> {
-    if (items.length === 0) return;
-    const columns = Object.values(named);
-    const arrays = columns.map(([type], index) => `$${index + 1}::${type}[]`);
-    await connection.query(
-      `insert into ${schema}.${table} (${Object.keys(named)}) select * from unnest(${arrays})`,
-      columns.map(([type, valueFor]) =>
-        toArray(
-          type,
-          items.map((item) => valueFor(item)),
-        ),
-      ),
-    );
+/**
+ * Writes pages as a replica writes its commits. For that it is a replica itself, though only within the copy's
+ * transaction. Each destination gets one partition, which its replicas divide later.
+ */
+export class PageWriter {
+  readonly #connection: Connection;
+  readonly #schema: string;
+  readonly #clock: ClockRecord;
+  readonly #committer: Committer;
+  readonly #partitions = new Map<string, Partition>();
+  #hasPurgedKeys = false;
+
+  constructor(connection: Connection, schema: string, clock: ClockRecord) {
+    this.#connection = connection;
+    this.#schema = schema;
+    this.#clock = clock;
+    this.#committer = new Committer({ schema, query: connection.query }, REPLICA, () => {});
   }
 
-  const { added, updated, attempts, replies, marks, keys, schedules } = changesOf(page);
-  await insert('bodies', added, {
-    arrival: ['bigint', ({ record }) => record.arrival],
-    id: ['text', ({ record }) => toColumn(record.id)],
-    entity: ['text', ({ record }) => toOptionalColumn(record.entity)],
-    body: ['bytea', ({ body }) => body],
-  });
-  await insert('records', updated, {
-    arrival: ['bigint', ({ arrival }) => arrival],
-    accepted_at: ['float8', ({ acceptedAt }) => acceptedAt],
-    bucket: ['integer', bucketOf],
-    destination: ['text', ({ destination }) => toColumn(destination)],
-    state: ['text', ({ state }) => state],
-    fault_kind: ['text', ({ fault }) => fault?.kind],
-    fault_code: ['text', ({ fault }) => toOptionalColumn(fault?.code)],
-    record: ['text', (record) => JSON.stringify(record)],
-  });
-  await insert('attempts', attempts, {
-    arrival: ['bigint', ({ arrival }) => arrival],
-    number: ['integer', ({ attempt }) => attempt.number],
-    record: ['text', ({ attempt }) => JSON.stringify(attempt)],
-  });
-  await insert('replies', replies, {
-    arrival: ['bigint', ([arrival]) => arrival],
-    bytes: ['bytea', ([, bytes]) => bytes],
-  });
-  await insert('marks', marks, {
-    destination: ['text', ([{ destination }]) => toColumn(destination)],
-    entity: ['text', ([{ entity }]) => toColumn(entity)],
-    record: ['text', ([, record]) => JSON.stringify(record)],
-  });
-  await insert('keys', keys, {
-    destination: ['text', ([{ destination }]) => toColumn(destination)],
-    key: ['text', ([{ key }]) => toColumn(key)],
-    record: ['text', ([, record]) => JSON.stringify(record)],
-  });
-  await insert('purged_keys', page.keys?.filter(([, { purgedAs }]) => purgedAs) ?? [], {
-    id: ['text', ([, { id }]) => toColumn(id)],
-    destination: ['text', ([{ destination }]) => toColumn(destination)],
-    bucket: ['integer', ([{ key }]) => bucketOfText(key)],
-    record: ['text', ([{ key }]) => JSON.stringify({ purgedKey: key })],
-  });
-  await insert('troubles', page.troubles ?? [], {
-    destination: ['text', ({ destination }) => toColumn(destination)],
-    subject: ['text', encodeSubject],
-    bucket: ['integer', ({ entity, id = '' }) => bucketOf({ entity, id })],
-    record: ['text', (record) => JSON.stringify(record)],
-  });
-  await insert('schedules', schedules, {
-    name: ['text', ([name]) => toColumn(name)],
-    record: ['text', ([, record]) => JSON.stringify(record)],
-  });
-  await insert('journal', page.chunks ?? [], {
-    last_seq: ['bigint', ({ transitions }) => transitions.at(-1)?.seq],
-    steady: ['float8', ({ steadyAt }) => steadyAt],
-    count: ['integer', ({ transitions }) => transitions.length],
-    transitions: ['text', ({ transitions }) => encodeTransitions(transitions)],
-  });
+  async join(): Promise<void> {
+    await this.#connection.query(`insert into ${this.#schema}.replicas (id, profile) values ($1, '')`, [
+      REPLICA,
+    ]);
+  }
+
+  /** Writes all of a page but its destinations' records. */
+  async write(page: Page): Promise<void> {
+    for (const [destination, part] of byDestination(page)) await this.#commit(destination, part, undefined);
+    for (const [name, record] of page.schedules ?? [])
+      await this.#connection.query(`insert into ${this.#schema}.schedules (name, record) values ($1, $2)`, [
+        toColumn(name),
+        JSON.stringify(record),
+      ]);
+    if (page.chunks) await this.#writeChunks(page.chunks);
+  }
+
+  /** Stores each destination's record and status, and frees its partition. */
+  async leave(statuses: DestinationStatus[]): Promise<void> {
+    for (const { record, ...rest } of statuses)
+      await this.#commit(
+        record.name,
+        { destinations: [record] },
+        { ...rest, record: { ...record, mayLeave: undefined } },
+      );
+    await this.#connection.query(`select ${this.#schema}.remove_replica($1, $1)`, [REPLICA]);
+  }
+
+  async #commit(destination: string, page: Page, status: DestinationStatus | undefined): Promise<void> {
+    const arrival = arrivalsNamedIn(page).reduce((highest, each) => Math.max(highest, each), 0);
+    const changes = { ...changesOf(page), counters: { ...newCounters(), arrival, clock: this.#clock } };
+    this.#hasPurgedKeys ||= changes.purgedKeys.length > 0;
+    const partition = this.#partitions.get(destination) ?? (await this.#addPartition(destination));
+    await this.#committer.commit(partition, {
+      changes,
+      status,
+      taken: [],
+      forwarded: [],
+      begun: [],
+      answers: [],
+    });
+  }
+
+  async #addPartition(destination: string): Promise<Partition> {
+    const [row] = await this.#connection.query<Partition>(
+      `insert into ${this.#schema}.partitions (destination, index, count, owner, was_configured)
+      values ($1, 0, 1, $2, true) returning id, index, count, epoch`,
+      [toColumn(destination), REPLICA],
+    );
+    const partition = { ...(row as Partition), destination };
+    this.#partitions.set(destination, partition);
+    return partition;
+  }
+
+  /** A commit would number and date them afresh. */
+  async #writeChunks(chunks: CopiedChunk[]): Promise<void> {
+    await this.#connection.query(
+      `insert into ${this.#schema}.journal (last_seq, steady, count, transitions)
+      select * from unnest($1::bigint[], $2::float8[], $3::integer[], $4::text[])`,
+      [
+        chunks.map(({ transitions }) => transitions.at(-1)?.seq),
+        chunks.map(({ steadyAt }) => steadyAt),
+        chunks.map(({ transitions }) => transitions.length),
+        toArray(
+          'text',
+          chunks.map(({ transitions }) => encodeTransitions(transitions)),
+        ),
+      ],
+    );
+    if (this.#hasPurgedKeys) await this.#placePurgedKeys(chunks);
+  }
+
+  /** Retention looks for a purged key in the partition of its message's entity, which only the journal still names. */
+  async #placePurgedKeys(chunks: CopiedChunk[]): Promise<void> {
+    const finals = chunks.flatMap(({ transitions }) => transitions).filter(({ to }) => isFinal(to));
+    await this.#connection.query(
+      `update ${this.#schema}.purged_keys purged set bucket = final.bucket
+      from unnest($1::text[], $2::integer[]) final (id, bucket) where purged.id = final.id`,
+      [finals.map(({ id }) => toColumn(id)), finals.map(bucketOf)],
+    );
+  }
+}
+
+function byDestination({ messages = [], marks = [], keys = [], troubles = [] }: Page): Map<string, Page> {
+  const parts = new Map<string, Required<Pick<Page, 'messages' | 'marks' | 'keys' | 'troubles'>>>();
+  const partOf = ({ destination }: { destination: string }) => {
+    const part = parts.get(destination) ?? { messages: [], marks: [], keys: [], troubles: [] };
+    parts.set(destination, part);
+    return part;
+  };
+  for (const message of messages) partOf(message.record).messages.push(message);
+  for (const entry of marks) partOf(entry[0]).marks.push(entry);
+  for (const entry of keys) partOf(entry[0]).keys.push(entry);
+  for (const trouble of troubles) partOf(trouble).troubles.push(trouble);
+  return parts;
 }

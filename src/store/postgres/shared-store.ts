@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { LastwordError } from '../../model/errors.js';
-import type { ClockRecord } from '../records.js';
+import type { ClockRecord, Restore } from '../records.js';
 import type {
   Divide,
   Mail,
@@ -17,6 +16,7 @@ import { MAX_OWNERS } from '../shared.js';
 import { toArray } from './arrays.js';
 import { Committer } from './committer.js';
 import { type Connection, type Connections, repeatIfDropped } from './connections.js';
+import { backUp } from './copy-backup.js';
 import { statusColumns } from './encode-commit.js';
 import { type NewsRow, toNews, toPartition } from './news.js';
 import { PostgresPartition } from './partition.js';
@@ -28,6 +28,7 @@ import { Vacuum } from './vacuum.js';
 export class PostgresStore extends PostgresQueries implements SharedStore {
   readonly replica: string = randomUUID();
   readonly storeId: string;
+  restores: Restore[] = [];
   readonly #committer = new Committer(this.connections, this.replica, (highest) => this.#see(highest));
   readonly #vacuum = new Vacuum(this.connections);
   /** Renewals and polls keep a connection to themselves, so that they never wait for the pool. */
@@ -47,6 +48,11 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
     try {
       const store = new PostgresStore(connections, (await connections.ensureSchema()).storeId);
       await store.#write('add_replica', profile);
+      // Only now is it certain that no copy is still filling the schema.
+      const [meta] = await connections.read<{ restores: string }>(
+        `select restores from ${connections.schema}.meta`,
+      );
+      store.restores = JSON.parse(meta?.restores ?? '[]');
       return store;
     } catch (error) {
       await connections.close();
@@ -229,8 +235,8 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
     await this.#write('trim_journal', seq);
   }
 
-  async backUp(_path: string): Promise<void> {
-    throw new LastwordError('copy_failed', 'This store cannot be backed up into a folder.');
+  backUp(path: string): Promise<void> {
+    return backUp(this.connections, path);
   }
 
   close(): Promise<void> {

@@ -1,0 +1,2 @@
+export const isDatabaseUrl = (given: unknown): boolean =>
+  typeof given === 'string' && /^postgres(ql)?:\/\//i.test(given);
