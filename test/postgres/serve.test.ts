@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { handler } from '../../src/index.js';
+import { schemaSql } from '../../src/store/postgres/schema.js';
 import { run, start, values } from '../cli/command.js';
 import { env, project, projectWith, SERVE, serve } from '../cli/project.js';
 import { stocked } from '../store/files.js';
@@ -86,7 +87,7 @@ test('no broker can open a folder during its copy, and a copy that is killed can
   const [source, target] = [await stocked(3), { url: databaseUrl(), schema: freshSchema() }];
   const args = ['copy', source.path, target.url, '--schema', target.schema];
   const client = await connect();
-  await client.query((await run(['schema', '--schema', target.schema])).stdout);
+  await client.query(schemaSql(target.schema));
   // The journal is written last, so the copy stops with its messages written.
   await client.query(`begin; lock table ${target.schema}.journal`);
   const { child, ended } = start(args, { env: { TMPDIR: project({}) } });
