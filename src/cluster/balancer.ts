@@ -41,12 +41,19 @@ export class Balancer {
     return this.#running;
   }
 
-  /** Starts no more requests. Each partition goes once its own have ended, or after `graceMs`, but not before `ready`. */
-  async close(graceMs: number, ready: Promise<unknown>): Promise<void> {
+  /**
+   * Starts no more requests. Each partition goes once its own have ended, or after `graceMs`. One that no other replica
+   * takes serves this one's last calls until `ready`. `announced` resolves once the view shows which those are.
+   */
+  async close(graceMs: number, announced: Promise<unknown>, ready: Promise<unknown>): Promise<void> {
     this.#phase = 'closing';
     await Promise.all(
       [...this.owners.values()].map(async (owner) => {
-        await Promise.all([owner.drain(graceMs), ready]);
+        await Promise.all([owner.drain(graceMs), announced]);
+        const { view, store } = this.#host;
+        const takers = view.destinations.get(owner.share.destination)?.takers ?? [];
+        const hasHeir = takers.length > 0 && !takers.includes(store.replica);
+        await (hasHeir ? Promise.race([owner.finishCalls(), ready]) : ready);
         await this.#release(owner);
       }),
     );

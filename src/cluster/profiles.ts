@@ -49,9 +49,9 @@ export class Profiles {
     void this.save();
   }
 
-  /** The others then plan without this replica. */
-  retire(): Promise<void> {
-    this.#own.delivers = [];
+  /** The others then plan without this replica, except for the destinations that it `keeps`. */
+  retire(keeps: (destination: string) => boolean = () => false): Promise<void> {
+    this.#own.delivers = this.#own.delivers.filter(([name]) => keeps(name));
     return this.save();
   }
 

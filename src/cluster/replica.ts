@@ -342,6 +342,18 @@ export class Replica extends Engine implements Router {
     return Promise.all(this.#lanes.all.map((lane) => lane.ended()));
   }
 
+  /** Leaves to the others what they can deliver to, so that it does not stand still while this replica's calls end. */
+  async #stepAside({ view, store, poller }: Session): Promise<void> {
+    const isOursAlone = (name: string): boolean =>
+      !view.destinations.get(name)?.takers.some((id) => id !== store.replica);
+    const announced = this.#profiles.retire(isOursAlone).then(() => poller.polled());
+    await within(
+      this.leaseClock,
+      PATIENCE_MS,
+      announced.catch(() => {}),
+    );
+  }
+
   async #close(graceMs: number): Promise<void> {
     const session = this.#rejoiner.session;
     if (session) {
@@ -352,7 +364,7 @@ export class Replica extends Engine implements Router {
       const retired = within(this.leaseClock, Math.max(graceMs, PATIENCE_MS), calls).then(() =>
         this.#profiles.retire(),
       );
-      await session.balancer.close(graceMs, retired);
+      await session.balancer.close(graceMs, this.#stepAside(session), retired);
       await session.poller.polled().catch(() => {});
       await within(this.leaseClock, PATIENCE_MS, Promise.all(this.listeners.map((each) => each.drained?.())));
     }

@@ -107,6 +107,26 @@ test('a replica that is cut off says so, and recovers when the network does', as
   expect((await broker.call('crm', 'after')).text()).toBe('done');
 });
 
+test('a replica that closes hands over its partitions without waiting for its own calls to others', async () => {
+  const [proxy, schema] = [await startProxy(databaseUrl()), freshSchema()];
+  const erp = handler(() => {});
+  const cutOff = await openReplica({ erp }, { url: proxy.url, schema });
+  await cutOff.call('erp', 'x');
+  const closing = await openReplica({ erp, crm: handler(() => 'closing') }, { schema });
+  await closing.call('crm', 'x');
+  const heir = await openReplica({ crm: handler(() => 'heir') }, { schema });
+  await closing.stats();
+
+  proxy.stall();
+  const waiting = closing.send('erp', 'x');
+  const closed = closing.close({ graceMs: 60_000 });
+  const delivered = heir.call('crm', 'x').then((reply) => reply.text());
+  expect(await Promise.race([delivered, waiting])).toBe('heir');
+  proxy.resume();
+  await closed;
+  expect((await heir.settled((await waiting).id)).state).toBe('delivered');
+});
+
 describe('on a server of its own', () => {
   async function ownServer() {
     const server = await startPostgres();
