@@ -4,5 +4,9 @@ import type { EntityKey } from '../store/records.js';
 
 export const forget: Operation<EntityKey, void> = {
   name: 'forget',
-  run: (engine, { destination, entity }) => engine.submit(inputs.forget(destination, entity)),
+  async run(engine, { destination, entity }) {
+    // A stand-in that lacks the destination leaves its messages in the intake, and a forget must not pass them.
+    if (engine.placement) engine.definition(destination);
+    await engine.submit(inputs.forget(destination, entity));
+  },
 };
