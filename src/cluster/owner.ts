@@ -69,6 +69,7 @@ export class Owner implements Placement {
   /** A page of the intake has been fetched, and its commit has not landed yet. */
   #hasPage = false;
   #emptiedAt = 0;
+  #lastPoll = 0;
   #isWorking = false;
   #halted: LastwordError | undefined;
   #cancelTimer: (() => void) | undefined;
@@ -137,10 +138,17 @@ export class Owner implements Placement {
     if (!this.isTaking || !this.#mailroom) return;
     if (page) [this.#page, this.#hasPage] = [{ ...page, poll }, true];
     else if (page === undefined) [this.#emptiedAt, this.#mailroom.isFull] = [poll, false];
+    // A request may be from this replica's last session, so the calls that waited for this poll go behind it.
+    const firstNew = this.#waiting.findIndex((each) => each.poll > this.#lastPoll);
+    const behind = firstNew < 0 ? [] : this.#waiting.splice(firstNew);
+    this.#lastPoll = poll;
     for (const request of requests) {
+      const task = this.#mailroom.taskOf(request);
       this.held.add(request.position);
-      this.#add({ poll, task: this.#mailroom.taskOf(request) });
+      if (task.isUrgent) this.#start(task);
+      else this.#waiting.push({ poll, task });
     }
+    for (const waiting of behind) this.#waiting.push(waiting);
     void this.#work();
   }
 
