@@ -63,7 +63,7 @@ export class ReplicaProcess extends Host {
       });
       this.broker.on('recovered', () => (this.isJoined = true));
       if (settings.onTimeout) await loop.real(this.broker.mount({ only: 'callbacks' }));
-      this.phase = 'running';
+      if (!this.isKilled) this.phase = 'running';
     });
     if (this.phase === 'opening') this.phase = 'ended';
   }
