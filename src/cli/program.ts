@@ -149,6 +149,12 @@ export function program(): Command {
     .action(async (from, to, flags) => (await import('./copy.js')).copy(from, to, flags));
 
   root
+    .command('schema')
+    .description('print the SQL that makes or migrates a store in PostgreSQL')
+    .option('--schema <name>', 'the schema that holds the store (default: lastword)')
+    .action(async (flags) => (await import('./schema.js')).printSchema(flags));
+
+  root
     .command('machines')
     .description('print the state machines, as diagrams or as XState configs')
     .addArgument(
