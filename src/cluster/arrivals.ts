@@ -1,30 +1,47 @@
 import { hash } from 'node:crypto';
-import { definitionOf, type Environment } from '../engine/engine.js';
+import { definitionOf, type Environment, findDefinition } from '../engine/engine.js';
 import type { Arrival } from '../engine/inputs/intake.js';
-import { draft } from '../input/submission.js';
+import { draft, type Submission } from '../input/submission.js';
 import { isRefusal, LastwordError, reasonOf } from '../model/errors.js';
 import { RawBody, syntaxOfBytes, textType, toPayload } from '../model/payload.js';
+import { versionKey } from '../model/version.js';
 import { finishInSlices } from '../model/work.js';
 import type { IntakeEntry } from '../store/shared.js';
 import { fromEntry } from './wire.js';
 
 /** Reads an entry of the intake. One from SQL gets all the checks of `send` only now. */
 export async function toArrival(entry: IntakeEntry, environment: Environment): Promise<Arrival> {
-  const key = wireKeyOf(entry.id);
-  if (!entry.isRaw) return { submission: { ...fromEntry(entry), key } };
-  const { id, destination, fields, body: bytes } = entry;
-  const options = JSON.parse(fields);
-  const body = new RawBody(bytes, textType(syntaxOfBytes(bytes)));
+  const { id, destination, fields, body: bytes, isRaw } = entry;
+  const checked = isRaw ? undefined : fromEntry(entry);
+  const options = isRaw ? JSON.parse(fields) : undefined;
   try {
-    const definition = definitionOf(environment, destination);
-    const { reading } = draft(destination, definition, body, options, environment.clock.now());
-    return { submission: { ...(await finishInSlices(reading)), id, key }, options };
+    const submission = checked ?? (await check(entry, options, environment));
+    applyOrdering(submission, environment);
+    return { submission: { ...submission, id, key: wireKeyOf(id) }, options };
   } catch (error) {
     const refusal = isRefusal(error) ? error : new LastwordError('invalid_body', reasonOf(error));
     // It is kept as plain text, since it may be the very JSON that does not parse.
     const payload = toPayload(new RawBody(bytes, textType(undefined)));
-    return { submission: { id, destination, payload, versionKey: '' }, options, refusal };
+    return { submission: checked ?? { id, destination, payload, versionKey: '' }, options, refusal };
   }
+}
+
+/** The owner's settings decide a message's place in the order, whatever its sender's say. This can refuse its version. */
+export function applyOrdering(submission: Submission, environment: Environment): void {
+  const { destination, version } = submission;
+  const settings = findDefinition(environment, destination)?.settings;
+  submission.partial ||= settings?.ordering === 'fifo';
+  if (settings && version !== undefined) submission.versionKey = versionKey(version, settings.versionFormat);
+}
+
+async function check(
+  { destination, body }: IntakeEntry,
+  options: unknown,
+  environment: Environment,
+): Promise<Submission> {
+  const definition = definitionOf(environment, destination);
+  const raw = new RawBody(body, textType(syntaxOfBytes(body)));
+  return finishInSlices(draft(destination, definition, raw, options, environment.clock.now()).reading);
 }
 
 /** A UUID that follows from the id's random part, so that a look-up can show it before the message has arrived. */

@@ -1,3 +1,4 @@
+import { settingsOf } from '../engine/engine.js';
 import type { Partition } from '../store/shared.js';
 import { divide } from '../store/statuses.js';
 import type { Courier } from './courier.js';
@@ -7,6 +8,11 @@ import { type View, wantedCount } from './view.js';
 
 /** A stand-in keeps its partition this long after the last call, since one look is often followed by another. */
 const LINGER_MS = 1000;
+
+/** How long a partition stops delivering so that it can be handed over. If that is too short, it doubles each time. */
+const FIRST_DRAIN_MS = 1000;
+/** After such a try, it delivers for this many times as long before the next. */
+const PAUSE_FACTOR = 4;
 
 interface BalancerHost extends OwnerHost {
   readonly view: View;
@@ -25,6 +31,8 @@ export class Balancer {
   readonly #leaving = new Set<Owner>();
   /** When a stand-in last had something to do, by the monotonic clock. */
   readonly #neededAt = new WeakMap<Owner, number>();
+  /** The next try of each handover that had to be put off. */
+  readonly #nextTries = new WeakMap<Owner, { at: number; drainMs: number }>();
   #plan: { view: View; owners: Map<number, string> } | undefined;
   #running: Promise<void> | undefined;
   #isWanted = false;
@@ -118,10 +126,22 @@ export class Balancer {
     return !this.#host.view.hasTakers(standIn.share.destination) && now - neededAt < LINGER_MS;
   }
 
-  /** No request is cut off for the sake of balance, and neither is a command. */
+  /** No request is cut off for the sake of balance, no handler is left running, and no command is broken off. */
   async #handOver(owner: Owner): Promise<void> {
+    const { leaseClock: clock, environment } = this.#host.replica;
+    const { at, drainMs } = this.#nextTries.get(owner) ?? { at: 0, drainMs: FIRST_DRAIN_MS };
+    const { status } = owner;
+    // Only this replica can tell when a handler ends that has outlived its timeout.
+    if (status?.entities.overrunning || (status?.counts.sending && clock.monotonic() < at)) return;
     this.#leaving.add(owner);
-    await owner.drain();
+    if (!(await owner.drain(drainMs))) {
+      const { timeoutMs } = settingsOf(environment, owner.share.destination);
+      const nextMs = Math.min(2 * drainMs, timeoutMs + FIRST_DRAIN_MS);
+      this.#nextTries.set(owner, { at: clock.monotonic() + PAUSE_FACTOR * drainMs, drainMs: nextMs });
+      this.#leaving.delete(owner);
+      if (this.#phase === 'running') owner.engine?.resume();
+      return;
+    }
     await owner.finishCalls();
     await this.#release(owner);
   }

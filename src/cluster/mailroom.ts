@@ -4,10 +4,10 @@ import { accept, isAnId, rehearse } from '../engine/inputs/send.js';
 import type { Operation } from '../engine/operation.js';
 import type { Input, PartitionEngine } from '../engine/partition-engine.js';
 import type { Submission } from '../input/submission.js';
-import { codeOf, isRefusal, LastwordError, quote } from '../model/errors.js';
+import { codeOf, isRefusal, LastwordError, mapBatch, quote } from '../model/errors.js';
 import type { Receipt } from '../model/message.js';
-import type { IntakeEntry, ReceivedRequest, SharedQueries } from '../store/shared.js';
-import { toArrival } from './arrivals.js';
+import type { IntakeEntry, Partition, ReceivedRequest, SharedQueries } from '../store/shared.js';
+import { applyOrdering, toArrival } from './arrivals.js';
 import type { Call } from './call.js';
 import { operations } from './operations.js';
 import type { Outbox } from './outbox.js';
@@ -20,17 +20,25 @@ export interface Task {
   readonly submissions?: Submission[];
   /** Submits it at once, and resolves when it is done. */
   start(): Promise<unknown>;
+  /** Called in place of `start` if the partition is given up first. Another replica's request just stays in the store. */
+  bounce?(): void;
 }
 
 /** Turns calls, requests and the intake's entries into inputs of one partition's engine. */
 export class Mailroom {
   /** The backlog has no room for what waits in the intake. No later message may then get in ahead of that. */
   isFull = false;
+  /** Without its settings, a destination's messages cannot be put in order. They wait for a replica that has them. */
+  readonly takesIntake: boolean;
   readonly #engine: PartitionEngine;
+  /** The backlog has become full in the middle of the page that is being taken. */
+  #isPageCut = false;
   readonly #outbox: Outbox;
   readonly #queries: SharedQueries;
 
-  constructor(engine: PartitionEngine, outbox: Outbox, queries: SharedQueries) {
+  constructor(engine: PartitionEngine, outbox: Outbox, queries: SharedQueries, partition: Partition) {
+    this.takesIntake =
+      !partition.wasConfigured || findDefinition(engine.environment, partition.destination) !== undefined;
     this.#engine = engine;
     this.#outbox = outbox;
     this.#queries = queries;
@@ -63,8 +71,8 @@ export class Mailroom {
     };
   }
 
-  /** Resolves once the entries have been submitted, with the promise of their commit. */
-  async take(entries: IntakeEntry[], hasMore: boolean): Promise<{ committed: Promise<void> }> {
+  /** For some entries of a page of the intake, which may be its last. */
+  async taking(entries: IntakeEntry[], isLast: boolean): Promise<Task> {
     const { environment, placement } = this.#engine;
     const own: Arrival[] = [];
     const positions: number[] = [];
@@ -79,17 +87,25 @@ export class Mailroom {
         positions.push(entry.position);
       }
     }
-    await this.findRelated(own.map(({ submission }) => submission));
     const done = (count: number): void => {
-      this.isFull = count < own.length || (this.isFull && hasMore);
+      this.#isPageCut ||= count < own.length;
+      this.isFull = this.#isPageCut;
+      if (isLast) this.#isPageCut = false;
       for (const position of positions.slice(0, count)) this.#outbox.taken.push(position);
       for (const [submission, position] of others) this.#outbox.forward(submission, position);
     };
-    return { committed: this.#engine.submit(acceptArrivals(own, done)) };
+    const start = (): Promise<void> => {
+      const { declare, decide } = acceptArrivals(own, done);
+      return this.#engine.submit({
+        declare,
+        decide: (runtime) => (this.#isPageCut ? done(0) : decide(runtime)),
+      });
+    };
+    return { submissions: own.map(({ submission }) => submission), start };
   }
 
   /** A follow-on operation may be about another partition's message. Returns nothing if there is none to look up. */
-  findRelated(submissions: Submission[]): Promise<unknown> | undefined {
+  findRelated(submissions: Submission[] = []): Promise<unknown> | undefined {
     const followOns = submissions.filter(({ relatesTo, relatedKey }) => isAnId(relatesTo) && !relatedKey);
     if (followOns.length === 0) return undefined;
     const lookUp = async (submission: Submission): Promise<void> => {
@@ -116,6 +132,7 @@ export class Mailroom {
       declare,
       decide: (runtime) => {
         if (this.isFull) throw runtime.admission.backlogFull;
+        mapBatch(submissions, (submission) => applyOrdering(submission, runtime.environment));
         return decide(runtime);
       },
     };

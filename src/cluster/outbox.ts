@@ -1,3 +1,4 @@
+import { closed } from '../engine/engine.js';
 import type { Submission } from '../input/submission.js';
 import type { Transition } from '../model/message.js';
 import type { PartitionStore, SharedCommit } from '../store/shared.js';
@@ -35,8 +36,8 @@ export class Outbox {
     this.#answers.push([position, results]);
   }
 
-  /** The partition as a runtime sees a store. Queries other than `list` are about all partitions. */
-  asStore(queries: QueryStore & MaintainedStore): Store {
+  /** The partition as a runtime sees a store. Queries other than `list` are about all partitions. Recovery ends once it is not wanted. */
+  asStore(queries: QueryStore & MaintainedStore, isWanted: () => boolean): Store {
     const store = this.#store;
     // A late read may show what the next owner has changed, which the runtime would take for damage.
     const whileHeld = <Result>(result: Result): Result => {
@@ -44,7 +45,10 @@ export class Outbox {
       return result;
     };
     async function* pagesOf<Page>(scan: AsyncIterable<Page>): AsyncIterable<Page> {
-      for await (const page of scan) yield whileHeld(page);
+      for await (const page of scan) {
+        if (!isWanted()) throw closed();
+        yield whileHeld(page);
+      }
     }
     return {
       ...queries,

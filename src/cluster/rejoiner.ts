@@ -1,6 +1,7 @@
 import { closed } from '../engine/engine.js';
 import { codeOf, isRecoverable, LastwordError, reasonOf } from '../model/errors.js';
 import type { Clock } from '../time/clock.js';
+import { expelled } from './lease.js';
 import type { Session } from './session.js';
 
 /** A session that ends this soon after the last one shows a lasting failure, and not a passing one. */
@@ -69,13 +70,10 @@ export class Rejoiner {
   }
 
   #rejoin(): void {
-    this.#joining = this.#hooks.join(this.#former).then(
-      async (session) => {
-        if (this.#isClosed) await session.leave();
-        else this.#adopt(session);
-      },
-      (error) => this.#tryLater(error),
-    );
+    this.#joining = this.#hooks
+      .join(this.#former)
+      .then((session) => (this.#isClosed ? session.leave() : this.#adopt(session)))
+      .catch((error) => this.#tryLater(error));
   }
 
   get #isClosed(): boolean {
@@ -83,6 +81,8 @@ export class Rejoiner {
   }
 
   #adopt(session: Session): void {
+    // It may have ended just before, and `noteEnd` has then passed it over.
+    if (session.hasEnded) throw expelled();
     const wasStopped = this.stopped !== undefined;
     [this.session, this.stopped] = [session, undefined];
     for (const { resolve } of this.#waiting.splice(0)) resolve(session);

@@ -20,6 +20,7 @@ import type { Tuning } from '../model/settings.js';
 import { bucketOfText } from '../store/bucket.js';
 import { lostCommits } from '../store/failures.js';
 import type { Database, IntakeEntry, SharedQueries, SharedStore, Transaction } from '../store/shared.js';
+import { LEASE_MS } from '../store/shared.js';
 import { mergeStates } from '../store/statuses.js';
 import { type Clock, within } from '../time/clock.js';
 import { SteadyClock } from '../time/steady-clock.js';
@@ -32,6 +33,7 @@ import { Profiles } from './profiles.js';
 import { queriesOf } from './queries.js';
 import { Rejoiner } from './rejoiner.js';
 import { Session } from './session.js';
+import { Turns } from './turns.js';
 import { View } from './view.js';
 import { pendingReceipts, toEntry } from './wire.js';
 
@@ -62,13 +64,14 @@ export class Replica extends Engine implements Router {
   readonly #rejoiner: Rejoiner;
   readonly #profiles: Profiles;
   readonly #chores: Chores;
+  readonly #turns = new Turns();
   readonly #lanes = new Lanes({
     route: (name) => this.#rejoiner.session?.route(name),
     refusal: () => this.#rejoiner.stopped,
     count: (name) => this.#view.destinations.get(name)?.partitions.length ?? 1,
   });
   /** `send` checks a SOAP body against the WSDL that an open transport has loaded, also where nothing is delivered. */
-  readonly #transports = new Map<string, Transport>();
+  readonly transports = new Map<string, Transport>();
   /** The latest, which outlasts its session. */
   #view = new View({ revision: -1, replicas: [], partitions: [] });
   // Made once: an error's stack would keep each refused body alive for as long as its producer does not yield.
@@ -101,8 +104,8 @@ export class Replica extends Engine implements Router {
     const replica = new Replica(database, options);
     try {
       for (const [name, { connect }] of Object.entries(options.definitions))
-        replica.#transports.set(name, connect());
-      await Promise.all([...replica.#transports.values()].map((transport) => transport.open?.()));
+        replica.transports.set(name, connect());
+      await Promise.all([...replica.transports.values()].map((transport) => transport.open?.()));
       await replica.#rejoiner.open();
     } catch (error) {
       await replica.#closeTransports();
@@ -117,7 +120,11 @@ export class Replica extends Engine implements Router {
 
   get isCurrent(): boolean {
     const owners = this.#rejoiner.session?.owners ?? [];
-    return this.#lanes.all.every(({ isQuiet }) => isQuiet) && owners.every(({ engine }) => engine?.isCurrent);
+    return (
+      this.#turns.isFree &&
+      this.#lanes.all.every(({ isQuiet }) => isQuiet) &&
+      owners.every(({ engine }) => engine?.isCurrent)
+    );
   }
 
   get isCaretaker(): boolean {
@@ -151,7 +158,7 @@ export class Replica extends Engine implements Router {
       isConfigured: isDelivered || findDefinition(environment, name) !== undefined,
       isDelivered,
       needsEndpoint: needsEndpoint(environment, settings),
-      transport: this.#transports.get(name),
+      transport: this.transports.get(name),
     };
   }
 
@@ -170,7 +177,7 @@ export class Replica extends Engine implements Router {
     this.checkLoad(bytes);
     this.#sendingBytes += bytes;
     try {
-      return await this.#lanes.send(submissions);
+      return await this.#turns.take(() => this.#lanes.send(submissions));
     } finally {
       this.#sendingBytes -= bytes;
     }
@@ -178,6 +185,8 @@ export class Replica extends Engine implements Router {
 
   /** The messages arrive once the transaction has committed. */
   async sendIn(transaction: Transaction, submissions: Submission[]): Promise<Receipt[]> {
+    // A send that has just failed must not land behind this one, and a new session rules that out.
+    await this.#rejoiner.current();
     if (submissions.length > 0) await this.#database.enqueue(transaction, submissions.map(toEntry));
     return pendingReceipts(submissions);
   }
@@ -191,7 +200,7 @@ export class Replica extends Engine implements Router {
       entity === undefined
         ? this.#lanes.askEach(name, operation, () => args)
         : Promise.all([this.#lanes.askOne(name, bucketOfText(entity), operation, args)]);
-    return (await Promise.all(names.map(askAll))).flat() as Result[];
+    return (await this.#turns.take(() => Promise.all(names.map(askAll)))).flat() as Result[];
   }
 
   configure(name: string, tuning: Tuning): void {
@@ -272,11 +281,15 @@ export class Replica extends Engine implements Router {
   }
 
   async #askAbout<Args, Result>(id: string, operation: Operation<Args, Result>, args: Args): Promise<Result> {
-    const place = await this.query((store) => store.locate(id));
-    if (!place) throw unknownMessage(id);
+    const locating = this.query((store) => store.locate(id)).then(
+      (found) => found ?? Promise.reject(unknownMessage(id)),
+    );
     try {
-      return await this.#lanes.askOne(place.destination, place.bucket, operation, args);
+      return await this.#turns.after(locating, (found) =>
+        this.#lanes.askOne(found.destination, found.bucket, operation, args),
+      );
     } catch (error) {
+      const place = await locating;
       if (!place.isInIntake || codeOf(error) !== 'unknown_message') throw error;
       const now = await this.query((store) => store.locate(id));
       // One from SQL is passed on once its entity is known.
@@ -312,7 +325,9 @@ export class Replica extends Engine implements Router {
     try {
       await session.start(introduce);
     } catch (error) {
-      session.fail(error);
+      // Otherwise the others would keep partitions for it until its lease had run out.
+      former.push(session.store.replica);
+      await session.leave();
       throw error;
     }
     return session;
@@ -339,7 +354,7 @@ export class Replica extends Engine implements Router {
   }
 
   #callsEnded(): Promise<unknown> {
-    return Promise.all(this.#lanes.all.map((lane) => lane.ended()));
+    return this.#turns.take(() => Promise.all(this.#lanes.all.map((lane) => lane.ended())));
   }
 
   /** Leaves to the others what they can deliver to, so that it does not stand still while this replica's calls end. */
@@ -364,8 +379,10 @@ export class Replica extends Engine implements Router {
       const retired = within(this.leaseClock, Math.max(graceMs, PATIENCE_MS), calls).then(() =>
         this.#profiles.retire(),
       );
-      await session.balancer.close(graceMs, this.#stepAside(session), retired);
-      await session.poller.polled().catch(() => {});
+      const released = session.balancer
+        .close(graceMs, this.#stepAside(session), retired)
+        .then(() => session.poller.polled().catch(() => {}));
+      await within(this.leaseClock, graceMs + LEASE_MS, released);
       await within(this.leaseClock, PATIENCE_MS, Promise.all(this.listeners.map((each) => each.drained?.())));
     }
     await Promise.all([this.#rejoiner.close(), this.#rejoiner.session?.leave()]);
@@ -373,6 +390,6 @@ export class Replica extends Engine implements Router {
   }
 
   async #closeTransports(): Promise<void> {
-    await Promise.all([...this.#transports.values()].map((transport) => transport.close?.()));
+    await Promise.all([...this.transports.values()].map((transport) => transport.close?.()));
   }
 }

@@ -1,5 +1,5 @@
 import { closed, failureOf } from '../engine/engine.js';
-import type { LastwordError } from '../model/errors.js';
+import { LastwordError } from '../model/errors.js';
 import { lostCommits } from '../store/failures.js';
 import type { News, SharedStore } from '../store/shared.js';
 import { within } from '../time/clock.js';
@@ -129,6 +129,7 @@ export class Session {
   /** Removes the replica from the store, so that nobody waits for its lease to run out. It never rejects. */
   async leave(): Promise<void> {
     if (this.hasEnded) return;
+    this.courier.end(unanswered());
     this.#halt(closed());
     // Should it fail or hang, the lease runs out by itself.
     await within(
@@ -174,18 +175,15 @@ export class Session {
     follower.announce();
   }
 
-  #distribute(
-    number: number,
-    { intake, requests, answers }: News,
-    owners: Owner[],
-    asking: Set<Owner>,
-  ): void {
-    if (intake.length + requests.length + answers.length > 0) this.poller.noteMail();
+  #distribute(poll: number, news: News, owners: Owner[], asking: Set<Owner>): void {
+    const { lastPosition, intake, requests, answers } = news;
+    if (requests.length + answers.length > 0 || intake.some(({ entries }) => entries.length > 0))
+      this.poller.noteMail();
     const pages = new Map(intake.map((page) => [page.partition, page]));
     for (const owner of owners) {
-      const { id } = owner.share;
+      const [{ id }, wasAsked] = [owner.share, asking.has(owner)];
       const own = requests.filter(({ partition }) => partition === id);
-      owner.receive(number, asking.has(owner) ? pages.get(id) : null, own);
+      owner.receive({ poll, lastPosition, wasAsked, page: wasAsked ? pages.get(id) : undefined }, own);
     }
   }
 
@@ -199,4 +197,11 @@ export class Session {
     this.reroute();
     this.#review();
   }
+}
+
+function unanswered(): LastwordError {
+  return new LastwordError(
+    'store_failed',
+    "The broker closed before the destination's owner had answered this call, which may still take effect.",
+  );
 }

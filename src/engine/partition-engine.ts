@@ -204,9 +204,17 @@ export class PartitionEngine extends Engine implements Host {
     });
   }
 
-  /** Starts no more requests, and resolves once those under way have ended, or after `limitMs`. It still takes inputs. */
-  drain(limitMs?: number): Promise<void> {
-    return this.#runtime.drain(limitMs);
+  /**
+   * Starts no more requests, and waits up to `limitMs` for those under way. It still takes inputs. Resolves with whether
+   * they have all ended, and no handler is still running past its timeout.
+   */
+  async drain(limitMs: number): Promise<boolean> {
+    await this.#runtime.drain(limitMs);
+    return !this.#runtime.hasRequests && this.survivors.length === 0;
+  }
+
+  resume(): void {
+    this.#runtime.resume();
   }
 
   restart(openStore: () => Promise<Store>): Promise<void> {

@@ -31,5 +31,5 @@ export const limits = {
   retryAfterMs: 24 * 60 * 60 * 1000,
   pageSize: 1000,
   /** Of one destination. */
-  partitions: 256,
+  partitions: 64,
 } as const;

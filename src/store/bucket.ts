@@ -11,7 +11,10 @@ export interface Routed {
 export const bucketOf = ({ entity, idempotencyKey, id }: Routed): number =>
   bucketOfText(entity ?? idempotencyKey ?? id);
 
-/** The first 15 bits of the SHA-256 of the text in UTF-8. Buckets are stored, and SQL works them out too. */
-export const bucketOfText = (text: string): number => hash('sha256', text, 'buffer').readUInt16BE() >>> 1;
+/** The first byte of the SHA-256 of the text in UTF-8. Buckets are stored, and SQL works them out too. */
+export const bucketOfText = (text: string): number => hash('sha256', text, 'buffer').readUInt8();
+
+/** The bucket of a message from SQL that names no entity. Only its destination's selectors can tell its real one. */
+export const UNROUTED = 256;
 
 export const isIn = ({ index, count }: Share, bucket: number): boolean => bucket % count === index;

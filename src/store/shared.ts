@@ -46,7 +46,7 @@ export interface Membership {
    */
   renew(): Promise<number | undefined>;
   setProfile(profile: string): Promise<void>;
-  /** Frees the replica's partitions and drops its answers. Its requests stay. It waits for its writes in flight. */
+  /** Frees the replica's partitions, and drops its requests and answers. It waits for its writes in flight. */
   remove(replica: string): Promise<void>;
   /** All that is news to this replica, as of one moment. */
   poll(cursor: PollCursor): Promise<News>;
@@ -72,11 +72,21 @@ export interface News {
   transitions: Transition[];
   /** Absent if its revision is the cursor's. */
   layout: Layout | undefined;
-  /** For each of the replica's partitions that has entries and is not `busy`, a bounded page of the oldest. */
-  intake: { partition: number; entries: IntakeEntry[]; hasMore: boolean }[];
+  /** No entry or request that is visible has a higher position. Both take theirs from one count. */
+  lastPosition: number;
+  /** For each of the replica's partitions that is not `busy`, unless nothing waits for it. */
+  intake: IntakePage[];
   /** All that are for the replica's partitions and not `held`, in the order of their positions. */
   requests: ReceivedRequest[];
   answers: Answer[];
+}
+
+/** A partition's oldest entries, up to a bound, or up to another's `UNROUTED` one, which may turn out to be its own. */
+export interface IntakePage {
+  partition: number;
+  entries: IntakeEntry[];
+  /** The position of the entry before which it ends, if it does. */
+  stopsAt: number | undefined;
 }
 
 /** Who is there, and who owns what. */
@@ -190,7 +200,7 @@ export interface IntakeEntry extends NewEntry {
   position: number;
   /**
    * It was sent from SQL, so nothing has checked it. `fields` then holds `send`'s options as they were given, with times
-   * as ISO 8601 text, and the bucket is its entity's, or 0 if it names none.
+   * as ISO 8601 text, and the bucket is its entity's, or `UNROUTED` if it names none.
    */
   isRaw: boolean;
 }

@@ -1,6 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { handler, openBroker, reject } from '../../src/index.js';
+import { newId } from '../../src/model/id.js';
+import { bucketOfText, UNROUTED } from '../../src/store/bucket.js';
 import { MemoryDatabase } from '../../src/store/memory/memory-database.js';
 import { systemClock } from '../../src/time/clock.js';
 import { tempFolder } from '../support/broker.js';
@@ -149,6 +151,7 @@ test('a full backlog keeps messages in the intake, lets none overtake them, and 
   transaction.commit();
   await broker.settled(receipts[1].id);
   await expect(broker.send('crm', 9)).rejects.toMatchObject({ code: 'backlog_full' });
+  await expect(broker.forget('crm', 'x')).rejects.toMatchObject({ code: 'backlog_full' });
   expect((await broker.stats()).crm).toMatchObject({ faulted: 2, pending: 2 });
   const waiting = await broker.get(receipts[3].id);
   expect(waiting).toMatchObject({ state: 'pending', body: 3 });
@@ -224,6 +227,66 @@ test('an outage of a destination with several partitions is one alert, and one w
     ['stuck', 'unstuck'],
     ['stuck', 'unstuck'],
   ]);
+});
+
+test('a send comes behind one from SQL whose entity only a selector can tell', async () => {
+  const { join, store } = cluster();
+  const seen = new Map();
+  const broker = await join({
+    crm: handler(({ entity, body }) => void seen.set(entity, body.age), { partitions: 5, entity: 'id' }),
+  });
+  for (const id of range(1, 10)) {
+    const [transaction, body] = [store.begin(), Buffer.from(JSON.stringify({ id, age: 'old' }))];
+    await store.enqueue(transaction, [
+      { id: newId(), destination: 'crm', bucket: UNROUTED, isRaw: true, fields: '{}', body },
+    ]);
+    transaction.commit();
+    await broker.send('crm', { id, age: 'new' });
+  }
+  await broker.idle();
+  expect([...seen.values()]).toEqual(Array(10).fill('new'));
+});
+
+test("the owner's settings decide the order, and not the sender's", async () => {
+  const { join } = cluster();
+  const seen = [];
+  const worker = await join({ crm: handler(({ body }) => void seen.push(body), { ordering: 'fifo' }) });
+  const web = await join({ crm: handler(ok) }, { deliver: false });
+  await web.destination('crm').pause();
+  for (const body of [1, 2, 3]) await web.send('crm', body, { entity: 'x' });
+  await web.destination('crm').resume();
+  await worker.idle();
+  expect(seen).toEqual([1, 2, 3]);
+});
+
+test('a command by id keeps its turn among calls that are not awaited', async () => {
+  const run = vi.fn();
+  const broker = await cluster().join({ crm: handler(run) });
+  await broker.destination('crm').pause();
+  const { id } = await broker.send('crm', 1);
+  const [tally] = await Promise.all([broker.cancel(id), broker.destination('crm').resume(), broker.close()]);
+  expect([tally.count, run.mock.calls]).toEqual([1, []]);
+});
+
+test('a partition stays, and goes on delivering, while a handler runs past its timeout', async () => {
+  const { join, shared } = cluster();
+  const slow = manual();
+  const destinations = {
+    crm: handler(slow.run, { partitions: 2, timeoutMs: 50, settleMs: 0, retry: false }),
+  };
+  const [entity, bystander] = range(1, 50).filter((each) => bucketOfText(`${each}`) % 2 === 1);
+  const broker = await join(destinations);
+  await broker.settled((await broker.send('crm', 'old', { entity })).id);
+  const other = await join({ crm: handler(ok, { partitions: 2 }) });
+  const { id } = await other.send('crm', 'new', { entity });
+  await other.send('crm', 'bystander', { entity: bystander });
+  (await slow.call(2)).resolve();
+  await shared(1, 2);
+  expect((await other.get(id)).state).toBe('pending');
+
+  slow.calls[0].resolve();
+  (await slow.call(3)).resolve();
+  await shared(2, 2);
 });
 
 test.each([

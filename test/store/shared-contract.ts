@@ -1,7 +1,7 @@
 import { join as joinPath } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { openBroker } from '../../src/index.js';
-import { bucketOfText } from '../../src/store/bucket.js';
+import { handler, openBroker } from '../../src/index.js';
+import { bucketOfText, UNROUTED } from '../../src/store/bucket.js';
 import { MAX_OWNERS } from '../../src/store/shared.js';
 import { tempFolder } from '../support/broker.js';
 import { DAY, range } from '../support/steps.js';
@@ -486,7 +486,7 @@ function intake(start) {
     expect(await a.enqueue([...entries, entryOf('w', { destination: 'other' })])).toBe(true);
     const withTextBody = (entry) => ({ ...entry, body: textOf(entry.body) });
     expect((await poll(a)).intake).toMatchObject([
-      { partition: ids[0], entries: [{ id: 'y' }], hasMore: false },
+      { partition: ids[0], entries: [{ id: 'y' }], stopsAt: undefined },
     ]);
     expect((await intakeOf(b)).map(withTextBody)).toEqual(
       [entries[0], entries[2]].map((entry) => ({
@@ -508,7 +508,7 @@ function intake(start) {
     do {
       pages.push((await poll(a)).intake[0]);
       await mail({ taken: pages.at(-1).entries.map(({ position }) => position) });
-    } while (pages.at(-1).hasMore);
+    } while (pages.at(-1).stopsAt);
     expect(pages.length).toBeGreaterThan(1);
     expect(idsOf(pages.flatMap(({ entries }) => entries))).toEqual(idsOf(all));
     expect((await poll(a)).intake).toEqual([]);
@@ -540,7 +540,7 @@ function intake(start) {
     const entries = await intakeOf(a);
     expect(entries).toMatchObject([
       { id: first, destination: 'crm', isRaw: true, bucket: bucketOfText('注文') },
-      { id: second, isRaw: true, bucket: 0 },
+      { id: second, isRaw: true, bucket: UNROUTED },
     ]);
     expect(entries.map(({ fields, body }) => [JSON.parse(fields), textOf(body)])).toEqual([
       [options, '{"id":1}'],
@@ -615,6 +615,21 @@ function requests(start) {
     expect([await answersOf(b), await answersOf(a)]).toEqual([[[2, 'answer 1']], [[1, 'answer 2']]]);
   });
 
+  test('requests and entries take their positions from one count', async () => {
+    const { a, b, ids, own } = await start();
+    await own(a, ids[0]);
+    await b.enqueue([entryOf('first')]);
+    await post(b, ids[0], 1);
+    await b.enqueue([entryOf('last')]);
+    const { intake, requests: given, lastPosition } = await poll(a);
+    const [first, last] = intake[0].entries.map(({ position }) => position);
+    expect([first < given[0].position, given[0].position < last, last <= lastPosition]).toEqual([
+      true,
+      true,
+      true,
+    ]);
+  });
+
   test('the next owner is told which requests were begun', async () => {
     const { a, b, ids, own } = await start();
     const { mail } = await own(a, ids[0]);
@@ -625,14 +640,14 @@ function requests(start) {
     expect((await poll(b)).requests).toMatchObject([{ isBegun: false }, { isBegun: true }]);
   });
 
-  test('the requests of a replica that is removed stay, and its answers are dropped', async () => {
+  test('the requests and answers of a replica that is removed are dropped, and an answer can still be given', async () => {
     const { a, b, ids, own } = await start();
     const { mail } = await own(a, ids[0]);
     await post(b, ids[0], 1, 2);
     const [first, second] = await positionsOf(a);
     await mail({ answers: [{ position: first, payload: bytesOf('early') }] });
     await a.remove(b.replica);
-    expect(await positionsOf(a)).toEqual([second]);
+    expect(await positionsOf(a)).toEqual([]);
     await mail({ answers: [{ position: second, payload: bytesOf('late') }] });
     expect([await positionsOf(a), await answersOf(b)]).toEqual([[], []]);
   });
@@ -752,7 +767,7 @@ function queries(start, canBackUp) {
     await commit();
     const path = joinPath(tempFolder(), 'backup');
     await a.backUp(path);
-    const broker = await openBroker({ path, destinations: { crm: { handler() {} } } });
+    const broker = await openBroker({ path, destinations: { crm: handler(() => {}) } });
     const [message, stats] = [await broker.get(record.id), await broker.stats()];
     await broker.close();
     expect([message.state, stats.crm.health]).toEqual(['pending', 'paused']);

@@ -1,4 +1,4 @@
-import { bucketOfText } from '../../src/store/bucket.js';
+import { bucketOfText, UNROUTED } from '../../src/store/bucket.js';
 import { MemoryDatabase } from '../../src/store/memory/memory-database.js';
 import { LEASE_MS } from '../../src/store/shared.js';
 import { bytesOf } from './contract-model.js';
@@ -20,7 +20,7 @@ sharedStoreContract(
       },
       async addRaw({ destination, body, options }) {
         const [id, transaction] = [`raw-${++rawCount}`, database.begin()];
-        const bucket = options.entity === undefined ? 0 : bucketOfText(options.entity);
+        const bucket = options.entity === undefined ? UNROUTED : bucketOfText(options.entity);
         const entry = { id, destination, bucket, fields: JSON.stringify(options), body: bytesOf(body) };
         await database.enqueue(transaction, [{ ...entry, isRaw: true }]);
         transaction.commit();

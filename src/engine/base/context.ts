@@ -3,6 +3,7 @@ import type { Alert } from '../../model/health.js';
 import type { Share } from '../../store/shared.js';
 import type { Clock } from '../../time/clock.js';
 import type { SteadyClock } from '../../time/steady-clock.js';
+import type { Transport } from '../../transports/transport.js';
 import type { Environment } from './environment.js';
 import type { Needs } from './needs.js';
 import type { Occupancy } from './occupancy.js';
@@ -14,6 +15,8 @@ export interface Placement {
   readonly share: Share;
   /** False if the replica only stands in, to answer calls while nobody delivers to the destination. */
   readonly delivers: boolean;
+  /** The replica's own, which stays open while partitions come and go. */
+  readonly transport: Transport | undefined;
   readonly lease: {
     /** Whether it is certain that no other replica has taken over. */
     readonly isHeld: boolean;
@@ -22,6 +25,8 @@ export interface Placement {
   };
   /** Another partition of the destination has an alert standing for all of it. */
   readonly isAlertedElsewhere: boolean;
+  /** Messages wait in the intake for room in the backlog, and nothing may get in ahead of them. */
+  readonly isFull: boolean;
   owns(submission: Submission): boolean;
   /** Passes a message to another partition, in the commit that is being decided. */
   forward(submission: Submission): void;

@@ -28,7 +28,7 @@ export abstract class DestinationCore {
     this.name = name;
     this.context = context;
     this.definition = definition;
-    this.transport = definition?.connect();
+    this.transport = context.placement ? context.placement.transport : definition?.connect();
     this.settings = this.currentSettings();
     this.quietUntil = context.steady.now() + Math.min(START_UP_MS, this.settings.stuckAfterMs);
     this.#record = { name, paused: false, retryAfter: 0, counts: {} };

@@ -3,12 +3,15 @@ import type { Entity } from '../../model/message.js';
 import { NO_MARKS } from '../../store/marks.js';
 import type { DestinationActor } from '../destination/destination-actor.js';
 import type { Sequencer } from '../entity/sequencer.js';
-import type { Input } from '../loop/runtime.js';
+import type { Input, Runtime } from '../loop/runtime.js';
 
 // What callers ask about entities. These go to the actors, since a sequencer's state is not stored.
 
 export const forget = (destination: string, entity: string): Input<void> =>
-  onEntity(destination, entity, (sequencer) => sequencer.forget());
+  onEntity(destination, entity, (sequencer, { placement, admission }) => {
+    if (placement?.isFull) throw admission.backlogFull;
+    sequencer.forget();
+  });
 
 /** `undefined` for an entity that nothing is known of. */
 export const describeEntity = (destination: string, entity: string): Input<Entity | undefined> =>
@@ -38,11 +41,11 @@ export const standingAlerts = (name: string, limit: number): Input<Alert[]> =>
 function onEntity<Result>(
   name: string,
   entity: string,
-  decide: (sequencer: Sequencer) => Result,
+  decide: (sequencer: Sequencer, runtime: Runtime) => Result,
 ): Input<Result> {
   return {
     declare: ({ destinations }, needs) => destinations.get(name).sequencer(entity).checkLoaded(needs),
-    decide: ({ destinations }) => decide(destinations.get(name).sequencer(entity)),
+    decide: (runtime) => decide(runtime.destinations.get(name).sequencer(entity), runtime),
   };
 }
 

@@ -11,7 +11,7 @@ import type { Runtime } from './runtime.js';
 /** Opens the transports, and rebuilds the actors from the store. It reads no final message, so history does not slow it. */
 export async function recover(runtime: Runtime): Promise<void> {
   const { destinations, store, head } = runtime;
-  await Promise.all(destinations.all().map(({ transport }) => transport?.open?.()));
+  if (!runtime.placement) await Promise.all(destinations.all().map(({ transport }) => transport?.open?.()));
   for (const record of head.destinations) destinations.stored(record.name).restore(record);
 
   const messages: Message[] = [];

@@ -195,6 +195,16 @@ export class Runtime implements DestinationContext {
     return this.#slotsFreed(limitMs);
   }
 
+  get hasRequests(): boolean {
+    return this.#requests().length > 0;
+  }
+
+  /** Takes a `drain` back. */
+  resume(): void {
+    for (const destination of this.destinations.all()) destination.markBusy();
+    if (!this.#halted) this.start();
+  }
+
   /** Gives the requests under way `graceMs` to end, and cuts off the rest. */
   async windDown(graceMs: number): Promise<void> {
     const drained = this.drain(graceMs);
@@ -222,7 +232,8 @@ export class Runtime implements DestinationContext {
   }
 
   async closeTransports(): Promise<void> {
-    await Promise.all(this.destinations.all().map(({ transport }) => transport?.close?.()));
+    if (!this.placement)
+      await Promise.all(this.destinations.all().map(({ transport }) => transport?.close?.()));
   }
 
   async #round(startedAt: number): Promise<void> {

@@ -1,3 +1,4 @@
+import { UNROUTED } from '../bucket.js';
 import {
   type Divide,
   LEASE_MS,
@@ -70,17 +71,27 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
     if (row) row.answers = row.answers.filter(({ number }) => !heard.includes(number));
     const own = [...tables.partitions.values()].filter(({ owner }) => owner === this.replica);
     const intake = own.flatMap((partition) => {
-      const entries = tables.intake.map(({ entry }) => entry).filter((entry) => holds(partition, entry));
+      const entries = tables.intake
+        .map(({ entry }) => entry)
+        .filter(
+          (entry) =>
+            holds(partition, entry) ||
+            (entry.destination === partition.destination && entry.bucket === UNROUTED),
+        );
       if (entries.length === 0 || busy.includes(partition.id)) return [];
-      const hasMore = entries.length > this.#pageSize;
-      return { partition: partition.id, entries: entries.slice(0, this.#pageSize), hasMore };
+      const stop = entries.findIndex((entry, index) => index === this.#pageSize || !holds(partition, entry));
+      return {
+        partition: partition.id,
+        entries: entries.slice(0, stop < 0 ? undefined : stop),
+        stopsAt: entries[stop]?.position,
+      };
     });
     const requests = [...tables.requests.values()]
       .filter(({ position, partition }) => !held.includes(position) && own.some(({ id }) => id === partition))
       .map(({ sender, number, ...request }) => request);
     const { seq } = tables.disk.counters;
     return {
-      ...copy({ seq, intake, requests, answers: row?.answers ?? [] }),
+      ...copy({ seq, lastPosition: tables.lastPosition, intake, requests, answers: row?.answers ?? [] }),
       layout: revision === tables.revision ? undefined : tables.layout(),
       transitions: after === undefined || after >= seq ? [] : await this.transitionsAfter(after),
     };
@@ -146,7 +157,7 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
     const { tables } = this;
     if (!this.#row) return false;
     for (const request of copy(requests)) {
-      const position = tables.next('request');
+      const position = tables.next('position');
       tables.requests.set(position, { ...request, position, sender: this.replica, isBegun: false });
     }
     tables.bounceRequests();

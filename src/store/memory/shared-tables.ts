@@ -63,19 +63,23 @@ export class SharedTables {
   /** The latest steady time of any commit. */
   committedAt = 0;
   readonly now: () => number;
-  readonly #sequences = { replica: 0, partition: 0, request: 0, entry: 0 };
+  readonly #sequences = { replica: 0, partition: 0, position: 0 };
 
   constructor(now: () => number) {
     this.now = now;
   }
 
-  next(sequence: 'replica' | 'partition' | 'request' | 'entry'): number {
+  next(sequence: 'replica' | 'partition' | 'position'): number {
     return ++this.#sequences[sequence];
+  }
+
+  get lastPosition(): number {
+    return this.#sequences.position;
   }
 
   /** Gives an entry its position. Nobody sees it before `addToIntake`. */
   newIntakeRow(entry: NewEntry & Partial<IntakeEntry>): IntakeRow {
-    const { position = this.next('entry'), isRaw = false } = entry;
+    const { position = this.next('position'), isRaw = false } = entry;
     return { entry: copy({ ...entry, position, isRaw }), addedAt: this.now() };
   }
 
@@ -135,6 +139,8 @@ export class SharedTables {
   remove(replica: string): void {
     if (!this.replicas.delete(replica)) return;
     for (const row of this.partitions.values()) if (row.owner === replica) row.owner = undefined;
+    for (const { position, sender } of this.requests.values())
+      if (sender === replica) this.requests.delete(position);
     this.revision++;
   }
 }

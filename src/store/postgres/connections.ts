@@ -42,6 +42,8 @@ export class Connections {
   readonly #sockets = new Set<Socket>();
   readonly #taken = new Set<Connection>();
   readonly #waiting = new Set<(error: Error) => void>();
+  #kept: Promise<Connection> | undefined;
+  #lastOnKept: Promise<unknown> = Promise.resolve();
   #isClosed = false;
 
   constructor(target: Target, max = MAX_CONNECTIONS) {
@@ -61,6 +63,8 @@ export class Connections {
    * back as numbers, booleans as booleans, and all else as text.
    */
   async query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    // The app's own transactions can take all of its pool, and may be waiting for the broker.
+    if (this.#kept && this.#isUsersPoolTaken) return this.queryOnKept(text, values);
     const connection = await this.take();
     try {
       return await connection.query<Row>(text, values);
@@ -70,6 +74,23 @@ export class Connections {
     } finally {
       connection.release();
     }
+  }
+
+  /** The same on one connection that is kept from then on. Its statements take turns. */
+  queryOnKept<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    const result = this.#lastOnKept.then(async () => {
+      this.#kept ??= this.take();
+      const kept = this.#kept;
+      try {
+        return await (await kept).query<Row>(text, values);
+      } catch (error) {
+        this.#kept = undefined;
+        kept.then((connection) => connection.release(true), ignore);
+        throw error;
+      }
+    });
+    this.#lastOnKept = result.catch(ignore);
+    return result;
   }
 
   /** For a statement that is safe to repeat. It is tried once more if its connection was dropped. */
@@ -103,6 +124,11 @@ export class Connections {
     // Ending says goodbye to the server, and would then wait for one that may be out of reach.
     void this.#pool.end();
     for (const socket of this.#sockets) socket.destroy();
+  }
+
+  get #isUsersPoolTaken(): boolean {
+    const { options, totalCount, idleCount, waitingCount } = this.#pool;
+    return this.#pool === this.#target.source && options.max - totalCount + idleCount <= waitingCount;
   }
 
   #newPool(connectionString: string, max: number): pg.Pool {

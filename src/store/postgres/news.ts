@@ -6,7 +6,7 @@ import { fromColumn } from './text.js';
 
 /** A row of the function `news`. */
 export interface NewsRow {
-  kind: 'counters' | 'layout' | 'chunk' | 'entry' | 'more' | 'request' | 'answer';
+  kind: 'counters' | 'layout' | 'chunk' | 'position' | 'entry' | 'stop' | 'request' | 'answer';
   key: number;
   other: number;
   flag: boolean;
@@ -30,7 +30,15 @@ export function toPartition({ is_stuck, was_configured, ...row }: PartitionRow):
 /** Gives the highest arrival number too. */
 export function toNews(rows: NewsRow[], after: number | undefined): [News, highest: number] {
   const [{ key: seq, other: highest }] = rows as [NewsRow];
-  const news: News = { seq, transitions: [], layout: undefined, intake: [], requests: [], answers: [] };
+  const news: News = {
+    seq,
+    lastPosition: 0,
+    transitions: [],
+    layout: undefined,
+    intake: [],
+    requests: [],
+    answers: [],
+  };
   const chunks: Transition[][] = [];
   for (const { kind, key, other, flag, name, json, base64 } of rows) {
     const bytes = base64 === null ? undefined : decodeBytes(base64);
@@ -39,7 +47,8 @@ export function toNews(rows: NewsRow[], after: number | undefined): [News, highe
     if (kind === 'answer') news.answers.push({ number: key, payload: bytes });
     if (kind === 'request')
       addPiece(news, { position: key, partition: other, isBegun: flag, payload: bytes as Uint8Array });
-    if (kind === 'more') pageOf(news, other).hasMore = true;
+    if (kind === 'position') news.lastPosition = key;
+    if (kind === 'stop') pageOf(news, other).stopsAt = key;
     if (kind === 'entry') {
       const [id, destination, bucket] = JSON.parse(name);
       const entry = { id, destination: fromColumn(destination), bucket, fields: json };
@@ -63,7 +72,7 @@ function toLayout(revision: number, json: string): Layout {
 }
 
 function pageOf({ intake }: News, partition: number): News['intake'][number] {
-  if (intake.at(-1)?.partition !== partition) intake.push({ partition, entries: [], hasMore: false });
+  if (intake.at(-1)?.partition !== partition) intake.push({ partition, entries: [], stopsAt: undefined });
   return intake.at(-1) as News['intake'][number];
 }
 

@@ -15,14 +15,16 @@ import type {
 import { MAX_OWNERS } from '../shared.js';
 import { toArray } from './arrays.js';
 import { Committer } from './committer.js';
-import { type Connection, type Connections, repeatIfDropped } from './connections.js';
+import { type Connections, repeatIfDropped } from './connections.js';
 import { backUp } from './copy-backup.js';
 import { statusColumns } from './encode-commit.js';
-import { type NewsRow, toNews, toPartition } from './news.js';
+import { type NewsRow, type PartitionRow, toNews, toPartition } from './news.js';
 import { PostgresPartition } from './partition.js';
 import { PostgresQueries } from './queries.js';
 import { toColumn } from './text.js';
 import { Vacuum } from './vacuum.js';
+
+const ANSWERS_PER_DROP = 32;
 
 /** One replica's membership of a store in PostgreSQL. Each method is one statement, so a frozen replica holds no lock. */
 export class PostgresStore extends PostgresQueries implements SharedStore {
@@ -31,9 +33,8 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
   restores: Restore[] = [];
   readonly #committer = new Committer(this.connections, this.replica, (highest) => this.#see(highest));
   readonly #vacuum = new Vacuum(this.connections);
-  /** Renewals and polls keep a connection to themselves, so that they never wait for the pool. */
-  #watch: Promise<Connection> | undefined;
-  #watching: Promise<unknown> = Promise.resolve();
+  /** The numbers of the answers that have been heard, and are still in the table. */
+  readonly #heard: number[] = [];
   /** A Lamport clock: the highest arrival number that the replica has given out or seen. */
   #arrival = 0;
   #slot = 0;
@@ -61,7 +62,7 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
   }
 
   async renew(): Promise<number | undefined> {
-    const [row] = await this.#onWatch<{ renew: number | null }>(
+    const [row] = await this.#onKept<{ renew: number | null }>(
       `select ${this.connections.schema}.renew($1)`,
       [],
     );
@@ -78,14 +79,17 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
 
   async poll({ revision, after, busy, held, heard }: PollCursor): Promise<News> {
     const { schema } = this.connections;
-    const dropping = heard.length > 0 ? `${schema}.drop_answers($1, $6), ` : '';
-    const rows = await this.#onWatch<NewsRow>(
-      `select news.* from ${dropping}${schema}.news($1, $2, $3, $4, $5, $6) as news`,
-      [revision, after, toArray('integer', busy), toArray('bigint', held), toArray('bigint', heard)],
-    );
+    // A statement that may have much to return must hold no lock, since its client could freeze before reading it all.
+    if (this.#heard.push(...heard) >= ANSWERS_PER_DROP) {
+      await this.#onKept(`select ${schema}.drop_answers($1, $2)`, [toArray('bigint', this.#heard)]);
+      this.#vacuum.noteRemoved('answers', this.#heard.splice(0).length);
+    }
+    const rows = await this.#onKept<NewsRow>(`select * from ${schema}.news($1, $2, $3, $4, $5, $6)`, [
+      ...[revision, after],
+      ...[toArray('integer', busy), toArray('bigint', held), toArray('bigint', this.#heard)],
+    ]);
     const [news, highest] = toNews(rows, after);
     this.#see(highest);
-    this.#vacuum.noteRemoved('answers', heard.length);
     return news;
   }
 
@@ -113,7 +117,12 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
     if (row.claimed === null) return [];
     this.#slot = row.my_slot;
     this.#see(row.highest);
-    return JSON.parse(row.claimed).map(toPartition);
+    const rows = await this.connections.read<PartitionRow>(
+      `select id, destination, index, count, owner, epoch, state, is_stuck, was_configured
+      from ${this.connections.schema}.partitions where id = any($1) and owner = $2 order by id`,
+      [row.claimed, this.replica],
+    );
+    return rows.map(toPartition);
   }
 
   async release({ id, epoch }: Partition): Promise<void> {
@@ -258,23 +267,8 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
     return row as Row;
   }
 
-  /** They take turns, since a connection runs one statement at a time. */
-  #onWatch<Row>(text: string, args: unknown[]): Promise<Row[]> {
-    const attempt = async (): Promise<Row[]> => {
-      this.#watch ??= this.connections.take();
-      const watch = this.#watch;
-      try {
-        return await (await watch).query<Row>(text, [this.replica, ...args]);
-      } catch (error) {
-        this.#watch = undefined;
-        watch.then((connection) => connection.release(true), ignore);
-        throw error;
-      }
-    };
-    const result = this.#watching.then(() => repeatIfDropped(attempt));
-    this.#watching = result.catch(ignore);
-    return result;
+  /** Renewals and polls are safe to repeat, and never wait for the pool. */
+  #onKept<Row>(text: string, args: unknown[]): Promise<Row[]> {
+    return repeatIfDropped(() => this.connections.queryOnKept<Row>(text, [this.replica, ...args]));
   }
 }
-
-function ignore(): void {}

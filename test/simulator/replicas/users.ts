@@ -1,5 +1,5 @@
 import { DeliveryError } from '../../../src/model/delivery-error.js';
-import { bucketOfText } from '../../../src/store/bucket.js';
+import { bucketOfText, UNROUTED } from '../../../src/store/bucket.js';
 import { Users } from '../users.js';
 
 /** Users who call whichever process is their `host` at the moment, and who have the database too. */
@@ -90,7 +90,7 @@ export class ReplicaUsers extends Users {
     });
     const entry = {
       ...{ id: send.id, destination: send.destination, isRaw: true, fields: JSON.stringify(options) },
-      bucket: options.entity === undefined ? 0 : bucketOfText(options.entity),
+      bucket: options.entity === undefined ? UNROUTED : bucketOfText(options.entity),
       body: Buffer.from(flaw === 'body' ? '{"cut": ' : String(send.body)),
     };
     send.text = entry.body.toString();

@@ -103,11 +103,15 @@ begin
       added_fault_kind, added_fault_code, added_record);
   end if;
   if ${has('updated')} then
-    update records as r set state = given.state, fault_kind = given.fault_kind, fault_code = given.fault_code,
-      record = given.record
-    from ${rows('updated')} where r.arrival = given.arrival;
-    get diagnostics changed = row_count;
-    if changed < cardinality(updated_arrival) then raise exception 'a commit changes a message that is not stored'; end if;
+    -- As an upsert it needs no join, which stale statistics could turn the wrong way round. It never inserts.
+    with written as (
+      insert into records (arrival, state, fault_kind, fault_code, record, accepted_at, bucket, destination)
+      select *, 0, -1, '' from ${rows('updated')}
+      on conflict (arrival) do update set state = excluded.state, fault_kind = excluded.fault_kind,
+        fault_code = excluded.fault_code, record = excluded.record
+      returning bucket)
+    select count(*) into changed from written where bucket < 0;
+    if changed > 0 then raise exception 'a commit changes a message that is not stored'; end if;
   end if;
   if ${has('attempts')} then
     insert into attempts select * from ${rows('attempts')}
@@ -122,8 +126,9 @@ begin
     on conflict (destination, entity) do update set record = excluded.record;
   end if;
   if ${has('keys')} then
-    delete from keys as k using ${rows('keys')}
-    where given.record is null and k.destination = given.destination and k.key = given.key;
+    delete from keys where ctid = any(array(
+      select (select ctid from keys where destination = given.destination and key = given.key)
+      from ${rows('keys')} where record is null));
     insert into keys select distinct on (destination, key) * from ${rows('keys')} where record is not null
     on conflict (destination, key) do update set record = excluded.record;
   end if;
@@ -134,8 +139,9 @@ begin
     from ${rows('purged')} where record is not null;
   end if;
   if ${has('troubles')} then
-    delete from troubles as t using ${rows('troubles')}
-    where given.record is null and t.destination = given.destination and t.subject = given.subject;
+    delete from troubles where ctid = any(array(
+      select (select ctid from troubles where destination = given.destination and subject = given.subject)
+      from ${rows('troubles')} where record is null));
     insert into troubles select destination, subject,
       coalesce((select bucket from records where arrival = given.arrival), bucket), record
     from ${rows('troubles')} where record is not null
@@ -153,22 +159,22 @@ begin
   end if;
 
   if ${has('taken')} then
-    delete from intake as i using ${rows('taken')}
-    where i.destination = given.destination and i.position = given.position;
+    delete from intake where ctid = any(array(
+      select (select ctid from intake where destination = given.destination and position = given.position)
+      from ${rows('taken')}));
   end if;
   if ${has('forwarded')} then
     insert into intake (position, id, destination, bucket, fields, body)
-    select coalesce(position, nextval('intake_position_seq')), id, destination, bucket, fields, body
+    select coalesce(position, nextval('positions')), id, destination, bucket, fields, body
     from ${rows('forwarded')};
   end if;
   if ${has('begun')} then
     update requests set is_begun = true where position = any(begun_position);
   end if;
   if ${has('answers')} then
-    with answered as (
-      delete from requests as r using ${rows('answers')} where r.position = given.position
-      returning r.sender, r.number, given.payload)
-    insert into answers select * from answered where exists (select from replicas where id = sender);
+    with answered as (delete from requests where position = any(answers_position) returning position, sender, number)
+    insert into answers select sender, number, answers_payload[array_position(answers_position, position)]
+    from answered where exists (select from replicas where id = sender);
   end if;
 
   changed := (select coalesce(sum(count), 0) from unnest(journal_count) as count);

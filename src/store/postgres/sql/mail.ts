@@ -1,3 +1,4 @@
+import { UNROUTED } from '../../bucket.js';
 import { PINNED } from './common.js';
 
 const PAGE_ENTRIES = 1000;
@@ -62,9 +63,13 @@ declare
   page_entries integer;
   page_bytes bigint;
   poll_bytes bigint := 0;
+  first bigint;
+  last bigint;
+  stops_at bigint;
 begin
   select * into now from counters where id = 1;
   return query select 'counters', now.seq, now.arrival, false, null, null, null;
+  return query select 'position', last_value, 0::bigint, false, null, null, null from positions;
   if now.revision <> known_revision then
     return query select 'layout', now.revision, 0::bigint, false, null, json_build_object(
       'replicas', array(select json_build_object('id', id, 'profile', profile) from replicas order by joined),
@@ -77,16 +82,30 @@ begin
   end if;
 
   for own in
-    select p.id, p.destination, p.index, p.count from intake_destinations() as waiting
-    join partitions as p on p.destination = waiting where p.owner = me and p.id <> all(busy)
+    select p.id, p.destination, p.index, p.count from intake_destinations() as waiting,
+      lateral (select * from partitions where destination = waiting offset 0) as p
+    where p.owner = me and p.id <> all(busy)
   loop
-    page_entries := 0;
-    page_bytes := 0;
-    for entry in select * from intake where destination = own.destination and bucket % own.count = own.index
+    select 0, 0, 0, 9223372036854775807, null into page_entries, page_bytes, first, last, stops_at;
+    -- Only the stretch is read that has its own entries, since another partition may have a million.
+    if own.count > 1 then
+      select min(oldest), max(newest) into first, last
+      from generate_series(own.index, ${UNROUTED}, own.count) as own_bucket, lateral (
+        select position + 0 as oldest from intake where bucket = own_bucket and destination = own.destination
+        order by position + 0 limit 1) as front, lateral (
+        select position + 0 as newest from intake where bucket = own_bucket and destination = own.destination
+        order by position + 0 desc limit 1) as back;
+      select position + 0 into stops_at from intake
+      where bucket = ${UNROUTED} and destination = own.destination and ${UNROUTED} % own.count <> own.index
+      order by position + 0 limit 1;
+    end if;
+    for entry in select * from intake
+      where destination = own.destination and position between first and least(last, stops_at)
+        and bucket % own.count = own.index
       order by position limit ${PAGE_ENTRIES + 1}
     loop
       if page_entries = ${PAGE_ENTRIES} or page_bytes >= ${PAGE_BYTES} or (page_entries > 0 and poll_bytes >= ${POLL_BYTES}) then
-        return query select 'more', 0::bigint, own.id::bigint, false, null, null, null;
+        stops_at := entry.position;
         exit;
       end if;
       kind := 'entry'; key := entry.position; other := own.id; flag := entry.is_raw;
@@ -97,6 +116,7 @@ begin
       page_bytes := page_bytes + length(json) + length(entry.body);
       poll_bytes := poll_bytes + length(json) + length(entry.body);
     end loop;
+    if stops_at is not null then return query select 'stop', stops_at, own.id::bigint, false, null, null, null; end if;
   end loop;
 
   return query select 'request', r.position, r.partition::bigint, r.is_begun, null, null,

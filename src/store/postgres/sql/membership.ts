@@ -10,7 +10,7 @@ $$;
 
 create function set_profile(me text, my_profile text) returns void language plpgsql ${PINNED} as $$
 begin
-  update replicas set profile = my_profile where id = me;
+  update replicas set profile = my_profile where id = me and profile <> my_profile;
   if found then perform make_durable(), revise(); end if;
 end $$;
 
@@ -21,7 +21,11 @@ begin
   perform make_durable();
   perform from partitions where owner = any(ids) order by id for no key update;
   update partitions set owner = null where owner = any(ids);
-  delete from answers where not exists (select from replicas where id = replica);
+  -- It waits for no other replica. What it has to pass over goes with the next removal, or with its answer.
+  delete from answers where ctid = any(array(select ctid from answers
+    where not exists (select from replicas where id = replica) for update skip locked));
+  delete from requests where position = any(array(select position from requests
+    where not exists (select from replicas where id = sender) for update skip locked));
   perform revise();
 end $$;
 
@@ -52,19 +56,23 @@ begin
     where not exists (select from partitions
       where destination = given.name and index = 0 and (was_configured or not given.is_configured))
   loop
-    perform from meta for update;
+    if not has_changed then
+      perform from meta for update;
+      perform from partitions where destination = any(names) and not was_configured order by id for no key update;
+    end if;
     if not exists (select from partitions where destination = each.name) then
       insert into partitions (destination, index, count, was_configured)
       select each.name, generate_series(0, each.count - 1), each.count, each.is_configured;
     elsif each.is_configured then
-      update partitions set was_configured = true where destination = each.name;
+      update partitions set was_configured = true where destination = each.name and not was_configured;
     end if;
     has_changed := true;
   end loop;
   if has_changed then perform revise(); end if;
 end $$;
 
-create function claim(me text, ids integer[], out my_slot integer, out highest bigint, out claimed json)
+-- Its result is short, since a client that does not read it would keep the locks.
+create function claim(me text, ids integer[], out my_slot integer, out highest bigint, out claimed text)
 language plpgsql ${PINNED} as $$
 begin
   select slot into my_slot from replicas where id = me for no key update;
@@ -80,8 +88,8 @@ begin
   with taken as (
     update partitions set owner = me, epoch = epoch + 1
     where id = any(array(select id from partitions where id = any(ids) and owner is null order by id for no key update))
-    returning id, destination, index, count, owner, epoch, state, is_stuck, was_configured)
-  select json_agg(taken order by id) into claimed from taken;
+    returning id)
+  select array_agg(id) into claimed from taken;
   if claimed is not null then perform revise(); end if;
   select arrival into highest from counters where id = 1;
 end $$;

@@ -1,4 +1,5 @@
 import { limits } from '../../../model/limits.js';
+import { UNROUTED } from '../../bucket.js';
 
 // What users call and read in SQL. docs/postgres.md describes it.
 
@@ -28,7 +29,6 @@ create function send(${parameters('text')})
 returns text language plpgsql set search_path from current as $$
 declare
   new_id text := new_id();
-  hash bytea := sha256(convert_to(entity, 'UTF8'));
 begin
   if coalesce(octet_length(destination), 0) not between 1 and ${limits.keyBytes} then
     raise exception 'send(): destination: expected a name of 1 to ${limits.keyBytes} bytes';
@@ -41,7 +41,7 @@ begin
     new_id,
     case when ascii(destination) = 1 then chr(1) || '0:' || destination else destination end,
     true,
-    coalesce((get_byte(hash, 0) * 256 + get_byte(hash, 1)) / 2, 0),
+    coalesce(get_byte(sha256(convert_to(entity, 'UTF8')), 0), ${UNROUTED}),
     convert_to(body, 'UTF8'),
     json_strip_nulls(json_build_object('entity', entity, 'version', version, 'partial', partial,
       'idempotencyKey', idempotency_key, 'at', at, 'delayMs', delay_ms, 'expiresAt', expires_at, 'headers', headers)));

@@ -45,8 +45,8 @@ create function load(name text, share_index integer, share_count integer, arriva
 returns table (kind text, place bigint, value text) language plpgsql stable ${PINNED} as $$
 begin
   if arrivals is not null then
-    return query select 'messages', n, record
-    from unnest(arrivals) with ordinality as given (arrival, n) join records using (arrival);
+    return query select 'messages', n, (select record from records where arrival = given.arrival)
+    from unnest(arrivals) with ordinality as given (arrival, n);
   end if;
   if ids is not null then
     return query select 'ids', n, coalesce(
@@ -68,12 +68,12 @@ begin
       lateral (select record from troubles where destination = name and subject = given.subject limit 1) as found;
   end if;
   if body_arrivals is not null then
-    return query select 'bodies', n, encode(body, 'base64')
-    from unnest(body_arrivals) with ordinality as given (arrival, n) join bodies using (arrival);
+    return query select 'bodies', n, (select encode(body, 'base64') from bodies where arrival = given.arrival)
+    from unnest(body_arrivals) with ordinality as given (arrival, n);
   end if;
   if reply_arrivals is not null then
-    return query select 'replies', n, encode(bytes, 'base64')
-    from unnest(reply_arrivals) with ordinality as given (arrival, n) join replies using (arrival);
+    return query select 'replies', n, (select encode(bytes, 'base64') from replies where arrival = given.arrival)
+    from unnest(reply_arrivals) with ordinality as given (arrival, n);
   end if;
 end $$;
 

@@ -1,0 +1,139 @@
+import type { IntakeEntry, IntakePage } from '../store/shared.js';
+import type { Clock } from '../time/clock.js';
+import type { Mailroom, Task } from './mailroom.js';
+
+/** How often the intake is tried again while the backlog is full. */
+const FULL_RETRY_MS = 250;
+
+/** What one poll has brought for one partition. */
+export interface Delivery {
+  /** The poll's number. */
+  poll: number;
+  lastPosition: number;
+  requests: { position: number; task: Task }[];
+  /** Whether the poll asked for a page of the intake. */
+  wasAsked: boolean;
+  page: IntakePage | undefined;
+}
+
+interface Hooks {
+  /** Submits the task, and keeps track of it. */
+  start(task: Task): void;
+  requestPoll(): void;
+  fail(error: unknown): void;
+}
+
+/** A task, or the entries that come before the next task. */
+type Step = Task | { entries: IntakeEntry[]; isLast: boolean };
+
+/**
+ * Merges one partition's calls with its intake, in the order of their positions. A message in the intake counts as sent
+ * once it is visible, so a call that is made in this process waits for a poll, and goes behind all that could find.
+ */
+export class IntakeGate {
+  readonly #mailroom: Mailroom;
+  readonly #clock: Clock;
+  readonly #hooks: Hooks;
+  /** Calls of this process, each with the number of the poll that will give it its position. */
+  #unplaced: { poll: number; task: Task }[] = [];
+  #placed: Delivery['requests'] = [];
+  readonly #steps: Step[] = [];
+  /** It is `taking` a page until that is committed. While it is `stalled`, it takes none, and calls do not wait for one. */
+  #state: 'asking' | 'taking' | 'stalled' | 'closed';
+  #isRunning = false;
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(mailroom: Mailroom, clock: Clock, hooks: Hooks) {
+    this.#mailroom = mailroom;
+    this.#clock = clock;
+    this.#hooks = hooks;
+    this.#state = mailroom.takesIntake ? 'asking' : 'stalled';
+  }
+
+  get wantsPage(): boolean {
+    return this.#state === 'asking';
+  }
+
+  get isEmpty(): boolean {
+    return this.#unplaced.length + this.#placed.length + this.#steps.length === 0;
+  }
+
+  /** `poll` is the number of the first poll that begins after the call. */
+  add(task: Task, poll: number): void {
+    if (task.isUrgent) this.#hooks.start(task);
+    else this.#unplaced.push({ poll, task });
+    this.#hooks.requestPoll();
+  }
+
+  receive({ poll, lastPosition, requests, wasAsked, page }: Delivery): void {
+    for (const request of requests) {
+      if (request.task.isUrgent) this.#hooks.start(request.task);
+      else this.#placed.push(request);
+    }
+    const due = takeWhile(this.#unplaced, (call) => call.poll <= poll);
+    for (const { task } of due) this.#placed.push({ position: lastPosition + 0.5, task });
+    if (requests.length > 0) this.#placed.sort((a, b) => a.position - b.position);
+
+    if (wasAsked && !page) this.#mailroom.isFull = false;
+    if (wasAsked || this.#state === 'stalled') this.#admit(page?.entries ?? [], page?.stopsAt);
+  }
+
+  /** Returns the tasks that have not started. */
+  close(): Task[] {
+    this.#state = 'closed';
+    this.#cancelTimer?.();
+    const waiting = [...this.#placed.splice(0), ...this.#unplaced.splice(0)].map(({ task }) => task);
+    return [...this.#steps.splice(0).filter((step) => 'start' in step), ...waiting];
+  }
+
+  #admit(page: IntakeEntry[], stopsAt = Number.POSITIVE_INFINITY): void {
+    const left = [...page];
+    const admitEntriesBefore = (position: number): void => {
+      const entries = takeWhile(left, (entry) => entry.position < position);
+      if (entries.length > 0) this.#steps.push({ entries, isLast: left.length === 0 });
+    };
+    if (left.length > 0) this.#state = 'taking';
+    for (const { position, task } of takeWhile(this.#placed, ({ position }) => position < stopsAt)) {
+      if (left.length > 0) admitEntriesBefore(position);
+      this.#steps.push(task);
+    }
+    admitEntriesBefore(Number.POSITIVE_INFINITY);
+    if (!this.#isRunning && this.#steps.length > 0) this.#run().catch(this.#hooks.fail);
+  }
+
+  /** A step stays in the queue while it is being prepared, so that closing finds it. */
+  async #run(): Promise<void> {
+    this.#isRunning = true;
+    for (let step = this.#steps[0]; step; step = this.#steps[0]) {
+      const task = 'start' in step ? step : await this.#taking(step.entries, step.isLast);
+      const lookUps = this.#mailroom.findRelated(task.submissions);
+      if (lookUps) await lookUps;
+      if (this.#steps.shift()) this.#hooks.start(task);
+    }
+    this.#isRunning = false;
+  }
+
+  async #taking(entries: IntakeEntry[], isLast: boolean): Promise<Task> {
+    const { submissions, start } = await this.#mailroom.taking(entries, isLast);
+    return { submissions, start: () => start().then(() => isLast && this.#pageCommitted()) };
+  }
+
+  #pageCommitted(): void {
+    if (this.#state === 'closed') return;
+    const askForMore = (): void => {
+      this.#state = 'asking';
+      this.#hooks.requestPoll();
+    };
+    if (this.#mailroom.isFull) {
+      this.#state = 'stalled';
+      this.#cancelTimer = this.#clock.setTimer(FULL_RETRY_MS, askForMore);
+      this.#admit([]);
+    } else askForMore();
+  }
+}
+
+/** Removes the items that pass from the front, and returns them. */
+function takeWhile<Item>(items: Item[], passes: (item: Item) => boolean): Item[] {
+  const firstLeft = items.findIndex((item) => !passes(item));
+  return items.splice(0, firstLeft < 0 ? items.length : firstLeft);
+}
