@@ -45,7 +45,10 @@ describe.each([1, 2, 3])('format %i', (format) => {
 
   test('the fixture holds every state and every kind of fault', () => {
     expect(new Set(written.messages.map(({ state }) => state))).toEqual(new Set(messageStates));
-    expect(new Set(written.messages.flatMap(({ fault }) => fault?.kind ?? []))).toEqual(new Set(faultKinds));
+    // Only a shared store has an intake, where a message can be refused.
+    expect(new Set(written.messages.flatMap(({ fault }) => fault?.kind ?? []))).toEqual(
+      new Set(faultKinds.filter((kind) => kind !== 'refused')),
+    );
   });
 
   test('every message, entity, schedule and transition reads as it did to the broker that wrote it', async () => {
