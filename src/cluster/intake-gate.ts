@@ -38,6 +38,8 @@ export class IntakeGate {
   #unplaced: { poll: number; task: Task }[] = [];
   #placed: Delivery['requests'] = [];
   readonly #steps: Step[] = [];
+  /** Those that wait. */
+  readonly #barriers = new Set<Task>();
   /** It is `taking` a page until that is committed. While it is `stalled`, it takes none, and calls do not wait for one. */
   #state: 'asking' | 'taking' | 'stalled' | 'closed';
   #isRunning = false;
@@ -60,16 +62,12 @@ export class IntakeGate {
 
   /** `poll` is the number of the first poll that begins after the call. */
   add(task: Task, poll: number): void {
-    if (task.isUrgent) this.#hooks.start(task);
-    else this.#unplaced.push({ poll, task });
+    if (!this.#startIfUrgent(task)) this.#unplaced.push({ poll, task });
     this.#hooks.requestPoll();
   }
 
   receive({ poll, lastPosition, requests, wasAsked, page }: Delivery): void {
-    for (const request of requests) {
-      if (request.task.isUrgent) this.#hooks.start(request.task);
-      else this.#placed.push(request);
-    }
+    for (const request of requests) if (!this.#startIfUrgent(request.task)) this.#placed.push(request);
     const due = takeWhile(this.#unplaced, (call) => call.poll <= poll);
     for (const { task } of due) this.#placed.push({ position: lastPosition + 0.5, task });
     if (requests.length > 0) this.#placed.sort((a, b) => a.position - b.position);
@@ -84,6 +82,14 @@ export class IntakeGate {
     this.#cancelTimer?.();
     const waiting = [...this.#placed.splice(0), ...this.#unplaced.splice(0)].map(({ task }) => task);
     return [...this.#steps.splice(0).filter((step) => 'start' in step), ...waiting];
+  }
+
+  /** Returns false if the task has to wait its turn. */
+  #startIfUrgent(task: Task): boolean {
+    if (task.isBarrier) this.#barriers.add(task);
+    if (!task.isUrgent || this.#barriers.size > 0) return false;
+    this.#hooks.start(task);
+    return true;
   }
 
   #admit(page: IntakeEntry[], stopsAt = Number.POSITIVE_INFINITY): void {
@@ -108,6 +114,7 @@ export class IntakeGate {
       const task = 'start' in step ? step : await this.#taking(step.entries, step.isLast);
       const lookUps = this.#mailroom.findRelated(task.submissions);
       if (lookUps) await lookUps;
+      this.#barriers.delete(task);
       if (this.#steps.shift()) this.#hooks.start(task);
     }
     this.#isRunning = false;

@@ -16,6 +16,7 @@ import { decodeRequest, type PackedCall, pendingReceipts } from './wire.js';
 /** Something for a partition's engine to do, in its turn. */
 export interface Task {
   readonly isUrgent?: boolean;
+  readonly isBarrier?: boolean;
   /** Their `relatesTo` is looked up first. */
   readonly submissions?: Submission[];
   /** Submits it at once, and resolves when it is done. */
@@ -63,6 +64,7 @@ export class Mailroom {
     const operation = operations.get(name);
     return {
       isUrgent: operation?.isUrgent,
+      isBarrier: operation?.isBarrier,
       start: async () => {
         if (!operation) return answer([unknownOperation(name)]);
         if (!operation.isRepeatable) this.#outbox.begun.push(position);

@@ -105,6 +105,7 @@ export class Owner implements Placement {
         reject((codeOf(error) === 'broker_closed' && this.#halted) || error);
       this.#add({
         isUrgent: 'args' in call && call.operation.isUrgent,
+        isBarrier: 'args' in call && call.operation.isBarrier,
         submissions: 'submissions' in call ? call.submissions : undefined,
         start: async () => this.#ready?.mailroom.start(call).then(resolve, fail),
         bounce: () => resolve(BOUNCED),

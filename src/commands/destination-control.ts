@@ -58,8 +58,8 @@ export const pause: Operation<string, void> = {
 export const resume: Operation<string, void> = {
   name: 'resume',
   isRepeatable: true,
-  // A pause that was called later must not overtake it.
-  isUrgent: true,
+  // It must not overtake an earlier send or cancel, and a later pause must not overtake it.
+  isBarrier: true,
   run: (engine, name) => engine.submit(inputs.resume(name, engine.destination(name).pauses)),
 };
 

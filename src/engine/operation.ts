@@ -8,6 +8,8 @@ export interface Operation<Args = unknown, Result = unknown> {
   readonly isRepeatable?: boolean;
   /** It does not wait for the messages in the intake. */
   readonly isUrgent?: boolean;
+  /** It waits its turn, and no urgent operation overtakes it. */
+  readonly isBarrier?: boolean;
   /** It is taken while the broker closes, until the last commit. */
   readonly isTakenWhileClosing?: boolean;
   run(engine: PartitionEngine, args: Args): Promise<Result>;
