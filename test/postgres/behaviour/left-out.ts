@@ -55,7 +55,6 @@ const AT_A_VISITOR: Record<string, Tests> = {
     'engine/bug': ['a bug in a caller', 'so is a refusal that escapes'],
   },
   'The owner learns of `pause` and `configure` when it polls, which is later than the moment of the call.': {
-    'broker/destination': ['a lower attempt limit applies'],
     'engine/may-leave': ['after pause no request starts', 'the concurrency is kept'],
   },
   'A visitor has no attempts to wait for, so it closes without a grace period.': {

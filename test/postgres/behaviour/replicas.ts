@@ -19,7 +19,8 @@ export function onReplicas(openIn, role) {
     if (openStore !== LevelStore.open && !openStore.hooks)
       throw new Error('This test brings a store of its own. Use hookedStore, or list it in left-out.ts.');
     const store = new StagedDatabase(placeAt(path), surroundings.clock);
-    const join = (deliver) => openIn({ ...surroundings, leaseClock }, { ...options, store, deliver });
+    const clock = holdable(surroundings.clock);
+    const join = (deliver) => openIn({ ...surroundings, clock, leaseClock }, { ...options, store, deliver });
 
     const owner = await join(true);
     const release = holdEvents(owner);
@@ -28,7 +29,7 @@ export function onReplicas(openIn, role) {
       Promise.all(Object.keys(options.destinations).map((name) => owner.entity(name, 'none')));
     // A folder has recovered when it opens or says so, and tests move the clock at once.
     await lookUp();
-    const broker = role === 'owner' ? owner : inFrontOf(owner, await join(false));
+    const broker = role === 'owner' ? owner : inFrontOf(owner, await join(false), clock);
     paceStats(broker, store, lookUp);
     const on = broker.on.bind(broker);
     broker.on = (event, listener) =>
@@ -37,6 +38,13 @@ export function onReplicas(openIn, role) {
     release();
     return broker;
   };
+}
+
+/** The same clock, on which no round begins before `heldUntil` has resolved. */
+function holdable(clock) {
+  const held = Object.create(clock);
+  held.nextTurn = () => (held.heldUntil ? held.heldUntil.then(clock.nextTurn) : clock.nextTurn());
+  return held;
 }
 
 /** Collects a broker's events until the returned function is called. Whoever listens in that turn hears them then. */
@@ -71,25 +79,44 @@ function paceStats(broker, store, lookUp) {
 }
 
 /** Has the visitor hear the owner's events, wait for its rounds, and take it along when it closes. */
-function inFrontOf(owner, visitor) {
-  const [stats, close] = [visitor.stats.bind(visitor), visitor.close.bind(visitor)];
+function inFrontOf(owner, visitor, clock) {
+  const wrap = (object, method, around) => {
+    const own = object[method].bind(object);
+    object[method] = (...args) => around(own, ...args);
+    return own;
+  };
   for (const method of ['on', 'off']) {
-    const own = visitor[method].bind(visitor);
-    visitor[method] = (event, listener) => {
+    wrap(visitor, method, (own, event, listener) => {
       if (OWNERS_EVENTS.includes(event)) owner[method](event, listener);
       return own(event, listener);
-    };
+    });
   }
-  for (const method of ['listen', 'mount']) {
-    const own = visitor[method].bind(visitor);
-    // The owner learns from a poll that callbacks are served, and tests move the clock sooner than that.
-    visitor[method] = async (options) => {
-      const server = await own(options);
-      await stats().then(() => owner.stats());
-      return server;
-    };
-  }
-  visitor.stats = () => owner.stats().then(stats, stats);
-  visitor.close = async (options) => void (await Promise.all([close(options), owner.close(options)]));
+  wrap(
+    visitor,
+    'close',
+    async (own, options) => void (await Promise.all([own(options), owner.close(options)])),
+  );
+  const flush = wrap(visitor, 'stats', (own) => owner.stats().then(own, own));
+
+  // The owner learns of a tuning or a server from its next poll, and tests move the clock sooner than that.
+  const poll = () => owner.transitions({ after: Number.MAX_SAFE_INTEGER }).next();
+  const letOwnerLearn = () => {
+    // That cursor is refused, but only after a poll.
+    clock.heldUntil = flush()
+      .then(poll)
+      .catch(() => {});
+    return clock.heldUntil;
+  };
+  for (const method of ['listen', 'mount'])
+    wrap(visitor, method, (own, options) => own(options).finally(letOwnerLearn));
+  wrap(visitor, 'destination', (own, name) => {
+    const control = own(name);
+    wrap(control, 'configure', (configure, tuning) => {
+      const settings = configure(tuning);
+      void letOwnerLearn();
+      return settings;
+    });
+    return control;
+  });
   return visitor;
 }
