@@ -90,15 +90,29 @@ export class Lanes {
     operation: Operation<Args, Result>,
     argsFor: (index: number, count: number) => Args | undefined,
   ): Promise<Result[]> {
-    const count = this.#routes.count(destination);
-    const asks = Array.from({ length: count }, (_, index) => {
-      const args = argsFor(index, count);
-      return args === undefined ? [] : [this.#askAt({ destination, index, count }, { operation, args })];
+    const ofReplaced: Result[] = [];
+    let count = 0;
+    /** By the partitions' index. */
+    let results: Result[] = [];
+    // It is one call, so that it keeps its turn when the partitions are replaced and it has to start again.
+    await this.#lane(destination).run({
+      async dispatch(route) {
+        if (route.partitions.length !== count) {
+          if (!operation.isRepeatable) ofReplaced.push(...Object.values(results));
+          [count, results] = [route.partitions.length, []];
+        }
+        const asks = route.partitions.map(async (_partition, index) => {
+          const args = index in results ? undefined : argsFor(index, count);
+          if (args === undefined) return undefined;
+          const result = await dispatch(route, index, { operation, args });
+          if (result !== BOUNCED) results[index] = result as Result;
+          return result;
+        });
+        await Promise.allSettled(asks);
+        return (await Promise.all(asks)).find((result) => result === BOUNCED);
+      },
     });
-    const results = await Promise.all(asks.flat());
-    if (!results.includes(MISADDRESSED)) return results as Result[];
-    const done = results.filter((each) => each !== MISADDRESSED && !operation.isRepeatable) as Result[];
-    return [...done, ...(await this.askEach(destination, operation, argsFor))];
+    return [...ofReplaced, ...Object.values(results)];
   }
 
   /**
