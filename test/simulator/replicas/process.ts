@@ -72,7 +72,11 @@ export class ReplicaProcess extends Host {
   call(ask, refusals = []) {
     const at = this.clock.elapsedMs;
     // The checkers know whether a replica can have lacked the destination.
-    const excused = [...refusals, 'unknown_destination'];
+    const excused = [
+      ...refusals,
+      'unknown_destination',
+      ...(this.settings.maxBacklog ? ['backlog_full'] : []),
+    ];
     this.unanswered.add(ask);
     const answered = (async () => ask())()
       .catch((error) => excused.includes(error.code) || this.#noteError(error, at))

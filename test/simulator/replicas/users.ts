@@ -23,7 +23,6 @@ export class ReplicaUsers extends Users {
     prepared.send.process = this.host.number;
     // Whichever kind of version arrives first makes the other a mismatch.
     if (subject.entity?.startsWith('mixed')) prepared.refusals.push('version_mismatch');
-    if (this.world.settings.maxBacklog) prepared.refusals.push('backlog_full');
     return prepared;
   }
 
