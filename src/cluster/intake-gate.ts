@@ -4,6 +4,8 @@ import type { Mailroom, Task } from './mailroom.js';
 
 /** How often the intake is tried again while the backlog is full. */
 const FULL_RETRY_MS = 250;
+/** Long enough for the partition that routes to be taken over. */
+const ROUTING_MS = 10_000;
 
 /** What one poll has brought for one partition. */
 export interface Delivery {
@@ -42,6 +44,7 @@ export class IntakeGate {
   readonly #barriers = new Set<Task>();
   /** It is `taking` a page until that is committed. While it is `stalled`, it takes none, and calls do not wait for one. */
   #state: 'asking' | 'taking' | 'stalled' | 'closed';
+  #blocked: { by: number | undefined; since: number } = { by: undefined, since: 0 };
   #isRunning = false;
   #cancelTimer: (() => void) | undefined;
 
@@ -72,8 +75,8 @@ export class IntakeGate {
     for (const { task } of due) this.#placed.push({ position: lastPosition + 0.5, task });
     if (requests.length > 0) this.#placed.sort((a, b) => a.position - b.position);
 
-    if (wasAsked && !page) this.#mailroom.isFull = false;
-    if (wasAsked || this.#state === 'stalled') this.#admit(page?.entries ?? [], page?.stopsAt);
+    if (wasAsked) this.#takePage(page);
+    else if (this.#state === 'stalled') this.#admit([]);
   }
 
   /** Returns the tasks that have not started. */
@@ -90,6 +93,16 @@ export class IntakeGate {
     if (!task.isUrgent || this.#barriers.size > 0) return false;
     this.#hooks.start(task);
     return true;
+  }
+
+  /** A page that is empty waits for another partition to route an entry. If that lasts, the other's backlog is full. */
+  #takePage(page: IntakePage | undefined): void {
+    const now = this.#clock.monotonic();
+    const blocker = page?.entries.length === 0 ? page.stopsAt : undefined;
+    if (blocker !== this.#blocked.by) this.#blocked = { by: blocker, since: now };
+    const isFull = blocker !== undefined && now - this.#blocked.since > ROUTING_MS;
+    if (!page || isFull) this.#mailroom.isFull = isFull;
+    this.#admit(page?.entries ?? [], isFull ? undefined : page?.stopsAt);
   }
 
   #admit(page: IntakeEntry[], stopsAt = Number.POSITIVE_INFINITY): void {

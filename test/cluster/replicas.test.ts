@@ -271,21 +271,19 @@ test('a command by id keeps its turn among calls that are not awaited', async ()
 test('a partition stays, and goes on delivering, while a handler runs past its timeout', async () => {
   const { join, shared } = cluster();
   const slow = manual();
-  const destinations = {
-    crm: handler(slow.run, { partitions: 2, timeoutMs: 50, settleMs: 0, retry: false }),
-  };
+  const run = (message, context) => (message.body === 'old' ? slow.run(message, context) : 'ok');
+  const destinations = { crm: handler(run, { partitions: 2, timeoutMs: 200, settleMs: 0, retry: false }) };
   const [entity, bystander] = range(1, 50).filter((each) => bucketOfText(`${each}`) % 2 === 1);
   const broker = await join(destinations);
   await broker.settled((await broker.send('crm', 'old', { entity })).id);
-  const other = await join({ crm: handler(ok, { partitions: 2 }) });
+  const other = await join(destinations);
   const { id } = await other.send('crm', 'new', { entity });
-  await other.send('crm', 'bystander', { entity: bystander });
-  (await slow.call(2)).resolve();
+  await other.call('crm', 'bystander', { entity: bystander });
   await shared(1, 2);
   expect((await other.get(id)).state).toBe('pending');
 
   slow.calls[0].resolve();
-  (await slow.call(3)).resolve();
+  expect((await other.settled(id)).state).toBe('delivered');
   await shared(2, 2);
 });
 

@@ -58,10 +58,6 @@ export const sends = {
     const arrived = [...messages.values()].filter(({ n }) => n !== undefined).map(({ n }) => sends[n]);
     for (const [index, second] of arrived.entries()) {
       for (const first of arrived.slice(0, index).filter((other) => sameEntity(other, second))) {
-        // Until its selector has run, a send from SQL is not known to be about its entity.
-        if (second.isSelected) continue;
-        // A failed send can wait as a request for the next owner, who takes the intake first.
-        if (isInDoubt(second) && first.acknowledged < messages.get(first.id)?.landed) continue;
         const isSameCaller = !first.way && !second.way && first.process === second.process;
         const isSameTransaction = first.batch !== undefined && first.batch === second.batch;
         must(
