@@ -59,8 +59,8 @@ export class Balancer {
       [...this.owners.values()].map(async (owner) => {
         await Promise.all([owner.drain(graceMs), announced]);
         const { view, store } = this.#host;
-        const takers = view.destinations.get(owner.share.destination)?.takers ?? [];
-        const hasHeir = takers.length > 0 && !takers.includes(store.replica);
+        const deliverers = view.destinations.get(owner.share.destination)?.deliverers ?? [];
+        const hasHeir = deliverers.length > 0 && !deliverers.includes(store.replica);
         await (hasHeir ? Promise.race([owner.finishCalls(), ready]) : ready);
         await this.#release(owner);
       }),
@@ -91,7 +91,7 @@ export class Balancer {
     const [planned, awaited] = [this.#plan.owners, courier.awaited];
     const isOurs = ({ id }: Partition): boolean => planned.get(id) === store.replica;
     const needsStandIn = ({ id, destination }: Partition): boolean =>
-      awaited.has(id) && !view.hasTakers(destination);
+      awaited.has(id) && !view.isDelivered(destination);
 
     for (const owner of this.owners.values()) {
       const isKept = owner.delivers
@@ -100,12 +100,13 @@ export class Balancer {
       if (!isKept && this.#phase === 'running' && !this.#leaving.has(owner)) void this.#handOver(owner);
     }
     const free: Partition[] = [];
-    for (const [name, spread] of view.destinations) {
-      const { partitions, takers } = spread;
-      const count = wantedCount(spread);
+    for (const [name, layout] of view.destinations) {
+      const { partitions, deliverers } = layout;
+      const count = wantedCount(layout);
       const unowned = partitions.filter(({ id, owner }) => owner === undefined && !this.owners.has(id));
       free.push(...unowned.filter((each) => isOurs(each) || needsStandIn(each)));
-      if (count === undefined || takers[0] !== store.replica || unowned.length < partitions.length) continue;
+      if (count === undefined || deliverers[0] !== store.replica || unowned.length < partitions.length)
+        continue;
       await store.repartition(partitions, count, (states) => divide(name, states, count));
       await poller.polled();
     }
@@ -123,7 +124,7 @@ export class Balancer {
     const now = this.#host.replica.leaseClock.monotonic();
     if (isAwaited || !standIn.isQuiet || !this.#neededAt.has(standIn)) this.#neededAt.set(standIn, now);
     const neededAt = this.#neededAt.get(standIn) as number;
-    return !this.#host.view.hasTakers(standIn.share.destination) && now - neededAt < LINGER_MS;
+    return !this.#host.view.isDelivered(standIn.share.destination) && now - neededAt < LINGER_MS;
   }
 
   /** No request is cut off for the sake of balance, no handler is left running, and no command is broken off. */

@@ -8,14 +8,14 @@ import { arrive, expire } from './operations.js';
 import type { Session } from './session.js';
 import type { View } from './view.js';
 
-/** A destination has to be without takers for so many seconds before that is worth a warning, and not just a deploy. */
+/** A destination has to be without deliverers for so many seconds before that is worth a warning, and not just a deploy. */
 const ORPHANED_RUNS = 30;
 
 /** What one replica does for all of them. */
 export class Chores {
   readonly #lanes: Lanes;
   readonly #warn: (warning: Warning) => void;
-  /** For how many runs each destination has had no takers. */
+  /** For how many runs each destination has had no deliverers. */
   #orphans = new Map<string, number>();
   #isRunning = false;
 
@@ -82,4 +82,4 @@ export class Chores {
 }
 
 const orphansIn = (view: View): string[] =>
-  [...view.destinations.keys()].filter((name) => !view.hasTakers(name));
+  [...view.destinations.keys()].filter((name) => !view.isDelivered(name));

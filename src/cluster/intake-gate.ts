@@ -8,7 +8,7 @@ const FULL_RETRY_MS = 250;
 const ROUTING_MS = 10_000;
 
 /** What one poll has brought for one partition. */
-export interface Delivery {
+export interface PartitionNews {
   /** The poll's number. */
   poll: number;
   lastPosition: number;
@@ -38,7 +38,7 @@ export class IntakeGate {
   readonly #hooks: Hooks;
   /** Calls of this process, each with the number of the poll that will give it its position. */
   #unplaced: { poll: number; task: Task }[] = [];
-  #placed: Delivery['requests'] = [];
+  #placed: PartitionNews['requests'] = [];
   readonly #steps: Step[] = [];
   /** Those that wait. */
   readonly #barriers = new Set<Task>();
@@ -69,7 +69,7 @@ export class IntakeGate {
     this.#hooks.requestPoll();
   }
 
-  receive({ poll, lastPosition, requests, wasAsked, page }: Delivery): void {
+  receive({ poll, lastPosition, requests, wasAsked, page }: PartitionNews): void {
     for (const request of requests) if (!this.#startIfUrgent(request.task)) this.#placed.push(request);
     const due = takeWhile(this.#unplaced, (call) => call.poll <= poll);
     for (const { task } of due) this.#placed.push({ position: lastPosition + 0.5, task });

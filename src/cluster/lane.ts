@@ -8,12 +8,12 @@ export interface Route {
   /** By their index, each with its owner if that is in this process. */
   readonly partitions: { id: Partition['id']; owner: Owner | undefined }[];
   /** Some replica delivers to it. */
-  readonly hasTakers: boolean;
+  readonly isDelivered: boolean;
   readonly courier: Courier;
 }
 
 /** A call, as its lane sees it. */
-export interface Passenger {
+export interface LaneCall {
   /** It is a send, which goes straight into the intake while nobody delivers. */
   readonly isSending?: boolean;
   /** It is the rehearsal of a batch, which need not wait for the batches before it. */
@@ -24,9 +24,9 @@ export interface Passenger {
   dispatch(route: Route): Promise<unknown>;
 }
 
-interface Ticket {
+interface Queued {
   turn: number;
-  passenger: Passenger;
+  call: LaneCall;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
@@ -42,9 +42,9 @@ export class Lane {
   readonly #unended = new Set<Promise<unknown>>();
   /** The turns of the batches that later calls have to wait for, in order. */
   readonly #gates = new Set<number>();
-  #queue: Ticket[] = [];
-  #bounced: Ticket[] = [];
-  #way: Route | Ticket | 'intake' | undefined;
+  #queue: Queued[] = [];
+  #bounced: Queued[] = [];
+  #way: Route | Queued | 'intake' | undefined;
   #out = 0;
   #turns = 0;
 
@@ -62,10 +62,10 @@ export class Lane {
     return Promise.allSettled(this.#unended);
   }
 
-  run(passenger: Passenger): Promise<unknown> {
+  run(call: LaneCall): Promise<unknown> {
     return this.#track(
       new Promise((resolve, reject) => {
-        this.#queue.push({ turn: ++this.#turns, passenger, resolve, reject });
+        this.#queue.push({ turn: ++this.#turns, call, resolve, reject });
         if (this.#queue.length === 1) this.proceed();
       }),
     );
@@ -97,21 +97,21 @@ export class Lane {
   #dispatchQueue(route: Route): void {
     const queue = this.#queue;
     this.#queue = [];
-    const firstLeft = queue.findIndex((ticket) => !this.#tryToDispatch(ticket, route));
+    const firstLeft = queue.findIndex((queued) => !this.#tryToDispatch(queued, route));
     if (firstLeft >= 0) this.#queue = firstLeft === 0 ? queue : queue.slice(firstLeft);
   }
 
-  #tryToDispatch(ticket: Ticket, route: Route): boolean {
-    const { isSending, passesGates, goesAlone } = ticket.passenger;
-    const way = isSending && !route.hasTakers ? 'intake' : goesAlone?.(route) ? ticket : route;
+  #tryToDispatch(queued: Queued, route: Route): boolean {
+    const { isSending, passesGates, goesAlone } = queued.call;
+    const way = isSending && !route.isDelivered ? 'intake' : goesAlone?.(route) ? queued : route;
     const [gate = Number.POSITIVE_INFINITY] = this.#gates;
-    if ((way !== this.#way && this.#out > 0) || (gate < ticket.turn && !passesGates)) return false;
+    if ((way !== this.#way && this.#out > 0) || (gate < queued.turn && !passesGates)) return false;
     this.#way = way;
     this.#out++;
-    ticket.passenger.dispatch(route).then(
+    queued.call.dispatch(route).then(
       (result) =>
-        this.#return(() => (result === BOUNCED ? this.#bounced.push(ticket) : ticket.resolve(result))),
-      (error) => this.#return(() => ticket.reject(error)),
+        this.#return(() => (result === BOUNCED ? this.#bounced.push(queued) : queued.resolve(result))),
+      (error) => this.#return(() => queued.reject(error)),
     );
     return true;
   }

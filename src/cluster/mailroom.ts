@@ -10,7 +10,7 @@ import type { IntakeEntry, Partition, ReceivedRequest, SharedQueries } from '../
 import { applyOrdering, toArrival } from './arrivals.js';
 import type { Call } from './call.js';
 import { operations } from './operations.js';
-import type { Outbox } from './outbox.js';
+import type { OutgoingMail } from './outgoing-mail.js';
 import { decodeRequest, type PackedCall, pendingReceipts } from './wire.js';
 
 /** Something for a partition's engine to do, in its turn. */
@@ -34,14 +34,14 @@ export class Mailroom {
   readonly #engine: PartitionEngine;
   /** The backlog has become full in the middle of the page that is being taken. */
   #isPageCut = false;
-  readonly #outbox: Outbox;
+  readonly #mail: OutgoingMail;
   readonly #queries: SharedQueries;
 
-  constructor(engine: PartitionEngine, outbox: Outbox, queries: SharedQueries, partition: Partition) {
+  constructor(engine: PartitionEngine, mail: OutgoingMail, queries: SharedQueries, partition: Partition) {
     this.takesIntake =
       !partition.wasConfigured || findDefinition(engine.environment, partition.destination) !== undefined;
     this.#engine = engine;
-    this.#outbox = outbox;
+    this.#mail = mail;
     this.#queries = queries;
   }
 
@@ -54,7 +54,7 @@ export class Mailroom {
   /** For calls that another replica has made. */
   taskOf({ position, payload, isBegun }: ReceivedRequest): Task {
     const answer = (results: unknown[]): Promise<void> => {
-      this.#outbox.answer(position, results);
+      this.#mail.answer(position, results);
       return this.#engine.flushEvenIfClosing();
     };
     // Its last owner was lost in the middle of it, and it must not be done twice.
@@ -67,7 +67,7 @@ export class Mailroom {
       isBarrier: operation?.isBarrier,
       start: async () => {
         if (!operation) return answer([unknownOperation(name)]);
-        if (!operation.isRepeatable) this.#outbox.begun.push(position);
+        if (!operation.isRepeatable) this.#mail.begun.push(position);
         return answer([await this.#run(operation, calls[0]?.args)]);
       },
     };
@@ -93,8 +93,8 @@ export class Mailroom {
       this.#isPageCut ||= count < own.length;
       this.isFull = this.#isPageCut;
       if (isLast) this.#isPageCut = false;
-      for (const position of positions.slice(0, count)) this.#outbox.taken.push(position);
-      for (const [submission, position] of others) this.#outbox.forward(submission, position);
+      for (const position of positions.slice(0, count)) this.#mail.taken.push(position);
+      for (const [submission, position] of others) this.#mail.forward(submission, position);
     };
     const start = (): Promise<void> => {
       const { declare, decide } = acceptArrivals(own, done);
@@ -121,7 +121,7 @@ export class Mailroom {
     const inputs = () => batches.map((submissions) => this.#sending(kind, submissions));
     return {
       submissions: batches.flat(),
-      start: () => this.#engine.submit(acceptEach(inputs(), (all) => this.#outbox.answer(position, all))),
+      start: () => this.#engine.submit(acceptEach(inputs(), (all) => this.#mail.answer(position, all))),
     };
   }
 
@@ -141,7 +141,7 @@ export class Mailroom {
   }
 
   #leaveInIntake(submissions: Submission[]): Receipt[] {
-    for (const submission of submissions) this.#outbox.forward(submission);
+    for (const submission of submissions) this.#mail.forward(submission);
     return pendingReceipts(submissions);
   }
 

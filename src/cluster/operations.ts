@@ -10,7 +10,7 @@ import type { Transition } from '../model/message.js';
 import { blocked, entity, stuck } from '../queries/entities.js';
 
 /** Resolves once the messages that were in the intake have arrived, with the states of those that have these ids. */
-export const arrive: Operation<string[], MessageState[]> = {
+export const arrive: Operation<string[], [id: string, MessageState][]> = {
   name: 'arrive',
   isRepeatable: true,
   isTakenWhileClosing: true,

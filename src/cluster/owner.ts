@@ -9,10 +9,10 @@ import type { Clock } from '../time/clock.js';
 import type { Transport } from '../transports/transport.js';
 import { BOUNCED, type Call } from './call.js';
 import type { Follower } from './follower.js';
-import { type Delivery, IntakeGate } from './intake-gate.js';
+import { IntakeGate, type PartitionNews } from './intake-gate.js';
 import type { Lease } from './lease.js';
 import { Mailroom, type Task } from './mailroom.js';
-import { Outbox } from './outbox.js';
+import { OutgoingMail } from './outgoing-mail.js';
 import type { Poller } from './poller.js';
 
 /** The session, as an owner sees it. */
@@ -48,7 +48,7 @@ export class Owner implements Placement {
   /** The positions of the requests that it has been given, and has not answered yet. */
   readonly held = new Set<number>();
   readonly #host: OwnerHost;
-  readonly #outbox: Outbox;
+  readonly #mail: OutgoingMail;
   readonly #recovered: Promise<void>;
   readonly #running = new Set<Promise<unknown>>();
   #ready: { mailroom: Mailroom; gate: IntakeGate } | undefined;
@@ -62,10 +62,14 @@ export class Owner implements Placement {
     this.delivers = delivers;
     this.lease = host.lease;
     this.transport = host.replica.transports.get(partition.destination);
-    this.#outbox = new Outbox(host.store.open(partition), host.lease, (transitions, lastSeq, answered) => {
-      for (const position of answered) this.held.delete(position);
-      if (!host.replica.follower.hearOwn(transitions, lastSeq)) host.poller.request();
-    });
+    this.#mail = new OutgoingMail(
+      host.store.open(partition),
+      host.lease,
+      (transitions, lastSeq, answered) => {
+        for (const position of answered) this.held.delete(position);
+        if (!host.replica.follower.hearOwn(transitions, lastSeq)) host.poller.request();
+      },
+    );
     this.#recovered = this.#recover().catch(this.#fail);
   }
 
@@ -93,7 +97,7 @@ export class Owner implements Placement {
   }
 
   forward(submission: Submission): void {
-    this.#outbox.forward(submission);
+    this.#mail.forward(submission);
     this.#host.poller.noteMail();
   }
 
@@ -121,13 +125,13 @@ export class Owner implements Placement {
   }
 
   /** Takes its share of a poll's news. It holds the requests in any case, or every poll would bring them again. */
-  receive(delivery: Omit<Delivery, 'requests'>, requests: ReceivedRequest[]): void {
+  receive(news: Omit<PartitionNews, 'requests'>, requests: ReceivedRequest[]): void {
     for (const { position } of requests) this.held.add(position);
     if (!this.isTaking) return;
     if (!this.#ready) return void this.#early.requests.push(...requests);
     const { mailroom, gate } = this.#ready;
     const all = [...this.#early.requests.splice(0), ...requests];
-    gate.receive({ ...delivery, requests: all.map((each) => ({ ...each, task: mailroom.taskOf(each) })) });
+    gate.receive({ ...news, requests: all.map((each) => ({ ...each, task: mailroom.taskOf(each) })) });
     for (const task of this.#early.tasks.splice(0)) this.#add(task);
   }
 
@@ -163,7 +167,7 @@ export class Owner implements Placement {
   async #recover(): Promise<void> {
     const host = this.#host;
     const { environment, queries, follower, survivors, equip, leaseClock } = host.replica;
-    const store = this.#outbox.asStore(queries, () => this.isTaking);
+    const store = this.#mail.asStore(queries, () => this.isTaking);
     const engine = await PartitionEngine.takeOver(store, environment, this);
     this.engine = engine;
     if (this.#halted) return this.halt(this.#halted);
@@ -176,7 +180,7 @@ export class Owner implements Placement {
     engine.holdFor(own);
     if (!this.isTaking) return;
     equip(engine);
-    const mailroom = new Mailroom(engine, this.#outbox, host.store, this.share);
+    const mailroom = new Mailroom(engine, this.#mail, host.store, this.share);
     const hooks = { start: this.#start, requestPoll: () => host.poller.request(), fail: this.#fail };
     this.#ready = { mailroom, gate: new IntakeGate(mailroom, leaseClock, hooks) };
     host.poller.request();

@@ -1,4 +1,4 @@
-import { type Spread, type View, wantedCount } from './view.js';
+import { type DestinationLayout, type View, wantedCount } from './view.js';
 
 /**
  * Who should own each partition, by its id. Every replica works out the same plan from the same view, so nobody has to
@@ -16,15 +16,15 @@ export function plan(view: View): Map<number, string> {
   };
   const total = (replica: string): number => totals.get(replica) ?? 0;
 
-  /** Its takers, from the one with the fewest of its partitions to the one with the most. */
-  const ranked = ({ takers, partitions }: Spread) =>
-    takers
+  /** Its deliverers, from the one with the fewest of its partitions to the one with the most. */
+  const ranked = ({ deliverers, partitions }: DestinationLayout) =>
+    deliverers
       .map((id) => ({ id, own: partitions.filter((each) => owners.get(each.id) === id) }))
       .sort((a, b) => a.own.length - b.own.length || total(a.id) - total(b.id));
 
-  const improve = (spread: Spread): boolean => {
-    const takers = ranked(spread);
-    const [least, most] = [takers[0], takers.at(-1)];
+  const improve = (layout: DestinationLayout): boolean => {
+    const deliverers = ranked(layout);
+    const [least, most] = [deliverers[0], deliverers.at(-1)];
     const partition = most?.own.at(-1);
     if (!least || !most || !partition) return false;
     const lead = most.own.length - least.own.length;
@@ -34,16 +34,16 @@ export function plan(view: View): Map<number, string> {
   };
 
   // One that is to get a new number of partitions first has to be given up by all.
-  const spreads = [...view.destinations.values()].filter(
-    (spread) => spread.takers.length > 0 && wantedCount(spread) === undefined,
+  const layouts = [...view.destinations.values()].filter(
+    (layout) => layout.deliverers.length > 0 && wantedCount(layout) === undefined,
   );
-  for (const { partitions, takers } of spreads) {
+  for (const { partitions, deliverers } of layouts) {
     for (const { id, owner } of partitions)
-      if (owner !== undefined && takers.includes(owner)) assign(id, owner);
+      if (owner !== undefined && deliverers.includes(owner)) assign(id, owner);
   }
-  for (const spread of spreads.toSorted((a, b) => a.takers.length - b.takers.length)) {
-    for (const { id } of spread.partitions) if (!owners.has(id)) assign(id, ranked(spread)[0]?.id as string);
+  for (const layout of layouts.toSorted((a, b) => a.deliverers.length - b.deliverers.length)) {
+    for (const { id } of layout.partitions) if (!owners.has(id)) assign(id, ranked(layout)[0]?.id as string);
   }
-  while (spreads.filter(improve).length > 0);
+  while (layouts.filter(improve).length > 0);
   return owners;
 }

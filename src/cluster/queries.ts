@@ -3,17 +3,21 @@ import { previewOf } from '../engine/inputs/intake.js';
 import type { IntakeEntry, SharedQueries } from '../store/shared.js';
 import { mergeStatuses } from '../store/statuses.js';
 import type { DestinationStatus, MaintainedStore, QueryStore, WholeMessage } from '../store/store.js';
+import { type Clock, within } from '../time/clock.js';
 import { toArrival } from './arrivals.js';
+import { PATIENCE_MS } from './calls.js';
+import type { Lanes } from './lanes.js';
+import { arrive } from './operations.js';
+import type { View } from './view.js';
 
 /** The replica, as its queries see it. */
 export interface QueryHost {
   readonly environment: Environment;
+  readonly leaseClock: Clock;
+  readonly lanes: Lanes;
+  readonly view: View;
   /** Runs a query in the present session. */
   query<Result>(query: (store: SharedQueries) => Promise<Result>): Promise<Result>;
-  /** Gives a message in the intake a moment to arrive, if anyone delivers to its destination. */
-  letArrive(entry: IntakeEntry): Promise<void>;
-  /** Gives what is in the intake a moment to arrive. */
-  letAllArrive(): Promise<void>;
   /** Those that have partitions, the configured ones first. */
   destinationNames(): string[];
   /** Whether retention is this replica's chore now. */
@@ -31,7 +35,7 @@ export function queriesOf(host: QueryHost): QueryStore & MaintainedStore {
     const stored = await host.query(find);
     if (stored) return stored;
     const entry = await host.query((store) => store.entry(id));
-    if (entry) await host.letArrive(entry);
+    if (entry) await letArrive(host, entry);
     const arrived = await host.query(find);
     if (arrived || !entry) return arrived;
     const { submission } = await toArrival(entry, host.environment);
@@ -51,19 +55,32 @@ export function queriesOf(host: QueryHost): QueryStore & MaintainedStore {
         (store) => store.message(id),
         (message) => message,
       ),
-    list: (query) => host.letAllArrive().then(() => host.query((store) => store.list(query))),
+    list: (query) => letAllArrive(host).then(() => host.query((store) => store.list(query))),
     transitionsAfter: (seq) => host.query((store) => store.transitionsAfter(seq)),
     statuses: async () => statusesOf(await host.query((store) => store.overview()), host.destinationNames()),
     schedules: () => host.query((store) => store.schedules()),
     isIdle: () => host.query((store) => store.isIdle()),
     expiredChunks: async (cutOff) =>
       host.isCaretaker ? host.query((store) => store.expiredChunks(cutOff)) : [],
-    backUp: (path) => host.letAllArrive().then(() => host.query((store) => store.backUp(path))),
+    backUp: (path) => letAllArrive(host).then(() => host.query((store) => store.backUp(path))),
     // The database reclaims and verifies its own files.
     isReclaimDue: () => false,
     reclaim: async () => {},
     verifyMore: async () => false,
   };
+}
+
+/** Gives a message in the intake a moment to arrive, if anyone delivers to its destination. */
+async function letArrive(host: QueryHost, { destination, bucket }: IntakeEntry): Promise<void> {
+  if (!host.view.isDelivered(destination)) return;
+  await within(host.leaseClock, PATIENCE_MS, host.lanes.askOne(destination, bucket, arrive, []));
+}
+
+async function letAllArrive(host: QueryHost): Promise<void> {
+  const { intake } = await host.query((store) => store.overview());
+  const known = intake.filter(({ destination }) => host.view.destinations.has(destination));
+  const arrivals = known.map(({ destination }) => host.lanes.askEach(destination, arrive, () => []));
+  if (arrivals.length > 0) await within(host.leaseClock, PATIENCE_MS, Promise.allSettled(arrivals));
 }
 
 /** What waits in the intake counts as pending, so that a backlog shows also while nobody delivers. */

@@ -46,6 +46,17 @@ export class Rejoiner {
     return this.session ?? new Promise((resolve, reject) => this.#waiting.push({ resolve, reject }));
   }
 
+  /** A read that the end of a session has cut off is made once more, in the next. */
+  async read<Result>(read: (session: Session) => Promise<Result>): Promise<Result> {
+    const session = await this.current();
+    try {
+      return await read(session);
+    } catch (error) {
+      if (!session.hasEnded) throw error;
+      return read(await this.current());
+    }
+  }
+
   async open(): Promise<void> {
     this.#adopt(await this.#hooks.join(this.#former));
   }

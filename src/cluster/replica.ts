@@ -11,34 +11,29 @@ import {
 import type { Expiry } from '../engine/inputs/erase.js';
 import type { Operation, Router, Target } from '../engine/operation.js';
 import type { PartitionEngine, Survivors } from '../engine/partition-engine.js';
-import { footprintOf, type Submission } from '../input/submission.js';
-import { codeOf, LastwordError, overloaded, unknownMessage } from '../model/errors.js';
+import type { Submission } from '../input/submission.js';
+import type { LastwordError } from '../model/errors.js';
 import type { Warning } from '../model/health.js';
-import { limits } from '../model/limits.js';
 import type { Receipt } from '../model/message.js';
 import type { Tuning } from '../model/settings.js';
-import { bucketOfText } from '../store/bucket.js';
 import { lostCommits } from '../store/failures.js';
-import type { Database, IntakeEntry, SharedQueries, SharedStore, Transaction } from '../store/shared.js';
-import { LEASE_MS } from '../store/shared.js';
+import type { Database, SharedQueries, SharedStore, Transaction } from '../store/shared.js';
 import { mergeStates } from '../store/statuses.js';
 import { type Clock, within } from '../time/clock.js';
 import { SteadyClock } from '../time/steady-clock.js';
 import type { Transport } from '../transports/transport.js';
+import { Calls, PATIENCE_MS } from './calls.js';
 import { Chores } from './chores.js';
+import { windDown } from './closing.js';
 import { Follower } from './follower.js';
 import { Lanes } from './lanes.js';
-import { arrive } from './operations.js';
 import { Profiles } from './profiles.js';
 import { queriesOf } from './queries.js';
 import { Rejoiner } from './rejoiner.js';
 import { Session } from './session.js';
-import { Turns } from './turns.js';
 import { View } from './view.js';
 import { pendingReceipts, toEntry } from './wire.js';
 
-/** A query waits this long at most for earlier calls, which may be waiting for a takeover. So does `close`, or its grace. */
-const PATIENCE_MS = 1000;
 /** The caches of all partitions together, unless that would leave each less than the second figure. */
 const CACHE_BYTES = { all: 32 * 1024 * 1024, least: 64 * 1024, most: 2 * 1024 * 1024 };
 
@@ -64,19 +59,16 @@ export class Replica extends Engine implements Router {
   readonly #rejoiner: Rejoiner;
   readonly #profiles: Profiles;
   readonly #chores: Chores;
-  readonly #turns = new Turns();
-  readonly #lanes = new Lanes({
+  readonly lanes = new Lanes({
     route: (name) => this.#rejoiner.session?.route(name),
     refusal: () => this.#rejoiner.stopped,
-    count: (name) => this.#view.destinations.get(name)?.partitions.length ?? 1,
+    count: (name) => this.view.destinations.get(name)?.partitions.length ?? 1,
   });
   /** `send` checks a SOAP body against the WSDL that an open transport has loaded, also where nothing is delivered. */
   readonly transports = new Map<string, Transport>();
   /** The latest, which outlasts its session. */
-  #view = new View({ revision: -1, replicas: [], partitions: [] });
-  // Made once: an error's stack would keep each refused body alive for as long as its producer does not yield.
-  readonly #overloaded = overloaded();
-  #sendingBytes = 0;
+  view = new View({ revision: -1, replicas: [], partitions: [] });
+  readonly #calls = new Calls(this.lanes, (id) => this.query((store) => store.locate(id)));
   #closing: Promise<void> | undefined;
 
   private constructor(database: Database, options: ReplicaOptions) {
@@ -91,7 +83,7 @@ export class Replica extends Engine implements Router {
     this.#database = database;
     this.#warn = options.warn;
     this.#profiles = new Profiles(this.environment, options.deliver, () => this.#rejoiner.session);
-    this.#chores = new Chores(this.#lanes, options.warn);
+    this.#chores = new Chores(this.lanes, options.warn);
     this.#rejoiner = new Rejoiner(leaseClock, {
       join: (former) => this.#join(former),
       joined: (session, wasStopped) => this.#joined(session, wasStopped),
@@ -120,17 +112,11 @@ export class Replica extends Engine implements Router {
 
   get isCurrent(): boolean {
     const owners = this.#rejoiner.session?.owners ?? [];
-    return (
-      this.#turns.isFree &&
-      this.#lanes.all.every(({ isQuiet }) => isQuiet) &&
-      owners.every(({ engine }) => engine?.isCurrent)
-    );
+    return this.#calls.areOver && owners.every(({ engine }) => engine?.isCurrent);
   }
 
   get isCaretaker(): boolean {
-    return (
-      this.#view.caretaker !== undefined && this.#view.caretaker === this.#rejoiner.session?.store.replica
-    );
+    return this.view.caretaker !== undefined && this.view.caretaker === this.#rejoiner.session?.store.replica;
   }
 
   get destinations(): DestinationView[] {
@@ -138,19 +124,19 @@ export class Replica extends Engine implements Router {
   }
 
   destinationNames(): string[] {
-    return [...new Set([...Object.keys(this.environment.definitions), ...this.#view.destinations.keys()])];
+    return [...new Set([...Object.keys(this.environment.definitions), ...this.view.destinations.keys()])];
   }
 
   destination(name: string): DestinationView {
     const { environment } = this;
-    const spread = this.#view.destinations.get(name);
-    if (!spread) throw unknownDestination(environment, name);
+    const layout = this.view.destinations.get(name);
+    if (!layout) throw unknownDestination(environment, name);
     const owners = this.#rejoiner.session?.balancer.owners;
-    const states = spread.partitions.map(
+    const states = layout.partitions.map(
       ({ id, state }) => owners?.get(id)?.engine?.destination(name).state ?? state,
     );
     const settings = settingsOf(environment, name);
-    const isDelivered = spread.takers.length > 0;
+    const isDelivered = layout.deliverers.length > 0;
     return {
       name,
       state: mergeStates(states),
@@ -168,19 +154,12 @@ export class Replica extends Engine implements Router {
   }
 
   checkLoad(bytes: number): void {
-    if (this.#sendingBytes + bytes > limits.uncommittedBytes) throw this.#overloaded;
+    this.#calls.checkLoad(bytes);
   }
 
   async send(submissions: Submission[]): Promise<Receipt[]> {
-    const bytes = submissions.reduce((sum, each) => sum + footprintOf(each), 0);
     this.assertOpen();
-    this.checkLoad(bytes);
-    this.#sendingBytes += bytes;
-    try {
-      return await this.#turns.take(() => this.#lanes.send(submissions));
-    } finally {
-      this.#sendingBytes -= bytes;
-    }
+    return this.#calls.send(submissions);
   }
 
   /** The messages arrive once the transaction has committed. */
@@ -193,14 +172,10 @@ export class Replica extends Engine implements Router {
 
   async ask<Args, Result>(target: Target, operation: Operation<Args, Result>, args: Args): Promise<Result[]> {
     if (!operation.isTakenWhileClosing || this.#rejoiner.stopped) this.assertOpen();
-    if ('id' in target) return [await this.#askAbout(target.id, operation, args)];
+    if ('id' in target) return [await this.#calls.askAbout(target.id, operation, args)];
     const { destination, entity } = target;
     const names = destination === undefined ? this.destinationNames() : [this.destination(destination).name];
-    const askAll = (name: string): Promise<Result[]> =>
-      entity === undefined
-        ? this.#lanes.askEach(name, operation, () => args)
-        : Promise.all([this.#lanes.askOne(name, bucketOfText(entity), operation, args)]);
-    return (await this.#turns.take(() => Promise.all(names.map(askAll)))).flat() as Result[];
+    return this.#calls.ask(names, entity, operation, args);
   }
 
   configure(name: string, tuning: Tuning): void {
@@ -220,12 +195,12 @@ export class Replica extends Engine implements Router {
   }
 
   async latestSeq(): Promise<number> {
-    return this.#inSession((session) => session.poller.polled().then(() => session.seq));
+    return this.#rejoiner.read((session) => session.poller.polled().then(() => session.seq));
   }
 
   async flushEvenIfClosing(): Promise<void> {
-    await within(this.leaseClock, PATIENCE_MS, this.#callsEnded());
-    await this.#inSession(async ({ owners, poller }) => {
+    await within(this.leaseClock, PATIENCE_MS, this.#calls.ended());
+    await this.#rejoiner.read(async ({ owners, poller }) => {
       const busy = owners.filter(({ isTaking }) => isTaking).flatMap(({ engine }) => engine ?? []);
       await Promise.allSettled([this.#profiles.save(), ...busy.map((engine) => engine.flushIfBusy())]);
       await poller.polled();
@@ -237,19 +212,7 @@ export class Replica extends Engine implements Router {
   }
 
   query<Result>(query: (store: SharedQueries) => Promise<Result>): Promise<Result> {
-    return this.#inSession(({ store }) => query(store));
-  }
-
-  async letArrive({ destination, bucket }: IntakeEntry): Promise<void> {
-    if (!this.#view.hasTakers(destination)) return;
-    await within(this.leaseClock, PATIENCE_MS, this.#lanes.askOne(destination, bucket, arrive, []));
-  }
-
-  async letAllArrive(): Promise<void> {
-    const { intake } = await this.query((store) => store.overview());
-    const known = intake.filter(({ destination }) => this.#view.destinations.has(destination));
-    const arrivals = known.map(({ destination }) => this.#lanes.askEach(destination, arrive, () => []));
-    if (arrivals.length > 0) await within(this.leaseClock, PATIENCE_MS, Promise.allSettled(arrivals));
+    return this.#rejoiner.read(({ store }) => query(store));
   }
 
   close(graceMs: number): Promise<void> {
@@ -264,12 +227,12 @@ export class Replica extends Engine implements Router {
 
   viewChanged(session: Session): void {
     if (session !== this.#rejoiner.session) return;
-    this.#view = session.view;
+    this.view = session.view;
     this.#profiles.apply();
   }
 
   routesChanged(): void {
-    for (const lane of this.#lanes.all) lane.proceed();
+    for (const lane of this.lanes.all) lane.proceed();
   }
 
   ended(session: Session, reason: LastwordError): void {
@@ -278,38 +241,6 @@ export class Replica extends Engine implements Router {
     if (lost === 0 || this.#rejoiner.stopped) return;
     const message = `${reason.message} Its partitions (${lost}) recover as after a crash, here or at another replica.`;
     queueMicrotask(() => this.#warn({ code: 'partitions_lost', message }));
-  }
-
-  async #askAbout<Args, Result>(id: string, operation: Operation<Args, Result>, args: Args): Promise<Result> {
-    const locating = this.query((store) => store.locate(id)).then(
-      (found) => found ?? Promise.reject(unknownMessage(id)),
-    );
-    try {
-      return await this.#turns.after(locating, (found) =>
-        this.#lanes.askOne(found.destination, found.bucket, operation, args),
-      );
-    } catch (error) {
-      const place = await locating;
-      if (!place.isInIntake || codeOf(error) !== 'unknown_message') throw error;
-      const now = await this.query((store) => store.locate(id));
-      // One from SQL is passed on once its entity is known.
-      if (now?.bucket !== place.bucket) return this.#askAbout(id, operation, args);
-      throw new LastwordError(
-        'invalid_state',
-        `Message ${id} is still in the intake: the backlog is full, or no replica has its destination. Try again once it has arrived.`,
-      );
-    }
-  }
-
-  /** A read that the end of a session has cut off is made once more, in the next. */
-  async #inSession<Result>(read: (session: Session) => Promise<Result>): Promise<Result> {
-    const session = await this.#rejoiner.current();
-    try {
-      return await read(session);
-    } catch (error) {
-      if (!session.hasEnded) throw error;
-      return read(await this.#rejoiner.current());
-    }
   }
 
   async #join(former: string[]): Promise<Session> {
@@ -350,41 +281,18 @@ export class Replica extends Engine implements Router {
 
   #stopped(reason: LastwordError): void {
     for (const listener of this.listeners) listener.stopped?.(reason);
-    for (const lane of this.#lanes.all) lane.proceed();
-  }
-
-  #callsEnded(): Promise<unknown> {
-    return this.#turns.take(() => Promise.all(this.#lanes.all.map((lane) => lane.ended())));
-  }
-
-  /** Leaves to the others what they can deliver to, so that it does not stand still while this replica's calls end. */
-  async #stepAside({ view, store, poller }: Session): Promise<void> {
-    const isOursAlone = (name: string): boolean =>
-      !view.destinations.get(name)?.takers.some((id) => id !== store.replica);
-    const announced = this.#profiles.retire(isOursAlone).then(() => poller.polled());
-    await within(
-      this.leaseClock,
-      PATIENCE_MS,
-      announced.catch(() => {}),
-    );
+    for (const lane of this.lanes.all) lane.proceed();
   }
 
   async #close(graceMs: number): Promise<void> {
-    const session = this.#rejoiner.session;
-    if (session) {
-      const calls = Promise.all([
-        this.#callsEnded(),
-        ...this.listeners.map((listener) => listener.closing?.()),
-      ]);
-      const retired = within(this.leaseClock, Math.max(graceMs, PATIENCE_MS), calls).then(() =>
-        this.#profiles.retire(),
-      );
-      const released = session.balancer
-        .close(graceMs, this.#stepAside(session), retired)
-        .then(() => session.poller.polled().catch(() => {}));
-      await within(this.leaseClock, graceMs + LEASE_MS, released);
-      await within(this.leaseClock, PATIENCE_MS, Promise.all(this.listeners.map((each) => each.drained?.())));
-    }
+    const { session } = this.#rejoiner;
+    if (session)
+      await windDown(session, {
+        calls: this.#calls,
+        profiles: this.#profiles,
+        listeners: this.listeners,
+        graceMs,
+      });
     await Promise.all([this.#rejoiner.close(), this.#rejoiner.session?.leave()]);
     await this.#closeTransports();
   }

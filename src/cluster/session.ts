@@ -98,15 +98,15 @@ export class Session {
     if (!this.lease.isHeld) return undefined;
     const known = this.#routes.get(destination);
     if (known?.isFresh) return known.route;
-    const spread = this.view.destinations.get(destination);
-    if (!spread) return undefined;
-    const hasTakers = spread.takers.length > 0;
-    const partitions = spread.partitions.map(({ id }) => {
+    const layout = this.view.destinations.get(destination);
+    if (!layout) return undefined;
+    const isDelivered = layout.deliverers.length > 0;
+    const partitions = layout.partitions.map(({ id }) => {
       const owner = this.balancer.owners.get(id);
       return { id, owner: owner?.isTaking ? owner : undefined };
     });
-    const key = JSON.stringify([hasTakers, partitions.map(({ id, owner }) => [id, owner?.share.epoch])]);
-    const route = key === known?.key ? known.route : { partitions, hasTakers, courier: this.courier };
+    const key = JSON.stringify([isDelivered, partitions.map(({ id, owner }) => [id, owner?.share.epoch])]);
+    const route = key === known?.key ? known.route : { partitions, isDelivered, courier: this.courier };
     this.#routes.set(destination, { route, key, isFresh: true });
     return route;
   }

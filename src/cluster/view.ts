@@ -2,11 +2,11 @@ import type { Layout, Partition } from '../store/shared.js';
 import { decodeProfile, type Profile, type Tunable } from './profile.js';
 
 /** One destination, as all replicas see it. */
-export interface Spread {
+export interface DestinationLayout {
   /** By their index. */
   readonly partitions: Partition[];
   /** The replicas that deliver to it, in the order in which they joined. */
-  readonly takers: string[];
+  readonly deliverers: string[];
   /** The numbers of partitions that those are configured for. There are several only during a deploy. */
   readonly counts: Set<number>;
 }
@@ -14,25 +14,25 @@ export interface Spread {
 /** A layout, arranged for look-ups. */
 export class View {
   readonly revision: number;
-  readonly destinations = new Map<string, Spread>();
+  readonly destinations = new Map<string, DestinationLayout>();
   readonly profiles = new Map<string, Profile>();
 
   constructor({ revision, replicas, partitions }: Layout) {
     this.revision = revision;
     for (const partition of partitions) {
-      const spread = this.destinations.get(partition.destination) ?? {
+      const layout = this.destinations.get(partition.destination) ?? {
         partitions: [],
-        takers: [],
+        deliverers: [],
         counts: new Set(),
       };
-      spread.partitions[partition.index] = partition;
-      this.destinations.set(partition.destination, spread);
+      layout.partitions[partition.index] = partition;
+      this.destinations.set(partition.destination, layout);
     }
     for (const { id, profile: text } of replicas) {
       const profile = decodeProfile(text);
       this.profiles.set(id, profile);
       for (const [name, count] of profile.delivers) {
-        this.destinations.get(name)?.takers.push(id);
+        this.destinations.get(name)?.deliverers.push(id);
         this.destinations.get(name)?.counts.add(count);
       }
     }
@@ -45,11 +45,11 @@ export class View {
 
   /** Whether some destination has nobody who delivers to it. */
   get hasOrphans(): boolean {
-    return [...this.destinations.values()].some(({ takers }) => takers.length === 0);
+    return [...this.destinations.values()].some(({ deliverers }) => deliverers.length === 0);
   }
 
-  hasTakers(destination: string): boolean {
-    return (this.destinations.get(destination)?.takers.length ?? 0) > 0;
+  isDelivered(destination: string): boolean {
+    return (this.destinations.get(destination)?.deliverers.length ?? 0) > 0;
   }
 }
 
@@ -59,8 +59,8 @@ export function latestTunings(profiles: Profile[]): Map<string, Tunable> {
   return new Map(all.map(([destination, , limits]) => [destination, limits]));
 }
 
-/** The number of partitions that all of its takers now want, if that is not what it has. */
-export function wantedCount({ partitions, counts }: Spread): number | undefined {
+/** The number of partitions that all of its deliverers now want, if that is not what it has. */
+export function wantedCount({ partitions, counts }: DestinationLayout): number | undefined {
   const [count] = counts;
   return counts.size === 1 && count !== partitions.length ? count : undefined;
 }

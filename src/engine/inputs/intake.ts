@@ -56,12 +56,12 @@ export const previewOf = (submission: Submission, steady: SteadyClock): WholeMes
   replyBytes: undefined,
 });
 
-/** `pending` for one that is still in the intake. */
-export const statesOf = (ids: string[]): Input<MessageState[]> => ({
+/** The states of those of these messages that the partition has. */
+export const statesOf = (ids: string[]): Input<[id: string, MessageState][]> => ({
   declare(_runtime, needs) {
     for (const id of ids) needs.id(id);
   },
-  decide: ({ data }) => ids.map((id) => data.recordOf(id)?.state ?? 'pending'),
+  decide: ({ data }) => ids.flatMap((id) => data.recordOf(id) ?? []).map(({ id, state }) => [id, state]),
 });
 
 /** Every id that a sender was given leads to a message, even if that only says why nothing was sent. */

@@ -9,7 +9,7 @@ import { encodeResults, type Result, toEntry } from './wire.js';
 type Committed = (transitions: readonly Transition[], lastSeq: number, answered: number[]) => void;
 
 /** What an owner has for other processes. It is added while a commit is being decided, and goes with that commit. */
-export class Outbox {
+export class OutgoingMail {
   readonly taken: number[] = [];
   readonly begun: number[] = [];
   readonly #forwarded: SharedCommit['forwarded'] = [];
