@@ -28,6 +28,7 @@ export function describeMessage(message: WireMessage): string {
     Version: message.version,
     State: state,
     Fault: fault && `${fault.kind}: ${fault.reason}`,
+    'Sent with': fault?.kind === 'refused' ? JSON.stringify(fault.detail) : undefined,
     'Superseded by': message.supersededBy,
     Expires: expiresAt && timestamp(expiresAt),
     'Wire key': message.key,

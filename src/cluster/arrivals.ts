@@ -3,7 +3,7 @@ import { definitionOf, type Environment, findDefinition } from '../engine/engine
 import type { Arrival } from '../engine/inputs/intake.js';
 import { draft, type Submission } from '../input/submission.js';
 import { isRefusal, LastwordError, reasonOf } from '../model/errors.js';
-import { RawBody, syntaxOfBytes, textType, toPayload } from '../model/payload.js';
+import { type Payload, RawBody, syntaxOfBytes, textType } from '../model/payload.js';
 import { versionKey } from '../model/version.js';
 import { finishInSlices } from '../model/work.js';
 import type { IntakeEntry } from '../store/shared.js';
@@ -20,8 +20,8 @@ export async function toArrival(entry: IntakeEntry, environment: Environment): P
     return { submission: { ...submission, id, key: wireKeyOf(id) }, options };
   } catch (error) {
     const refusal = isRefusal(error) ? error : new LastwordError('invalid_body', reasonOf(error));
-    // It is kept as plain text, since it may be the very JSON that does not parse.
-    const payload = toPayload(new RawBody(bytes, textType(undefined)));
+    // It is kept as text, since it may be the very JSON that does not parse.
+    const payload: Payload = { bytes, format: 'text', contentType: textType(syntaxOfBytes(bytes)) };
     return { submission: checked ?? { id, destination, payload, versionKey: '' }, options, refusal };
   }
 }

@@ -79,7 +79,7 @@ export class Calls {
       if (now?.bucket !== place.bucket) return this.askAbout(id, operation, args);
       throw new LastwordError(
         'invalid_state',
-        `Message ${id} is still in the intake: the backlog is full, or no replica has its destination. Try again once it has arrived.`,
+        `Message ${id} is still in the intake: the backlog is full, or its destination is not configured here. Make room, or call this at a replica that has it, which need not deliver.`,
       );
     }
   }

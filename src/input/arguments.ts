@@ -29,6 +29,10 @@ export const transactionOption = options({
       (given) => typeof Object(given).query === 'function',
       'expected something with query(text, values), such as a pg client. lastword/postgres has adapters for Knex, Kysely, Drizzle and Prisma',
     )
+    .refine(
+      (given) => !('totalCount' in Object(given)),
+      'a pool commits each statement by itself. Give the client on which you have run "begin"',
+    )
     .optional(),
 });
 

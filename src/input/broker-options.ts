@@ -84,7 +84,8 @@ export function checkBrokerOptions(given: unknown): z.output<typeof brokerOption
   const checked = parseOptions(brokerOptions, given, 'openBroker()');
   const { path, store, deliver, destinations, callbackUrl } = checked;
   if (path !== undefined && store) throw invalidOption('openBroker()', 'give path or store, not both');
-  if (!store) parseOptions(z.object({ path: folder }), given, 'openBroker()');
+  if (path === undefined && !store)
+    throw invalidOption('openBroker()', 'path: is required, unless there is a store. Is a variable not set?');
   if (!store && !deliver)
     throw invalidOption(
       'openBroker()',

@@ -72,7 +72,7 @@ export class Warnings implements EngineListener {
 
   #failed({ id, destination, to, reason = 'failed' }: Transition): void {
     if (this.#hasTold('delivery_failed', destination)) return;
-    const message = `Message ${id} to ${quote(destination)} is ${to} (${quote(reason)}). Its attempts say why. Later failures there show in the stats and the stream.`;
+    const message = `Message ${id} to ${quote(destination)} is ${to} (${quote(reason)}). Its ${reason.startsWith('refused') ? 'fault says' : 'attempts say'} why. Later failures there show in the stats and the stream.`;
     this.#once('delivery_failed', destination, message);
   }
 

@@ -90,7 +90,7 @@ test.each([
     () => http({ uri: url }),
     /^http\(\): unknown option "uri"\. Did you mean "url"\?/,
   ],
-  ['a missing option', () => openBroker({ destinations: {} }), /path: is required\.$/],
+  ['a missing option', () => openBroker({ destinations: {} }), /path: is required, unless there is a store/],
   ['callback: true', () => http({ url, callback: true }), /an object such as \{ timeoutMs: 60_000 \}/],
   ['a selector with dots', selecting('order.id'), /joined by "\/", as in "order\/id"/],
   ['a JSONPath', selecting('$.order.id'), /joined by "\/", as in "order\/id"/],

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { handler, openBroker, reject } from '../../src/index.js';
 import { newId } from '../../src/model/id.js';
@@ -309,5 +310,6 @@ test('a transaction is refused on a folder, by call, and when it has no query', 
   await expect(replica.call('crm', 1, { transaction })).rejects.toThrow(
     'Use send(), commit, and then settled()',
   );
+  await expect(replica.send('crm', 1, { transaction: new pg.Pool() })).rejects.toThrow('a pool commits');
   await expect(replica.send('crm', 1, { transaction: {} })).rejects.toThrow('adapters for Knex');
 });

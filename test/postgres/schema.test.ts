@@ -99,6 +99,30 @@ test('the views show messages and entities, whatever text they hold', async () =
   ]);
 });
 
+test('send takes an entity and a version of any type, by name or by position, and as parameters', async () => {
+  const schema = freshSchema();
+  const broker = await open(schema);
+  const uuid = '0e4f7c1a-8a55-4a52-9d57-3f4f5ab1c001';
+  for (const [args, entity, version, values] of [
+    [`destination => 'crm', body => '{"id":1}', entity => 'a', version => '3'`, 'a', '3'],
+    [`'crm', to_jsonb(1), entity => 4711, version => 5::bigint`, '4711', '5'],
+    [
+      `'crm', '{}'::json, '${uuid}'::uuid, '2027-01-01 00:00:00.123456'::timestamp at time zone 'UTC'`,
+      uuid,
+      expect.stringMatching(/^202\d-.*T.*\.123456[+-]/),
+    ],
+    [`'crm', 'x', 'b', 1.50`, 'b', '1.50'],
+    [`'crm', 'x', 7, '8'`, '7', '8'],
+    [`'crm', 'x', entity => 'c'::varchar, version => '9'::varchar`, 'c', '9'],
+    [`'crm', 'x', entity => 9`, '9', undefined],
+    [`'crm', 'x', null, null`, undefined, undefined],
+    ['$1, $2, $3, $4', 'd', '2', ['crm', 'x', 'd', 2]],
+  ]) {
+    const [{ id }] = await sql(`select ${schema}.send(${args}) as id`, values);
+    expect(await broker.settled(id), args).toMatchObject({ state: 'delivered', entity, version });
+  }
+});
+
 test('the longest names, with NUL in them, and the largest body reach another replica whole', async () => {
   const name = '\0a'.repeat(512);
   const body = Buffer.alloc(16 * 1024 * 1024, 'body');

@@ -8,8 +8,8 @@ import { readSnapshot } from './copy-out.js';
 import { inTransaction, liveReplicas, READ_SNAPSHOT } from './copy-session.js';
 import { PostgresDatabase } from './database.js';
 import { inspect } from './migrate.js';
+import type { PostgresOptions } from './options.js';
 import { SCHEMA_VERSION } from './schema.js';
-import type { PostgresOptions } from './target.js';
 
 /** A store that no replica has open, and whose intake is empty. */
 export function postgresSource(options: PostgresOptions): Source {

@@ -2,8 +2,9 @@ import { type EffectContext, InboxDatabase, type InboxStore, type SharedInboxSet
 import type { NewEntry, SharedStore, Transaction } from '../shared.js';
 import { Connections } from './connections.js';
 import { openInboxStore } from './inbox-store.js';
+import type { PostgresOptions } from './options.js';
 import { PostgresStore } from './shared-store.js';
-import { type PostgresOptions, type Target, toTarget } from './target.js';
+import { type Target, toTarget } from './target.js';
 import { toColumn, toIdentifier } from './text.js';
 
 /** A store in PostgreSQL. It holds no connection, and shows no password when it is logged. */

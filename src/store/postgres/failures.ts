@@ -1,13 +1,13 @@
 import { codeOf, LastwordError, quote, reasonOf } from '../../model/errors.js';
 import type { Target } from './target.js';
 
-/** By the start of PostgreSQL's SQLSTATE, or of the system's code. */
+/** By the start of PostgreSQL's SQLSTATE, or of the system's code, or else of the driver's message. */
 const REMEDIES: [code: RegExp, remedy: string][] = [
-  [/^28/, 'Check the user and the password.'],
+  [/^(28|SASL)/, 'Check the user and the password.'],
   [/^3D/, 'Create the database, or correct its name.'],
   [
     /^42501/,
-    'Grant the role that right. "lastword schema" prints the SQL for a role that may create tables.',
+    'The role needs usage on the schema, and select, insert, update and delete on its tables. If it may not create them, run what "lastword schema" prints as a role that may.',
   ],
   [/^25006/, 'Connect to the primary server.'],
   [/^53300/, 'Raise max_connections, or connect through a pooler.'],
@@ -19,7 +19,7 @@ const REMEDIES: [code: RegExp, remedy: string][] = [
 export function explain(target: Target, error: unknown): LastwordError {
   if (error instanceof LastwordError) return error;
   const [code, reason] = [codeOf(error), reasonOf(error)];
-  const remedy = REMEDIES.find(([pattern]) => pattern.test(code ?? ''))?.[1];
+  const remedy = REMEDIES.find(([pattern]) => pattern.test(code ?? reason))?.[1];
   const message = `${nameOf(target)} failed: ${reason}.${remedy ? ` ${remedy}` : ''}`;
   return new LastwordError('store_failed', message, { cause: Object.assign(new Error(reason), { code }) });
 }

@@ -1,20 +1,7 @@
 import pg from 'pg';
 import { codeOf, invalidOption, reasonOf } from '../../model/errors.js';
+import type { PostgresOptions, PostgresPool } from './options.js';
 import { checkSchemaName, DEFAULT_SCHEMA } from './schema.js';
-
-/** What is used of a `Pool` of the `pg` package. Users need not install its types. */
-export interface PostgresPool {
-  connect(): Promise<unknown>;
-  readonly totalCount: number;
-}
-
-export type PostgresOptions = (
-  | { url: string; pool?: undefined }
-  | { pool: PostgresPool; url?: undefined }
-) & {
-  /** The schema that holds the store's tables. The default is `lastword`. */
-  schema?: string;
-};
 
 /** Where a store is. Whoever holds one keeps it private, since it has the password. */
 export interface Target {

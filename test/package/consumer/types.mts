@@ -2,6 +2,7 @@ import { handler, http, type Message, openBroker } from 'lastword';
 import { connect } from 'lastword/client';
 import { openInbox } from 'lastword/inbox';
 import { messageMachine } from 'lastword/machines';
+import { postgres } from 'lastword/postgres';
 import { openTestbed } from 'lastword/testing';
 
 const destinations = {
@@ -24,3 +25,6 @@ await connect<typeof destinations>(await broker.listen()).send('erp', {});
 await using inbox = await openInbox({ path: 'inbox' });
 // @ts-expect-error: the result is the effect's
 (await inbox.once(message.id, () => 1)) satisfies string;
+
+export const shared = () =>
+  openBroker({ store: postgres({ url: process.env.DATABASE_URL }), destinations: {} });

@@ -3,17 +3,24 @@ import { UNROUTED } from '../../bucket.js';
 
 // What users call and read in SQL. docs/postgres.md describes it.
 
-const parameters = (
-  bodyType: string,
-): string => `destination text, body ${bodyType}, entity text default null,
-  version text default null, partial boolean default null, idempotency_key text default null, at timestamptz default null,
+const OPTIONS = `partial boolean default null, idempotency_key text default null, at timestamptz default null,
   delay_ms bigint default null, expires_at timestamptz default null, headers jsonb default null`;
 
-const overload = (bodyType: string): string => `
-create function send(${parameters(bodyType)})
+/** A trigger passes its columns as they are: an entity of any type, and a version that is text or of another type. */
+const ENTITY_AND_TEXT = 'entity anycompatible default null::text, version text default null';
+const ENTITY_AND_OTHER = 'entity anycompatible, version anyelement';
+
+const overload = (bodyType: string, keys: string): string => `
+create function send(destination text, body ${bodyType}, ${keys},
+  ${OPTIONS})
 returns text language sql set search_path from current as $$
-  select send($1, $2::text, $3, $4, $5, $6, $7, $8, $9, $10);
+  select add_raw_entry($1, $2::text, to_json($3) #>> '{}', to_json($4) #>> '{}', $5, $6, $7, $8, $9, $10);
 $$;`;
+
+const OVERLOADS = ['text', 'json', 'jsonb'].flatMap((type) => [
+  overload(type, ENTITY_AND_TEXT),
+  overload(type, ENTITY_AND_OTHER),
+]);
 
 export const PUBLIC = `
 -- As in a broker: the time in base 36, and 14 random characters.
@@ -25,7 +32,8 @@ create function new_id() returns text language sql set search_path from current 
       else get_byte(random, place) * 256 + get_byte(random, (place + 14) % 32) end as digit) as each;
 $$;
 
-create function send(${parameters('text')})
+create function add_raw_entry(destination text, body text, entity text, version text,
+  ${OPTIONS})
 returns text language plpgsql set search_path from current as $$
 declare
   new_id text := new_id();
@@ -47,8 +55,7 @@ begin
       'idempotencyKey', idempotency_key, 'at', at, 'delayMs', delay_ms, 'expiresAt', expires_at, 'headers', headers)));
   return new_id;
 end $$;
-${overload('json')}
-${overload('jsonb')}
+${OVERLOADS.join('')}
 
 -- A record may hold a NUL or half of a surrogate pair, which SQL's JSON cannot.
 create function readable(record text) returns jsonb language sql immutable as $$
