@@ -127,6 +127,16 @@ test('a replica that closes hands over its partitions without waiting for its ow
   expect((await heir.settled((await waiting).id)).state).toBe('delivered');
 });
 
+test('a connection that fails just as the pool hands it over does not crash the process', async () => {
+  const [pool, schema] = [new pg.Pool({ connectionString: databaseUrl() }), freshSchema()];
+  onTestFinished(() => pool.end());
+  const wasHeard = [];
+  pool.on('acquire', (client) => queueMicrotask(() => wasHeard.push(client.listenerCount('error') > 0)));
+  await openReplica({}, { pool, schema });
+
+  expect(new Set(wasHeard)).toEqual(new Set([true]));
+});
+
 describe('on a server of its own', () => {
   async function ownServer() {
     const server = await startPostgres();

@@ -102,10 +102,15 @@ export class Connections {
   async take(): Promise<Connection> {
     if (this.#isClosed) throw this.#closed();
     let isWanted = true;
-    const connecting = this.#pool.connect().then((client) => {
-      const connection = this.#adopt(client);
-      if (!isWanted || this.#isClosed) connection.release();
-      return connection;
+    const connecting = new Promise<Connection>((resolve, reject) => {
+      // The server can end a connection in the packet that opens it. A promise would come too late to listen for that
+      // error, which would then crash the process.
+      this.#pool.connect((error, client) => {
+        if (!client) return reject(error);
+        const connection = this.#adopt(client);
+        if (!isWanted || this.#isClosed) connection.release();
+        resolve(connection);
+      });
     });
     try {
       return await this.#bounded(connecting, 'no connection of the pool came free');
