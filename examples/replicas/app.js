@@ -8,7 +8,9 @@ import pg from 'pg';
 
 const { DATABASE_URL, PORT = 0 } = process.env;
 const pool = new pg.Pool({ connectionString: DATABASE_URL });
-pool.on('error', ({ message }) => console.error(message));
+const log = ({ message }) => console.error(message);
+// Without these listeners, a restart of the database would end the process.
+pool.on('error', log).on('connect', (client) => client.on('error', log));
 
 // The handlers stand in for real receivers, which would be http() or soap().
 const broker = await openBroker({
@@ -21,7 +23,7 @@ const broker = await openBroker({
     }),
   },
 });
-broker.on('error', ({ message }) => console.error(message));
+broker.on('error', log);
 await pool.query(await readFile(new URL('shop.sql', import.meta.url), 'utf8'));
 
 const app = express().use(express.json());

@@ -8,7 +8,7 @@ import { faults } from './chaos/faults.js';
 
 const KINDS = Object.keys(faults);
 
-/** `ROUNDS=200 CLUSTERS=3` makes a long run, shared among clusters side by side. `SEED` picks other faults. */
+/** `ROUNDS=200 CLUSTERS=4` makes a long run, shared among clusters side by side. `SEED` picks other faults. */
 const ROUNDS = Number(process.env.ROUNDS ?? KINDS.length);
 const CLUSTERS = Number(process.env.CLUSTERS ?? 1);
 const SEED = Number(process.env.SEED ?? 1);
@@ -44,7 +44,10 @@ function summarize(histories, takeovers) {
     const sorted = times.map(Math.round).sort((a, b) => a - b);
     return `Takeover after ${kind}: median ${sorted[sorted.length >> 1]} ms, worst ${sorted.at(-1)} ms, of ${sorted.length}`;
   });
-  return [`${ROUNDS} rounds: ${totals.join(', ')}`, ...lines].join('\n');
+  return [
+    `${ROUNDS} rounds, and ${histories.length} of ${CLUSTERS} clusters at rest: ${totals.join(', ')}`,
+    ...lines,
+  ].join('\n');
 }
 
 test('through kills, freezes, restarts and dropped connections, nothing acknowledged is lost and nothing older follows something newer', {
@@ -53,10 +56,12 @@ test('through kills, freezes, restarts and dropped connections, nothing acknowle
   const clusters = [];
   for (const index of range(0, CLUSTERS - 1)) clusters.push(await Cluster.start(SEED + index));
   const takeovers = Object.fromEntries(Object.keys(TAKEOVER_LIMITS_MS).map((kind) => [kind, []]));
-  const histories = await Promise.all(
+  const outcomes = await Promise.allSettled(
     clusters.map((cluster, index) => torment(cluster, Math.floor((ROUNDS + index) / CLUSTERS), takeovers)),
   );
+  const histories = outcomes.flatMap(({ value }) => value ?? []);
   console.log(summarize(histories, takeovers));
+  expect(outcomes.flatMap(({ reason }) => reason?.message ?? [])).toEqual([]);
 
   for (const [index, history] of histories.entries()) {
     expect(violationsOf(history).slice(0, 10), `seed ${SEED + index}`).toEqual([]);
