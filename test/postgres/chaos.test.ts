@@ -64,7 +64,7 @@ test('through kills, freezes, restarts and dropped connections, nothing acknowle
   expect(outcomes.flatMap(({ reason }) => reason?.message ?? [])).toEqual([]);
 
   for (const [index, history] of histories.entries()) {
-    expect(violationsOf(history).slice(0, 10), `seed ${SEED + index}`).toEqual([]);
+    expect.soft(violationsOf(history).slice(0, 10), `seed ${SEED + index}`).toEqual([]);
     expect(history.rolledBack.length).toBeGreaterThan(0);
   }
   for (const [kind, limitMs] of Object.entries(TAKEOVER_LIMITS_MS))

@@ -46,7 +46,8 @@ async function send(messages, options) {
     if (messages.length > 1) return await broker.sendMany(messages, options);
     return [await broker.send(destination, body, options)];
   } catch ({ code, message }) {
-    print({ type: 'refused', code, message });
+    // An error of the app's own transaction is passed on as its driver gave it.
+    if (!options?.transaction) print({ type: 'refused', code, message });
   }
 }
 
