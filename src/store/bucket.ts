@@ -12,7 +12,7 @@ export const bucketOf = ({ entity, idempotencyKey, id }: Routed): number =>
   bucketOfText(entity ?? idempotencyKey ?? id);
 
 /** The first byte of the SHA-256 of the text in UTF-8. Buckets are stored, and SQL works them out too. */
-export const bucketOfText = (text: string): number => hash('sha256', text, 'buffer').readUInt8();
+export const bucketOfText = (text: string): number => hash('sha256', text, 'binary').charCodeAt(0);
 
 /** The bucket of a message from SQL that names no entity. Only its destination's selectors can tell its real one. */
 export const UNROUTED = 256;

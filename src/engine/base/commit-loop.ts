@@ -18,6 +18,8 @@ export class CommitLoop {
   readonly #clock: Clock;
   readonly #round: (startedAt: number) => Promise<void>;
   readonly #onFailure: (error: unknown) => Error;
+  /** What is decided until this resolves belongs to the round that follows. */
+  readonly #wait: (() => Promise<void>) | undefined;
   #wanted = false;
   #running = false;
   #next: Deferred | undefined;
@@ -28,7 +30,9 @@ export class CommitLoop {
     clock: Clock,
     round: (startedAt: number) => Promise<void>,
     onFailure: (error: unknown) => Error,
+    wait?: () => Promise<void>,
   ) {
+    this.#wait = wait;
     this.#clock = clock;
     this.#round = round;
     this.#onFailure = onFailure;
@@ -57,6 +61,7 @@ export class CommitLoop {
     while (this.#wanted) {
       const startedAt = this.#clock.monotonic();
       await this.#clock.nextTurn();
+      if (this.#wait) await this.#wait();
       const waiting = this.#next;
       this.#next = undefined;
       this.#wanted = false;

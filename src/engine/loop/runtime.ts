@@ -106,7 +106,7 @@ export class Runtime implements DestinationContext {
       afterLoad: () => this.requestRound(),
       onFailure: this.#fail,
     });
-    this.#loop = new CommitLoop(clock, (startedAt) => this.#round(startedAt), this.#fail);
+    this.#loop = new CommitLoop(clock, (startedAt) => this.#round(startedAt), this.#fail, () => this.#letDeliveryKeepUp());
     this.scheduler = new Scheduler(clock, steady, () => this.requestRound());
     this.supersessions = new Supersessions(this.data, environment.stepsPerRound);
     this.destinations = new Destinations(this);
@@ -237,7 +237,6 @@ export class Runtime implements DestinationContext {
   }
 
   async #round(startedAt: number): Promise<void> {
-    await this.#letDeliveryKeepUp();
     this.supersessions.startRound();
     const { stepsPerRound } = this.environment;
     const budgets = { timers: new Budget(stepsPerRound), destinations: new Budget(stepsPerRound) };
