@@ -106,7 +106,12 @@ export class Runtime implements DestinationContext {
       afterLoad: () => this.requestRound(),
       onFailure: this.#fail,
     });
-    this.#loop = new CommitLoop(clock, (startedAt) => this.#round(startedAt), this.#fail, () => this.#letDeliveryKeepUp());
+    this.#loop = new CommitLoop(
+      clock,
+      (startedAt) => this.#round(startedAt),
+      this.#fail,
+      () => this.#letDeliveryKeepUp(),
+    );
     this.scheduler = new Scheduler(clock, steady, () => this.requestRound());
     this.supersessions = new Supersessions(this.data, environment.stepsPerRound);
     this.destinations = new Destinations(this);
