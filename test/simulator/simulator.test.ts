@@ -83,7 +83,8 @@ function* outageCasesIn({ stream, arrivals, requests, played, faults, starts }) 
 
 test('every promise holds in runs that reach the hard cases', { timeout: 300_000 }, async () => {
   const seen = new Set();
-  for (const seed of range(1, 250)) {
+  // The last two supersede a message that a crash has found listed, which few seeds do.
+  for (const seed of [...range(1, 250), 378, 593]) {
     const history = await passingHistory(seed);
     for (const each of history.settings.alerts ? outageCasesIn(history) : casesIn(history)) seen.add(each);
     for (const each of listCasesIn(indexed(history))) seen.add(each);
