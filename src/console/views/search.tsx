@@ -6,7 +6,7 @@ import { entityLink, link, messageLink, type Route } from '../route.js';
 
 /** Where a search leads: to the message, or to the entity at each destination that knows it. */
 async function locate(client: Client, query: string): Promise<string | undefined> {
-  if (/^[\da-z]+-[\da-z]{14}$/.test(query) && (await client.stored(query))) return messageLink(query);
+  if (/^[\da-z-]+$/.test(query) && (await client.stored(query))) return messageLink(query);
   const names = Object.keys(await client.stats());
   // Both are asked for, since an entity can have marks without messages, or messages without marks.
   const knows = async (destination: string): Promise<boolean> =>
