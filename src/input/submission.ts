@@ -47,7 +47,7 @@ export interface Submission {
 }
 
 /** Roughly what a message costs beside its body and headers, until it is committed. */
-const OVERHEAD_BYTES = 3072;
+const OVERHEAD_BYTES = 4096;
 
 export function footprintOf({ payload, headers }: Submission): number {
   return payload.bytes.length + OVERHEAD_BYTES + (headers ? 2 * JSON.stringify(headers).length : 0);
