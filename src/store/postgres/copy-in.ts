@@ -3,7 +3,7 @@ import { shiftTimes } from '../copy/shift-times.js';
 import type { Snapshot } from '../copy/snapshot.js';
 import type { Connection } from './connections.js';
 import { PageWriter } from './copy-rows.js';
-import { aheadMsOf } from './copy-session.js';
+import { aheadMsOf, JITTER_MS } from './copy-session.js';
 
 /** Fills an empty schema, within a transaction. */
 export async function writeSnapshot(
@@ -16,7 +16,8 @@ export async function writeSnapshot(
     await connection.query(`delete from ${schema}.${table}`);
 
   // The steady time here is the database's clock, so deadlines move by as much as the source's was off from that.
-  const shiftMs = (await aheadMsOf(connection, schema)) - head.aheadMs;
+  const offMs = (await aheadMsOf(connection, schema)) - head.aheadMs;
+  const shiftMs = Math.abs(offMs) > JITTER_MS ? offMs : 0;
   const last = { wall: head.committedAt - head.aheadMs, steady: head.committedAt + shiftMs };
   const [writer, statuses] = [new PageWriter(connection, schema, { last }), new FirstStatuses()];
   await writer.join();

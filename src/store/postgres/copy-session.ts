@@ -4,7 +4,7 @@ import type { Connection, Connections } from './connections.js';
 // What reading and writing a copy have in common.
 
 /** Two clocks cannot be read at one instant, so a smaller difference is taken for none. */
-const JITTER_MS = 50;
+export const JITTER_MS = 50;
 
 export const READ_SNAPSHOT = 'isolation level repeatable read, read only';
 
