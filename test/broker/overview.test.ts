@@ -109,6 +109,8 @@ test('activity counts outcomes in steps of five seconds, and forgets them after 
   const activity = async () => (await get('/activity')).json;
   const series = (...last) => [...Array(120 - last.length).fill(0), ...last];
   for (const ok of [true, true, false]) await sendAndSettle(broker, 'crm', { ok });
+  // A replica that does not own the message hears of the outcome before the owner has counted it.
+  await broker.stats();
   clock.advance(5 * SECOND);
   await sendAndSettle(broker, 'crm', { ok: true });
 

@@ -38,6 +38,7 @@ const ON_REPLICAS: Record<string, Tests> = {
   },
   'After one failure a replica joins again at once, and calls wait where a folder refuses them.': {
     'engine/loading': ['a load that fails'],
+    'schedules/clock': ['a clock that is set back while the store is being reopened'],
   },
 };
 
