@@ -28,6 +28,9 @@ export async function windDown(
     !view.destinations.get(name)?.deliverers.some((id) => id !== store.replica);
   const announced = within(clock, PATIENCE_MS, profiles.retire(isOursAlone).then(polled));
 
-  await within(clock, graceMs + LEASE_MS, balancer.close(graceMs, announced, retired).then(polled));
+  const attempts = ended.then(() => Promise.all(listeners.map((listener) => listener.attemptsEnded?.())));
+  const closed = Promise.all([balancer.close(graceMs, announced, retired), within(clock, graceMs, attempts)]);
+
+  await within(clock, graceMs + LEASE_MS, closed.then(polled));
   await within(clock, PATIENCE_MS, Promise.all(listeners.map((listener) => listener.drained?.())));
 }

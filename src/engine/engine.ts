@@ -42,7 +42,9 @@ export interface EngineListener {
   missed?(): void;
   /** The engine is about to close, and waits for this. It must be brief, and must not reject. */
   closing?(): Promise<void>;
-  /** The last commit is on disk, and the store is about to close. The same holds for this wait. */
+  /** A closing replica gives its grace period to this too: the attempts at other replicas that its callers wait for. */
+  attemptsEnded?(): Promise<void>;
+  /** The last commit is on disk, and the store is about to close. It must be brief, and must not reject. */
   drained?(): Promise<void>;
   /** The engine has closed or failed, and `reason` is what it now answers. */
   stopped?(reason: LastwordError): void;

@@ -4,6 +4,8 @@ import { isSettled, type Receipt, type Transition } from '../model/message.js';
 import { type StoredMessage, toStoredMessage } from './views.js';
 
 const IDLE = Symbol('idle');
+/** Requests are bounded by concurrency, so this is far more than a cluster has under way. */
+const MAX_AWAITED_ATTEMPTS = 100_000;
 
 /** The id of a message, or that the broker is idle. */
 type Topic = string | typeof IDLE;
@@ -31,6 +33,7 @@ export class Waits implements EngineListener {
   readonly #waiters = new Map<Topic, Set<Waiter>>();
   /** The looks at the store that are under way. Closing lets them end, so that it takes no result from its caller. */
   readonly #reads = new Set<Promise<unknown>>();
+  readonly #onAttemptEnd = new Map<string, () => void>();
 
   constructor(engine: Engine) {
     this.#engine = engine;
@@ -84,7 +87,10 @@ export class Waits implements EngineListener {
 
   committed(transitions: readonly Transition[]): void {
     if (this.#waiters.size === 0) return;
-    for (const { id, to } of transitions) if (isSettled(to)) this.#release(id);
+    for (const { id, to } of transitions) {
+      if (isSettled(to)) this.#release(id);
+      if (to !== 'sending') this.#onAttemptEnd.get(id)?.();
+    }
     // It fails only when the engine has stopped, which ends every wait.
     if (this.#waiters.has(IDLE)) this.#track(this.#releaseIfIdle()).catch(() => {});
   }
@@ -92,6 +98,15 @@ export class Waits implements EngineListener {
   /** Each wait for a message looks at the store again. */
   missed(): void {
     for (const topic of [...this.#waiters.keys()]) if (topic !== IDLE) this.#release(topic);
+  }
+
+  async attemptsEnded(): Promise<void> {
+    if (!this.wantsTransitions) return;
+    const ids = [...this.#waiters.keys()].filter((topic) => topic !== IDLE);
+    const ends = new Map(ids.map((id) => [id, new Promise<void>((end) => this.#onAttemptEnd.set(id, end))]));
+    const query = { state: ['sending'], order: 'oldest', limit: MAX_AWAITED_ATTEMPTS } as const;
+    const sending = await this.#engine.readEvenIfClosing((store) => store.list(query)).catch(() => {});
+    await Promise.all(sending?.items.map(({ record }) => ends.get(record.id)) ?? []);
   }
 
   async drained(): Promise<void> {
@@ -139,7 +154,9 @@ export class Waits implements EngineListener {
       const leave = (): boolean => {
         if (!waiters.delete(waiter)) return false;
         signal?.removeEventListener('abort', abort);
-        if (waiters.size === 0) this.#waiters.delete(topic);
+        if (waiters.size > 0) return true;
+        this.#waiters.delete(topic);
+        if (topic !== IDLE) this.#onAttemptEnd.get(topic)?.();
         return true;
       };
       const waiter: Waiter = {
