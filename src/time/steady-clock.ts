@@ -4,6 +4,9 @@ import type { Clock } from './clock.js';
 /** The two clocks cannot be read at one instant, so a smaller difference is not taken for a jump. */
 const JITTER_MS = 50;
 
+export const beyondJitter = (differenceMs: number): number =>
+  Math.abs(differenceMs) > JITTER_MS ? differenceMs : 0;
+
 /**
  * The time in which the broker measures every wait. While the broker runs, it follows the monotonic clock. Between
  * two runs it advances as the wall clock did, but never goes back. Deadlines in it can therefore be stored, and
@@ -59,7 +62,7 @@ export class SteadyClock {
 
   #skew(): number {
     const skewMs = this.#clock.now() - this.now();
-    if (Math.abs(skewMs - this.#skewMs) > JITTER_MS) this.#skewMs = skewMs;
+    if (beyondJitter(skewMs - this.#skewMs) !== 0) this.#skewMs = skewMs;
     return this.#skewMs;
   }
 }

@@ -1,12 +1,13 @@
 import { useEffect } from 'preact/hooks';
 import type { Client } from '../../client/index.js';
+import { looksLikeId } from '../../model/id-pattern.js';
 import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel } from '../parts/basics.js';
 import { entityLink, link, messageLink, type Route } from '../route.js';
 
 /** Where a search leads: to the message, or to the entity at each destination that knows it. */
 async function locate(client: Client, query: string): Promise<string | undefined> {
-  if (/^[\da-z-]+$/.test(query) && (await client.stored(query))) return messageLink(query);
+  if (looksLikeId(query) && (await client.stored(query))) return messageLink(query);
   const names = Object.keys(await client.stats());
   // Both are asked for, since an entity can have marks without messages, or messages without marks.
   const knows = async (destination: string): Promise<boolean> =>

@@ -1,7 +1,6 @@
-// In formats 1 and 2 an id is the arrival number in base 36, a hyphen and a random part. Such ids need no index, and
-// the rows of those formats name a message by its id alone.
+import { OLD_ID } from '../../model/id-pattern.js';
 
-const OLD_ID = /^[0-9a-z]{1,9}-[0-9a-z]{14}$/;
+// The ids of formats 1 and 2 need no index, and the rows of those formats name a message by its id alone.
 
 /** `undefined` for an id of any other shape. */
 export function arrivalInOldId(id: string): number | undefined {

@@ -1,9 +1,10 @@
+import { beyondJitter } from '../../time/steady-clock.js';
 import { FirstStatuses } from '../copy/first-statuses.js';
 import { shiftTimes } from '../copy/shift-times.js';
 import type { Snapshot } from '../copy/snapshot.js';
 import type { Connection } from './connections.js';
 import { PageWriter } from './copy-rows.js';
-import { aheadMsOf, JITTER_MS } from './copy-session.js';
+import { aheadMsOf } from './copy-session.js';
 
 /** Fills an empty schema, within a transaction. */
 export async function writeSnapshot(
@@ -16,8 +17,7 @@ export async function writeSnapshot(
     await connection.query(`delete from ${schema}.${table}`);
 
   // The steady time here is the database's clock, so deadlines move by as much as the source's was off from that.
-  const offMs = (await aheadMsOf(connection, schema)) - head.aheadMs;
-  const shiftMs = Math.abs(offMs) > JITTER_MS ? offMs : 0;
+  const shiftMs = beyondJitter((await aheadMsOf(connection, schema)) - head.aheadMs);
   const last = { wall: head.committedAt - head.aheadMs, steady: head.committedAt + shiftMs };
   const [writer, statuses] = [new PageWriter(connection, schema, { last }), new FirstStatuses()];
   await writer.join();

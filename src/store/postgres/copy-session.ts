@@ -1,10 +1,8 @@
+import { beyondJitter } from '../../time/steady-clock.js';
 import { LEASE_MS } from '../shared.js';
 import type { Connection, Connections } from './connections.js';
 
 // What reading and writing a copy have in common.
-
-/** Two clocks cannot be read at one instant, so a smaller difference is taken for none. */
-export const JITTER_MS = 50;
 
 export const READ_SNAPSHOT = 'isolation level repeatable read, read only';
 
@@ -39,7 +37,7 @@ export async function aheadMsOf(connection: Connection, schema: string): Promise
   );
   const now = Math.round(row?.now ?? before);
   const nearest = Math.min(Math.max(now, before), Date.now());
-  return Math.abs(now - nearest) > JITTER_MS ? now - nearest : 0;
+  return beyondJitter(now - nearest);
 }
 
 /** SQL for the number of replicas whose leases have not run out. */
