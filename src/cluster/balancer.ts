@@ -107,7 +107,7 @@ export class Balancer {
       free.push(...unowned.filter((each) => isOurs(each) || needsStandIn(each)));
       if (count === undefined || deliverers[0] !== store.replica || unowned.length < partitions.length)
         continue;
-      await store.repartition(partitions, count, (states) => divide(name, states, count));
+      await store.repartition(partitions, count, (...old) => divide(name, count, ...old));
       await poller.polled();
     }
     if (free.length === 0) return;

@@ -1,6 +1,7 @@
 import type { DestinationState } from '../../machines/destination.js';
 import type { Transition } from '../model/message.js';
-import type { DestinationRecord, Restore } from './records.js';
+import type { FaultGroup } from '../model/overview.js';
+import type { DestinationRecord, MessageRecord, Restore } from './records.js';
 import type { Changes, DestinationStatus, EngineStore, JournalChunk, QueryStore } from './store.js';
 
 /** A database that replicas share, as `postgres()` describes it. It holds no connection until it is joined. */
@@ -126,14 +127,22 @@ export interface Partitions {
   release(partition: Partition): Promise<void>;
   /**
    * Replaces all of a destination's partitions with `count` new ones, if none has an owner or has had a claim since.
-   * `divide` is given their records and statuses, and returns the new ones'. Their requests get the answer `undefined`.
+   * `divide` is given their records and statuses and the backlog, and returns the new ones' records and statuses. Their
+   * requests get the answer `undefined`.
    */
   repartition(partitions: Partition[], count: number, divide: Divide): Promise<void>;
   /** For a partition that this replica has claimed. */
   open(partition: Partition): PartitionStore;
 }
 
-export type Divide = (states: PartitionState[]) => PartitionState[];
+export type Divide = (states: PartitionState[], backlog: BacklogGroup[]) => PartitionState[];
+
+/** Messages that are not final, and are alike. `index` is that of the new partition which has them. */
+export interface BacklogGroup extends Pick<MessageRecord, 'state'> {
+  index: number;
+  fault?: Pick<FaultGroup, 'kind' | 'code'>;
+  count: number;
+}
 
 /** Each is absent until a commit has stored one. */
 export interface PartitionState {

@@ -1,7 +1,7 @@
 import type { DestinationState } from '../../machines/destination.js';
 import { type MessageState, messageStates } from '../../machines/message.js';
 import type { DestinationRecord } from './records.js';
-import type { PartitionState } from './shared.js';
+import type { BacklogGroup, PartitionState } from './shared.js';
 import type { DestinationStatus } from './store.js';
 
 // A destination as a whole, from its partitions, and back.
@@ -33,24 +33,34 @@ export function mergeStatuses(name: string, statuses: DestinationStatus[]): Dest
 }
 
 /**
- * The states of a destination's new partitions. The first gets all the counts of final messages, since only their sum
- * matters, and the alert for the whole destination.
+ * The states of a destination's new partitions. Each counts its own backlog, so the sum is right whichever owner is the
+ * first to publish. The first gets the counts of final messages, of which only the sum matters, and the alert for the
+ * whole destination.
  */
-export function divide(name: string, states: PartitionState[], count: number): PartitionState[] {
-  const whole = mergeRecords(name, pluck(states, 'record'));
+export function divide(
+  name: string,
+  count: number,
+  states: PartitionState[],
+  backlog: BacklogGroup[],
+): PartitionState[] {
+  const merged = mergeRecords(name, pluck(states, 'record'));
   // The message that it quotes could no longer erase it.
-  const record = { ...whole, lastFailure: whole.lastFailure && { ...whole.lastFailure, reason: '' } };
-  const status = {
-    ...mergeStatuses(name, pluck(states, 'status')),
-    record: { ...record, mayLeave: undefined },
-  };
-  const { state, isIdle } = status;
-  const bare = { counts: {}, stuckSince: undefined };
-  const other = {
-    record: { ...record, ...bare },
-    status: { ...mergeStatuses(name, []), record: { ...status.record, ...bare }, state, isIdle },
-  };
-  return Array.from({ length: count }, (_, index) => (index === 0 ? { record, status } : other));
+  const whole = { ...merged, lastFailure: merged.lastFailure && { ...merged.lastFailure, reason: '' } };
+  const before = mergeStatuses(name, pluck(states, 'status'));
+  return Array.from({ length: count }, (_, index) => {
+    const record = index === 0 ? whole : { ...whole, counts: {}, stuckSince: undefined };
+    const none = mergeStatuses(name, []);
+    const own = backlog.filter((group) => group.index === index);
+    const status = {
+      ...(index === 0 ? before : { ...none, state: before.state, isIdle: before.isIdle }),
+      record: { ...record, mayLeave: undefined },
+      counts: addUp([none.counts, record.counts, ...own.map(({ state, count }) => ({ [state]: count }))]),
+      faults: own.flatMap(({ state, fault, count }) =>
+        state === 'faulted' && fault ? { ...fault, count } : [],
+      ),
+    };
+    return { record, status } as PartitionState;
+  });
 }
 
 export function mergeRecords(name: string, records: DestinationRecord[]): DestinationRecord {

@@ -5,6 +5,7 @@ import { handler, openBroker, reject } from '../../src/index.js';
 import { newId } from '../../src/model/id.js';
 import { bucketOfText, UNROUTED } from '../../src/store/bucket.js';
 import { MemoryDatabase } from '../../src/store/memory/memory-database.js';
+import { divide } from '../../src/store/statuses.js';
 import { systemClock } from '../../src/time/clock.js';
 import { tempFolder } from '../support/broker.js';
 import { manual, range } from '../support/steps.js';
@@ -82,6 +83,48 @@ test('a new number of partitions keeps marks, keys, counts, the pause and the or
   await next.destination('crm').resume();
   await next.idle();
   expect(seen.slice(20)).toEqual(range(1, 60));
+});
+
+test('stats is whole while only some of the new partitions have been taken up', async () => {
+  const { store, join } = cluster();
+  const crm = (partitions) => ({ crm: handler(() => reject('no', { code: 'E1' }), { partitions }) });
+  const old = await join(crm(1));
+  const send = (from, to) =>
+    old.sendMany(range(from, to).map((entity) => ({ destination: 'crm', body: '', entity })));
+  await send(1, 20);
+  await old.idle();
+  await old.destination('crm').pause();
+  await send(21, 50);
+  await old.close();
+
+  const member = await store.join('{"delivers":[],"tuned":[]}');
+  const { layout } = await member.poll({ revision: -1, busy: [], held: [], heard: [] });
+  await member.repartition(layout.partitions, 4, (...former) => divide('crm', 4, ...former));
+  await member.remove(member.replica);
+  const looker = await join(crm(4), { deliver: false });
+  for (const entity of range(1, 8)) {
+    // It stands in for that entity's partition alone, which then publishes its own counts.
+    await looker.entity('crm', entity);
+    expect((await looker.stats()).crm).toMatchObject({ pending: 30, faulted: 20 });
+    expect(await looker.faults()).toMatchObject([{ code: 'E1', count: 20 }]);
+  }
+});
+
+test('closing waits for an attempt at another replica that a call here is waiting for', async () => {
+  const { join } = cluster();
+  const crm = manual();
+  await join({ crm: handler(crm.run) });
+  const web = await join({ crm: handler(ok) }, { deliver: false });
+  const calling = web.call('crm', 'x');
+  const { resolve } = await crm.call();
+  const closing = web.close();
+  // By then it would have closed, had it not waited.
+  const other = await join({ crm: handler(ok) }, { deliver: false });
+  await other.entity('crm', 'any');
+  await other.close();
+  resolve('done');
+  expect((await calling).text()).toBe('done');
+  await closing;
 });
 
 test('a partition is handed over only once its request has ended, and takes sends meanwhile', async () => {

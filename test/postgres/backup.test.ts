@@ -46,8 +46,7 @@ test('a replica that only sends backs up what waits in the intake, and the backu
   await broker.backup(backup.path);
 
   const restored = await openAt(await moved(backup, newSchema()), destinations);
-  // The sum is whole once the owner of each partition has published its counts.
-  await expect.poll(async () => (await restored.stats()).crm).toMatchObject({ state: 'paused', pending: 2 });
+  expect((await restored.stats()).crm).toMatchObject({ state: 'paused', pending: 2 });
   await restored.destination('crm').resume();
   expect(await restored.settled(id)).toMatchObject({ state: 'delivered', body: 'queued' });
 });

@@ -236,8 +236,10 @@ function partitions(start) {
     await a.release(former.partition);
 
     let given = [];
-    await b.repartition((await layoutOf(b)).partitions, 3, (states) => {
+    const sizes = [0, 0, 0];
+    await b.repartition((await layoutOf(b)).partitions, 3, (states, backlog) => {
       given = states;
+      for (const { index, count } of backlog) sizes[index] += count;
       return range(0, 2).map((lifts) => ({
         record: recordOf({ lifts }),
         status: statusOf({ state: 'paused' }),
@@ -251,9 +253,9 @@ function partitions(start) {
       expect(ids).not.toContain(id);
       const { head, store } = await own(b, id);
       expect(head.destinations).toEqual([recordOf({ lifts: index })]);
-      expect(await pagesOf(store.backlog())).toEqual(
-        messages.filter(({ entity }) => bucketOfText(entity) % 3 === index),
-      );
+      const share = messages.filter(({ entity }) => bucketOfText(entity) % 3 === index);
+      expect(await pagesOf(store.backlog())).toEqual(share);
+      expect(sizes[index]).toBe(share.length);
     }
   });
 

@@ -131,7 +131,7 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
     this.tables.revision++;
   }
 
-  async repartition(partitions: Partition[], _count: number, divide: Divide): Promise<void> {
+  async repartition(partitions: Partition[], count: number, divide: Divide): Promise<void> {
     const { tables } = this;
     const { destination } = partitions[0] as Partition;
     const rows = tables.partitionsOf(destination);
@@ -139,7 +139,10 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
       (row) => !row.owner && partitions.some(({ id, epoch }) => id === row.id && epoch === row.epoch),
     );
     if (!this.#row || !isUntouched) return;
-    const states = divide(rows.map(({ record, status }) => copy({ record, status })));
+    const states = divide(
+      rows.map(({ record, status }) => copy({ record, status })),
+      tables.backlogOf(destination, count),
+    );
     const [latest] = rows.flatMap(({ clock }) => clock ?? []).sort((a, b) => b.last.steady - a.last.steady);
     for (const { id } of rows) tables.partitions.delete(id);
     tables.addPartitions(destination, states, latest);

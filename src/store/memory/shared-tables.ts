@@ -1,7 +1,9 @@
+import { isFinal } from '../../model/message.js';
 import { bucketOfText, isIn } from '../bucket.js';
 import type { ClockRecord, Subject } from '../records.js';
 import type {
   Answer,
+  BacklogGroup,
   IntakeEntry,
   Layout,
   NewEntry,
@@ -98,6 +100,19 @@ export class SharedTables {
 
   partitionsOf(destination: string): PartitionRow[] {
     return [...this.partitions.values()].filter((row) => row.destination === destination);
+  }
+
+  /** A group for each message that is not final, as `count` partitions would share them. */
+  backlogOf(destination: string, count: number): BacklogGroup[] {
+    const records = [...this.disk.messages.values()].map(({ record }) => record);
+    return records
+      .filter((record) => record.destination === destination && !isFinal(record.state))
+      .map(({ id, state, fault }) => ({
+        index: (this.homes.get(id) as Home).bucket % count,
+        state,
+        ...(fault && { fault: { kind: fault.kind, code: fault.code ?? '' } }),
+        count: 1,
+      }));
   }
 
   describe({ id, destination, index, count, owner, epoch, status }: PartitionRow): Partition {

@@ -1,7 +1,7 @@
-import { messageStates } from '../../../machines/message.js';
+import { type FaultKind, messageStates } from '../../../machines/message.js';
 import { isFinal } from '../../model/message.js';
 import type { MessageRecord, ScheduleRecord, TroubleRecord } from '../records.js';
-import type { Partition, PartitionStore, SharedCommit } from '../shared.js';
+import type { BacklogGroup, Partition, PartitionStore, SharedCommit } from '../shared.js';
 import type { Head, ListQuery, Loaded, Wanted } from '../store.js';
 import { toArray } from './arrays.js';
 import { decodeBytes, decodeRecord, encodeSubject } from './codec.js';
@@ -36,6 +36,22 @@ export const schedulesSql = (schema: string): string =>
 export function toSchedules(json: string | null): Map<string, ScheduleRecord> {
   const rows: [string, string][] = JSON.parse(json ?? '[]');
   return new Map(rows.map(([name, record]) => [fromColumn(name), JSON.parse(record)]));
+}
+
+/** A destination's messages that are not final, as `count` partitions would share them. */
+export async function backlogOf(
+  connections: Connections,
+  destination: string,
+  count: number,
+): Promise<BacklogGroup[]> {
+  const rows = await connections.read<Omit<BacklogGroup, 'fault'> & { kind: FaultKind | null; code: string }>(
+    `select bucket % $2 as index, state, fault_kind as kind, fault_code as code, count(*)
+    from ${connections.schema}.records where destination = $1 and state = any($3) group by 1, 2, 3, 4`,
+    [toColumn(destination), count, LIVE_STATES],
+  );
+  return rows.map(({ kind, code, ...group }) =>
+    kind ? { ...group, fault: { kind, code: fromColumn(code) } } : group,
+  );
 }
 
 /** One partition of a store in PostgreSQL, in one epoch. */

@@ -19,7 +19,7 @@ import { type Connections, repeatIfDropped } from './connections.js';
 import { backUp } from './copy-backup.js';
 import { statusColumns } from './encode-commit.js';
 import { type NewsRow, type PartitionRow, toNews, toPartition } from './news.js';
-import { PostgresPartition } from './partition.js';
+import { backlogOf, PostgresPartition } from './partition.js';
 import { PostgresQueries } from './queries.js';
 import { toColumn } from './text.js';
 import { Vacuum } from './vacuum.js';
@@ -130,7 +130,8 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
   }
 
   /** What it reads cannot change without a new epoch, and the write checks the epochs. */
-  async repartition(partitions: Partition[], _count: number, divide: Divide): Promise<void> {
+  async repartition(partitions: Partition[], count: number, divide: Divide): Promise<void> {
+    const { destination } = partitions[0] as Partition;
     const ids = toArray(
       'integer',
       partitions.map(({ id }) => id),
@@ -143,12 +144,13 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
     const parse = (json: string | null) => (json === null ? undefined : JSON.parse(json));
     const states = divide(
       rows.map(({ record, status }) => ({ record: parse(record), status: parse(status) })),
+      await backlogOf(this.connections, destination, count),
     );
     const clocks = rows.flatMap(({ clock }): ClockRecord[] => parse(clock) ?? []);
     const statuses = states.map(({ status }) => status);
     await this.#write(
       'repartition',
-      toColumn((partitions[0] as Partition).destination),
+      toColumn(destination),
       ids,
       toArray(
         'integer',
