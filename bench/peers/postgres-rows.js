@@ -1,9 +1,6 @@
 import pg from 'pg';
-import { scaled } from '../harness.js';
 import { rows as common, PRODUCERS, singly, throughput } from './rows.js';
 
-/** PostgreSQL has no compactions to wait for, so a shorter run is as steady. */
-const measureMs = scaled(1500);
 const POOL_SIZE = 32;
 /** These rows compare with the peers at their fastest. */
 const without = ['graphile-named-queues'];
@@ -29,20 +26,20 @@ const inTransactions = (row) => ({
 });
 
 export const rows = {
-  main: { ...common.main, measureMs },
-  large: { ...common.large, measureMs },
-  serial: { ...common.serial, measureMs: scaled(1000) },
+  main: common.main,
+  large: common.large,
+  serial: common.serial,
   latency: common.latency,
   remote: throughput(
     `Sent by another process than the one that delivers: 1 KB, ${PRODUCERS} producers`,
     singly(PRODUCERS),
-    { measureMs, without, isSplit: true },
+    { without, isSplit: true },
   ),
   transactions: inTransactions(
     throughput(
       `Sent in transactions that also insert an order: 1 KB, ${PRODUCERS} producers, a pool of ${POOL_SIZE}`,
       singly(PRODUCERS),
-      { measureMs, without },
+      { without },
     ),
   ),
 };
