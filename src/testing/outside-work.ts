@@ -1,7 +1,7 @@
 import { clearTimeout, setTimeout } from 'node:timers';
 import type { BrokerOptions } from '../input/broker-options.js';
 import { Destination, type Destinations } from '../transports/destination.js';
-import type { Transport } from '../transports/transport.js';
+import type { GroupLimits, Transport } from '../transports/transport.js';
 
 const LEAST_PATIENCE_MS = 10;
 
@@ -45,8 +45,8 @@ export class OutsideWork {
 
   #watchDestination(destination: Destination<never>): Destination<never> {
     const source = { patienceMs: this.#patienceMs };
-    const connect = (): Transport => {
-      const transport = destination.connect();
+    const connect = (group?: GroupLimits): Transport => {
+      const transport = destination.connect(group);
       const attempt = transport.attempt.bind(transport);
       transport.attempt = (delivery, control) => this.#track(source, attempt(delivery, control));
       return transport;

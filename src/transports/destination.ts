@@ -11,7 +11,7 @@ import type { Work } from '../model/work.js';
 import { type CallbackOptions, callbackOptions } from './callback-options.js';
 import { acknowledgementOption } from './soap/acknowledgement.js';
 import type { Fragment } from './soap/fragment.js';
-import type { Transport } from './transport.js';
+import type { GroupLimits, Transport } from './transport.js';
 
 /** What every kind of destination takes. */
 export interface DestinationOptions<Body = unknown> extends Tuning {
@@ -52,7 +52,7 @@ interface Protocol {
    * since the sender may have changed `body`.
    */
   admit?: (payload: Payload, body: unknown) => Work<Payload>;
-  connect: () => Transport;
+  connect: (group?: GroupLimits) => Transport;
 }
 
 /** Made by `http()`, `soap()` or `handler()`. It holds no resources, so any number of brokers can use it. */

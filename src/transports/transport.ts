@@ -2,6 +2,14 @@ import type { Headers } from '../model/headers.js';
 import type { OutcomeKind } from '../model/message.js';
 import { bodyOf, type Payload } from '../model/payload.js';
 import type { Reply } from '../model/reply.js';
+import type { SharedSockets } from './http/shared-sockets.js';
+
+/** What a group imposes on its members. A member's options may come from a customer, so they can only be stricter. */
+export interface GroupLimits {
+  network: 'public' | 'any';
+  maxReplyBytes: number;
+  sockets: SharedSockets;
+}
 
 /** Makes one attempt and reports one outcome. It knows nothing of retries, order or storage. */
 export interface Transport {
