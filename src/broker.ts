@@ -1,5 +1,6 @@
 import { callBack } from './commands/callbacks.js';
 import { type DestinationControl, destinationControl } from './commands/destination-control.js';
+import { draftFor } from './commands/drafts.js';
 import { forget } from './commands/entities.js';
 import { cancel, redrive, retryNow, runCommand } from './commands/messages.js';
 import { SendQueue } from './commands/send-queue.js';
@@ -17,14 +18,16 @@ import {
 } from './input/arguments.js';
 import { type Criteria, listFilter, messageFilter, transitionFilter } from './input/filters.js';
 import type { Plan } from './input/schedules.js';
-import { type Draft, draft, type Submission } from './input/submission.js';
+import type { Draft, Submission } from './input/submission.js';
 import { purge } from './maintenance/purge.js';
 import type {
   BatchItem,
-  BodyOf,
+  BodyFor,
   CallbackFault,
   CallbackReceipt,
   Name,
+  OwnName,
+  Recipient,
   SendOptions,
   Tally,
 } from './model/api.js';
@@ -109,9 +112,9 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   }
 
   /** Resolves once the message is on disk. A string or bytes are forwarded exactly; anything else as JSON. */
-  async send<N extends Name<D>>(
+  async send<N extends Recipient<D>>(
     destination: N,
-    body: BodyOf<D[N]>,
+    body: BodyFor<D, N>,
     options: SendOptions & TransactionOption = {},
   ): Promise<Receipt> {
     const [transaction, rest] = splitTransaction(options);
@@ -120,7 +123,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   }
 
   /** Accepts all of the messages in one commit, or none of them. */
-  async sendMany<N extends Name<D>>(
+  async sendMany<N extends Recipient<D>>(
     messages: readonly BatchItem<D, N>[],
     options: TransactionOption = {},
   ): Promise<Receipt[]> {
@@ -132,9 +135,9 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   }
 
   /** Sends and waits for the reply. Throws `DeliveryError` if the message settles in any other way. */
-  async call<N extends Name<D>>(
+  async call<N extends Recipient<D>>(
     destination: N,
-    body: BodyOf<D[N]>,
+    body: BodyFor<D, N>,
     options: SendOptions & WaitOptions = {},
   ): Promise<Reply> {
     const { signal, transaction: _, ...sendOptions } = parseOptions(callOptions, options, 'call()');
@@ -177,7 +180,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   }
 
   /** Also counts destinations that have messages in the store but are no longer configured. */
-  stats(): Promise<Record<Name<D>, DestinationStats>> {
+  stats(): Promise<Record<OwnName<D>, DestinationStats>> {
     return this.#queue.query(() => stats(this.#engine));
   }
 
@@ -313,7 +316,7 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
 
   #draft(name: string, body: unknown, options: unknown): Draft {
     this.#engine.assertOpen();
-    return draft(name, this.#engine.definition(name), body, options, this.#engine.clock.now());
+    return draftFor(this.#engine, name, body, options);
   }
 
   #store(drafts: Draft[], transaction?: Transaction): Promise<Receipt[]> {

@@ -50,6 +50,7 @@ export type { ListenOptions, MountOptions, SenderOptions } from './server/option
 export type { Transaction } from './store/shared.js';
 export type { CallbackOptions, CancelledMessage } from './transports/callback-options.js';
 export type { Destination, DestinationOptions, Destinations } from './transports/destination.js';
+export { type Group, type GroupOptions, group } from './transports/group.js';
 export { type Handler, type HandlerContext, handler, reject, retryAfter } from './transports/handler.js';
 export type { AuthOptions, TlsOptions } from './transports/http/auth/options.js';
 export type { Classification, Classify } from './transports/http/classify.js';

@@ -1,11 +1,13 @@
 import type {
   Accepting,
   BatchItem,
-  BodyOf,
+  BodyFor,
   CallbackFault,
   CallbackReceipt,
   Catalogue,
   Name,
+  OwnName,
+  Recipient,
   SendOptions,
   Tally,
 } from '../model/api.js';
@@ -62,9 +64,9 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   }
 
   /** If it fails as `unreachable`, the message may have been accepted. An `idempotencyKey` makes a repeat safe. */
-  async send<N extends Name<D>>(
+  async send<N extends Recipient<D>>(
     destination: N,
-    body: BodyOf<D[N]>,
+    body: BodyFor<D, N>,
     options: SendOptions = {},
   ): Promise<Receipt> {
     const [receipt] = await this.sendMany([{ ...options, destination, body } as BatchItem<D>]);
@@ -76,9 +78,9 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     return this.#send(messages);
   }
 
-  async call<N extends Name<D>>(
+  async call<N extends Recipient<D>>(
     destination: N,
-    body: BodyOf<D[N]>,
+    body: BodyFor<D, N>,
     { signal, ...options }: SendOptions & WaitOptions = {},
   ): Promise<Reply> {
     const message = await this.#scopes.run(signal, async (ended) => {
@@ -145,7 +147,7 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     return this.#request('GET', '/schedules');
   }
 
-  stats(): Promise<Record<Name<D>, DestinationStats>> {
+  stats(): Promise<Record<OwnName<D>, DestinationStats>> {
     return this.#request('GET', '/stats');
   }
 

@@ -95,8 +95,8 @@ export class Replica extends Engine implements Router {
   static async open(database: Database, options: ReplicaOptions): Promise<Replica> {
     const replica = new Replica(database, options);
     try {
-      for (const [name, { connect }] of Object.entries(options.definitions))
-        replica.transports.set(name, connect());
+      for (const [name, each] of Object.entries(options.definitions))
+        if ('connect' in each) replica.transports.set(name, each.connect());
       await Promise.all([...replica.transports.values()].map((transport) => transport.open?.()));
       await replica.#rejoiner.open();
     } catch (error) {

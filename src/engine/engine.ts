@@ -16,6 +16,7 @@ import type { Expiry } from './inputs/erase.js';
 export type { Step } from './base/chart.js';
 export type { Placement } from './base/context.js';
 export * from './base/environment.js';
+export type { Member, MemberDirectory } from './base/member-directory.js';
 export { failureOf } from './loop/failure.js';
 
 /** A destination as this process knows it, which may be ahead of the store. */

@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { invalidOption, quote } from '../model/errors.js';
+import { invalidOption } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { callable, count, duration, folder, options, parseOptions } from '../model/options.js';
-import { indivisible } from '../model/settings.js';
 import { Database } from '../store/shared.js';
 import { Destination, type Destinations } from '../transports/destination.js';
+import { Group } from '../transports/group.js';
 import { plainUrl } from '../transports/http/address.js';
+import { linkProblem, nameProblem } from './links.js';
 import { type ScheduleOptions, scheduleOptions } from './schedules.js';
 
 export interface BrokerOptions<D extends Destinations = Destinations> {
@@ -61,7 +62,10 @@ const brokerOptions = options(
       .optional(),
     deliver: z.boolean().default(true),
     destinations: byName(
-      z.instanceof(Destination<never>, { error: 'expected what http(), soap() or handler() returns' }),
+      z.custom<Destinations[string]>(
+        (given) => given instanceof Destination || given instanceof Group,
+        'expected what http(), soap(), handler() or group() returns',
+      ),
     ),
     retentionMs: duration.or(z.literal(Number.POSITIVE_INFINITY)).default(7 * 24 * 60 * 60 * 1000),
     maxBacklog: count.default(limits.backlog),
@@ -91,36 +95,11 @@ export function checkBrokerOptions(given: unknown): z.output<typeof brokerOption
       'openBroker()',
       'deliver: only one broker can open a folder, so it has to deliver. Give it a store that replicas share',
     );
-  for (const name of Object.keys(destinations)) checkLinks(name, destinations, callbackUrl !== undefined);
+  for (const [name, definition] of Object.entries(destinations)) {
+    const problem =
+      nameProblem(name, destinations) ??
+      linkProblem(name, definition, destinations, callbackUrl !== undefined);
+    if (problem) throw invalidOption('openBroker()', `destinations.${name}${problem}`);
+  }
   return checked;
-}
-
-/** Checks a destination's references to other destinations, and that there is a `callbackUrl` if it needs one. */
-function checkLinks(name: string, destinations: Destinations, hasCallbackUrl: boolean): void {
-  const { settings, callback, isLocal, partitions } = destinations[name] as Destination<never>;
-  const refusal = (field: string, problem: string) =>
-    invalidOption('openBroker()', `destinations.${name}.${field}: ${problem}`);
-  const other = (field: string, target: string | undefined): Destination<never> | undefined => {
-    if (target === undefined) return undefined;
-    if (target !== name && Object.hasOwn(destinations, target)) return destinations[target];
-    throw refusal(field, `${quote(target)} is not another destination`);
-  };
-
-  const problem = indivisible(settings, partitions);
-  if (problem) throw refusal('partitions', problem);
-  other('deadLetter', settings.deadLetter);
-  if (other('alerts', settings.alerts)?.requiresXml)
-    throw refusal('alerts', 'an alert is JSON, which a SOAP operation cannot take');
-  if (
-    other('callback.cancel.destination', callback?.cancel?.destination)?.requiresXml &&
-    callback?.cancel?.body === undefined
-  ) {
-    throw refusal('callback.cancel', 'a SOAP operation needs a body');
-  }
-  if (callback && !hasCallbackUrl && !isLocal) {
-    throw refusal(
-      'callback',
-      'the service must be told where to call back. Give openBroker a callbackUrl, the address at which it reaches listen() or mount()',
-    );
-  }
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { BodyOf, Catalogue, Name, SendOptions } from '../model/api.js';
+import type { BodyOf, Catalogue, OwnName, Recipient, SendOptions } from '../model/api.js';
 import { invalidOption, quote, reasonOf } from '../model/errors.js';
 import { options } from '../model/options.js';
-import type { Destination, Destinations } from '../transports/destination.js';
+import { Destination, type Destinations } from '../transports/destination.js';
 import { handler } from '../transports/handler.js';
 import { submit } from './submission.js';
 
@@ -26,11 +26,11 @@ interface Timing extends Pick<SendOptions, 'entity' | 'headers'> {
 type Value<Body> = unknown extends Body ? string | number | boolean | object | null : Body;
 
 export type ScheduleOptions<D extends Catalogue = Destinations> = {
-  [N in Name<D>]: Timing & {
+  [N in OwnName<D> & Recipient<D>]: Timing & {
     destination: N;
     body: Value<BodyOf<D[N]>> | ((tick: Tick) => BodyOf<D[N]> | Promise<BodyOf<D[N]>>);
   };
-}[Name<D>];
+}[OwnName<D> & Recipient<D>];
 
 export const scheduleOptions = options({
   cron: z.string(),
@@ -75,7 +75,8 @@ export async function planSchedules(
       }
     };
     const definition = checked('destination', () => {
-      if (Object.hasOwn(destinations, destination)) return destinations[destination] as Destination<never>;
+      const found = Object.hasOwn(destinations, destination) ? destinations[destination] : undefined;
+      if (found instanceof Destination) return found;
       throw new Error(`${quote(destination)} is not a destination`);
     });
     checked('timeZone', () => new Intl.DateTimeFormat('en', { timeZone }));

@@ -4,6 +4,7 @@ import { invalidOption, LastwordError } from '../model/errors.js';
 import { type Headers, invalidHeader, isCredential, normaliseHeaders } from '../model/headers.js';
 import { newId } from '../model/id.js';
 import { limits } from '../model/limits.js';
+import type { MemberSettings } from '../model/member-settings.js';
 import { duration, options, parseOptions, time } from '../model/options.js';
 import {
   bytesOf,
@@ -42,12 +43,14 @@ export interface Submission {
   relatedKey?: string;
   /** Its first wire key, if it has to be known before the message has arrived. */
   key?: string;
+  /** Its destination is a member of a group, and had these settings when the sender resolved it. */
+  member?: MemberSettings;
   /** The message is a fault report. */
   report?: true;
 }
 
 /** Roughly what a message costs beside its body and headers, until it is committed. */
-const OVERHEAD_BYTES = 4096;
+export const OVERHEAD_BYTES = 4096;
 
 export function footprintOf({ payload, headers }: Submission): number {
   return payload.bytes.length + OVERHEAD_BYTES + (headers ? 2 * JSON.stringify(headers).length : 0);

@@ -32,14 +32,29 @@ export interface Accepting<in Body> {
   readonly accepts?: (body: Body) => void;
 }
 
+/** The same for a group, whose members take its bodies. */
+export interface Grouping<in Body> extends Accepting<Body> {
+  readonly isGroup: true;
+}
+
 export type Catalogue = Readonly<Record<string, Accepting<never>>>;
-export type Name<D extends Catalogue> = keyof D & string;
+type GroupName<D extends Catalogue> = { [N in keyof D]: D[N] extends Grouping<never> ? N : never }[keyof D] &
+  string;
+/** A destination or a group, as the options name them. */
+export type OwnName<D extends Catalogue> = keyof D & string;
+/** What a filter or a command can be about. */
+export type Name<D extends Catalogue> = OwnName<D> | `${OwnName<D>}/${string}`;
+/** What a message can be sent to. */
+export type Recipient<D extends Catalogue> = Exclude<OwnName<D>, GroupName<D>> | `${GroupName<D>}/${string}`;
 /** `Accepting<never>` stands for any destination, of whose bodies nothing is known. */
 export type BodyOf<Definition> =
   Definition extends Accepting<infer Body> ? ([Body] extends [never] ? unknown : Body) : never;
+/** The bodies that the recipient with this name takes. */
+export type BodyFor<D extends Catalogue, N extends string> = BodyOf<D[GroupPart<N>] & D[N]>;
+type GroupPart<N extends string> = N extends `${infer Group}/${string}` ? Group : N;
 
-export type BatchItem<D extends Catalogue, Names extends Name<D> = Name<D>> = {
-  [N in Names]: SendOptions & { destination: N; body: BodyOf<D[N]> };
+export type BatchItem<D extends Catalogue, Names extends string = Recipient<D>> = {
+  [N in Names]: SendOptions & { destination: N; body: BodyFor<D, N> };
 }[Names];
 
 /** The failure that is reported with `fail`. */

@@ -15,6 +15,7 @@ export const errorCodes = [
   'overloaded',
   'idempotency_conflict',
   'unknown_destination',
+  'resolve_failed',
   'unknown_message',
   'invalid_state',
   'stale_message',

@@ -52,6 +52,7 @@ const STATUSES: Record<ErrorCode, number> = {
   unreachable: 502,
   backlog_full: 503,
   overloaded: 503,
+  resolve_failed: 503,
   broker_closed: 503,
   store_locked: 503,
   store_damaged: 503,

@@ -9,6 +9,7 @@ import { defaultSettings, type Settings, type Tuning, tune, tuningOptions } from
 import { type Version, type VersionFormat, versionFormats } from '../model/version.js';
 import type { Work } from '../model/work.js';
 import { type CallbackOptions, callbackOptions } from './callback-options.js';
+import type { Group } from './group.js';
 import { acknowledgementOption } from './soap/acknowledgement.js';
 import type { Fragment } from './soap/fragment.js';
 import type { GroupLimits, Transport } from './transport.js';
@@ -103,7 +104,7 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
   }
 }
 
-export type Destinations = Readonly<Record<string, Destination<never>>>;
+export type Destinations = Readonly<Record<string, Destination<never> | Group<never>>>;
 
 const selector = <Value>() =>
   z.union(

@@ -1,12 +1,17 @@
-import { LastwordError, quote } from '../../model/errors.js';
+import { linkProblem } from '../../input/links.js';
+import { keyText } from '../../model/entity.js';
+import { invalidOption, LastwordError, quote } from '../../model/errors.js';
+import { groupPart } from '../../model/member.js';
 import type { OutcomeKind } from '../../model/message.js';
 import { defaultSettings, type Settings } from '../../model/settings.js';
 import type { Clock } from '../../time/clock.js';
 import type { SteadyClock } from '../../time/steady-clock.js';
 import type { Destination, Destinations } from '../../transports/destination.js';
+import { Group } from '../../transports/group.js';
 import { STEPS_PER_ROUND } from './budget.js';
 import { CACHE_BYTES } from './cache.js';
 import type { Step } from './chart.js';
+import { type CheckMember, MemberDirectory } from './member-directory.js';
 import { Occupancy } from './occupancy.js';
 
 /** Told of every step of every machine, as it is decided. */
@@ -49,6 +54,8 @@ export interface Environment {
   readonly clock: Clock;
   readonly steady: SteadyClock;
   readonly definitions: Destinations;
+  /** By the names of their groups. */
+  readonly directories: ReadonlyMap<string, MemberDirectory>;
   /** The settings that `configure` has changed. */
   readonly tuned: Map<string, Settings>;
   readonly maxBacklog: number;
@@ -67,6 +74,7 @@ export function newEnvironment(options: EngineOptions, steady: SteadyClock): Env
     clock,
     steady,
     definitions,
+    directories: newDirectories(options),
     tuned: new Map(),
     maxBacklog,
     occupancy: new Occupancy(),
@@ -78,15 +86,46 @@ export function newEnvironment(options: EngineOptions, steady: SteadyClock): Env
   };
 }
 
-export function findDefinition({ definitions }: Environment, name: string): Destination<never> | undefined {
+function newDirectories({ clock, definitions, callbackUrl }: EngineOptions): Map<string, MemberDirectory> {
+  const check: CheckMember = (name, definition) => {
+    const problem = linkProblem(name, definition, definitions, callbackUrl !== undefined);
+    if (problem) throw new Error(problem.slice(1));
+  };
+  const directories = new Map<string, MemberDirectory>();
+  for (const [name, each] of Object.entries(definitions))
+    if (each instanceof Group) directories.set(name, new MemberDirectory(each, clock, check));
+  return directories;
+}
+
+/** The destination or the group that the options have under this name. */
+export function findConfigured({ definitions }: Environment, name: string): Destinations[string] | undefined {
   return Object.hasOwn(definitions, name) ? definitions[name] : undefined;
+}
+
+export function findDefinition(environment: Environment, name: string): Destination<never> | undefined {
+  const found = findConfigured(environment, name);
+  return found instanceof Group ? undefined : found;
+}
+
+/** The directory that resolves this name, if it can be that of a configured group's member. */
+export function findDirectory({ directories }: Environment, name: string): MemberDirectory | undefined {
+  const group = directories.size > 0 && typeof name === 'string' ? groupPart(name) : undefined;
+  const directory = group === undefined ? undefined : directories.get(group);
+  if (!directory) return undefined;
+  if (!name.isWellFormed()) throw invalidOption(quote(name), 'the name holds half of a surrogate pair');
+  keyText('name', name);
+  return directory;
 }
 
 /** Throws unless the destination is configured. */
 export function definitionOf(environment: Environment, name: string): Destination<never> {
   const definition = findDefinition(environment, name);
-  if (!definition) throw unknownDestination(environment, name);
-  return definition;
+  if (definition) return definition;
+  if (!environment.directories.has(name)) throw unknownDestination(environment, name);
+  throw new LastwordError(
+    'unknown_destination',
+    `${quote(name)} is a group. Name one of its members, as in ${quote(`${name}/acme`)}.`,
+  );
 }
 
 export function unknownDestination({ definitions }: Environment, name: string): LastwordError {
@@ -99,7 +138,7 @@ export function unknownDestination({ definitions }: Environment, name: string): 
 
 /** Those of the whole destination, before its limits are divided among its partitions. */
 export function settingsOf(environment: Environment, name: string): Settings {
-  return environment.tuned.get(name) ?? findDefinition(environment, name)?.settings ?? defaultSettings;
+  return environment.tuned.get(name) ?? findConfigured(environment, name)?.settings ?? defaultSettings;
 }
 
 /** Some services call back only once, so nothing is sent while nobody would hear it. */

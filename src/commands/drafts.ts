@@ -1,0 +1,77 @@
+import {
+  definitionOf,
+  type Engine,
+  findDirectory,
+  type Member,
+  type MemberDirectory,
+} from '../engine/engine.js';
+import { type Draft, draft, OVERHEAD_BYTES, type Submission } from '../input/submission.js';
+import { LastwordError, quote } from '../model/errors.js';
+import { newId } from '../model/id.js';
+import { snapshot } from '../model/snapshot.js';
+import type { Work } from '../model/work.js';
+import type { Clock } from '../time/clock.js';
+
+/** The waits between a send's tries of a `resolve` that throws. The caller is waiting, so they are few. */
+const RESOLVE_RETRY_MS = [50, 200, 750, 2000];
+
+/** Checks a message as far as can be done at once. For a member that has to be resolved, `reading` waits for that. */
+export function draftFor(
+  { environment }: Pick<Engine, 'environment'>,
+  name: string,
+  body: unknown,
+  options: unknown,
+): Draft {
+  const now = environment.clock.now();
+  const directory = findDirectory(environment, name);
+  if (!directory) return draft(name, definitionOf(environment, name), body, options, now);
+
+  const known = directory.find(name);
+  if (known) {
+    const checked = draft(name, known.definition, body, options, now);
+    return { ...checked, reading: forMember(checked, checked.id, known) };
+  }
+  const [id, copy] = [newId(), snapshot([body, options])];
+  const [laterBody, laterOptions] = copy.value as unknown[];
+  const reading = once(resolveMember(directory, name, environment.clock), (member) =>
+    forMember(draft(name, member.definition, laterBody, laterOptions, now), id, member),
+  );
+  return { id, destination: name, footprint: copy.bytes + OVERHEAD_BYTES, reading };
+}
+
+/** Rejects if there is no such member, or if `resolve` goes on throwing. */
+export async function resolveMember(directory: MemberDirectory, name: string, clock: Clock): Promise<Member> {
+  const giveUpAt = clock.monotonic() + RESOLVE_RETRY_MS.reduce((sum, waitMs) => sum + waitMs);
+  let resolving = directory.resolve(name);
+  for (const waitMs of RESOLVE_RETRY_MS) {
+    resolving = resolving.catch(async (error) => {
+      if (clock.monotonic() > giveUpAt) throw error;
+      await new Promise<void>((resume) => clock.setTimer(waitMs, resume));
+      return directory.resolve(name);
+    });
+  }
+  const member = await resolving;
+  if (member) return member;
+  throw new LastwordError(
+    'unknown_destination',
+    `There is no ${quote(name)}: its group's resolve gave nothing.`,
+  );
+}
+
+function* forMember({ reading }: Draft, id: string, { settings }: Member): Work<Submission> {
+  return Object.assign(yield* reading, { id, member: settings });
+}
+
+function once<Value, Result>(promise: Promise<Value>, next: (value: Value) => Work<Result>): Work<Result> {
+  let outcome: PromiseSettledResult<Value>;
+  // This handles a rejection at once, since a batch may be refused before it gets to this message.
+  const settled = Promise.allSettled([promise]).then((outcomes) => {
+    [outcome] = outcomes;
+  });
+  function* proceed(): Work<Result> {
+    yield settled;
+    if (outcome.status === 'rejected') throw outcome.reason;
+    return yield* next(outcome.value);
+  }
+  return proceed();
+}

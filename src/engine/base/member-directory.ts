@@ -1,0 +1,155 @@
+import pLimit from 'p-limit';
+import { withoutContext } from '../../model/context.js';
+import { LastwordError, quote, reasonOf } from '../../model/errors.js';
+import { keyPart } from '../../model/member.js';
+import { departuresOf, type MemberSettings } from '../../model/member-settings.js';
+import { type Clock, within } from '../../time/clock.js';
+import { Destination } from '../../transports/destination.js';
+import type { Group } from '../../transports/group.js';
+import type { GroupLimits, Transport } from '../../transports/transport.js';
+
+/** After a restart, every member with a backlog is resolved at once, and `resolve` mostly asks a database. */
+const MAX_RESOLVING = 64;
+const RESOLVE_TIMEOUT_MS = 5000;
+
+/** What `resolve` has given for one key, ready to send to. */
+export interface Member {
+  readonly definition: Destination<never>;
+  readonly transport: Transport;
+  readonly settings: MemberSettings;
+  /** By the monotonic clock. */
+  usedAt: number;
+}
+
+/** Throws if a member refers to a destination that is not there, or needs what the broker lacks. */
+export type CheckMember = (name: string, definition: Destination<never>) => void;
+
+/** The members of one group that this process has resolved lately. Only here are their addresses and secrets kept. */
+export class MemberDirectory {
+  readonly group: Group<never>;
+  readonly #clock: Clock;
+  readonly #check: CheckMember;
+  readonly #limits: GroupLimits;
+  readonly #members = new Map<string, Member>();
+  readonly #resolving = new Map<string, Promise<Member | undefined>>();
+  /** Those that have been reloaded. A request may still be using their transports. */
+  readonly #replaced = new Set<Member>();
+  readonly #inTurn = pLimit(MAX_RESOLVING);
+  #cancelSweep: (() => void) | undefined;
+  #isClosed = false;
+
+  constructor(group: Group<never>, clock: Clock, check: CheckMember) {
+    this.group = group;
+    this.#clock = clock;
+    this.#check = check;
+    this.#limits = group.openLimits();
+  }
+
+  find(name: string): Member | undefined {
+    return this.#members.get(name);
+  }
+
+  /** The same, and keeps the member from idling. A replica that only sends to it never does, so it sees changes in time. */
+  use(name: string): Member | undefined {
+    const member = this.#members.get(name);
+    if (member) member.usedAt = this.#clock.monotonic();
+    return member;
+  }
+
+  /** Resolves with `undefined` if the group has no such member, and rejects with `resolve_failed`. Callers share one call. */
+  resolve(name: string): Promise<Member | undefined> {
+    const known = this.#members.get(name);
+    if (known) return Promise.resolve(known);
+    const resolving = this.#resolving.get(name) ?? withoutContext(() => this.#resolve(name));
+    this.#resolving.set(name, resolving);
+    return resolving;
+  }
+
+  /** `resolve` is asked again for this member, or without a name for all. An answer that is on its way does not count. */
+  forget(name?: string): void {
+    for (const each of name === undefined ? [...this.#members.keys(), ...this.#resolving.keys()] : [name]) {
+      const member = this.#members.get(each);
+      if (member) this.#replaced.add(member);
+      this.#members.delete(each);
+      this.#resolving.delete(each);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#cancelSweep?.();
+    this.forget();
+    await Promise.all([...this.#replaced].map(({ transport }) => transport.close?.()));
+    this.#replaced.clear();
+    await this.#limits.sockets.close();
+  }
+
+  #resolve(name: string): Promise<Member | undefined> {
+    const resolving: Promise<Member | undefined> = this.#inTurn(() => this.#make(name)).then(
+      (member) => {
+        if (this.#resolving.get(name) !== resolving) {
+          void member?.transport.close?.();
+          return this.#isClosed ? undefined : this.resolve(name);
+        }
+        this.#resolving.delete(name);
+        if (member) this.#members.set(name, member);
+        this.#scheduleSweep();
+        return member;
+      },
+      (cause) => {
+        if (this.#resolving.get(name) === resolving) this.#resolving.delete(name);
+        const reason = reasonOf(cause).replace(/\.?$/, '.');
+        throw new LastwordError('resolve_failed', `${quote(name)} could not be resolved: ${reason}`, {
+          cause,
+        });
+      },
+    );
+    return resolving;
+  }
+
+  async #make(name: string): Promise<Member | undefined> {
+    if (this.#isClosed) return undefined;
+    const definition = await this.#ask(keyPart(name));
+    if (definition === undefined || definition === null) return undefined;
+    if (!(definition instanceof Destination))
+      throw new Error('resolve must give what http(), soap() or handler() returns, or undefined');
+    this.#check(name, definition);
+    const transport = definition.connect(this.#limits);
+    await transport.open?.().catch(async (error) => {
+      await transport.close?.();
+      throw error;
+    });
+    const { settings } = definition;
+    const { deadLetter = this.group.options.deadLetter, alerts = this.group.options.alerts } = settings;
+    const usedAt = this.#clock.monotonic();
+    return { definition, transport, settings: departuresOf({ ...settings, deadLetter, alerts }), usedAt };
+  }
+
+  async #ask(key: string): Promise<unknown> {
+    let answer: { value: unknown } | undefined;
+    const asking = Promise.resolve(this.group.options.resolve(key)).then((value) => {
+      answer = { value };
+    });
+    await within(this.#clock, RESOLVE_TIMEOUT_MS, asking);
+    if (!answer) throw new Error(`resolve gave no answer within ${RESOLVE_TIMEOUT_MS} ms`);
+    return answer.value;
+  }
+
+  #scheduleSweep(): void {
+    if (this.#cancelSweep || this.#members.size + this.#replaced.size === 0) return;
+    this.#cancelSweep = this.#clock.setTimer(this.group.options.idleMs / 4, () => this.#sweep(), true);
+  }
+
+  #sweep(): void {
+    const now = this.#clock.monotonic();
+    const { idleMs } = this.group.options;
+    for (const [name, { usedAt }] of this.#members) if (now - usedAt >= idleMs) this.forget(name);
+    for (const member of this.#replaced) {
+      if (now - member.usedAt < member.definition.settings.timeoutMs + idleMs) continue;
+      this.#replaced.delete(member);
+      void member.transport.close?.();
+    }
+    this.#cancelSweep = undefined;
+    this.#scheduleSweep();
+  }
+}
