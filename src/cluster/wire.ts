@@ -6,7 +6,7 @@ import type { NewEntry } from '../store/shared.js';
 
 // What replicas write to each other. During a deploy two releases read it, so a field can be added, but not changed.
 
-/** Calls of one operation, each with its own result. Bodies follow the JSON as they are. */
+/** Calls of one operation, each with its own result. Bodies follow the JSON as they are, and a shared one only once. */
 export interface Request {
   operation: string;
   calls: PackedCall[];
@@ -27,22 +27,39 @@ type Fields = Omit<Submission, 'payload'> & {
 const LENGTH_BYTES = 4;
 
 export function encodeRequest({ operation, calls }: Request): Uint8Array {
-  const packed = calls.map(({ args, submissions }) => ({ args, submissions: submissions?.map(fieldsOf) }));
+  const bodies = new Map<string | symbol, Uint8Array>();
+  const pack = (given: Submission): Fields => {
+    const submission = operation === 'rehearse' ? withoutSharedBytes(given) : given;
+    bodies.set(submission.sharedBody?.id ?? Symbol(), submission.payload.bytes);
+    return fieldsOf(submission);
+  };
+  const packed = calls.map(({ args, submissions }) => ({ args, submissions: submissions?.map(pack) }));
   const json = Buffer.from(JSON.stringify({ operation, calls: packed }));
   const length = Buffer.alloc(LENGTH_BYTES);
   length.writeUInt32BE(json.length);
-  const bodies = calls.flatMap(({ submissions = [] }) => submissions.map(({ payload }) => payload.bytes));
-  return Buffer.concat([length, json, ...bodies]);
+  return Buffer.concat([length, json, ...bodies.values()]);
+}
+
+/** A rehearsal knows a published body by its digest, so the bytes need not travel to every owner. */
+function withoutSharedBytes(submission: Submission): Submission {
+  const { payload, sharedBody } = submission;
+  return sharedBody ? { ...submission, payload: { ...payload, bytes: new Uint8Array() } } : submission;
 }
 
 export function decodeRequest(payload: Uint8Array): Request {
   const bytes = Buffer.from(payload.buffer, payload.byteOffset, payload.length);
   let end = LENGTH_BYTES + bytes.readUInt32BE();
   const { operation, calls } = JSON.parse(bytes.toString('utf8', LENGTH_BYTES, end));
-  const withNextBody = (fields: Fields): Submission => {
-    end += fields.payload.size;
+  const nextBody = (size: number): Uint8Array => {
+    end += size;
     // A copy, or one body in the cache would keep the whole request in memory.
-    return withBody(fields, Buffer.from(bytes.subarray(end - fields.payload.size, end)));
+    return Buffer.from(bytes.subarray(end - size, end));
+  };
+  const shared = new Map<string | undefined, Uint8Array>();
+  const withNextBody = (fields: Fields): Submission => {
+    const body = shared.get(fields.sharedBody?.id) ?? nextBody(fields.payload.size);
+    if (fields.sharedBody) shared.set(fields.sharedBody.id, body);
+    return withBody(fields, body);
   };
   for (const call of calls) call.submissions = call.submissions?.map(withNextBody);
   return { operation, calls };
@@ -66,9 +83,16 @@ export function decodeResults(payload: Uint8Array): Result[] {
 }
 
 export function toEntry(submission: Submission): NewEntry {
-  const { id, destination, payload } = submission;
+  const { id, destination, payload, sharedBody } = submission;
   const fields = JSON.stringify(fieldsOf(submission));
-  return { id, destination, bucket: bucketOf(submission), fields, body: payload.bytes };
+  return {
+    id,
+    destination,
+    bucket: bucketOf(submission),
+    fields,
+    body: payload.bytes,
+    sharedBody: sharedBody?.id,
+  };
 }
 
 /** What the sender of entries is told. */

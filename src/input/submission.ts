@@ -31,7 +31,7 @@ export interface Submission {
   versionKey: VersionKey;
   partial?: boolean;
   idempotencyKey?: string;
-  /** For a SOAP sender's envelope, the digest that a repeat with the same idempotency key must match. */
+  /** For a SOAP sender's envelope or a published body, the digest that a repeat with the same idempotency key must match. */
   bodyDigest?: string;
   /** A message that is not due yet has one of these two. */
   at?: number;
@@ -47,13 +47,18 @@ export interface Submission {
   member?: MemberSettings;
   /** The message is a fault report. */
   report?: true;
+  topic?: string;
+  /** So many messages of one `publish` have these very bytes, which are stored once under this id. */
+  sharedBody?: { id: string; holders: number };
 }
 
 /** Roughly what a message costs beside its body and headers, until it is committed. */
 export const OVERHEAD_BYTES = 4096;
 
-export function footprintOf({ payload, headers }: Submission): number {
-  return payload.bytes.length + OVERHEAD_BYTES + (headers ? 2 * JSON.stringify(headers).length : 0);
+/** A shared body counts once, since each of its messages counts a part. */
+export function footprintOf({ payload, headers, sharedBody }: Submission): number {
+  const bodyBytes = Math.ceil(payload.bytes.length / (sharedBody?.holders ?? 1));
+  return bodyBytes + OVERHEAD_BYTES + (headers ? 2 * JSON.stringify(headers).length : 0);
 }
 
 export const sendOptions = options({

@@ -22,6 +22,10 @@ export interface MessageRecord {
   relatesTo: string | undefined;
   /** It was sent with `at`, so the `dueAt` of its delay is a time of the wall clock. */
   dated: true | undefined;
+  /** The topic that it was published to. */
+  topic: string | undefined;
+  /** Messages that have the same id here have the same bytes. The store keeps them once, until the last is erased. */
+  sharedBody: string | undefined;
   format: BodyFormat;
   contentType: string;
   size: number;

@@ -202,6 +202,8 @@ export interface NewEntry {
   /** JSON: the fields of a message that a broker has checked. */
   fields: string;
   body: Uint8Array;
+  /** As in its message's record. All entries that have one id here are added together. */
+  sharedBody?: string;
 }
 
 export interface IntakeEntry extends NewEntry {

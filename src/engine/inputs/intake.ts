@@ -66,9 +66,11 @@ export const statesOf = (ids: string[]): Input<[id: string, MessageState][]> => 
 
 /** Every id that a sender was given leads to a message, even if that only says why nothing was sent. */
 function record({ acceptor, data }: Runtime, arrival: Arrival, result: Receipt[] | LastwordError): void {
-  const { id, destination, payload, headers, report, entity, version, idempotencyKey } = arrival.submission;
+  const { id, destination, payload, headers, report, topic, sharedBody } = arrival.submission;
+  const { entity, version, idempotencyKey } = arrival.submission;
   // Without its entity and its key, it can hold up no other message.
-  const admitAlone = () => acceptor.admit({ id, destination, payload, headers, report, versionKey: '' });
+  const admitAlone = () =>
+    acceptor.admit({ id, destination, payload, headers, report, topic, sharedBody, versionKey: '' });
   if (!Array.isArray(result)) {
     const detail = arrival.options ?? { entity, version, idempotencyKey };
     const outcome = { kind: 'rejected', code: result.code, reason: result.message, detail } as const;

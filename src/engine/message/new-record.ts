@@ -27,6 +27,8 @@ export function newRecord(
     report,
     relatesTo: submission.relatesTo,
     dated: at !== undefined || undefined,
+    topic: submission.topic,
+    sharedBody: submission.sharedBody?.id,
     format: payload.format,
     contentType: payload.contentType,
     size: payload.bytes.length,

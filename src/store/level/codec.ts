@@ -61,6 +61,8 @@ function packFixed(record: MessageRecord, body: BodyPlace): unknown[] {
     record.report,
     record.relatesTo,
     record.dated,
+    record.topic,
+    record.sharedBody,
   ]);
 }
 
@@ -114,6 +116,8 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
     report,
     relatesTo,
     dated,
+    topic,
+    sharedBody,
   ] = revived(JSON.parse(fixed));
   const [
     state,
@@ -146,6 +150,8 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
     report,
     relatesTo,
     dated,
+    topic,
+    sharedBody,
     format,
     contentType: contentType ?? JSON_TYPE,
     size,

@@ -1,5 +1,6 @@
 import { type MessageRecord, mayHaveFailed, type Restore } from '../records.js';
 import type { Changes } from '../store.js';
+import type { BodyPlace } from './codec.js';
 import { idIndexKey } from './id-index.js';
 import type { KeyValueStore, Range } from './key-value.js';
 import { kinds, sortable, under } from './keys.js';
@@ -65,7 +66,13 @@ function addMessage(garbage: Garbage, record: MessageRecord): void {
   addPages(garbage, [page, page]);
   if (idKey !== undefined) garbage.ids = covering(garbage.ids, [idKey, idKey]);
   if (mayHaveFailed(record)) garbage.failures = true;
-  garbage.bytes += record.size + (record.reply?.size ?? 0) + OVERHEAD_BYTES;
+  garbage.bytes += (record.sharedBody ? 0 : record.size) + (record.reply?.size ?? 0) + OVERHEAD_BYTES;
+}
+
+/** A shared body lies with the page of its first message, which may have been erased long before. */
+export function addSharedBody(garbage: Garbage, { block, size }: BodyPlace): void {
+  addPages(garbage, [pageOf(block), pageOf(block)]);
+  garbage.bytes += size;
 }
 
 export function addPages(garbage: Garbage, span: Span): void {
@@ -159,7 +166,7 @@ function rangesOf(area: Area, [first, last]: Span): Range[] {
   const arrivals: Span = [first * PAGE_SIZE, (last + 1) * PAGE_SIZE - 1];
   return [
     numbered(kinds.recordPage, [first, last]),
-    ...[kinds.attempt, kinds.reply, kinds.bodyBlock].map((kind) => numbered(kind, arrivals)),
+    ...[kinds.attempt, kinds.holders, kinds.reply, kinds.bodyBlock].map((kind) => numbered(kind, arrivals)),
   ];
 }
 

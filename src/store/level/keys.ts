@@ -44,6 +44,7 @@ export const kinds = {
   oldByEntity: 'n',
   purgedKey: 'o',
   schedule: 'p',
+  holders: 'q',
   reply: 'r',
   byDestinationAndFinalState: 's',
   journal: 't',
@@ -82,6 +83,8 @@ export const keys = {
   progress: (page: number): string => `${keys.fixed(page)}+`,
   /** The bodies of messages that arrived together, under the arrival number of the first. */
   bodyBlock: (arrival: number): string => kinds.bodyBlock + sortable(arrival),
+  /** How many messages have the shared body that is stored under this arrival number. */
+  holders: (block: number): string => kinds.holders + sortable(block),
   /** The body of a reply that is too long for its message's record. */
   reply: (arrival: number): string => kinds.reply + sortable(arrival),
   /** Attempts before the latest, which is in the message's record. */

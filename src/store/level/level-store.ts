@@ -17,7 +17,7 @@ import type {
 import { decodeTrouble, encodeMarks } from './codec.js';
 import { backUp } from './copy.js';
 import { countersAfter, readCounters, type StoredCounters } from './counters.js';
-import { garbageOf } from './garbage.js';
+import { addSharedBody, garbageOf } from './garbage.js';
 import { appendTransitions, chunksAfter } from './journal.js';
 import { JournalExpiry } from './journal-expiry.js';
 import { type KeyValueStore, scan, type Writes, writeJson } from './key-value.js';
@@ -197,6 +197,7 @@ export class LevelStore implements Store {
     const [trimmedChunks, statuses] = [[...changes.trimmedChunks], [...changes.statuses]];
     const messages = new MessageWrites(this.#database, this.#pages, this.#counters.arrival);
     messages.write(batch, changes);
+    for (const place of messages.sharedBodies.released) addSharedBody(garbage, place);
     writeOtherRecords(batch, changes);
     appendTransitions(batch, changes.transitions, changes.counters.clock.last.steady);
     writeJson(batch, keys.counters, counters);

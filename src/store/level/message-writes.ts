@@ -8,18 +8,27 @@ import { keys } from './keys.js';
 import type { StateChange } from './live-index.js';
 import type { PageCache } from './page-cache.js';
 import { pageOf, RecordPage } from './record-page.js';
+import { type SharedBlocks, SharedBodyWrites } from './shared-bodies.js';
 
 /** Writes one commit's messages, with their bodies, replies, attempts and index entries. */
 export class MessageWrites {
   /** As they are after the commit. */
   readonly pages = new Map<number, RecordPage>();
   readonly stateChanges: StateChange[] = [];
+  readonly sharedBodies: SharedBodyWrites;
   readonly #store: KeyValueStore;
   readonly #cache: PageCache;
   readonly #lastStoredArrival: number;
   readonly #ids: IdIndexChanges;
 
-  constructor(store: KeyValueStore, cache: PageCache, lastStoredArrival: number) {
+  /** A broker adds all messages of a shared body in one commit. A copy does not, and so passes on its `sharedBlocks`. */
+  constructor(
+    store: KeyValueStore,
+    cache: PageCache,
+    lastStoredArrival: number,
+    sharedBlocks: SharedBlocks = new Map(),
+  ) {
+    this.sharedBodies = new SharedBodyWrites(store, sharedBlocks);
     this.#store = store;
     this.#cache = cache;
     this.#lastStoredArrival = lastStoredArrival;
@@ -43,12 +52,17 @@ export class MessageWrites {
     this.#erase(writes, erased);
     for (const page of this.pages.values()) page.flush(writes);
     this.#ids.flush(writes);
+    this.sharedBodies.flush(writes);
   }
 
   #add(writes: Writes, added: Changes['added']): void {
     const blocks = new NewBodyBlocks();
     for (const { record, body } of added) {
-      this.#pageWith(record.arrival).add(record, blocks.add(record.arrival, body));
+      const { arrival, sharedBody } = record;
+      const place = sharedBody
+        ? this.sharedBodies.add(writes, sharedBody, arrival, body)
+        : blocks.add(arrival, body);
+      this.#pageWith(arrival).add(record, place);
       this.#indexId(record, true);
     }
     blocks.flush(writes);
@@ -60,7 +74,8 @@ export class MessageWrites {
       const { arrival, destination, attempt, reply } = record;
       const page = this.#pageWith(arrival);
       const place = page.bodyPlace(arrival);
-      if (place) bodies.set(page, [...(bodies.get(page) ?? []), place]);
+      if (place && record.sharedBody) this.sharedBodies.erase(place);
+      else if (place) bodies.set(page, [...(bodies.get(page) ?? []), place]);
       this.stateChanges.push({ arrival, destination, from: page.erase(record), to: undefined });
       this.#indexId(record, false);
       if (reply && reply.inline === undefined) writes.delete(keys.reply(arrival));

@@ -53,6 +53,15 @@ export function joinElements(parts: Elements[]): Buffer {
 export const toArray = <Type extends ElementType>(type: Type, values: readonly Element<Type>[]): Buffer =>
   joinElements([toElements(type, values)]);
 
+/** The same for one column of some rows. */
+export function arrayOf<Type extends ElementType, Row>(
+  type: Type,
+  rows: readonly Row[],
+  column: (row: Row) => Element<Type>,
+): Buffer {
+  return toArray(type, rows.map(column));
+}
+
 function sizeOf(type: ElementType, value: Values[ElementType]): number {
   if (type === 'text') return Buffer.byteLength(value as string);
   return type === 'bytea' ? (value as Uint8Array).length : WIDTHS[type];

@@ -19,6 +19,8 @@ export function decodeRecord(json: string): MessageRecord {
     report: stored.report,
     relatesTo: stored.relatesTo,
     dated: stored.dated,
+    topic: stored.topic,
+    sharedBody: stored.sharedBody,
     format: stored.format,
     contentType: stored.contentType,
     size: stored.size,

@@ -1,11 +1,12 @@
 import type { CopiedMessage, Page, Snapshot } from '../copy/snapshot.js';
 import { missing } from '../failures.js';
-import type { ClockRecord, DestinationRecord } from '../records.js';
+import type { ClockRecord, DestinationRecord, MessageRecord } from '../records.js';
 import { mergeRecords } from '../statuses.js';
 import { decodeBytes, decodeRecord, decodeTransitions } from './codec.js';
 import type { Connection } from './connections.js';
 import { rowsInPages, type Selection } from './copy-cursor.js';
 import { aheadMsOf } from './copy-session.js';
+import { bodyOf } from './sql/common.js';
 import { fromColumn } from './text.js';
 
 interface PartitionRow {
@@ -76,20 +77,48 @@ async function* messages(connection: Connection, schema: string): AsyncGenerator
       ${of('replies', "encode(bytes, 'base64')")} as reply,
       ${of('attempts', "string_agg(record, ',' order by number)")} as attempts`,
     size: `octet_length(record)
-      + coalesce(${of('bodies', 'octet_length(body)')}, 0)
+      + coalesce(${of('bodies', `octet_length(${bodyOf('bodies', `${schema}.`)})`)}, 0)
       + coalesce(${of('replies', 'octet_length(bytes)')}, 0)
       + coalesce(${of('attempts', 'sum(octet_length(record))')}, 0)`,
     from: `${schema}.records message order by arrival`,
   };
-  for await (const rows of rowsInPages<MessageRow>(connection, selection))
-    yield { messages: rows.map(toMessage) };
+  /** Those of the last page. The messages of a shared body arrive close together, so it is mostly fetched once. */
+  let shared: SharedBodies = new Map();
+  for await (const rows of rowsInPages<MessageRow>(connection, selection)) {
+    const records = rows.map(({ record }) => decodeRecord(record));
+    shared = await sharedBodiesOf(records, shared, connection, schema);
+    yield { messages: rows.map((row, index) => toMessage(row, records[index] as MessageRecord, shared)) };
+  }
 }
 
-function toMessage({ record: json, body, reply, attempts }: MessageRow): CopiedMessage {
-  const record = decodeRecord(json);
+type SharedBodies = Map<string | undefined, Uint8Array>;
+
+async function sharedBodiesOf(
+  records: MessageRecord[],
+  known: SharedBodies,
+  connection: Connection,
+  schema: string,
+): Promise<SharedBodies> {
+  const ids = new Set(records.map(({ sharedBody }) => sharedBody));
+  const bodies = new Map([...known].filter(([id]) => ids.has(id)));
+  const wanted = [...ids].filter((id) => id !== undefined && !bodies.has(id));
+  if (wanted.length === 0) return bodies;
+  const rows = await connection.query<{ id: string; body: string }>(
+    `select id, encode(body, 'base64') as body from ${schema}.shared_bodies where id = any($1)`,
+    [wanted],
+  );
+  for (const { id, body } of rows) bodies.set(id, decodeBytes(body));
+  return bodies;
+}
+
+function toMessage(
+  { body, reply, attempts }: MessageRow,
+  record: MessageRecord,
+  shared: SharedBodies,
+): CopiedMessage {
   const isApart = record.reply !== undefined && record.reply.inline === undefined;
   const contents = {
-    body: decodeBytes(body ?? missing('the body', record.id)),
+    body: shared.get(record.sharedBody) ?? decodeBytes(body ?? missing('the body', record.id)),
     reply: isApart ? decodeBytes(reply ?? missing('the reply', record.id)) : undefined,
     attempts: JSON.parse(`[${attempts ?? ''}]`),
   };

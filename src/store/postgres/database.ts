@@ -3,6 +3,7 @@ import type { NewEntry, SharedStore, Transaction } from '../shared.js';
 import { Connections } from './connections.js';
 import { openInboxStore } from './inbox-store.js';
 import type { PostgresOptions } from './options.js';
+import { ownBodyOf, sharedBodiesOf } from './shared-bodies.js';
 import { PostgresStore } from './shared-store.js';
 import { type Target, toTarget } from './target.js';
 import { toColumn, toIdentifier } from './text.js';
@@ -11,14 +12,22 @@ import { toColumn, toIdentifier } from './text.js';
 export class PostgresDatabase extends InboxDatabase {
   readonly #target: Target;
   readonly #enqueueSql: string;
+  /** The same with shared bodies, which are the rows that have `holders`. */
+  readonly #sharingSql: string;
 
   constructor(options: PostgresOptions) {
     super();
     this.#target = toTarget(options);
+    const schema = toIdentifier(this.#target.schemaName);
     // Every client can pass one string, and none takes anything in this text for a placeholder of its own.
-    this.#enqueueSql = `insert into ${toIdentifier(this.#target.schemaName)}.intake (id, destination, bucket, fields, body)
-      select id, destination, bucket, fields, decode(body, 'base64') from json_to_recordset(cast(cast($1 as text) as json))
-      as given (id text, destination text, bucket integer, fields text, body text)`;
+    const rows = 'json_to_recordset(cast(cast($1 as text) as json))';
+    this.#enqueueSql = `insert into ${schema}.intake (id, destination, bucket, fields, body, shared_body)
+      select id, destination, bucket, fields, decode(body, 'base64'), shared from ${rows}
+      as given (id text, destination text, bucket integer, fields text, body text, shared text, holders integer)
+      where holders is null`;
+    this.#sharingSql = `with held as (insert into ${schema}.shared_bodies (id, holders, body)
+      select id, holders, decode(body, 'base64') from ${rows} as given (id text, holders integer, body text)
+      where holders is not null) ${this.#enqueueSql}`;
   }
 
   /** The caller closes them. */
@@ -35,11 +44,18 @@ export class PostgresDatabase extends InboxDatabase {
   }
 
   async enqueue(transaction: Transaction, entries: NewEntry[]): Promise<void> {
-    const rows = entries.map(({ destination, body, ...entry }) => ({
+    const rows = entries.map(({ body, sharedBody, ...entry }) => ({
       ...entry,
-      destination: toColumn(destination),
-      body: Buffer.from(body.buffer, body.byteOffset, body.length).toString('base64'),
+      destination: toColumn(entry.destination),
+      body: toBase64(ownBodyOf({ body, sharedBody })),
+      shared: sharedBody,
     }));
-    await transaction.query(this.#enqueueSql, [JSON.stringify(rows)]);
+    const shared = sharedBodiesOf(entries).map((row) => ({ ...row, body: toBase64(row.body) }));
+    const sql = shared.length > 0 ? this.#sharingSql : this.#enqueueSql;
+    await transaction.query(sql, [JSON.stringify([...rows, ...shared])]);
   }
+}
+
+function toBase64(bytes: Uint8Array | undefined): string | undefined {
+  return bytes && Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64');
 }

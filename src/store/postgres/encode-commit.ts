@@ -4,6 +4,7 @@ import type { Partition, SharedCommit } from '../shared.js';
 import type { Changes, DestinationStatus } from '../store.js';
 import { type Element, type Elements, type ElementType, toElements } from './arrays.js';
 import { encodeSubject, encodeTransitions, MAX_CHUNK_LENGTH } from './codec.js';
+import { ownBodyOf, sharedBodiesOf } from './shared-bodies.js';
 import { SECTIONS, type Section } from './sql/commit.js';
 import { toColumn, toOptionalColumn } from './text.js';
 
@@ -64,6 +65,17 @@ export function encodeCommit(partition: Partition, commit: SharedCommit): Encode
     destination: ({ destination }) => toColumn(destination),
     bucket: ({ bucket }) => bucket,
     fields: ({ fields }) => fields,
+    body: ownBodyOf,
+    shared_body: ({ sharedBody }) => sharedBody,
+  });
+  const sharing = (changes?.added ?? []).filter(({ record }) => record.sharedBody);
+  const holders = [
+    ...forwarded,
+    ...sharing.map(({ record: { sharedBody }, body }) => ({ sharedBody, body })),
+  ];
+  put('held', sharedBodiesOf(holders), {
+    id: ({ id }) => id,
+    holders: ({ holders }) => holders,
     body: ({ body }) => body,
   });
   put('begun', begun, { position: (position) => position });
@@ -94,7 +106,8 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
     destination,
     id: ({ id }) => toColumn(id),
     entity: ({ entity }) => toOptionalColumn(entity),
-    body: (record) => bodies.get(record),
+    body: (record) => (record.sharedBody ? undefined : bodies.get(record)),
+    shared_body: ({ sharedBody }) => sharedBody,
   });
   const updated = changes.updated.filter(({ arrival }) => !added.has(arrival));
   put('updated', updated, recordColumns);

@@ -2,6 +2,7 @@ import type { DestinationState } from '../../../machines/destination.js';
 import type { Transition } from '../../model/message.js';
 import type { Layout, News, Partition } from '../shared.js';
 import { decodeBytes, decodeTransitions } from './codec.js';
+import { noteStored } from './shared-bodies.js';
 import { fromColumn } from './text.js';
 
 /** A row of the function `news`. */
@@ -40,6 +41,7 @@ export function toNews(rows: NewsRow[], after: number | undefined): [News, highe
     answers: [],
   };
   const chunks: Transition[][] = [];
+  const sharedBodies = new Map<string, Uint8Array>();
   for (const { kind, key, other, flag, name, json, base64 } of rows) {
     const bytes = base64 === null ? undefined : decodeBytes(base64);
     if (kind === 'layout') news.layout = toLayout(key, json);
@@ -50,9 +52,17 @@ export function toNews(rows: NewsRow[], after: number | undefined): [News, highe
     if (kind === 'position') news.lastPosition = key;
     if (kind === 'stop') pageOf(news, other).stopsAt = key;
     if (kind === 'entry') {
-      const [id, destination, bucket] = JSON.parse(name);
+      const [id, destination, bucket, sharedBody] = JSON.parse(name);
+      if (sharedBody && bytes) sharedBodies.set(sharedBody, noteStored(bytes));
+      const body = (bytes ?? sharedBodies.get(sharedBody)) as Uint8Array;
       const entry = { id, destination: fromColumn(destination), bucket, fields: json };
-      pageOf(news, other).entries.push({ ...entry, position: key, isRaw: flag, body: bytes as Uint8Array });
+      pageOf(news, other).entries.push({
+        ...entry,
+        position: key,
+        isRaw: flag,
+        body,
+        sharedBody: sharedBody ?? undefined,
+      });
     }
   }
   news.transitions = gaplessAfter(chunks, after ?? seq);

@@ -9,6 +9,7 @@ import type { Connections } from './connections.js';
 import { type ListedRow, list, toListed } from './list.js';
 import { gaplessAfter } from './news.js';
 import { schedulesSql, toSchedules } from './partition.js';
+import { bodyOf } from './sql/common.js';
 import { fromColumn, toColumn } from './text.js';
 
 /** The other connections are for commits and loads, which must not wait behind a burst of look-ups. */
@@ -63,8 +64,9 @@ export class PostgresQueries implements Omit<SharedQueries, 'trim' | 'backUp'> {
 
   async entry(id: string): Promise<IntakeEntry | undefined> {
     const [row] = await this.#read<Omit<IntakeEntry, 'body'> & { body: string }>(
-      `select position, id, destination, bucket, is_raw as "isRaw", fields, encode(body, 'base64') as body
-      from ${this.#schema}.intake where id = $1`,
+      `select position, id, destination, bucket, is_raw as "isRaw", fields,
+        encode(${bodyOf('entry', `${this.#schema}.`)}, 'base64') as body
+      from ${this.#schema}.intake as entry where id = $1`,
       toColumn(id),
     );
     return row && { ...row, destination: fromColumn(row.destination), body: decodeBytes(row.body) };

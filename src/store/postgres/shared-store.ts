@@ -13,7 +13,7 @@ import type {
   SharedStore,
 } from '../shared.js';
 import { MAX_OWNERS } from '../shared.js';
-import { toArray } from './arrays.js';
+import { arrayOf, toArray } from './arrays.js';
 import { Committer } from './committer.js';
 import { type Connections, repeatIfDropped } from './connections.js';
 import { backUp } from './copy-backup.js';
@@ -21,6 +21,7 @@ import { statusColumns } from './encode-commit.js';
 import { type NewsRow, type PartitionRow, toNews, toPartition } from './news.js';
 import { backlogOf, PostgresPartition } from './partition.js';
 import { PostgresQueries } from './queries.js';
+import { ownBodyOf, sharedBodiesOf } from './shared-bodies.js';
 import { toColumn } from './text.js';
 import { Vacuum } from './vacuum.js';
 
@@ -197,28 +198,18 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
   }
 
   async enqueue(entries: NewEntry[]): Promise<boolean> {
+    const shared = sharedBodiesOf(entries);
     const row = await this.#write<{ enqueue: boolean }>(
       'enqueue',
-      toArray(
-        'text',
-        entries.map(({ id }) => id),
-      ),
-      toArray(
-        'text',
-        entries.map(({ destination }) => toColumn(destination)),
-      ),
-      toArray(
-        'integer',
-        entries.map(({ bucket }) => bucket),
-      ),
-      toArray(
-        'text',
-        entries.map(({ fields }) => fields),
-      ),
-      toArray(
-        'bytea',
-        entries.map(({ body }) => body),
-      ),
+      arrayOf('text', entries, ({ id }) => id),
+      arrayOf('text', entries, ({ destination }) => toColumn(destination)),
+      arrayOf('integer', entries, ({ bucket }) => bucket),
+      arrayOf('text', entries, ({ fields }) => fields),
+      arrayOf('bytea', entries, ownBodyOf),
+      arrayOf('text', entries, ({ sharedBody }) => sharedBody),
+      arrayOf('text', shared, ({ id }) => id),
+      arrayOf('integer', shared, ({ holders }) => holders),
+      arrayOf('bytea', shared, ({ body }) => body),
     );
     return row.enqueue;
   }

@@ -24,6 +24,8 @@ export class Inspection {
   readonly #counts = new Map<string, DestinationRecord['counts']>();
   /** The entities that have a message in flight or awaiting. */
   readonly #held = new Set<string>();
+  /** By block, how many of the messages that are kept have that shared body. */
+  readonly #holders = new Map<number, number>();
   #lastSeq: number;
   #lastBlock = { first: 0, isIntact: false };
 
@@ -48,6 +50,7 @@ export class Inspection {
       await sink.drain();
     }
     this.#indexes.finish(sink);
+    this.#writeHolders(sink);
     this.#raisedMarks.flush(sink);
     this.#expectTransition(this.#counters.seq + 1);
     const seq = Math.max(this.#counters.seq, this.#lastSeq);
@@ -96,6 +99,7 @@ export class Inspection {
         // Without its record, nothing would ever remove it.
         if (this.#hasOwner(key)) sink.put(key, [value]);
         break;
+      case kinds.holders:
       case kinds.byEntity:
       case kinds.oldByEntity:
       case kinds.destination:
@@ -118,9 +122,19 @@ export class Inspection {
       intact.add(record, body);
       intact.update(record);
       kept.push(record);
+      if (record.sharedBody) this.#holders.set(body.block, (this.#holders.get(body.block) ?? 0) + 1);
     }
     this.#indexes.checkRecords(found, kept);
     intact.flush(sink);
+  }
+
+  /** With too low a count a body would be erased early, and with too high a count never. */
+  #writeHolders(sink: Sink): void {
+    for (const [block, count] of this.#holders) {
+      if (readJson(this.#scratch, keys.holders(block)) !== count)
+        this.#report(`the shared body ${block} has a wrong count of its messages`);
+      writeJson(sink, keys.holders(block), count);
+    }
   }
 
   /** If the counters are lost, new messages must still arrive after every one that is remembered. */
@@ -193,6 +207,7 @@ export class Inspection {
   #hasOwner(key: string): boolean {
     const arrival = numberIn(key.slice(0, keys.bodyBlock(0).length));
     if (!key.startsWith(kinds.bodyBlock)) return this.#isKept(arrival);
+    if (this.#holders.has(arrival)) return true;
     return arrivalsIn(pageOf(arrival)).some((each) => each >= arrival && this.#blockOf(each) === arrival);
   }
 

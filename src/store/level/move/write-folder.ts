@@ -11,6 +11,10 @@ import { writeOtherRecords } from '../level-store.js';
 import { MessageWrites } from '../message-writes.js';
 import { PageCache } from '../page-cache.js';
 import { markAsCopy } from '../restores.js';
+import type { SharedBlocks } from '../shared-bodies.js';
+
+/** The messages of a shared body arrive close together, so a copy need not remember every such body. */
+const SHARED_BODIES_KEPT = 100_000;
 
 /** A new folder. Its record pages want dense arrival numbers, so the messages are numbered afresh. */
 export const folderTarget =
@@ -22,17 +26,22 @@ export const folderTarget =
       const counters = countersOf(head, last);
       let stored = readCounters(database);
       let lastStored = 0;
+      const sharedBlocks: SharedBlocks = new Map();
       for await (const page of snapshot.pages('whole')) {
         renumber(page);
         const changes = { ...changesOf(page), counters };
         const batch = database.batch();
-        new MessageWrites(database, new PageCache(database), lastStored).write(batch, changes);
+        new MessageWrites(database, new PageCache(database), lastStored, sharedBlocks).write(batch, changes);
         writeOtherRecords(batch, changes);
         for (const { transitions, steadyAt } of page.chunks ?? [])
           appendTransitions(batch, transitions, steadyAt);
         await commit(batch);
         stored = countersAfter(stored, changes);
         lastStored = changes.updated.at(-1)?.arrival ?? lastStored;
+        for (const id of sharedBlocks.keys()) {
+          if (sharedBlocks.size <= SHARED_BODIES_KEPT) break;
+          sharedBlocks.delete(id);
+        }
       }
       const batch = database.batch();
       writeJson(batch, keys.counters, { ...stored, ...counters });

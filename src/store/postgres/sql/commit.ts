@@ -31,6 +31,7 @@ export const SECTIONS = {
     id: 'text',
     entity: 'text',
     body: 'bytea',
+    shared_body: 'text',
   },
   updated: RECORD,
   attempts: { arrival: 'bigint', number: 'integer', record: 'text' },
@@ -49,7 +50,10 @@ export const SECTIONS = {
     bucket: 'integer',
     fields: 'text',
     body: 'bytea',
+    shared_body: 'text',
   },
+  /** The shared bodies of what is `added` and `forwarded`. */
+  held: { id: 'text', holders: 'integer', body: 'bytea' },
   begun: { position: 'bigint' },
   answers: { position: 'bigint', payload: 'bytea' },
   journal: { steady: 'float8', count: 'integer', transitions: 'text' },
@@ -84,6 +88,7 @@ language plpgsql ${PINNED} as $$
 declare
   changed bigint;
   is_revised boolean;
+  released text[];
 begin
   if not begin_write(me) then raise exception 'the lease of this replica has run out'; end if;
   select count(*), bool_or(differs) into changed, is_revised from (
@@ -97,7 +102,8 @@ begin
   from ${rows('partitions')} where p.id = given.id;
 
   if ${has('added')} then
-    insert into bodies (arrival, id, entity, body) select * from unnest(added_arrival, added_id, added_entity, added_body);
+    insert into bodies (arrival, id, entity, body, shared_body)
+    select * from unnest(added_arrival, added_id, added_entity, added_body, added_shared_body);
     insert into records (arrival, accepted_at, bucket, destination, state, fault_kind, fault_code, record)
     select * from unnest(added_arrival, added_accepted_at, added_bucket, added_destination, added_state,
       added_fault_kind, added_fault_code, added_record);
@@ -152,21 +158,26 @@ begin
     on conflict (name) do update set record = excluded.record;
   end if;
   if ${has('erased')} then
-    delete from bodies where arrival = any(erased_arrival);
+    with gone as (delete from bodies where arrival = any(erased_arrival) returning shared_body)
+    select array_agg(shared_body) into released from gone where shared_body is not null;
     delete from records where arrival = any(erased_arrival);
     delete from attempts where arrival = any(erased_arrival);
     delete from replies where arrival = any(erased_arrival);
   end if;
 
   if ${has('taken')} then
-    delete from intake where ctid = any(array(
+    with gone as (delete from intake where ctid = any(array(
       select (select ctid from intake where destination = given.destination and position = given.position)
-      from ${rows('taken')}));
+      from ${rows('taken')})) returning shared_body)
+    select released || array_agg(shared_body) into released from gone where shared_body is not null;
   end if;
   if ${has('forwarded')} then
-    insert into intake (position, id, destination, bucket, fields, body)
-    select coalesce(position, nextval('positions')), id, destination, bucket, fields, body
+    insert into intake (position, id, destination, bucket, fields, body, shared_body)
+    select coalesce(position, nextval('positions')), id, destination, bucket, fields, body, shared_body
     from ${rows('forwarded')};
+  end if;
+  if ${has('held')} or released is not null then
+    perform count_holders(held_id, held_holders, held_body, released);
   end if;
   if ${has('begun')} then
     update requests set is_begun = true where position = any(begun_position);

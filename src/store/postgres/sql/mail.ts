@@ -10,12 +10,14 @@ const PIECE_BYTES = 16 * 1024 * 1024;
 const PAGE_TRANSITIONS = 4096;
 
 export const MAIL = `
-create function enqueue(me text, ids text[], destinations text[], buckets integer[], all_fields text[], all_bodies bytea[])
+create function enqueue(me text, ids text[], destinations text[], buckets integer[], all_fields text[], all_bodies bytea[],
+  all_shared text[], held_ids text[], held_counts integer[], held_bodies bytea[])
 returns boolean language plpgsql ${PINNED} as $$
 begin
   if not begin_write(me) then return false; end if;
-  insert into intake (id, destination, bucket, fields, body)
-  select * from unnest(ids, destinations, buckets, all_fields, all_bodies);
+  insert into intake (id, destination, bucket, fields, body, shared_body)
+  select * from unnest(ids, destinations, buckets, all_fields, all_bodies, all_shared);
+  if cardinality(held_ids) > 0 then perform count_holders(held_ids, held_counts, held_bodies, null); end if;
   return true;
 end $$;
 
@@ -66,6 +68,8 @@ declare
   first bigint;
   last bigint;
   stops_at bigint;
+  shared_ids text[] := '{}';
+  bytes bytea;
 begin
   select * into now from counters where id = 1;
   return query select 'counters', now.seq, now.arrival, false, null, null, null;
@@ -109,12 +113,18 @@ begin
         exit;
       end if;
       kind := 'entry'; key := entry.position; other := own.id; flag := entry.is_raw;
-      name := json_build_array(entry.id, entry.destination, entry.bucket);
-      json := entry.fields; base64 := encode(entry.body, 'base64');
+      name := json_build_array(entry.id, entry.destination, entry.bucket, entry.shared_body);
+      bytes := entry.body;
+      -- A shared body comes only with the first of its entries.
+      if bytes is null and entry.shared_body <> all(shared_ids) then
+        shared_ids := shared_ids || entry.shared_body;
+        bytes := (select body from shared_bodies where id = entry.shared_body);
+      end if;
+      json := entry.fields; base64 := encode(bytes, 'base64');
       return next;
       page_entries := page_entries + 1;
-      page_bytes := page_bytes + length(json) + length(entry.body);
-      poll_bytes := poll_bytes + length(json) + length(entry.body);
+      page_bytes := page_bytes + length(json) + coalesce(length(bytes), 0);
+      poll_bytes := poll_bytes + length(json) + coalesce(length(bytes), 0);
     end loop;
     if stops_at is not null then return query select 'stop', stops_at, own.id::bigint, false, null, null, null; end if;
   end loop;

@@ -1,5 +1,6 @@
 import { limits } from '../../../model/limits.js';
 import { UNROUTED } from '../../bucket.js';
+import { bodyOf } from './common.js';
 
 // What users call and read in SQL. docs/postgres.md describes it.
 
@@ -68,7 +69,8 @@ select b.id, r.destination, b.entity, each ->> 'version' as version, r.state,
   coalesce((each #>> '{attempt,number}')::integer, 0) as attempts,
   to_timestamp(r.accepted_at / 1000) as accepted_at, to_timestamp((each ->> 'updatedAt')::float8 / 1000) as updated_at,
   r.fault_kind, nullif(r.fault_code, '') as fault_code, each #>> '{fault,reason}' as fault_reason,
-  each ->> 'idempotencyKey' as idempotency_key, each ->> 'contentType' as content_type, b.body
+  each ->> 'idempotencyKey' as idempotency_key, each ->> 'contentType' as content_type,
+  ${bodyOf('b')} as body
 from records as r join bodies as b using (arrival), readable(r.record) as each;
 
 create view entities as

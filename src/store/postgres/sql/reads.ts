@@ -1,4 +1,4 @@
-import { PINNED } from './common.js';
+import { bodyOf, PINNED } from './common.js';
 
 const MATCHES = `r.bucket % share_count = share_index and r.accepted_at >= since and r.accepted_at < until
       and (kind is null or r.fault_kind = kind) and (code is null or r.fault_code = code)`;
@@ -68,7 +68,8 @@ begin
       lateral (select record from troubles where destination = name and subject = given.subject limit 1) as found;
   end if;
   if body_arrivals is not null then
-    return query select 'bodies', n, (select encode(body, 'base64') from bodies where arrival = given.arrival)
+    return query select 'bodies', n, (
+      select encode(${bodyOf('b')}, 'base64') from bodies as b where arrival = given.arrival)
     from unnest(body_arrivals) with ordinality as given (arrival, n);
   end if;
   if reply_arrivals is not null then
@@ -92,7 +93,8 @@ create function whole_message(wanted text, has_bytes boolean)
 returns table (record text, attempts text, body text, reply text) language plpgsql stable ${PINNED} as $$
 begin
   return query select (select r.record from records as r where r.arrival = b.arrival),
-    case when has_bytes then attempts_of(b.arrival) end, case when has_bytes then encode(b.body, 'base64') end,
+    case when has_bytes then attempts_of(b.arrival) end,
+    case when has_bytes then encode(${bodyOf('b')}, 'base64') end,
     (select encode(bytes, 'base64') from replies where arrival = b.arrival and has_bytes)
   from bodies as b where b.id = wanted;
 end $$;

@@ -48,12 +48,20 @@ create table partitions (
   unique (destination, index)
 ) with (fillfactor = 50, ${EAGER_VACUUM});
 
--- What never changes of a message.
+-- A body that several messages have. Its holders are the rows of bodies and intake that name it, and it goes with the last.
+create table shared_bodies (
+  id text collate "C" primary key,
+  holders integer not null,
+  body bytea not null
+);
+
+-- What never changes of a message. It has a body of its own, or a shared one.
 create table bodies (
   arrival bigint primary key,
   id text collate "C" not null unique,
   entity text collate "C",
-  body bytea not null
+  body bytea,
+  shared_body text collate "C"
 ) with (toast_tuple_target = 8160);
 -- With "+ 0", a query can use either this index or the primary key, and stale statistics cannot pick the wrong one.
 create index bodies_by_entity on bodies (entity, (arrival + 0)) where entity is not null;
@@ -139,7 +147,8 @@ create table intake (
   destination text collate "C",
   id text collate "C" not null,
   fields text not null,
-  body bytea not null,
+  body bytea,
+  shared_body text collate "C",
   primary key (destination, position)
 ) with (toast_tuple_target = 8160, ${EAGER_VACUUM});
 create index intake_by_id on intake (id);
