@@ -1,3 +1,4 @@
+import { limits } from '../model/limits.js';
 import { Reply } from '../model/reply.js';
 import { encodeInSteps } from '../model/text.js';
 import { finishInSlices } from '../model/work.js';
@@ -18,7 +19,7 @@ interface Content {
 export async function contentOf(body: Uint8Array, type = '', encoding = ''): Promise<Content> {
   try {
     const received = new Reply(200, { 'content-type': type, 'content-encoding': encoding }, body);
-    const inflated = encoding ? await decompress(received) : received;
+    const inflated = encoding ? await decompress(received, limits.bodyBytes) : received;
     const { bytes, headers, attachments } = /^multipart\/related/i.test(type) ? unpack(inflated) : inflated;
     const envelope = await finishInSlices(envelopeIn(bytes, headers['content-type'] || undefined));
     if (!envelope) return { parts: [body] };

@@ -5,8 +5,10 @@ export const limits = {
   bodyBytes: 16 * MiB,
   /** A batch over HTTP. */
   batchBytes: 64 * MiB,
-  /** After decompression. A longer reply is cut and marked. */
+  /** After decompression. A longer reply is cut and marked. `maxReplyBytes` can lower it. */
   replyBytes: 16 * MiB,
+  /** The reply to a request for a token. */
+  credentialReplyBytes: 256 * KiB,
   /** A reply's status line and headers on the wire. This is sixteen times the limit of Node's own clients. */
   replyHeadBytes: 256 * KiB,
   /** The headers that are stored with one reply. A header that does not fit is left out. */

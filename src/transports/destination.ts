@@ -31,6 +31,8 @@ export interface DestinationOptions<Body = unknown> extends Tuning {
   fence?: boolean;
   /** On PostgreSQL, spreads its entities over so many partitions, which replicas share. They divide its limits. Default 1. */
   partitions?: number;
+  /** How much of a reply's body is read and kept, counted after decompression. Default 16 MiB, or the group's. */
+  maxReplyBytes?: number;
   /** The destination that is sent a report of each fault. */
   deadLetter?: string;
   /** The destination that is sent an alert when something is stuck, and another when it no longer is. */
@@ -127,6 +129,7 @@ export const destinationShape = {
   ordering: z.enum(['latest', 'fifo']).optional(),
   fence: z.boolean().optional(),
   partitions: count.max(limits.partitions).optional(),
+  maxReplyBytes: z.int().min(0).max(limits.replyBytes).optional(),
   deadLetter: z.string().optional(),
   alerts: z.string().optional(),
   callback: callbackOptions.optional(),

@@ -4,6 +4,7 @@ import { callable, duration, options, parseOptions } from '../model/options.js';
 import { toPayload } from '../model/payload.js';
 import { Reply } from '../model/reply.js';
 import { Destination, type DestinationOptions, destinationShape } from './destination.js';
+import { cutReply, replyLimitOf } from './reply-limit.js';
 import {
   type AttemptControl,
   type Delivery,
@@ -54,7 +55,13 @@ export function handler<Body = unknown>(
   const common = parseOptions(handlerOptions, given, 'handler()');
   return new Destination(common, {
     isLocal: true,
-    connect: () => ({ attempt: (delivery, control) => attempt(run, delivery, control) }),
+    connect(group) {
+      const maxReplyBytes = replyLimitOf(common, group);
+      return {
+        maxReplyBytes,
+        attempt: (delivery, control) => attempt(run, delivery, control, maxReplyBytes),
+      };
+    },
   });
 }
 
@@ -75,12 +82,15 @@ async function attempt<Body>(
   run: Handler<Body>,
   delivery: Delivery,
   control: AttemptControl,
+  maxReplyBytes: number,
 ): Promise<Outcome> {
   try {
     control.leaving();
     if (control.aborted) return { kind: 'transient' };
     const result = await run(outgoing(delivery), new Context(control));
-    return result instanceof Refusal ? result.outcome : Object.assign(success(result), { provisional: true });
+    return result instanceof Refusal
+      ? result.outcome
+      : Object.assign(success(result, maxReplyBytes), { provisional: true });
   } catch (error) {
     if (error instanceof Refusal) return error.outcome;
     // The handler may have done part of its work, like a server that answers 500.
@@ -93,16 +103,13 @@ async function attempt<Body>(
   }
 }
 
-export function success(result: unknown): Outcome {
+export function success(result: unknown, maxReplyBytes: number = limits.replyBytes): Outcome {
   const empty = new Reply(200, {}, new Uint8Array());
   if (result === undefined) return { kind: 'success', reply: empty };
   try {
     const { bytes, contentType } = toPayload(result);
-    const kept = bytes.subarray(0, limits.replyBytes);
-    return {
-      kind: 'success',
-      reply: new Reply(200, { 'content-type': contentType }, kept, kept.length < bytes.length),
-    };
+    const reply = new Reply(200, { 'content-type': contentType }, bytes);
+    return { kind: 'success', reply: cutReply(reply, maxReplyBytes) };
   } catch (error) {
     // The attempt still succeeds, since running the handler again would not make its result storable.
     return { kind: 'success', reply: empty, code: 'reply_not_kept', reason: reasonOf(error) };

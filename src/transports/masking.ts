@@ -4,6 +4,8 @@ import { escapeText } from '../xml/write.js';
 
 /** A secret of this length is masked wherever it occurs. A shorter secret may occur in any text by chance. */
 export const LONG_SECRET = 8;
+/** Less of a secret's start than this gives nothing away, and may end any text by chance. */
+const TELLING_START = 4;
 /** Six or more characters with both a digit and a letter are unlikely to occur in a reply by chance. */
 const DISTINCTIVE = /^(?=.*\d)(?=.*[a-z]).{6}/i;
 /** What comes just before a quoted credential, as in `password=`, `"token": "`, `#PasswordText">` or `Bearer `. */
@@ -71,6 +73,19 @@ export function maskInBytes(original: Uint8Array, mask: Mask): Buffer {
   const units = bytes.subarray(0, bytes.length - (bytes.length % 2));
   const masked = isBigEndian ? recode(units.swap16(), 'utf16le').swap16() : recode(units, 'utf16le');
   return Buffer.concat([masked, bytes.subarray(units.length)]);
+}
+
+/** Drops the start of a secret from the end of a body that was cut in the middle of it, since no mask matches that. */
+export function withoutCutSecret(bytes: Buffer, secrets: readonly string[]): Buffer {
+  let end = bytes.length;
+  for (const spelling of secrets.filter(({ length }) => length >= TELLING_START).flatMap(spellingsOf)) {
+    const secret = Buffer.from(spelling);
+    const tail = Math.max(0, bytes.length - secret.length);
+    const start = secret.subarray(0, TELLING_START);
+    for (let at = bytes.indexOf(start, tail); at >= 0 && at < end; at = bytes.indexOf(start, at + 1))
+      if (secret.subarray(0, bytes.length - at).equals(bytes.subarray(at))) end = at;
+  }
+  return bytes.subarray(0, end);
 }
 
 /** The forms in which a SOAP fault may quote a secret: plain, escaped as in the request's XML, and escaped twice. */

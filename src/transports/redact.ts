@@ -1,6 +1,6 @@
 import { type Headers, isCredential } from '../model/headers.js';
 import { Reply } from '../model/reply.js';
-import { LONG_SECRET, masker, maskInBytes } from './masking.js';
+import { LONG_SECRET, masker, maskInBytes, withoutCutSecret } from './masking.js';
 import type { Outcome } from './transport.js';
 
 /** The secrets in the fields of a request, as a receiver might quote them. */
@@ -36,7 +36,14 @@ export function redactReply(reply: Reply, secrets: readonly string[]): Reply {
   for (const [name, value] of Object.entries(reply.headers))
     if (!isCredential(name)) headers[name] = mask(value);
   const attachments = reply.attachments.map((each) => ({ ...each, bytes: maskInBytes(each.bytes, mask) }));
-  return new Reply(reply.status, headers, maskInBytes(reply.bytes, mask), reply.truncated, attachments);
+  const bytes = maskInBytes(reply.bytes, mask);
+  return new Reply(
+    reply.status,
+    headers,
+    reply.truncated ? withoutCutSecret(bytes, secrets) : bytes,
+    reply.truncated,
+    attachments,
+  );
 }
 
 export function redactOutcome(outcome: Outcome, secrets: readonly string[]): Outcome {

@@ -13,6 +13,8 @@ export interface GroupLimits {
 
 /** Makes one attempt and reports one outcome. It knows nothing of retries, order or storage. */
 export interface Transport {
+  /** How much of a reply is kept. The transport cuts its own replies, and the engine cuts callbacks. */
+  readonly maxReplyBytes?: number;
   /** Never rejects. Once `control` is aborted the outcome is ignored, unless `control.answered` was called first. */
   attempt(delivery: Delivery, control: AttemptControl): Promise<Outcome>;
   /** Throws if the destination can never work, and then the broker does not open. */
@@ -24,7 +26,7 @@ export interface Transport {
   close?(): Promise<void>;
 }
 
-/** A message as a handler, or a destination's `url` and `headers` functions, see it. */
+/** A message as a handler, or a destination's `url`, `method` and `headers` functions, see it. */
 export interface OutgoingMessage<Body = unknown> {
   readonly id: string;
   readonly destination: string;

@@ -1,29 +1,11 @@
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
 import { connect } from 'node:net';
 import { pipeline } from 'node:stream';
-import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { receiver } from '../support/receiver.js';
-import { OK, protocols, sender } from './protocols.js';
+import { ca, cert, fixture, key, secureReceiver } from '../support/secure-receiver.js';
+import { protocols, sender } from './protocols.js';
 
-const fixture = (name) => readFileSync(new URL(`../fixtures/tls/${name}`, import.meta.url));
-const [ca, cert, key] = ['ca.pem', 'client.pem', 'client-key.pem'].map(fixture);
 const passphrase = 'fixture-passphrase';
-
-/** `callers` has the name on the certificate of each request that got through. */
-async function secureReceiver({ requestCert }) {
-  const callers = [];
-  const identity = { cert: fixture('server.pem'), key: fixture('server-key.pem') };
-  const server = createServer({ ...identity, ca, requestCert }, (request, response) => {
-    callers.push(request.socket.getPeerCertificate().subject?.CN);
-    response.writeHead(200, OK.headers).end(OK.body);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  const { port } = server.address();
-  return { url: `https://127.0.0.1:${port}`, port, callers };
-}
 
 beforeEach(() => {
   for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) vi.stubEnv(name, undefined);

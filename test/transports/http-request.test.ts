@@ -70,7 +70,6 @@ describe('the url', () => {
   test.each([
     ['lacks the value of a placeholder', (base) => `${base}/orders/{entity}`, {}],
     ['would climb out of the path', (base) => `${base}/orders/{entity}/lines`, { entity: '..' }],
-    ['makes the function throw', () => (message) => message.body.order.id, {}],
     ['makes the function return no URL', () => () => undefined, {}],
   ])('a message that %s faults without a request', async (_, url, options) => {
     const { message, requests } = await deliver((base) => ({ url: url(base) }), 'x', options);

@@ -1,8 +1,10 @@
 import type { CallbackReceipt } from '../../model/api.js';
 import { LastwordError } from '../../model/errors.js';
+import { limits } from '../../model/limits.js';
 import { isFinal } from '../../model/message.js';
 import type { MessageRecord } from '../../store/records.js';
 import { redactOutcome } from '../../transports/redact.js';
+import { cutReply } from '../../transports/reply-limit.js';
 import type { Outcome } from '../../transports/transport.js';
 import { definitionOf } from '../base/environment.js';
 import { receiveCallback } from '../destination/callbacks.js';
@@ -25,7 +27,11 @@ export function callback(
         const cause = settings.callback && !isFinal(state) ? 'it has not been sent' : 'none was asked for';
         throw new LastwordError('invalid_state', `Message ${id} expects no callback: ${cause}.`);
       }
-      const applied = receiveCallback(runtime, record, message, redactOutcome(outcome, [correlation.secret]));
+      const redacted = redactOutcome(outcome, [correlation.secret]);
+      const { maxReplyBytes = limits.replyBytes } =
+        runtime.destinations.get(record.destination).transport ?? {};
+      const reply = redacted.reply && cutReply(redacted.reply, maxReplyBytes);
+      const applied = receiveCallback(runtime, record, message, { ...redacted, reply });
       return { state: record.state, applied };
     },
   });

@@ -2,9 +2,15 @@ import { z } from 'zod';
 import { callable } from '../../model/options.js';
 import { secretsIn } from '../redact.js';
 import { type Delivery, type OutgoingMessage, outgoing } from '../transport.js';
+import { Unsendable } from './unsendable.js';
 
 /** A URL, perhaps with `{entity}`, `{version}` or `{id}` in its path or query, or a function of the message. */
-export type UrlOption<Body> = string | URL | ((message: OutgoingMessage<Body>) => string | URL);
+export type UrlOption<Body> = string | URL | UrlFunction<Body>;
+
+type UrlFunction<Body> = (message: OutgoingMessage<Body>) => string | URL | Promise<string | URL>;
+
+/** Gives a message's address. It throws `Unsendable` if the message yields no usable URL. */
+export type Locate = (delivery: Delivery) => Address | Promise<Address>;
 
 export interface Address {
   origin: string;
@@ -19,7 +25,7 @@ const FIELDS = ['entity', 'version', 'id'] as const;
 const DOT_SEGMENT = /^[^?#]*[/\\](\.|%2e){1,2}([/\\?#]|$)/i;
 
 export const urlOption = z
-  .union([z.string(), z.instanceof(URL), callable<(message: OutgoingMessage<never>) => string | URL>()], {
+  .union([z.string(), z.instanceof(URL), callable<UrlFunction<never>>()], {
     error: 'expected a URL, or a function of the message',
   })
   .superRefine((url, context) => {
@@ -32,11 +38,11 @@ export const plainUrl = z.string().superRefine((url, context) => {
   if (problem) context.addIssue({ code: 'custom', message: problem });
 });
 
-/** Returns a function that gives a message's address, and throws if the message yields no usable URL. */
-export function addressing(url: UrlOption<never>): (delivery: Delivery) => Address {
-  if (typeof url === 'function') return (delivery) => toAddress(String(url(outgoing(delivery))));
+export function addressing(url: UrlOption<never>): Locate {
+  if (typeof url === 'function')
+    return async (delivery) => messageAddress(String(await url(outgoing(delivery))));
   const template = String(url);
-  if (template.search(PLACEHOLDER) >= 0) return (delivery) => toAddress(fill(template, delivery));
+  if (template.search(PLACEHOLDER) >= 0) return (delivery) => messageAddress(fill(template, delivery));
   const address = toAddress(template);
   return () => address;
 }
@@ -44,14 +50,20 @@ export function addressing(url: UrlOption<never>): (delivery: Delivery) => Addre
 function fill(template: string, delivery: Delivery): string {
   return template.replace(PLACEHOLDER, (_, field: (typeof FIELDS)[number]) => {
     const value = delivery[field];
-    if (value === undefined) throw new Error(`the URL needs {${field}}, which this message lacks`);
+    if (value === undefined) throw noUrl(`the URL needs {${field}}, which this message lacks`);
     return encodeURIComponent(value);
   });
 }
 
-export function toAddress(text: string): Address {
+const noUrl = (problem: string): Error =>
+  new Unsendable('invalid_url', `No URL for this message: ${problem}`);
+
+/** The address of a message's request. Without a usable one, the message faults. */
+export const messageAddress = (text: string): Address => toAddress(text, noUrl);
+
+export function toAddress(text: string, refuse: (problem: string) => Error = Error): Address {
   const problem = urlProblem(text);
-  if (problem) throw new Error(problem);
+  if (problem) throw refuse(problem);
   const { origin, pathname, search, searchParams } = new URL(text);
   const secrets = search
     ? secretsIn(searchParams).flatMap((secret) => [secret, encodeURIComponent(secret)])

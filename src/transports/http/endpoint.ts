@@ -1,32 +1,38 @@
 import { z } from 'zod';
 import { reasonOf } from '../../model/errors.js';
 import { type Headers, normaliseHeaders } from '../../model/headers.js';
+import { limits } from '../../model/limits.js';
 import { callable } from '../../model/options.js';
 import type { Reply } from '../../model/reply.js';
 import { redactReply, redactText, secretsIn } from '../redact.js';
 import {
   type AttemptControl,
   type Delivery,
+  type GroupLimits,
   type Outcome,
   type OutgoingMessage,
   outgoing,
 } from '../transport.js';
-import type { Address } from './address.js';
+import type { Address, Locate } from './address.js';
 import { authorization } from './auth/authorization.js';
-import type { Credential } from './auth/credential.js';
+import type { Credential, SideRequest } from './auth/credential.js';
 import { csrf } from './auth/csrf.js';
 import { type AuthOptions, authShape } from './auth/options.js';
 import { signing } from './auth/signing.js';
 import { Connections } from './connections.js';
-import { USER_AGENT } from './dispatcher.js';
-import { type Answer, isAnswer, type Request } from './exchange.js';
+import { type Answer, isAnswer } from './exchange.js';
+import { type Request, USER_AGENT } from './request.js';
+import type { Network } from './route.js';
 import { SideRequestError } from './side-request-error.js';
+import { Unsendable } from './unsendable.js';
 
 type HeaderFunction<Body> = (message: OutgoingMessage<Body>) => Headers | Promise<Headers>;
 
 export interface EndpointOptions<Body = unknown> extends AuthOptions {
   /** Never stored, so they may hold credentials. A function is called for each attempt. */
   headers?: Headers | HeaderFunction<Body>;
+  /** `'public'` refuses every address that is not on the public internet. Default `'any'`, or the group's. */
+  network?: Network;
 }
 
 export const endpointShape = {
@@ -38,10 +44,11 @@ export const endpointShape = {
       },
     )
     .optional(),
+  network: z.enum(['public', 'any']).optional(),
   ...authShape,
 };
 
-type EndpointSettings = z.output<z.ZodObject<typeof endpointShape>>;
+type EndpointSettings = z.output<z.ZodObject<typeof endpointShape>> & { maxReplyBytes?: number };
 
 /** The method, headers and body that `http()` or `soap()` composes for a message. */
 export interface Content {
@@ -57,8 +64,7 @@ export interface Content {
 
 export interface Call {
   delivery: Delivery;
-  /** Throws if the message yields no usable URL. */
-  locate(delivery: Delivery): Address;
+  locate: Locate;
   /** Called for each request, since a repeat with new credentials may need a new nonce too. */
   compose(delivery: Delivery, address: Address): Content | Promise<Content>;
   control: AttemptControl;
@@ -71,9 +77,10 @@ export class Endpoint {
   readonly #authorization: Credential | undefined;
   readonly #credentials: Credential[];
 
-  constructor({ headers, auth, tls, csrf: csrfOption, signing: signingOption }: EndpointSettings) {
-    this.#connections = new Connections(tls);
-    const { sideRequest } = this.#connections;
+  constructor(settings: EndpointSettings, group?: GroupLimits) {
+    const { headers, auth, csrf: csrfOption, signing: signingOption } = settings;
+    this.#connections = new Connections(settings, group);
+    const sideRequest: SideRequest = (request) => this.#connections.sideRequest(request);
     this.#headers = headers;
     this.#authorization = auth && authorization(auth, sideRequest);
     this.#credentials = [
@@ -83,17 +90,16 @@ export class Endpoint {
     ].filter((credential) => credential !== undefined);
   }
 
+  get maxReplyBytes(): number {
+    return this.#connections.maxReplyBytes;
+  }
+
   async send(call: Call): Promise<Answer | Outcome> {
-    let address: Address;
+    const secrets: string[] = [];
     try {
-      address = call.locate(call.delivery);
+      return redact(await this.#exchange(call, secrets), secrets);
     } catch (error) {
-      return { kind: 'rejected', code: 'invalid_url', reason: `No URL for this message: ${reasonOf(error)}` };
-    }
-    const secrets = [...address.secrets];
-    try {
-      return redact(await this.#exchange(call, address, secrets), secrets);
-    } catch (error) {
+      if (error instanceof Unsendable) return error.outcome;
       return {
         kind: 'transient',
         code: 'request_not_made',
@@ -104,12 +110,16 @@ export class Endpoint {
   }
 
   /** Fetches a document that describes the service. Credentials go only where they are `trusted`. */
-  async get({ origin, path }: Address, trusted: boolean): Promise<Reply> {
+  async get(
+    { origin, path }: Address,
+    trusted: boolean,
+    maxBytes: number = limits.replyBytes,
+  ): Promise<Reply> {
     const own = typeof this.#headers === 'object' ? this.#headers : {};
     const headers = { ...(trusted && own), 'user-agent': own['user-agent'] ?? USER_AGENT };
     const request: Request = { origin, path, method: 'GET', headers, body: undefined };
     if (trusted) Object.assign(headers, await this.#authorization?.headersFor(request, ''));
-    return this.#connections.sideRequest(request);
+    return this.#connections.sideRequest(request, maxBytes);
   }
 
   close(): Promise<void> {
@@ -118,11 +128,13 @@ export class Endpoint {
 
   /** Sends the request, and repeats it if a credential is renewed. Every secret that is sent is added to `secrets`. */
   async #exchange(
-    { delivery, compose, control }: Call,
-    address: Address,
+    { delivery, locate, compose, control }: Call,
     secrets: string[],
   ): Promise<Answer | Outcome> {
+    const located = locate(delivery);
+    const address = located instanceof Promise ? await located : located;
     const { origin, path } = address;
+    secrets.push(...address.secrets);
     const own =
       typeof this.#headers === 'function'
         ? normaliseHeaders(await this.#headers(outgoing(delivery)))
@@ -162,7 +174,7 @@ export class Endpoint {
 
 function redact(result: Answer | Outcome, secrets: string[]): Answer | Outcome {
   return isAnswer(result)
-    ? { reply: redactReply(result.reply, secrets), waitedMs: result.waitedMs }
+    ? { reply: redactReply(result.reply, secrets), waitedMs: result.waitedMs, cutAt: result.cutAt }
     : { ...result, reason: redactText(result.reason ?? '', secrets) };
 }
 

@@ -4,23 +4,20 @@ import { codeOf, reasonOf } from '../../model/errors.js';
 import type { Headers } from '../../model/headers.js';
 import { limits } from '../../model/limits.js';
 import { Reply } from '../../model/reply.js';
+import { cutReply } from '../reply-limit.js';
 import type { AttemptControl, Outcome } from '../transport.js';
-import { decompress } from './decompress.js';
-
-export interface Request {
-  origin: string;
-  path: string;
-  method: string;
-  headers: Headers;
-  body: Uint8Array | undefined;
-  /** Collects the reply's cookies, which are otherwise dropped. */
-  cookies?: string[];
-}
+import { decompress, maxEncodedBytes } from './decompress.js';
+import type { Request } from './request.js';
+import type { ReplyHandler } from './route.js';
+import type { Loan } from './shared-sockets.js';
+import { Unsendable } from './unsendable.js';
 
 export interface Answer {
   reply: Reply;
   /** From when the request left until its status came. */
   waitedMs: number;
+  /** The limit, if the reply was longer. A reply can also be truncated because it broke off. */
+  cutAt: number | undefined;
 }
 
 type Resolve = (result: Answer | Outcome | Promise<Answer>) => void;
@@ -30,24 +27,33 @@ export const isAnswer = (result: Answer | Outcome): result is Answer => 'waitedM
 /** Reply headers that are not stored. Cookies are credentials, and the others describe only the connection. */
 const UNSTORED_HEADERS = new Set(['set-cookie', 'connection', 'keep-alive', 'transfer-encoding']);
 
-/** Sends one request and reads as much of its reply as arrives. Gives an `Outcome` if no status arrives. */
+/**
+ * Sends one request and reads as much of its reply as arrives, up to `maxBytes`. Gives an `Outcome` if no status
+ * arrives, and rejects if `borrow` or the dialling refuses the address.
+ */
 export function exchange(
-  dispatcher: Dispatcher,
+  borrow: () => Loan,
   request: Request,
   control: AttemptControl,
+  maxBytes: number,
 ): Promise<Answer | Outcome> {
-  return new Promise((resolve) => {
-    const exchange = new Exchange(request, control, resolve);
+  return new Promise((resolve, reject) => {
+    const exchange = new Exchange(request, control, maxBytes, resolve, reject);
     if (control.aborted) exchange.abort();
-    else dispatcher.dispatch(request, exchange);
+    else exchange.start(request, borrow());
   });
 }
 
-class Exchange implements Dispatcher.DispatchHandler {
+class Exchange implements ReplyHandler {
   readonly #control: AttemptControl;
   readonly #resolve: Resolve;
+  readonly #reject: (error: Error) => void;
   readonly #cookies: string[] | undefined;
   readonly #chunks: Buffer[] = [];
+  readonly #maxBytes: number;
+  /** How much is read from the socket, which for a compressed body is more than `maxBytes`. */
+  #maxRead: number;
+  #loan: Loan | undefined;
   #controller: Dispatcher.DispatchController | undefined;
   #status = 0;
   #headers: Headers = {};
@@ -56,11 +62,24 @@ class Exchange implements Dispatcher.DispatchHandler {
   #waitedMs = 0;
   #hasEnded = false;
 
-  constructor(request: Request, control: AttemptControl, resolve: Resolve) {
+  constructor(
+    request: Request,
+    control: AttemptControl,
+    maxBytes: number,
+    resolve: Resolve,
+    reject: (error: Error) => void,
+  ) {
+    this.#maxBytes = this.#maxRead = maxBytes;
     this.#cookies = request.cookies;
     this.#control = control;
     this.#resolve = resolve;
+    this.#reject = reject;
     control.onAbort(() => this.abort());
+  }
+
+  start(request: Request, loan: Loan): void {
+    this.#loan = loan;
+    loan.link.dispatch(request, this);
   }
 
   /** undici calls this once it has a connection, just before it writes. */
@@ -77,24 +96,28 @@ class Exchange implements Dispatcher.DispatchHandler {
     this.#waitedMs = performance.now() - this.#leftAt;
     this.#cookies?.push(...[headers['set-cookie'] ?? []].flat());
     this.#headers = headersToStore(headers);
+    if (this.#headers['content-encoding']) this.#maxRead = maxEncodedBytes(this.#maxBytes);
     if (status < 300) this.#control.answered?.();
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#chunks.push(chunk);
     this.#size += chunk.length;
-    if (this.#size <= limits.replyBytes) return;
+    if (this.#size <= this.#maxRead) return;
     this.#answer(true);
     controller.abort(new Error('The reply is over the limit.'));
   }
 
   onResponseEnd(): void {
+    this.#endLoan(true);
     this.#answer(false);
   }
 
   onResponseError(_controller: unknown, error: Error): void {
+    this.#endLoan(false);
     // The status counts even if the body breaks off. A 204 has no body to lose, whatever length it claims.
     if (this.#status > 0) this.#answer(this.#status !== 204);
+    else if (error instanceof Unsendable) this.#reject(error);
     else this.#resolve(outcomeOfError(error, this.#controller !== undefined));
   }
 
@@ -104,17 +127,30 @@ class Exchange implements Dispatcher.DispatchHandler {
     this.onResponseError(undefined, error);
   }
 
+  #endLoan(isReusable: boolean): void {
+    this.#loan?.end(isReusable);
+    this.#loan = undefined;
+  }
+
   #answer(truncated: boolean): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
-    const bytes = Buffer.concat(this.#chunks, Math.min(this.#size, limits.replyBytes));
+    const bytes = Buffer.concat(this.#chunks, Math.min(this.#size, this.#maxRead));
     const reply = new Reply(this.#status, this.#headers, bytes, truncated);
-    const waitedMs = this.#waitedMs;
     this.#resolve(
       this.#headers['content-encoding']
-        ? decompress(reply).then((decoded) => ({ reply: decoded, waitedMs }))
-        : { reply, waitedMs },
+        ? decompress(reply, this.#maxBytes).then((decoded) => this.#answerWith(decoded))
+        : this.#answerWith(reply),
     );
+  }
+
+  #answerWith(reply: Reply): Answer {
+    const isOverLimit = this.#size > this.#maxRead || reply.bytes.length > this.#maxBytes;
+    return {
+      reply: isOverLimit ? cutReply(reply, this.#maxBytes) : reply,
+      waitedMs: this.#waitedMs,
+      cutAt: isOverLimit ? this.#maxBytes : undefined,
+    };
   }
 }
 

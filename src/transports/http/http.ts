@@ -2,19 +2,19 @@ import { z } from 'zod';
 import type { Headers } from '../../model/headers.js';
 import { callable, headerName, options, parseOptions } from '../../model/options.js';
 import { Destination, type DestinationOptions, destinationShape } from '../destination.js';
-import type { Delivery, Transport } from '../transport.js';
+import { afterCut } from '../reply-limit.js';
+import type { Delivery, GroupLimits, Transport } from '../transport.js';
 import { addressing, type UrlOption, urlOption } from './address.js';
 import { applyClassify, type Classify } from './classify.js';
 import { type Content, Endpoint, type EndpointOptions, endpointShape } from './endpoint.js';
 import { isAnswer } from './exchange.js';
+import { type MethodOption, methodOption, type Verb, verbOf } from './method.js';
 import { outcomeOfStatus } from './status.js';
-
-const methods = ['POST', 'PUT', 'PATCH', 'DELETE', 'GET', 'MERGE'] as const;
 
 export interface HttpOptions<Body = unknown> extends DestinationOptions<Body>, EndpointOptions<Body> {
   url: UrlOption<Body>;
-  /** Default `POST`. A `GET` has no body. */
-  method?: (typeof methods)[number];
+  /** Default `POST`. A `GET` has no body, and nor has a `DELETE` that a function chose. */
+  method?: MethodOption<Body>;
   /** Overrules the status, for services that report failure in a 200. */
   classify?: Classify;
   /** How the wire key is sent. Default `Idempotency-Key`, bare; `quoted` is the IETF draft's form. */
@@ -25,7 +25,7 @@ const httpOptions = options(
   {
     url: urlOption,
     ...endpointShape,
-    method: z.preprocess((name) => String(name).toUpperCase(), z.enum(methods)).default('POST'),
+    method: methodOption.default('POST'),
     classify: callable<Classify>().optional(),
     keyHeader: options({
       name: headerName.default('idempotency-key'),
@@ -44,27 +44,34 @@ export function http<Body = unknown>(given: HttpOptions<Body>): Destination<NoIn
 
   const callbackHeader = settings.callback?.header ?? 'lastword-callback';
 
-  const compose = ({ payload, key, idempotent, callbackUrl, relatesTo }: Delivery): Content => {
+  const contentOf = ({ payload, key, idempotent, callbackUrl, relatesTo }: Delivery, verb: Verb): Content => {
     const headers: Headers = {};
     if (idempotent) headers[keyHeader.name] = keyHeader.quoted ? `"${key}"` : key;
     if (callbackUrl) headers[callbackHeader] = callbackUrl;
     if (relatesTo) headers['lastword-relates-to'] = relatesTo;
     return {
-      method,
-      defaults: { 'content-type': payload.contentType },
+      method: verb.method,
+      defaults: verb.hasBody ? { 'content-type': payload.contentType } : undefined,
       headers,
-      body: method === 'GET' ? undefined : payload.bytes,
+      body: verb.hasBody ? payload.bytes : undefined,
     };
   };
+  const compose = (delivery: Delivery): Content | Promise<Content> => {
+    const verb = verbOf(method, delivery);
+    return verb instanceof Promise
+      ? verb.then((each) => contentOf(delivery, each))
+      : contentOf(delivery, verb);
+  };
 
-  const connect = (): Transport => {
-    const endpoint = new Endpoint(settings);
+  const connect = (group?: GroupLimits): Transport => {
+    const endpoint = new Endpoint(settings, group);
     return {
+      maxReplyBytes: endpoint.maxReplyBytes,
       async attempt(delivery, control) {
         const result = await endpoint.send({ delivery, locate, compose, control });
-        return isAnswer(result)
-          ? applyClassify(outcomeOfStatus(result.reply, result.waitedMs), result.reply, classify)
-          : result;
+        if (!isAnswer(result)) return result;
+        const { reply, waitedMs, cutAt } = result;
+        return afterCut(applyClassify(outcomeOfStatus(reply, waitedMs), reply, classify), cutAt);
       },
       close: () => endpoint.close(),
     };

@@ -15,6 +15,8 @@ const SLOW_MS = 1000;
 /** Envoy's 503 for a connection that broke after it was made. Its other reasons are about connecting. */
 const ENVOY_RESET =
   /^upstream connect error.*reset reason: (connection termination|(remote|local) reset|protocol error)/;
+const ENVOY_START = 'upstream connect error';
+const ENVOY_BYTES = 256;
 
 /** What a reply's status says of the request. `waitedMs` is how long that status took to come. */
 export function outcomeOfStatus(reply: Reply, waitedMs: number): Outcome {
@@ -29,10 +31,19 @@ export function outcomeOfStatus(reply: Reply, waitedMs: number): Outcome {
   return { kind, basis: 'status', reply, code: `HTTP ${status}`, reason, mayBeRunning };
 }
 
-function leavesWorkRunning({ status, headers, bytes }: Reply, waitedMs: number): boolean {
+function leavesWorkRunning(reply: Reply, waitedMs: number): boolean {
+  const { status, headers } = reply;
   if (GATEWAY_GAVE_UP.has(status) || status === SEE_OTHER) return true;
-  if (status === 503 && ENVOY_RESET.test(decodeText(bytes.subarray(0, 256)))) return true;
+  if (status === 503 && mayBeEnvoyReset(reply)) return true;
   // Retry-After marks a 503 as a deliberate refusal, except from Varnish, which puts it on its timeouts too.
   const isDeliberate = status === 503 && 'retry-after' in headers && !('x-varnish' in headers);
   return MAY_BE_TIMEOUT.has(status) && waitedMs >= SLOW_MS && !isDeliberate;
+}
+
+function mayBeEnvoyReset({ bytes, truncated }: Reply): boolean {
+  const text = decodeText(bytes.subarray(0, ENVOY_BYTES));
+  // A low `maxReplyBytes` may have cut off Envoy's reason.
+  if (truncated && bytes.length < ENVOY_BYTES)
+    return ENVOY_START.startsWith(text.slice(0, ENVOY_START.length));
+  return ENVOY_RESET.test(text);
 }

@@ -34,18 +34,21 @@ interface LogSummary {
  * The failure that a result's log reports, if any. `request` is the XML that the result answers, if it is
  * available.
  */
-export function* sapVerdict(reading: Reading, request?: string): Work<Outcome | undefined> {
+export function* sapVerdict(
+  reading: Reading,
+  request?: string,
+  isOverLimit = false,
+): Work<Outcome | undefined> {
   if (reading.kind !== 'result') return undefined;
   const { reply } = reading;
   // The reply broke off before the size limit, so a retry may get all of it.
-  if (reply.truncated && reply.bytes.length < limits.replyBytes)
-    return unreadable(reply, "it was cut short, and SAP's log comes last");
+  if (reply.truncated && !isOverLimit) return withoutLog(reply);
   if (!reply.truncated && !MAY_HAVE_ERROR.test(reading.xml)) return undefined;
   const { hasError, errors, resultCode, confirmsItem, hasLog } = yield* readLogs(
     reading.xml,
     reply.truncated,
   );
-  if (!hasError) return reply.truncated && !hasLog ? overTheLimit(reply) : undefined;
+  if (!hasError) return reply.truncated && !hasLog ? withoutLog(reply) : undefined;
 
   // A redrive under a new key would make SAP apply items again, so any doubt counts as partly applied.
   const isInDoubt = confirmsItem || reply.truncated || resultCode === PARTLY_SUCCESSFUL;
@@ -62,10 +65,7 @@ export function* sapVerdict(reading: Reading, request?: string): Work<Outcome | 
   };
 }
 
-/** A retry would get an overlong reply again. With the basis `status`, the reply's 2xx causes no retry. */
-function overTheLimit(reply: Reply): Outcome {
-  return { ...unreadable(reply, "it is over 16 MiB, and SAP's log comes last"), basis: 'status' };
-}
+const withoutLog = (reply: Reply): Outcome => unreadable(reply, "it was cut short, and SAP's log comes last");
 
 const distinct = (values: (string | undefined)[]): string[] => [
   ...new Set(values.filter((value): value is string => Boolean(value))),

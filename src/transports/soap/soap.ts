@@ -8,9 +8,19 @@ import { Destination } from '../destination.js';
 import { applyClassify } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
 import { type Answer, isAnswer } from '../http/exchange.js';
+import { networkOf } from '../http/route.js';
 import { SideRequestError } from '../http/side-request-error.js';
+import { Unsendable } from '../http/unsendable.js';
 import { redactOutcome } from '../redact.js';
-import { type AttemptControl, type Delivery, type Outcome, outgoing, type Transport } from '../transport.js';
+import { afterCut } from '../reply-limit.js';
+import {
+  type AttemptControl,
+  type Delivery,
+  type GroupLimits,
+  type Outcome,
+  outgoing,
+  type Transport,
+} from '../transport.js';
 import { admitBody } from './admit.js';
 import { xmlOf } from './body.js';
 import { composeRequest } from './envelope.js';
@@ -52,6 +62,8 @@ export function soap<Body = unknown, Result = unknown>(
   const asksForAddressing = given.addressing !== undefined || settings.keyPlacement === 'addressing';
   /** One transport for each open broker. `send` can use the WSDL that any of them has loaded. */
   const transports = new Set<SoapTransport>();
+  /** The settings within the group's limits, if it has been a member. They hold when `read` fetches the WSDL too. */
+  let confined = settings;
   const destination = new Destination<Body>(settings, {
     defaults: isSap ? { idempotent: true, dedupeWindowMs: SAP_WINDOW_MS } : { idempotent: 'auto' },
     requiresXml: true,
@@ -60,9 +72,12 @@ export function soap<Body = unknown, Result = unknown>(
       const request = transport && payload.format === 'json' ? yield* transport.request() : undefined;
       return yield* admitBody(payload, body, settings, request, transport?.recent);
     },
-    connect: () => new SoapTransport(settings, asksForAddressing, transports),
+    connect(group) {
+      confined = { ...settings, network: networkOf(settings, group) };
+      return new SoapTransport(confined, asksForAddressing, transports, group);
+    },
   });
-  return Object.assign(destination, { read: replyReader<Result>(settings) });
+  return Object.assign(destination, { read: replyReader<Result>(() => confined) });
 }
 
 class SoapTransport implements Transport {
@@ -74,11 +89,20 @@ class SoapTransport implements Transport {
   readonly #asksForAddressing: boolean;
   #firstFetch: Promise<void> | 'over' | undefined;
 
-  constructor(settings: SoapSettings, asksForAddressing: boolean, open: Set<SoapTransport>) {
+  constructor(
+    settings: SoapSettings,
+    asksForAddressing: boolean,
+    open: Set<SoapTransport>,
+    group: GroupLimits | undefined,
+  ) {
     this.#asksForAddressing = asksForAddressing;
     this.#open = open.add(this);
     this.#settings = settings;
-    this.#endpoint = new Endpoint(settings);
+    this.#endpoint = new Endpoint(settings, group);
+  }
+
+  get maxReplyBytes(): number {
+    return this.#endpoint.maxReplyBytes;
   }
 
   /**
@@ -213,8 +237,10 @@ class SoapTransport implements Transport {
       result.waitedMs,
     );
     const logged =
-      outcome.kind === 'success' && this.readsSapLog() ? yield* sapVerdict(reading, xml) : undefined;
-    return applyClassify(logged ?? outcome, reading.reply, this.#settings.classify);
+      outcome.kind === 'success' && this.readsSapLog()
+        ? yield* sapVerdict(reading, xml, result.cutAt !== undefined)
+        : undefined;
+    return afterCut(applyClassify(logged ?? outcome, reading.reply, this.#settings.classify), result.cutAt);
   }
 
   async #soapHeaders(delivery: Delivery, request: Message | undefined): Promise<SoapHeaders | undefined> {
@@ -233,6 +259,7 @@ const isSapService = ({ operation, keyPlacement }: Target): boolean =>
   operation.isSap === true || keyPlacement !== 'addressing';
 
 function wsdlFailure(error: unknown): Outcome {
+  if (error instanceof Unsendable) return error.outcome;
   if (error instanceof LastwordError) return { kind: 'rejected', code: error.code, reason: error.message };
   return {
     kind: 'transient',

@@ -3,7 +3,7 @@ import { normaliseHeaders } from '../../../model/headers.js';
 import type { Reply } from '../../../model/reply.js';
 import { Cached } from '../../cached.js';
 import { toAddress } from '../address.js';
-import { USER_AGENT } from '../dispatcher.js';
+import { USER_AGENT } from '../request.js';
 import { SideRequestError } from '../side-request-error.js';
 import type { Credential, SideRequest } from './credential.js';
 import type { AuthOptions, OAuth2 } from './options.js';

@@ -1,6 +1,6 @@
 import type { Headers } from '../../../model/headers.js';
 import type { Reply } from '../../../model/reply.js';
-import type { Request } from '../exchange.js';
+import type { Request } from '../request.js';
 
 /** One way of proving who is calling. A request's credentials are applied in turn. */
 export interface Credential {

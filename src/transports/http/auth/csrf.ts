@@ -1,7 +1,7 @@
 import type { Headers } from '../../../model/headers.js';
 import { Cached } from '../../cached.js';
 import { toAddress } from '../address.js';
-import type { Request } from '../exchange.js';
+import type { Request } from '../request.js';
 import { SideRequestError } from '../side-request-error.js';
 import { Cookies } from './cookies.js';
 import type { Credential, SideRequest } from './credential.js';

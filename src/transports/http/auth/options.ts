@@ -1,8 +1,9 @@
-import { createSecureContext, type SecureContext } from 'node:tls';
+import type { SecureContext } from 'node:tls';
 import { z } from 'zod';
 import { reasonOf } from '../../../model/errors.js';
 import { callable, options } from '../../../model/options.js';
 import { plainUrl } from '../address.js';
+import { secureContextOf } from './secure-context.js';
 
 interface BasicAuth {
   type: 'basic';
@@ -67,7 +68,7 @@ const tls = options({
   .refine(({ cert, key }) => (cert === undefined) === (key === undefined), 'cert and key go together')
   .transform((given, context): SecureContext => {
     try {
-      return createSecureContext(given);
+      return secureContextOf(given);
     } catch (error) {
       context.addIssue({ code: 'custom', message: reasonOf(error) });
       return z.NEVER;

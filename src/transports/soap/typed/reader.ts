@@ -10,9 +10,10 @@ import { findTarget, wsdlFetcher } from '../target.js';
 import { readReply } from './read.js';
 
 /** A destination's `read`. It needs no broker, so a program with only a client can use it too. */
-export function replyReader<Result>(settings: SoapSettings): (reply: Reply) => Promise<Result> {
+export function replyReader<Result>(settingsNow: () => SoapSettings): (reply: Reply) => Promise<Result> {
   const described = new Cached<{ message: Message | undefined }>();
   return async (reply) => {
+    const settings = settingsNow();
     if (settings.wsdl === undefined)
       throw invalidOption('read()', 'the destination has no wsdl to read by. Use reply.payload()');
     const { message } = await described.get(() => describeReply(settings));
