@@ -63,6 +63,7 @@ import { getMessage, listMessages } from './queries/messages.js';
 import { faultGroups, stats } from './queries/stats.js';
 import { toMessage } from './queries/views.js';
 import type { Waits } from './queries/waits.js';
+import { ManualRuns } from './schedules/run-now.js';
 import { scheduleStatuses } from './schedules/schedules.js';
 import type { Listening, Mount } from './server/handles.js';
 import type { ListenOptions, MountOptions } from './server/options.js';
@@ -103,11 +104,13 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   readonly #parts: BrokerParts;
   readonly #serving: Serving;
   readonly #queue: SendQueue;
+  readonly #manualRuns: ManualRuns;
 
   constructor(parts: BrokerParts, serving: Serving) {
     this.#serving = serving;
     this.#engine = parts.engine;
     this.#parts = parts;
+    this.#manualRuns = new ManualRuns(parts.engine, parts.schedules);
     this.#queue = new SendQueue(parts.engine);
   }
 
@@ -247,6 +250,14 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   /** Each schedule's last and next run, and what it has skipped. */
   schedules(): Promise<ScheduleStatus[]> {
     return this.#queue.query(() => scheduleStatuses(this.#engine, this.#parts.schedules));
+  }
+
+  /** Sends a run of a schedule now, and moves none of its ticks. Its `overlap` applies. */
+  runSchedule(name: string): Promise<Receipt> {
+    return this.#manualRuns.run(name, (plan, body) => {
+      const { entity, headers } = plan;
+      return (this as Broker).send(plan.destination, body, { entity, headers } as SendOptions);
+    });
   }
 
   /** Removes settled messages and their bodies now. Faulted ones go only if `state` names them. */

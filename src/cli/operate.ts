@@ -3,6 +3,7 @@ import { isRefusal, LastwordError } from '../model/errors.js';
 import type { MessageFilter } from '../model/filters.js';
 import type { DestinationStats } from '../model/message.js';
 import { number, plural } from '../model/words.js';
+import { describeReceipt } from './describe.js';
 import { EXIT } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { jsonLine, print, printable, printError } from './terminal.js';
@@ -28,17 +29,18 @@ export async function command(verb: keyof typeof DONE, ids: string[], flags: Com
   }[verb];
   const total: Tally = { count: 0, refused: 0 };
   for (const target of ids.length > 0 ? ids : [filter]) {
-    const { count, refused } = await run(target).catch(countRefusal);
+    const { count, refused, leftOut } = await run(target).catch(countRefusal);
     total.count += count;
     total.refused += refused;
+    if (leftOut) total.leftOut = leftOut;
   }
 
   const done = `${plural(total.count, 'message')} ${DONE[verb]}`;
   const refusals = total.refused > 0 ? `, ${number(total.refused)} refused` : '';
   await print(json ? jsonLine(total) : `${done}${refusals}.`);
-  if (verb === 'cancel' && ids.length === 0 && !filter.state && total.count === 0)
+  if (total.leftOut)
     console.error(
-      'A filter takes only faulted messages. For those that wait, add --state pending,retrying,awaiting.',
+      `A filter takes only faulted messages, so it left out ${plural(total.leftOut, 'unsettled message')}. To cancel those, add --state pending,sending,retrying,awaiting.`,
     );
   if (total.refused > 0) process.exitCode = EXIT.failed;
 }
@@ -73,6 +75,11 @@ function countRefusal(error: unknown): Tally {
     throw error;
   printError(error.message);
   return { count: 0, refused: 1 };
+}
+
+export async function runSchedule(name: string, flags: RemoteFlags): Promise<void> {
+  const receipt = await clientOf(flags).runSchedule(name);
+  await print(flags.json ? jsonLine(receipt) : describeReceipt(receipt));
 }
 
 export async function toggle(verb: 'pause' | 'resume', name: string, flags: RemoteFlags): Promise<void> {

@@ -90,6 +90,10 @@ export function program(): Command {
     (await inspecting()).schedules(flags),
   );
 
+  remote('run-schedule <name>', 'send a run of a schedule now').action(async (name, flags) =>
+    (await operating()).runSchedule(name, flags),
+  );
+
   byFault(remote('redrive [ids...]', 'give faulted messages a fresh set of attempts, by id or by filter'))
     .option('--all', 'every faulted message')
     .option('--new-key', 'renew the wire key even if an attempt may have been applied')

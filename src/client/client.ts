@@ -147,6 +147,10 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     return this.#request('GET', '/schedules');
   }
 
+  async runSchedule(name: string): Promise<Receipt> {
+    return this.#request('POST', path`/schedules/${name}/run`);
+  }
+
   stats(): Promise<Record<OwnName<D>, DestinationStats>> {
     return this.#request('GET', '/stats');
   }

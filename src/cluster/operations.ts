@@ -8,6 +8,7 @@ import type { Operation } from '../engine/operation.js';
 import { purge } from '../maintenance/purge.js';
 import type { Transition } from '../model/message.js';
 import { blocked, entity, stuck } from '../queries/entities.js';
+import { noteRun } from '../schedules/run-now.js';
 
 /** Resolves once the messages that were in the intake have arrived, with the states of those that have these ids. */
 export const arrive: Operation<string[], [id: string, MessageState][]> = {
@@ -31,7 +32,7 @@ export const expire: Operation<Pick<Transition, 'id' | 'destination' | 'to'>[], 
 };
 
 const all: Operation[] = [
-  ...[arrive, expire, callback, pause, resume, retryDestination, forget],
+  ...[arrive, expire, callback, pause, resume, retryDestination, forget, noteRun],
   ...[cancel, redrive, retryNow, purge, entity, blocked, stuck],
 ];
 

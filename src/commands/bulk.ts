@@ -1,8 +1,9 @@
+import { messageStates } from '../../machines/message.js';
 import type { Command } from '../engine/inputs/find.js';
 import { type BulkCriteria, Selection } from '../engine/inputs/selection.js';
 import type { PartitionEngine } from '../engine/partition-engine.js';
 import type { Tally } from '../model/api.js';
-import { isFinal } from '../model/message.js';
+import { isFinal, isSettled } from '../model/message.js';
 
 /** How many messages one commit of a bulk command takes. */
 const BULK_STEP = 64;
@@ -35,6 +36,17 @@ export async function runInBulk(
   } finally {
     selection.end();
   }
+}
+
+/** How many unsettled messages match at the moment of the call. Their records are read only to compare times. */
+export async function countUnsettled(
+  engine: PartitionEngine,
+  filter: Pick<BulkCriteria, 'destination' | 'entity' | 'since' | 'until'>,
+): Promise<number> {
+  const criteria = { ...filter, state: messageStates.filter((state) => !isSettled(state)) };
+  const nothing: Command = { decide() {} };
+  if ((filter.since ?? filter.until) !== undefined) return (await runInBulk(engine, criteria, nothing)).count;
+  return (await engine.submit(Selection.of(criteria, nothing, false))).live.length;
 }
 
 /** Pages of the arrival numbers that may be in the selection: first those that were not final, and then the store's. */

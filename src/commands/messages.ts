@@ -4,7 +4,7 @@ import type { Operation, Router } from '../engine/operation.js';
 import type { PartitionEngine } from '../engine/partition-engine.js';
 import type { Tally } from '../model/api.js';
 import type { Criteria } from '../store/criteria.js';
-import { runInBulk } from './bulk.js';
+import { countUnsettled, runInBulk } from './bulk.js';
 
 // The operator's commands, each on the message with an id or on all that match a filter.
 
@@ -21,19 +21,27 @@ export async function runCommand<Args extends Chosen>(
 ): Promise<Tally> {
   const { messages } = args;
   const tallies = await router.ask(typeof messages === 'string' ? { id: messages } : messages, command, args);
-  const sum = (field: keyof Tally): number => tallies.reduce((total, each) => total + each[field], 0);
-  return { count: sum('count'), refused: sum('refused') };
+  const sum = (field: keyof Tally): number => tallies.reduce((total, each) => total + (each[field] ?? 0), 0);
+  const leftOut = sum('leftOut');
+  return { count: sum('count'), refused: sum('refused'), ...(leftOut > 0 && { leftOut }) };
 }
 
 /** The newest go first: a cancel that is cut short then leaves the start of an entity's line, and not only its end. */
 export const cancel: Operation<Chosen, Tally> = {
   name: 'cancel',
-  run(engine, { messages }) {
+  async run(engine, { messages }) {
     if (typeof messages === 'string') return runOnOne(engine, messages, operator.cancel);
-    return runInBulk(engine, { ...messages, state: messages.state ?? ['faulted'] }, operator.cancel, {
-      order: 'newest',
-      intercepts: true,
-    });
+    const { state, kind, code } = messages;
+    // A filter by state or by fault shows that its author means those messages and no others.
+    const isVague = (state ?? kind ?? code) === undefined;
+    const [leftOut, tally] = await Promise.all([
+      isVague ? countUnsettled(engine, messages) : 0,
+      runInBulk(engine, { ...messages, state: state ?? ['faulted'] }, operator.cancel, {
+        order: 'newest',
+        intercepts: true,
+      }),
+    ]);
+    return { ...tally, leftOut };
   },
 };
 

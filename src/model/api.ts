@@ -76,4 +76,6 @@ export interface CallbackReceipt {
 export interface Tally {
   count: number;
   refused: number;
+  /** The unsettled messages that `cancel` left alone because its filter gave no `state`. Absent if there were none. */
+  leftOut?: number;
 }

@@ -51,6 +51,10 @@ export class Schedule {
     this.followClock();
   }
 
+  get name(): string {
+    return this.#plan.name;
+  }
+
   /**
    * If the clock has been set far back, the schedule goes back too. Otherwise it would send nothing until the time
    * that the clock had wrongly shown. To be called after each commit: the scheduler asks for one every minute while it has an alarm.
@@ -61,6 +65,12 @@ export class Schedule {
     if (through - now <= MAX_SET_BACK_MS || !this.#slot.isArmed) return;
     this.#openedAt = now - ON_TIME_MS;
     this.#advance({ through: this.#openedAt, rewoundFrom: [...rewoundFrom, through].slice(-REWINDS_KEPT) });
+  }
+
+  /** The timer is left as it is, since it is off while a tick is under way. */
+  noteRun(lastRun: ScheduleRecord['lastRun']): void {
+    this.#record = { ...this.#record, lastRun };
+    this.#slot.save(this.#record, this.#slot.isArmed ? this.#plan.next(this.#record.through) : undefined);
   }
 
   async #tick(): Promise<void> {

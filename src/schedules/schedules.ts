@@ -24,6 +24,10 @@ export class Schedules implements EngineListener {
     this.#schedules = this.#start(openedAt);
   }
 
+  noteRun(name: string, run: { at: number; id: string }): void {
+    this.#schedules.find((schedule) => schedule.name === name)?.noteRun(run);
+  }
+
   committed(): void {
     for (const schedule of this.#schedules) schedule.followClock();
   }

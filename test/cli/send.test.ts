@@ -89,7 +89,7 @@ test.each([
     'crn a.json',
     '',
     1,
-    'lastword: No destination "crn" is configured. There are: "crm"',
+    'lastword: No destination "crn" is configured. Did you mean "crm"?',
   ],
   ['an empty pipe', 'plain', '', 1, 'stdin: The body is empty.'],
   ['JSON Lines without --lines', 'crm', `${order('a')}\n${order('b')}`, 1, 'add --lines'],

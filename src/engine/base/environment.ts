@@ -4,6 +4,7 @@ import { invalidOption, LastwordError, quote } from '../../model/errors.js';
 import { groupPart } from '../../model/member.js';
 import type { OutcomeKind } from '../../model/message.js';
 import { defaultSettings, type Settings } from '../../model/settings.js';
+import { suggest } from '../../model/spelling.js';
 import type { Clock } from '../../time/clock.js';
 import type { SteadyClock } from '../../time/steady-clock.js';
 import type { Destination, Destinations } from '../../transports/destination.js';
@@ -129,10 +130,9 @@ export function definitionOf(environment: Environment, name: string): Destinatio
 }
 
 export function unknownDestination({ definitions }: Environment, name: string): LastwordError {
-  const names = Object.keys(definitions).map((each) => quote(each));
   return new LastwordError(
     'unknown_destination',
-    `No destination ${quote(name)} is configured. There are: ${names.join(', ') || 'none'}.`,
+    `No destination ${quote(name)} is configured. ${suggest(name, Object.keys(definitions))}`,
   );
 }
 

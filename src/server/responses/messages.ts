@@ -111,7 +111,7 @@ export const page = named(
 
 export const tally = named(
   'Tally',
-  z.object({ count: z.int(), refused: z.int() }),
+  z.object({ count: z.int(), refused: z.int(), leftOut: z.int().optional() }),
 ) satisfies z.ZodType<Tally>;
 
 export const callbackReceipt = z.object({ state, applied: z.boolean() }) satisfies z.ZodType<CallbackReceipt>;

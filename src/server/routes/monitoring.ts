@@ -4,6 +4,7 @@ import { options } from '../../model/options.js';
 import { json, toProblem } from '../answer.js';
 import { metricsOf } from '../metrics.js';
 import { limitQuery, streamQuery, waitQuery } from '../requests.js';
+import { receipt } from '../responses/messages.js';
 import * as responses from '../responses/status.js';
 import { route } from '../route.js';
 
@@ -68,6 +69,16 @@ export const monitoringRoutes = [
     needs: 'read',
     responses: { 200: z.array(responses.schedule) },
     handle: async ({ broker }) => json(await broker.schedules()),
+  }),
+
+  route({
+    name: 'runSchedule',
+    method: 'POST',
+    path: '/schedules/:name/run',
+    summary: 'Send a run of a schedule now. Its ticks stay as they are.',
+    needs: 'write',
+    responses: { 202: receipt },
+    handle: async ({ broker }, { params }) => json(await broker.runSchedule(params.name), 202),
   }),
 
   route({
