@@ -13,6 +13,7 @@ const quick = [
   'inbox',
   'callbacks',
   'selectors',
+  'sockets',
   'event-loop',
   'startup',
   'isolation',

@@ -34,13 +34,13 @@ test('every route does its work, and answers with exactly the fields that are do
     {
       clock,
       callbackUrl: 'https://public.example',
-      schedules: { report: { cron: '* * * * *', destination: 'job', body: 'run' } },
+      schedules: { report: { cron: '* * * * *', destination: 'job', body: 'run', overlap: 'allow' } },
     },
   );
   const called = new Set();
-  async function call(name, tail = '', { id, secret, body, status = 200 } = {}) {
+  async function call(name, tail = '', { named = 'crm', id, secret, body, status = 200 } = {}) {
     const { method, path, responses } = routes.find((route) => route.name === name);
-    const url = path.replace(':name', 'crm').replace(':id', id).replace(':secret', secret) + tail;
+    const url = path.replace(':name', named).replace(':id', id).replace(':secret', secret) + tail;
     const answer = await ask(method, url, body);
     expect(answer.status, answer.text).toBe(status);
     const shape = responses[status] ?? problem;
@@ -116,6 +116,7 @@ test('every route does its work, and answers with exactly the fields that are do
   await call('backup', '', { body: copy });
   expect((await call('backup', '', { body: copy, status: 409 })).code).toBe('copy_failed');
 
+  await call('runSchedule', '', { named: 'report', status: 202 });
   await call('stream', '', { status: 426 });
   for (const name of ['access', 'health', 'metrics', 'openApi']) await call(name);
   expect(called.size).toBe(routes.length);

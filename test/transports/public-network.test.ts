@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test, vi } from 'vitest';
-import { http, soap } from '../../src/index.js';
+import { group, http, soap } from '../../src/index.js';
 import { isPublic } from '../../src/transports/http/public-address.js';
 import { OK, oauth2, protocols, sender, tokenEndpoint } from '../auth/protocols.js';
 import { ordersWsdl, wsdlFile } from '../soap/orders-wsdl.js';
@@ -254,6 +254,17 @@ describe('a WSDL', () => {
   });
 });
 
+test('a group has the guard by default', async () => {
+  const net = internet(NAMES);
+  const shop = await net.receiver();
+  const limits = group({ resolve() {} }).openLimits();
+  const attempt = (host) => attemptAsMember(http({ url: shop.at(host) }), limits);
+  expect((await attempt('shop.example')).kind).toBe('success');
+  expect((await attempt('inside.example')).code).toBe('address_not_public');
+  await limits.sockets.close();
+  expect(net.dialled).toEqual([PUBLIC]);
+});
+
 describe.each(protocols)('a %s member', (_, protocol) => {
   test("cannot lift its group's guard", async () => {
     const { url } = await internet().receiver(() => OK);
@@ -266,9 +277,9 @@ describe.each(protocols)('a %s member', (_, protocol) => {
 
   test('with a guard of its own does not reuse a socket that was dialled without one', async () => {
     const inside = await internet(NAMES).receiver(() => OK);
-    const [url, group] = [inside.at('inside.example'), groupLimits()];
-    expect((await attemptAsMember(protocol({ url }), group)).kind).toBe('success');
-    expect((await attemptAsMember(protocol({ url, network: 'public' }), group)).code).toBe(
+    const [url, limits] = [inside.at('inside.example'), groupLimits()];
+    expect((await attemptAsMember(protocol({ url }), limits)).kind).toBe('success');
+    expect((await attemptAsMember(protocol({ url, network: 'public' }), limits)).code).toBe(
       'address_not_public',
     );
     expect(inside.requests).toHaveLength(1);
