@@ -1,6 +1,7 @@
 import undiciTimers from 'undici/lib/util/timers.js';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { http } from '../../src/index.js';
+import { proxiesInEnvironment } from '../../src/transports/http/proxies.js';
 import { open } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { HOUR, hang, SECOND, sendAndSettle } from '../support/steps.js';
@@ -69,6 +70,19 @@ test('NO_PROXY exempts a host', async () => {
   vi.stubEnv('HTTP_PROXY', proxy.url);
   vi.stubEnv('NO_PROXY', '127.0.0.1');
   expect((await settle(crm.url)).reply.text()).toBe('direct');
+});
+
+test.each([
+  ['*', true],
+  ['erp.test, CRM.example', true],
+  ['.example', true],
+  ['*.example:443', true],
+  ['crm.example:80', false],
+  ['rm.example', false],
+])('NO_PROXY=%s exempts https://crm.example: %s', (exempt, isExempt) => {
+  vi.stubEnv('HTTP_PROXY', proxy.url);
+  vi.stubEnv('NO_PROXY', exempt);
+  expect(proxiesInEnvironment()(new URL('https://crm.example'))).toBe(isExempt ? undefined : proxy.url);
 });
 
 test('HTTPS_PROXY is asked for a tunnel, and its refusal is transient', async () => {
