@@ -2,7 +2,7 @@ import { callBack } from './commands/callbacks.js';
 import { type DestinationControl, destinationControl } from './commands/destination-control.js';
 import { draftFor } from './commands/drafts.js';
 import { forget } from './commands/entities.js';
-import { cancel, redrive, retryNow, runCommand } from './commands/messages.js';
+import { cancel, redrive, replay, retryNow, runCommand } from './commands/messages.js';
 import { SendQueue } from './commands/send-queue.js';
 import type { Router } from './engine/operation.js';
 import {
@@ -16,7 +16,7 @@ import {
   transactionOption,
   waitOptions,
 } from './input/arguments.js';
-import { type Criteria, listFilter, messageFilter, transitionFilter } from './input/filters.js';
+import { type Criteria, listFilter, messageFilter, replayFilter, transitionFilter } from './input/filters.js';
 import type { Plan } from './input/schedules.js';
 import type { Draft, Submission } from './input/submission.js';
 import { purge } from './maintenance/purge.js';
@@ -38,6 +38,7 @@ import type {
   ListFilter,
   MessageFilter,
   RedriveOptions,
+  ReplayFilter,
   TransitionFilter,
   WaitOptions,
 } from './model/filters.js';
@@ -222,6 +223,13 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     const { newKey } = parseOptions(redriveOptions, options, 'redrive()');
     const messages = parseTarget(target, 'redrive()');
     return this.#queue.command(() => runCommand(this.#engine, redrive, { messages, newKey }));
+  }
+
+  /** Sends delivered messages again as new ones. Of an entity it sends only what is still current. */
+  async replay(target: string | ReplayFilter<Name<D>>): Promise<Tally> {
+    refuseUnset('replay()', target);
+    const messages = typeof target === 'string' ? target : parseOptions(replayFilter, target, 'replay()');
+    return this.#queue.command(() => runCommand(this.#engine, replay, { messages }));
   }
 
   /** Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. */

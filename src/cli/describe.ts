@@ -33,6 +33,7 @@ export function describeMessage(message: WireMessage): string {
     Expires: expiresAt && timestamp(expiresAt),
     'Wire key': message.key,
     'Relates to': message.relatesTo,
+    'Replay of': message.replayOf,
     'Idempotency key': message.idempotencyKey,
   };
   const lines = Object.entries(facts)

@@ -11,7 +11,12 @@ import { jsonLine, print, printable, printError } from './terminal.js';
 type CommandFlags = RemoteFlags & MessageFilter & { all?: boolean; newKey?: boolean };
 type Target = string | MessageFilter;
 
-const DONE = { redrive: 'redriven', cancel: 'cancelled', 'retry-now': 'retried now' } as const;
+const DONE = {
+  redrive: 'redriven',
+  replay: 'replayed',
+  cancel: 'cancelled',
+  'retry-now': 'retried now',
+} as const;
 
 export async function command(verb: keyof typeof DONE, ids: string[], flags: CommandFlags): Promise<void> {
   const { url, token, json, all, newKey, ...filter } = flags;
@@ -24,6 +29,7 @@ export async function command(verb: keyof typeof DONE, ids: string[], flags: Com
   const client = clientOf({ url, token });
   const run = {
     redrive: (target: Target) => client.redrive(target, { newKey }),
+    replay: (target: Target) => client.replay(target),
     cancel: (target: Target) => client.cancel(target),
     'retry-now': (target: Target) => client.retryNow(target),
   }[verb];
@@ -42,7 +48,8 @@ export async function command(verb: keyof typeof DONE, ids: string[], flags: Com
     console.error(
       `A filter takes only faulted messages, so it left out ${plural(total.leftOut, 'unsettled message')}. To cancel those, add --state pending,sending,retrying,awaiting.`,
     );
-  if (total.refused > 0) process.exitCode = EXIT.failed;
+  // A replay's filter is expected to match versions that are no longer current.
+  if (total.refused > 0 && (verb !== 'replay' || ids.length > 0)) process.exitCode = EXIT.failed;
 }
 
 /** A destination is retried as a whole, since a `Retry-After` can hold it even while it has no waiting message. */

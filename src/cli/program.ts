@@ -99,6 +99,10 @@ export function program(): Command {
     .option('--new-key', 'renew the wire key even if an attempt may have been applied')
     .action(async (ids, flags) => (await operating()).command('redrive', ids, flags));
 
+  byAge(byEntity(remote('replay [ids...]', 'send delivered messages again as new ones, by id or by filter')))
+    .option('--all', 'every delivered message that is still current')
+    .action(async (ids, flags) => (await operating()).command('replay', ids, flags));
+
   byFault(remote('cancel [ids...]', 'withdraw messages by id, or faulted ones by filter'))
     .addOption(stateOption('a filter takes these states instead of faulted'))
     .option('--all', 'every faulted message, or every one in --state')

@@ -14,7 +14,13 @@ import type {
 import { DeliveryError } from '../model/delivery-error.js';
 import { entityText } from '../model/entity.js';
 import { codeOf, type ErrorCode, invalidOption, LastwordError, mapBatch } from '../model/errors.js';
-import type { ListFilter, MessageFilter, RedriveOptions, WaitOptions } from '../model/filters.js';
+import type {
+  ListFilter,
+  MessageFilter,
+  RedriveOptions,
+  ReplayFilter,
+  WaitOptions,
+} from '../model/filters.js';
 import { refuseUnset } from '../model/filters.js';
 import type { Alert } from '../model/health.js';
 import {
@@ -42,7 +48,13 @@ import { AbortScopes } from './scopes.js';
 
 const STREAM_OPTIONS = ['after', 'destination', 'entity', 'id', 'state', 'signal', 'onGap', 'onConnection'];
 /** The last segment of each command's route. */
-const ACTIONS = { cancel: 'cancel', redrive: 'redrive', purge: 'purge', retryNow: 'retry-now' } as const;
+const ACTIONS = {
+  cancel: 'cancel',
+  redrive: 'redrive',
+  replay: 'replay',
+  purge: 'purge',
+  retryNow: 'retry-now',
+} as const;
 
 /** A client of a broker's server. With `typeof destinations` as its type, names and bodies are checked. */
 export function connect<D extends Catalogue = Record<string, Accepting<unknown>>>(
@@ -181,6 +193,11 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
     options: RedriveOptions = {},
   ): Promise<Tally> {
     return this.#command('redrive', target, options);
+  }
+
+  async replay(target: string | ReplayFilter<Name<D>>): Promise<Tally> {
+    refuseUnset('replay()', target);
+    return this.#command('replay', target, {});
   }
 
   retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {

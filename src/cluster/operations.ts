@@ -2,7 +2,7 @@ import type { MessageState } from '../../machines/message.js';
 import { callback } from '../commands/callbacks.js';
 import { pause, resume, retryDestination } from '../commands/destination-control.js';
 import { forget } from '../commands/entities.js';
-import { cancel, redrive, retryNow } from '../commands/messages.js';
+import { cancel, redrive, replay, retryNow } from '../commands/messages.js';
 import { statesOf } from '../engine/inputs/intake.js';
 import type { Operation } from '../engine/operation.js';
 import { purge } from '../maintenance/purge.js';
@@ -33,7 +33,7 @@ export const expire: Operation<Pick<Transition, 'id' | 'destination' | 'to'>[], 
 
 const all: Operation[] = [
   ...[arrive, expire, callback, pause, resume, retryDestination, forget, noteRun],
-  ...[cancel, redrive, retryNow, purge, entity, blocked, stuck],
+  ...[cancel, redrive, replay, retryNow, purge, entity, blocked, stuck],
 ];
 
 /** All that one replica can ask of another, beside sends. */

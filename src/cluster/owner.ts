@@ -217,7 +217,7 @@ export class Owner implements Placement {
     for (const attempt of this.engine?.survivors ?? []) {
       if (!attempt.request.hasLeft || attempt.request.hasReturned) continue;
       survivors.add(attempt);
-      attempt.request.onReturn = () => survivors.delete(attempt);
+      attempt.onReturn = () => survivors.delete(attempt);
     }
     await this.engine?.close(0);
     // An old route may still lead here, and must not keep the backlog in memory.

@@ -1,8 +1,11 @@
 import { type Command, onceSuperseded, onMessage } from '../engine/inputs/find.js';
 import * as operator from '../engine/inputs/operator.js';
+import { Replay } from '../engine/inputs/replay.js';
 import type { Operation, Router } from '../engine/operation.js';
 import type { PartitionEngine } from '../engine/partition-engine.js';
 import type { Tally } from '../model/api.js';
+import { LastwordError } from '../model/errors.js';
+import { plural } from '../model/words.js';
 import type { Criteria } from '../store/criteria.js';
 import { countUnsettled, runInBulk } from './bulk.js';
 
@@ -59,6 +62,19 @@ export const retryNow: Operation<Chosen, Tally> = {
     if (typeof messages === 'string') return runOnOne(engine, messages, operator.retryNow);
     const state = messages.state ?? ['pending', 'retrying'];
     return runInBulk(engine, { ...messages, state }, operator.retryNow);
+  },
+};
+
+export const replay: Operation<Chosen, Tally> = {
+  name: 'replay',
+  async run(engine, { messages }) {
+    if (typeof messages === 'string') return runOnOne(engine, messages, new Replay());
+    const command = new Replay(messages);
+    const tally = await runInBulk(engine, { ...messages, state: ['delivered'] }, command);
+    const { stoppedBy } = command;
+    if (!stoppedBy) return tally;
+    const done = plural(tally.count, 'message');
+    throw new LastwordError(stoppedBy.code, `The replay stopped after ${done}. ${stoppedBy.message}`);
   },
 };
 

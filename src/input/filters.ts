@@ -20,6 +20,8 @@ export const messageFilter = options({
   until: time,
 }).partial();
 
+export const replayFilter = options({ destination: z.string(), entity, since: time, until: time }).partial();
+
 export const listFilter = options({
   ...messageFilter.shape,
   order: z.enum(['newest', 'oldest']).default('newest'),

@@ -45,6 +45,7 @@ export interface Submission {
   key?: string;
   /** Its destination is a member of a group, and had these settings when the sender resolved it. */
   member?: MemberSettings;
+  replayOf?: string;
   /** The message is a fault report. */
   report?: true;
   topic?: string;

@@ -17,6 +17,9 @@ export interface MessageFilter<Name extends string = string> {
   until?: Time;
 }
 
+/** Chooses among the messages that have been delivered. */
+export type ReplayFilter<Name extends string = string> = Omit<MessageFilter<Name>, 'state' | 'kind' | 'code'>;
+
 export interface ListFilter<Name extends string = string> extends MessageFilter<Name> {
   /** By arrival. Default `'newest'`. */
   order?: 'newest' | 'oldest';

@@ -78,6 +78,8 @@ export interface MessageSummary {
   callbacks?: Callback[];
   /** The wire key of the message that this one follows on from. */
   relatesTo?: string;
+  /** The id of the message that `replay` made it from. */
+  replayOf?: string;
   fault?: Fault;
   supersededBy?: string;
 }

@@ -39,6 +39,7 @@ export function summarise({ steady }: Engine, { record, attempts }: ListedMessag
     attempts,
     callbacks: record.callbacks,
     relatesTo: record.relatesTo,
+    replayOf: record.replayOf,
     fault,
     supersededBy,
   };

@@ -26,6 +26,8 @@ export interface MessageRecord {
   topic: string | undefined;
   /** Messages that have the same id here have the same bytes. The store keeps them once, until the last is erased. */
   sharedBody: string | undefined;
+  /** The id of the message that `replay` made it from. For a replay of a replay, that of the first. */
+  replayOf: string | undefined;
   format: BodyFormat;
   contentType: string;
   size: number;
@@ -57,9 +59,11 @@ export interface MessageRecord {
   callbacks: Callback[] | undefined;
   /** The steady time since which its change has waited: its acceptance, its due time, or that of one it replaced. */
   since: number;
-  /** The attempts since the last redrive that a handler ended with `retryAfter()`. */
+  /** The attempts since the last redrive that do not count: a handler's `retryAfter()`, or a batch that was split. */
   deferrals: number | undefined;
   strikes: Strikes | undefined;
+  /** The id of the batch that it is in, or has to be repeated in. */
+  batch: string | undefined;
 }
 
 /** A strike is a failure of a message when the receiver has taken others since its last one. */

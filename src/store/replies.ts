@@ -2,7 +2,7 @@ import { Reply } from '../model/reply.js';
 import type { ReplyRecord } from './records.js';
 
 /** A longer reply has a key of its own. */
-const INLINE_BYTES = 128;
+export const INLINE_BYTES = 128;
 
 /** `bytes` is the body and then the attachments. It needs storing unless the record has it inline. */
 export function packReply({ status, headers, bytes: body, truncated, attachments }: Reply): {

@@ -49,6 +49,9 @@ export class OutsideWork {
       const transport = destination.connect(group);
       const attempt = transport.attempt.bind(transport);
       transport.attempt = (delivery, control) => this.#track(source, attempt(delivery, control));
+      const attemptBatch = transport.attemptBatch?.bind(transport);
+      if (attemptBatch)
+        transport.attemptBatch = (batch, control) => this.#track(source, attemptBatch(batch, control));
       return transport;
     };
     // The user's destination may serve other brokers, so it must stay as it is.

@@ -12,7 +12,7 @@ import { type CallbackOptions, callbackOptions } from './callback-options.js';
 import type { Group } from './group.js';
 import { acknowledgementOption } from './soap/acknowledgement.js';
 import type { Fragment } from './soap/fragment.js';
-import type { GroupLimits, Transport } from './transport.js';
+import type { BatchLimits, GroupLimits, Transport } from './transport.js';
 
 /** What every kind of destination takes. */
 export interface DestinationOptions<Body = unknown> extends Tuning {
@@ -44,12 +44,13 @@ export interface DestinationOptions<Body = unknown> extends Tuning {
 }
 
 /** The parts that differ between `http()`, `soap()` and `handler()`. */
-interface Protocol {
+export interface Protocol {
   defaults?: Partial<Settings>;
   /** A body that is not an object must be well-formed XML. */
   requiresXml?: boolean;
   /** An attempt runs the user's code in this process, and an abort cannot stop that code. */
   isLocal?: boolean;
+  batch?: BatchLimits;
   /**
    * Runs at `send`, and refuses the body or returns the payload to store. An object must be read from `payload`,
    * since the sender may have changed `body`.
@@ -69,12 +70,13 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
   readonly acknowledgement: string | undefined;
   readonly requiresXml: boolean;
   readonly isLocal: boolean;
+  readonly batch: BatchLimits | undefined;
   readonly admit: Protocol['admit'];
   readonly connect: Protocol['connect'];
 
   constructor(
     options: DestinationOptions<never> & { acknowledgement?: string },
-    { defaults, requiresXml = false, isLocal = false, admit, connect }: Protocol,
+    { defaults, requiresXml = false, isLocal = false, batch, admit, connect }: Protocol,
   ) {
     const {
       entity,
@@ -101,6 +103,7 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
     this.selectors = { entity, version };
     this.requiresXml = requiresXml;
     this.isLocal = isLocal;
+    this.batch = batch;
     this.admit = admit;
     this.connect = connect;
   }

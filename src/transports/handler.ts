@@ -5,13 +5,7 @@ import { toPayload } from '../model/payload.js';
 import { Reply } from '../model/reply.js';
 import { Destination, type DestinationOptions, destinationShape } from './destination.js';
 import { cutReply, replyLimitOf } from './reply-limit.js';
-import {
-  type AttemptControl,
-  type Delivery,
-  type Outcome,
-  type OutgoingMessage,
-  outgoing,
-} from './transport.js';
+import { type AttemptControl, type Outcome, type OutgoingMessage, outgoing } from './transport.js';
 
 export interface HandlerContext {
   /** Aborts at `timeoutMs`, on `cancel`, and when `close` has run out of grace. */
@@ -57,9 +51,11 @@ export function handler<Body = unknown>(
     isLocal: true,
     connect(group) {
       const maxReplyBytes = replyLimitOf(common, group);
+      const read = (result: unknown) => returned(result, maxReplyBytes);
       return {
         maxReplyBytes,
-        attempt: (delivery, control) => attempt(run, delivery, control, maxReplyBytes),
+        attempt: (delivery, control) =>
+          callHandler((context) => run(outgoing(delivery), context), control, read),
       };
     },
   });
@@ -78,19 +74,17 @@ class Context implements HandlerContext {
   }
 }
 
-async function attempt<Body>(
-  run: Handler<Body>,
-  delivery: Delivery,
+/** Runs the user's function. `read` gives the outcome of what it returns, unless that is a refusal. */
+export async function callHandler<Read>(
+  run: (context: HandlerContext) => unknown,
   control: AttemptControl,
-  maxReplyBytes: number,
-): Promise<Outcome> {
+  read: (result: unknown) => Read,
+): Promise<Read | Outcome> {
   try {
     control.leaving();
     if (control.aborted) return { kind: 'transient' };
-    const result = await run(outgoing(delivery), new Context(control));
-    return result instanceof Refusal
-      ? result.outcome
-      : Object.assign(success(result, maxReplyBytes), { provisional: true });
+    const result = await run(new Context(control));
+    return result instanceof Refusal ? result.outcome : read(result);
   } catch (error) {
     if (error instanceof Refusal) return error.outcome;
     // The handler may have done part of its work, like a server that answers 500.
@@ -102,6 +96,10 @@ async function attempt<Body>(
     };
   }
 }
+
+/** A handler has returned. If the destination has `callback`, that only acknowledges the message. */
+export const returned = (result: unknown, maxReplyBytes: number): Outcome =>
+  Object.assign(success(result, maxReplyBytes), { provisional: true });
 
 export function success(result: unknown, maxReplyBytes: number = limits.replyBytes): Outcome {
   const empty = new Reply(200, {}, new Uint8Array());

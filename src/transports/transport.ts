@@ -17,6 +17,8 @@ export interface Transport {
   readonly maxReplyBytes?: number;
   /** Never rejects. Once `control` is aborted the outcome is ignored, unless `control.answered` was called first. */
   attempt(delivery: Delivery, control: AttemptControl): Promise<Outcome>;
+  /** Takes the place of `attempt` if the destination has `batch`. It gives one outcome for all, or one for each message. */
+  attemptBatch?(batch: Batch, control: AttemptControl): Promise<Outcome | Outcome[]>;
   /** Throws if the destination can never work, and then the broker does not open. */
   open?(): Promise<void>;
   /** With `idempotent: 'auto'`: for how long an attempt that may have been applied can be repeated. */
@@ -54,6 +56,21 @@ export interface Delivery extends Omit<OutgoingMessage, 'body'> {
   readonly idempotent: boolean;
   /** The user has declared that repeats are safe, which may depend on the receiver getting the wire key. */
   readonly reliesOnKey: boolean;
+}
+
+export interface Batch {
+  /** The request's wire key. Only a repeat with the same messages has the same one. */
+  readonly key: string;
+  readonly deliveries: Delivery[];
+}
+
+/** What goes into one batch. */
+export interface BatchLimits {
+  readonly max: number;
+  readonly maxBytes: number;
+  readonly waitMs: number;
+  /** A request has one set of headers, so only messages that have the same can share it. */
+  readonly sharesHeaders: boolean;
 }
 
 export interface AttemptControl {

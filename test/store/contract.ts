@@ -601,6 +601,7 @@ function addOneOfEverything(model) {
   const message = model.add({
     ...{ entity, version: '7', epoch: 2, partial: true, report: true, relatesTo: 'earlier', dated: true },
     ...{ format: 'text', contentType: 'text/xml', headers: { 'x-trace': 'é' }, idempotencyKey: 'order-1' },
+    replayOf: 'original',
   });
   const { id, arrival } = message.record;
   const failed = { durationMs: 12, outcome: 'unknown', status: 502, code: 'HTTP 502', error: 'Bad gateway.' };
@@ -624,6 +625,7 @@ function addOneOfEverything(model) {
     ...{ dueAt: START + 1, expiresAt: START + 2, key: 'renewed', forgiven: 1, crashes: 1, deferrals: 2 },
     ...{ since: START - 3, supersededBy: 'newer', strikes: { count: 1, attempt: 2, seq: 3 } },
     doubt: { number: 1, startedAt: START, steadyAt: START },
+    batch: 'together',
     fault: { kind: 'rejected', code: 'Client', subcodes: ['a'], reason: 'No.', detail: { field: [1, null] } },
     correlation: { secret: 'secret', open: true, marksBefore: marks },
     callbacks: [{ at: START, outcome: 'rejected', applied: true, code: 'late' }],

@@ -16,7 +16,7 @@ export class Budget {
     return this.#steps <= 0;
   }
 
-  spend(): void {
-    this.#steps--;
+  spend(steps = 1): void {
+    this.#steps -= steps;
   }
 }

@@ -23,6 +23,7 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
   /** The last transition before it left. */
   readonly seq: number;
   hasEnded = false;
+  onReturn: (() => void) | undefined = undefined;
   readonly #destination: AttemptHost;
   /** In steady time. */
   readonly #startedAt: number;
@@ -41,7 +42,7 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
     this.marksBefore = marksBefore;
     this.seq = destination.context.data.counters.seq;
     this.#startedAt = destination.context.steady.now();
-    request.attempts.push(this);
+    request.carry(this);
   }
 
   delivery(body: Uint8Array): Delivery {
@@ -86,16 +87,28 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
 
   /** The message is being cancelled, so the outcome matters only to the trace and the entity. */
   cancel(): Ending {
-    const outcome = this.request.cutOff('cancelled', 'The message was cancelled during the attempt.');
+    const { request, message, record } = this;
+    const outcome = request.withdraw(this, 'cancelled', 'The message was cancelled during the attempt.');
     const verdict = this.#judge(outcome);
     this.#trace(outcome, verdict);
-    return verdict;
+    if (!request.goesOnWith(this)) return verdict;
+    // After a crash nothing would show that the request went on, so the stored wait counts from its deadline.
+    message.sequencer.holdOthers(record, request.wakeAt);
+    return { ...verdict, overran: true };
+  }
+
+  letGo(mayBeRunning: boolean): void {
+    const { sequencer } = this.message;
+    if (sequencer.attempt !== this) return;
+    sequencer.marks = { ...sequencer.marks, settling: this.marksBefore?.settling };
+    if (mayBeRunning) sequencer.holdOthers(this.record);
+    sequencer.release();
   }
 
   /** A callback has come before the answer. A request that has left may end by itself, or at its deadline. */
   yieldToCallback(): void {
     if (!this.request.hasLeft) {
-      this.#trace(this.request.cutOff('called_back', 'A callback came before the request left.'));
+      this.#trace(this.request.withdraw(this, 'called_back', 'A callback came before the request left.'));
       return;
     }
     // The callback may be about an earlier request, and then says nothing of this one.
@@ -109,8 +122,7 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
   }
 
   #judge(outcome: Outcome): Verdict {
-    const { context, settings } = this.#destination;
-    return judge(outcome, this.record, settings.retry, context.steady.read());
+    return judge(outcome, this.record, this.#destination.settings.retry, this.request.now());
   }
 
   #end(outcome: Outcome, ending: Verdict): void {
@@ -119,23 +131,30 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
     this.#trace(outcome, ending);
 
     if (ending.kind === 'success') {
+      record.batch = undefined;
       context.data.setReply(record, outcome.reply);
       const isCallbackDue = outcome.provisional && record.correlation && settings.callback;
       message.send(isCallbackDue ? 'acknowledge' : 'succeed', undefined, { ending });
       return;
     }
     const stale = message.sequencer.isObsolete(message);
-    if (!ending.retry && ending.kind !== 'unknown') {
+    const sequel = this.request.sequel(this, outcome, ending);
+    if (sequel) record.batch = sequel.batch;
+    if (sequel?.isSpared) record.deferrals = (record.deferrals ?? 0) + 1;
+    const retry = ending.retry || sequel?.isSpared;
+    if (!retry && ending.kind !== 'unknown') {
       context.data.setReply(record, outcome.reply);
       message.send('reject', { stale }, { ending, outcome });
       return;
     }
-    const inMs = this.#retryInMs(outcome, ending);
+    const now = this.request.now().steady;
+    const waitMs = sequel?.waitMs ?? outcome.retryInMs ?? this.#backoffMs();
+    const inMs = Math.max(waitMs, (ending.retryAfter ?? 0) - now);
     const { unrepeatable, exhausted } = retryFacts(record, this.#destination, inMs);
     // The last answer is all that a sender who waits can be told.
     if (exhausted && !stale && outcome.reply) context.data.setReply(record, outcome.reply);
-    const facts = { stale, unrepeatable: unrepeatable || !ending.retry, exhausted };
-    message.send('fail', facts, { ending, outcome, retryAt: context.steady.now() + inMs });
+    const facts = { stale, unrepeatable: unrepeatable || !retry, exhausted };
+    message.send('fail', facts, { ending, outcome, retryAt: now + inMs });
   }
 
   #trace(outcome: Outcome, { kind }: Verdict = this.#judge(outcome)): void {
@@ -147,9 +166,7 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
     this.request.noteEnd();
   }
 
-  #retryInMs({ retryInMs }: Outcome, { retryAfter = 0 }: Verdict): number {
-    const { context, settings } = this.#destination;
-    const waitMs = retryInMs ?? backoffMs(settings.retry, attemptsSpent(this.record), context.clock.random());
-    return Math.max(waitMs, retryAfter - context.steady.now());
+  #backoffMs(): number {
+    return backoffMs(this.#destination.settings.retry, attemptsSpent(this.record), this.request.jitter());
   }
 }

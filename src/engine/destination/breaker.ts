@@ -69,11 +69,10 @@ export class Breaker {
       this.#nextTrialAt = Math.max(this.#nextTrialAt, now - TRIAL_CATCH_UP_MS) + TRIAL_INTERVAL_MS;
   }
 
-  /** `subject` is the entity, or the arrival number of a message without one. */
-  countFailure(event: 'err' | 'fail', request: OutboundRequest, subject: string | number): void {
+  countFailure(event: 'err' | 'fail', request: OutboundRequest): void {
     const { breaker } = this.#destination.settings;
     if (!breaker) return;
-    if (this.#failing.size < breaker.failures) this.#failing.add(subject);
+    if (this.#failing.size < breaker.failures) this.#failing.add(request.subject);
     this.send(event, { tripped: this.#failing.size >= breaker.failures, probe: request === this.#probe });
   }
 

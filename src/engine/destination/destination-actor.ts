@@ -142,8 +142,10 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   }
 
   /** Takes a message out of all counts before it changes, and puts it back in afterwards. */
-  count({ state, isDelayed }: Message, { fault }: MessageRecord, change: 1 | -1): void {
+  count(message: Message, { fault, batch }: MessageRecord, change: 1 | -1): void {
+    const { state, isDelayed } = message;
     this.markBusy();
+    if (batch !== undefined) this.dispatcher.batcher.count(message, batch, change);
     if (isFinal(state)) this.countFinal(state, change);
     else this.backlog.counts[state] += change;
     if (isDelayed) this.tallies.delayed += change;

@@ -1,6 +1,7 @@
 import { limits } from '../../model/limits.js';
 import { defaultSettings, type RateLimit } from '../../model/settings.js';
 import type { MarksRecord, MessageRecord } from '../../store/records.js';
+import type { BatchLimits } from '../../transports/transport.js';
 import type { Budget } from '../base/budget.js';
 import { LinkedList } from '../base/linked-list.js';
 import type { Needs } from '../base/needs.js';
@@ -8,7 +9,9 @@ import type { Sleeper } from '../base/scheduler.js';
 import { TimeSlice } from '../base/time-slice.js';
 import type { Message, Sequencer } from '../entity/sequencer.js';
 import { RunningAttempt } from './attempt.js';
-import type { Breaker } from './breaker.js';
+import { BatchRequest } from './batch-request.js';
+import { Batcher, type Plan } from './batcher.js';
+import type { Breaker, Pass } from './breaker.js';
 import type { DestinationCore } from './destination-core.js';
 import type { Health } from './health.js';
 import { MayLeaveNotes } from './may-leave.js';
@@ -53,12 +56,15 @@ export class Dispatcher implements Slots {
   readonly #destination: DispatcherHost;
   readonly #outbound: Outbound;
   readonly #ready = new ReadyQueue<Sequencer>();
+  readonly batcher = new Batcher(this.#ready);
   /** Brings on a round when a hold, the rate limit or the breaker next lets a message go. */
   readonly #reopening: Sleeper;
   /** A handler can end without waiting for anything, and the next one then starts in the same turn of the event loop. */
   readonly #handlerTime: TimeSlice;
   #sendingBytes = 0;
   #suspect: OutboundRequest | undefined;
+  /** The batch that is being filled, which the attempts that start meanwhile join. */
+  #filling: BatchRequest | undefined;
 
   constructor(destination: DispatcherHost, outbound: Outbound) {
     this.#destination = destination;
@@ -91,6 +97,8 @@ export class Dispatcher implements Slots {
 
   /** Fills the free slots, and notes the messages that come next. Returns false if it needs a load or more budget. */
   dispatch(budget: Budget, needs: Needs): boolean {
+    const batch = this.#destination.definition?.batch;
+    if (batch) return this.#dispatchBatches(batch, budget, needs);
     if (!this.#isFlowing()) this.notes.clear();
     for (let next = this.#next(); next; next = this.#next()) {
       if (budget.isSpent) return false;
@@ -114,9 +122,9 @@ export class Dispatcher implements Slots {
     }
   }
 
-  /** An attempt with a request of its own. One that recovery has found has no `marksBefore`. */
+  /** An attempt that recovery has found has no `marksBefore`. */
   startAttempt(message: Message, record: MessageRecord, marksBefore?: MarksRecord): RunningAttempt {
-    const request = new OutboundRequest(this.#destination, this, record.size);
+    const request = this.#filling ?? new OutboundRequest(this.#destination, this);
     return new RunningAttempt(this.#destination, request, message, record, marksBefore);
   }
 
@@ -134,26 +142,88 @@ export class Dispatcher implements Slots {
   }
 
   #grant(sequencer: Sequencer): void {
-    const { breaker, settings } = this.#destination;
-    const { pass } = breaker;
-    const head = sequencer.head as Message;
+    const { pass } = this.#destination.breaker;
     const note = this.notes.remove(sequencer);
     this.#ready.take(sequencer);
-    for (const interceptor of this.#outbound.interceptors) if (interceptor.intercept(head)) return;
-    // The message now enters `sending`, and its sequencer calls `startAttempt`, unless it is held or faults instead.
-    sequencer.grant();
-    if (!sequencer.attempt) return;
+    const attempt = this.#begin(sequencer);
+    if (!attempt) return;
+    const { request, record } = attempt;
+    this.#occupy(request, pass, sequencer.now);
+    // A note is a permit from an earlier commit.
+    const permit = note ?? this.#strictPermit(sequencer, record);
+    void permit.committed.then(() => request.launch([permit.body as Uint8Array]));
+  }
 
-    const { request, record } = sequencer.attempt as RunningAttempt;
-    const { now } = sequencer;
+  /** Batches go the strict way, so that a crash leaves on disk which messages were together. */
+  #dispatchBatches(limits: BatchLimits, budget: Budget, needs: Needs): boolean {
+    const { breaker, context } = this.#destination;
+    for (let next = this.#next(); next; next = this.#next()) {
+      if (budget.isSpent) return false;
+      const { misses } = needs;
+      const candidates = this.batcher.candidates(next, limits, breaker.pass);
+      for (const candidate of candidates) this.#checkLoaded(candidate, needs);
+      if (needs.misses > misses) {
+        this.#lookAhead(budget, needs, limits.max);
+        return false;
+      }
+      const plan = this.batcher.plan(candidates, limits, breaker.pass);
+      if (plan.dueAt > context.steady.now()) {
+        context.scheduler.waits.set(this.#reopening, plan.dueAt);
+        break;
+      }
+      budget.spend(plan.members.length);
+      this.#grantBatch(next, plan);
+    }
+    return true;
+  }
+
+  #grantBatch(first: Sequencer, { members, repeats }: Plan): void {
+    const { breaker, context } = this.#destination;
+    const { pass } = breaker;
+    const request = new BatchRequest(this.#destination, this, { repeats, isTrial: pass === 'trial' });
+    const permits: SendPermit[] = [];
+    this.#filling = request;
+    for (const sequencer of members) {
+      if (sequencer.state === 'backingOff') {
+        sequencer.head?.endBackoff();
+        sequencer.review();
+      }
+      if (sequencer === first) this.#ready.take(sequencer);
+      else this.#ready.takeAlong(sequencer);
+      const record = this.#begin(sequencer)?.record;
+      if (!record) continue;
+      record.batch = request.id;
+      permits.push(this.#strictPermit(sequencer, record));
+    }
+    this.#filling = undefined;
+    if (!permits[0]) return;
+    const grantedAt = context.steady.now();
+    this.#occupy(request, pass, grantedAt);
+    void permits[0].committed.then(() => {
+      // The commit of a batch takes long enough for a receiver to see too many requests in one window.
+      this.rate.postpone(grantedAt, context.steady.now());
+      request.launch(permits.map(({ body }) => body as Uint8Array));
+    });
+  }
+
+  /** Starts an attempt for the first in line, unless that is cancelled, is held or faults instead. */
+  #begin(sequencer: Sequencer): RunningAttempt | undefined {
+    const head = sequencer.head as Message;
+    for (const interceptor of this.#outbound.interceptors) if (interceptor.intercept(head)) return undefined;
+    // The message now enters `sending`, and its sequencer calls `startAttempt`.
+    sequencer.grant();
+    const attempt = sequencer.attempt as RunningAttempt | undefined;
+    if (attempt && head.standing === 'suspect') this.#suspect = attempt.request;
+    return attempt;
+  }
+
+  /** The request takes a slot, and counts against the rate limit and the breaker's passes. */
+  #occupy(request: OutboundRequest, pass: Pass, now: number): void {
+    const { breaker, settings } = this.#destination;
     this.requests.add(request);
     this.#sendingBytes += request.bytes;
     breaker.use(pass, request, now);
-    if (head.standing === 'suspect') this.#suspect = request;
     if (settings.rateLimit) this.#countStart(settings.rateLimit, now);
-    // A note is a permit from an earlier commit.
-    const permit = note ?? this.#strictPermit(sequencer, record);
-    void permit.committed.then(() => request.launch(permit.body as Uint8Array));
   }
 
   /** A partition changes hands at every deploy, and its next owner must not start with the whole limit again. */
@@ -183,10 +253,13 @@ export class Dispatcher implements Slots {
   }
 
   /** Asks for the entities that this round may still reach, so that one load fetches them all. */
-  #lookAhead(budget: Budget, needs: Needs): void {
+  #lookAhead(budget: Budget, needs: Needs, perSlot = 1): void {
     const slots = this.#isFlowing() ? this.#destination.settings.concurrency - this.requests.size : 1;
-    const untried = this.#ready.nextUntried(Math.min(slots + this.notes.wanted, budget.left));
-    for (const sequencer of [...untried, ...this.#ready.nextRetries(Math.min(slots, budget.left))]) {
+    const untried = this.#ready.nextUntried(Math.min(slots * perSlot + this.notes.wanted, budget.left));
+    for (const sequencer of [
+      ...untried,
+      ...this.#ready.nextRetries(Math.min(slots * perSlot, budget.left)),
+    ]) {
       if (needs.isFull) return;
       this.#checkLoaded(sequencer, needs);
     }

@@ -83,7 +83,7 @@ export class Health {
   ): void {
     const destination = this.#destination;
     const isAnswering = diagnosis !== 'unreachable' && diagnosis !== 'unwilling';
-    if (diagnosis !== 'unwilling') noteStrike(record, destination);
+    if (diagnosis !== 'unwilling' && !request.sharesOutcome) noteStrike(record, destination);
     Object.assign(destination.update(), {
       lastFailure: failure,
       failedId: record.id,
@@ -98,6 +98,6 @@ export class Health {
       verdict.kind === 'unknown' && (!verdict.retry || repeatWindowMs(record, destination) === 0);
     const event = isAnswering && !isUnrepeatable ? 'err' : 'fail';
     if (diagnosis === 'declined') this.#breaker.send('answer');
-    else if (diagnosis) this.#breaker.countFailure(event, request, record.entity ?? record.arrival);
+    else if (diagnosis) this.#breaker.countFailure(event, request);
   }
 }

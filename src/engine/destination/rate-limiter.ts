@@ -23,6 +23,14 @@ export class RateLimiter {
     return start === undefined ? now : start + perMs;
   }
 
+  /** The request that was noted as starting `at` has left only `now`. */
+  postpone(at: number, now: number): void {
+    const index = this.#starts.lastIndexOf(at);
+    if (index < 0) return;
+    this.#starts.splice(index, 1);
+    this.#starts.push(now);
+  }
+
   note({ max, perMs }: RateLimit, now: number): void {
     if (this.#starts.push(now) >= 2 * max) this.#starts = this.#starts.slice(-max);
     this.#inWindow = Math.min(this.#inWindow + 1, max);

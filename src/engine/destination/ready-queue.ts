@@ -93,6 +93,13 @@ export class ReadyQueue<Item extends Candidate<Item>> {
     this.#favourite = undefined;
   }
 
+  /** Removes an item that goes in another's batch, which uses up no turn. */
+  takeAlong(item: Item): void {
+    this.withdraw(item);
+    this.#untried.delete(item);
+    if (item === this.#favourite) this.#favourite = undefined;
+  }
+
   /** The first `count` of the untried. */
   nextUntried(count: number): Item[] {
     const items: Item[] = [];
@@ -113,6 +120,16 @@ export class ReadyQueue<Item extends Candidate<Item>> {
       items.push(item);
     }
     return items;
+  }
+
+  /** The same, but it goes on where the sweep turns round. */
+  retriesRound(count: number): Item[] {
+    const items = new Set(this.nextRetries(count));
+    for (const item of this.#tried.values()) {
+      if (items.size >= count) break;
+      items.add(item);
+    }
+    return [...items];
   }
 
   /** The first from here on that is ready. Those before it have been withdrawn, and now miss their turn. */

@@ -1,8 +1,10 @@
 import { withoutContext } from '../../model/context.js';
 import { reasonOf } from '../../model/errors.js';
+import type { ClockReading, MessageRecord } from '../../store/records.js';
 import type { AttemptControl, Delivery, Outcome, Transport } from '../../transports/transport.js';
 import type { Needs } from '../base/needs.js';
 import type { Sleeper } from '../base/scheduler.js';
+import type { Verdict } from '../message/retry.js';
 import type { DestinationCore } from './destination-core.js';
 
 const CLOSED = { code: 'closed', reason: 'The broker closed during the attempt.' };
@@ -10,7 +12,10 @@ const LEASE_LAPSED = { code: 'lease_lapsed', reason: "The replica's lease lapsed
 
 /** An attempt, as the request that carries it sees it. */
 export interface CarriedAttempt {
+  readonly record: MessageRecord;
   readonly hasEnded: boolean;
+  /** Called when the transport gives its outcome, even if the engine has been restarted meanwhile. */
+  readonly onReturn: (() => void) | undefined;
   delivery(body: Uint8Array): Delivery;
   mayRepeat(): boolean;
   /** Asks for all that ending the attempt will touch, and returns whether that is loaded. */
@@ -20,6 +25,18 @@ export interface CarriedAttempt {
   timeOut(outcome: Outcome): void;
   /** It has been cut off for a reason that says nothing of the receiver. */
   interrupt(outcome: Outcome): void;
+  /** Its message was cancelled while the request went on, and that request is over now. */
+  letGo(mayBeRunning: boolean): void;
+}
+
+/** How a message goes on after its batch has failed. */
+export interface Sequel {
+  /** The id of the batch that it has to go in next. Without one it can go in any. */
+  batch: string | undefined;
+  /** The failure may be another message's, so this one is tried again and has spent no attempt. */
+  isSpared?: boolean;
+  /** Replaces its backoff. */
+  waitMs?: number;
 }
 
 /** The dispatcher, as a request sees it. */
@@ -30,12 +47,12 @@ export interface Slots {
 
 /**
  * One call of a transport. It has the slot, the timeout and the abort, while each message in it has an attempt.
- * Every request is a batch of one message.
+ * This one carries a single message, and a `BatchRequest` several.
  */
 export class OutboundRequest implements AttemptControl, Sleeper {
   readonly attempts: CarriedAttempt[] = [];
   /** The size of its bodies. */
-  readonly bytes: number;
+  bytes = 0;
   readonly order: number;
   /** Its deadline. */
   wakeAt: number | undefined = undefined;
@@ -46,9 +63,7 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   hasLeft = false;
   /** Whether the transport has given its outcome. That may still wait for a load. */
   hasReturned = false;
-  /** Called then, even if the engine has been restarted meanwhile. */
-  onReturn: (() => void) | undefined;
-  readonly #destination: DestinationCore;
+  protected readonly destination: DestinationCore;
   readonly #slots: Slots;
   #timeoutMs = 0;
   /** The status is in. An abort then makes the transport end with what it has, and that outcome counts. */
@@ -57,10 +72,9 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   #controller: AbortController | undefined;
   #abortListener: (() => void) | undefined;
 
-  constructor(destination: DestinationCore, slots: Slots, bytes: number) {
-    this.#destination = destination;
+  constructor(destination: DestinationCore, slots: Slots) {
+    this.destination = destination;
     this.#slots = slots;
-    this.bytes = bytes;
     this.order = destination.context.scheduler.waits.nextOrder();
   }
 
@@ -79,6 +93,45 @@ export class OutboundRequest implements AttemptControl, Sleeper {
     return this.attempts.every(({ hasEnded }) => hasEnded);
   }
 
+  /** Whether several messages have had one outcome, which then says nothing about any one of them. */
+  get sharesOutcome(): boolean {
+    return false;
+  }
+
+  /** What the breaker counts its failure against: its first message's entity, or else that message's arrival number. */
+  get subject(): string | number {
+    const { entity, arrival } = (this.attempts[0] as CarriedAttempt).record;
+    return entity ?? arrival;
+  }
+
+  carry(attempt: CarriedAttempt): void {
+    this.attempts.push(attempt);
+    this.bytes += attempt.record.size;
+  }
+
+  /** The time from which the waits after its failure count. */
+  now(): ClockReading {
+    return this.destination.context.steady.read();
+  }
+
+  jitter(): number {
+    return this.destination.context.clock.random();
+  }
+
+  /** A message is to take no further part in it. Returns the outcome that this leaves its attempt with. */
+  withdraw(_attempt: CarriedAttempt, code: string, reason: string): Outcome {
+    return this.cutOff(code, reason);
+  }
+
+  /** Whether it has left with this attempt's message, and goes on although that has been withdrawn. */
+  goesOnWith(_attempt: CarriedAttempt): boolean {
+    return false;
+  }
+
+  sequel(_attempt: CarriedAttempt, _outcome: Outcome, _verdict: Verdict): Sequel | undefined {
+    return undefined;
+  }
+
   onAbort(listener: () => void): void {
     this.#abortListener = listener;
   }
@@ -86,7 +139,7 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   /** Fetching a token or connecting can take long enough for the lease to lapse. */
   leaving(): void {
     if (this.aborted) return;
-    if (this.#destination.context.placement?.lease.isHeld !== false) {
+    if (this.destination.context.placement?.lease.isHeld !== false) {
       this.hasLeft = true;
       return;
     }
@@ -102,18 +155,18 @@ export class OutboundRequest implements AttemptControl, Sleeper {
     return this.attempts.every((attempt) => attempt.mayRepeat());
   }
 
-  /** To be called only once its message's `sending`, or the note that it may leave, is on disk. */
-  launch(body: Uint8Array): void {
+  /** To be called only once each message's `sending`, or the note that it may leave, is on disk. */
+  launch(bodies: Uint8Array[]): void {
     if (this.aborted) return;
-    const { context, settings } = this.#destination;
+    const { context, settings } = this.destination;
     const lease = context.placement?.lease;
     if (lease?.isHeld === false) {
-      void lease.renewed().then(() => this.launch(body));
+      void lease.renewed().then(() => this.launch(bodies));
       return;
     }
     this.#timeoutMs = settings.timeoutMs;
     context.scheduler.setDeadline(this, context.steady.now() + settings.timeoutMs);
-    withoutContext(() => this.#call(body)).then(
+    withoutContext(() => this.#tryToCall(bodies)).then(
       (outcome) => this.#return(outcome),
       (error) => this.#return({ kind: this.#kindIfCutOff, code: 'transport_error', reason: reasonOf(error) }),
     );
@@ -138,7 +191,7 @@ export class OutboundRequest implements AttemptControl, Sleeper {
 
   /** Cuts the request off, for a reason that says nothing of the receiver. */
   interrupt({ code, reason } = CLOSED): void {
-    this.#whenLoaded(() => {
+    this.whenLoaded(() => {
       const outcome = this.cutOff(code, reason);
       for (const attempt of this.#unanswered()) attempt.interrupt(outcome);
     });
@@ -148,7 +201,7 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   cutOff(code: string, reason: string): Outcome {
     this.#clearDeadline();
     this.abort(new DOMException(reason, code === 'timeout' ? 'TimeoutError' : 'AbortError'));
-    return { kind: this.#kindIfCutOff, code, reason, mayBeRunning: this.hasLeft };
+    return this.outcomeIfCutOff(code, reason);
   }
 
   /** Stops the request, and decides nothing. */
@@ -167,25 +220,38 @@ export class OutboundRequest implements AttemptControl, Sleeper {
     return this.hasLeft ? 'unknown' : 'transient';
   }
 
-  #call(body: Uint8Array): Promise<Outcome> {
+  protected outcomeIfCutOff(code: string, reason: string): Outcome {
+    return { kind: this.#kindIfCutOff, code, reason, mayBeRunning: this.hasLeft };
+  }
+
+  protected call([body]: Uint8Array[]): Promise<Outcome | Outcome[]> {
+    const delivery = (this.attempts[0] as CarriedAttempt).delivery(body as Uint8Array);
+    return (this.destination.transport as Transport).attempt(delivery, this);
+  }
+
+  /** Ends its attempts with what the transport has given. */
+  protected conclude(outcome: Outcome | Outcome[]): void {
+    this.attempts[0]?.answer(outcome as Outcome);
+  }
+
+  #tryToCall(bodies: Uint8Array[]): Promise<Outcome | Outcome[]> {
     try {
-      const delivery = (this.attempts[0] as CarriedAttempt).delivery(body);
-      return (this.#destination.transport as Transport).attempt(delivery, this);
+      return this.call(bodies);
     } catch (error) {
       return Promise.reject(error);
     }
   }
 
-  #return(outcome: Outcome): void {
+  #return(outcome: Outcome | Outcome[]): void {
     this.hasReturned = true;
     // Through its listener the request would keep all of the transport's objects alive.
     this.#abortListener = undefined;
     this.#clearDeadline();
-    this.#whenLoaded(() => {
-      for (const attempt of this.attempts) attempt.answer(outcome);
+    this.whenLoaded(() => {
+      this.conclude(outcome);
       this.#slots.refill();
     });
-    this.onReturn?.();
+    for (const attempt of this.attempts) attempt.onReturn?.();
   }
 
   /** The attempts for which no outcome of the transport is on its way. */
@@ -193,11 +259,11 @@ export class OutboundRequest implements AttemptControl, Sleeper {
     return this.#isAnswered || this.hasReturned ? [] : this.attempts.filter(({ hasEnded }) => !hasEnded);
   }
 
-  #whenLoaded(decide: () => void): void {
-    this.#destination.context.handle({ declare: (needs) => this.canWake(needs), decide });
+  protected whenLoaded(decide: () => void): void {
+    this.destination.context.handle({ declare: (needs) => this.canWake(needs), decide });
   }
 
   #clearDeadline(): void {
-    this.#destination.context.scheduler.waits.set(this, undefined);
+    this.destination.context.scheduler.waits.set(this, undefined);
   }
 }

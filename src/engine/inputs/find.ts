@@ -65,7 +65,7 @@ export function onMessage<Result>(id: string, command: Command<Result>): Input<R
  */
 export function onceSuperseded(command: Command): Command<boolean> {
   return {
-    declare: command.declare,
+    declare: command.declare?.bind(command),
     decide(runtime, found) {
       if (found.message && runtime.supersessions.successorIn(found.message.sequencer)) return false;
       command.decide(runtime, found);

@@ -82,7 +82,8 @@ export class Selection {
       return 'applied';
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      this.#done.add(record.arrival);
+      // One that was final comes up only once, and there can be millions of those.
+      if (!this.wasFinal(record)) this.#done.add(record.arrival);
       this.tally.refused++;
       return 'refused';
     }

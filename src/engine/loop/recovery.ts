@@ -106,7 +106,7 @@ export function holdForHandler(runtime: Runtime, attempt: RunningAttempt): void 
   if (!request.hasLeft || request.hasReturned) return;
   const sequencer = runtime.destinations.get(record.destination).sequencer(record.entity);
   sequencer.restoreHold('overrunning', attempt);
-  request.onReturn = () =>
+  attempt.onReturn = () =>
     runtime.handle({
       declare: (needs) => sequencer.checkLoaded(needs),
       decide: () => sequencer.attempt === attempt && sequencer.release(),

@@ -29,6 +29,7 @@ export function newRecord(
     dated: at !== undefined || undefined,
     topic: submission.topic,
     sharedBody: submission.sharedBody?.id,
+    replayOf: submission.replayOf,
     format: payload.format,
     contentType: payload.contentType,
     size: payload.bytes.length,
@@ -54,5 +55,6 @@ export function newRecord(
     since: steady.fromWall(now.wall),
     deferrals: undefined,
     strikes: undefined,
+    batch: undefined,
   };
 }

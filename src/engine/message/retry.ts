@@ -16,7 +16,7 @@ export interface Ending {
   mayBeRunning: boolean;
   /** The steady time until which the receiver asked not to be sent this entity again. */
   retryAfter?: number;
-  /** A handler has timed out, and its code is still running in this process. */
+  /** Its request goes on: a handler that has timed out, or a batch in which the message was cancelled. */
   overran?: boolean;
 }
 

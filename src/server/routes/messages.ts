@@ -94,6 +94,27 @@ export const messageRoutes = [
   }),
 
   route({
+    name: 'replay',
+    method: 'POST',
+    path: '/messages/:id/replay',
+    summary: 'Send a delivered message again as a new one, if it is still current.',
+    needs: 'write',
+    responses: { 200: responses.tally },
+    handle: async ({ broker }, { params }) => json(await broker.replay(params.id)),
+  }),
+
+  route({
+    name: 'replayMatching',
+    method: 'POST',
+    path: '/messages/replay',
+    summary: 'Replay every delivered message that matches and is still current.',
+    needs: 'write',
+    body: filterBody.omit({ state: true, kind: true, code: true }),
+    responses: { 200: responses.tally },
+    handle: async ({ broker }, { body }) => json(await broker.replay(body)),
+  }),
+
+  route({
     name: 'retryNow',
     method: 'POST',
     path: '/messages/:id/retry-now',

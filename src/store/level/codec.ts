@@ -63,6 +63,7 @@ function packFixed(record: MessageRecord, body: BodyPlace): unknown[] {
     record.dated,
     record.topic,
     record.sharedBody,
+    record.replayOf,
   ]);
 }
 
@@ -88,6 +89,7 @@ function packProgress(record: MessageRecord): unknown[] {
     record.since === acceptedAt ? undefined : record.since,
     record.deferrals,
     record.strikes,
+    record.batch,
   ]);
 }
 
@@ -118,6 +120,7 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
     dated,
     topic,
     sharedBody,
+    replayOf,
   ] = revived(JSON.parse(fixed));
   const [
     state,
@@ -138,6 +141,7 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
     since,
     deferrals,
     strikes,
+    batch,
   ] = revived(JSON.parse(progress));
   return {
     id,
@@ -152,6 +156,7 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
     dated,
     topic,
     sharedBody,
+    replayOf,
     format,
     contentType: contentType ?? JSON_TYPE,
     size,
@@ -177,6 +182,7 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
     since: since ?? acceptedAt,
     deferrals,
     strikes,
+    batch,
   };
 }
 

@@ -21,6 +21,7 @@ export function decodeRecord(json: string): MessageRecord {
     dated: stored.dated,
     topic: stored.topic,
     sharedBody: stored.sharedBody,
+    replayOf: stored.replayOf,
     format: stored.format,
     contentType: stored.contentType,
     size: stored.size,
@@ -46,6 +47,7 @@ export function decodeRecord(json: string): MessageRecord {
     since: stored.since,
     deferrals: stored.deferrals,
     strikes: stored.strikes,
+    batch: stored.batch,
   };
 }
 

@@ -42,10 +42,12 @@ export function addressing(url: UrlOption<never>): Locate {
   if (typeof url === 'function')
     return async (delivery) => messageAddress(String(await url(outgoing(delivery))));
   const template = String(url);
-  if (template.search(PLACEHOLDER) >= 0) return (delivery) => messageAddress(fill(template, delivery));
+  if (hasPlaceholder(template)) return (delivery) => messageAddress(fill(template, delivery));
   const address = toAddress(template);
   return () => address;
 }
+
+export const hasPlaceholder = (template: string): boolean => template.search(PLACEHOLDER) >= 0;
 
 function fill(template: string, delivery: Delivery): string {
   return template.replace(PLACEHOLDER, (_, field: (typeof FIELDS)[number]) => {

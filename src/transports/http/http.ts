@@ -5,6 +5,7 @@ import { Destination, type DestinationOptions, destinationShape } from '../desti
 import { afterCut } from '../reply-limit.js';
 import type { Delivery, GroupLimits, Transport } from '../transport.js';
 import { addressing, type UrlOption, urlOption } from './address.js';
+import { type BatchOptions, batchOption, inBatches } from './batch.js';
 import { applyClassify, type Classify } from './classify.js';
 import { type Content, Endpoint, type EndpointOptions, endpointShape } from './endpoint.js';
 import { isAnswer } from './exchange.js';
@@ -19,6 +20,8 @@ export interface HttpOptions<Body = unknown> extends DestinationOptions<Body>, E
   classify?: Classify;
   /** How the wire key is sent. Default `Idempotency-Key`, bare; `quoted` is the IETF draft's form. */
   keyHeader?: { name?: string; quoted?: boolean };
+  /** Puts the first in line of several entities in one request. */
+  batch?: BatchOptions<Body>;
 }
 
 const httpOptions = options(
@@ -31,6 +34,7 @@ const httpOptions = options(
       name: headerName.default('idempotency-key'),
       quoted: z.boolean().default(false),
     }).prefault({}),
+    batch: batchOption.optional(),
     ...destinationShape,
   },
   '{ url }',
@@ -76,5 +80,8 @@ export function http<Body = unknown>(given: HttpOptions<Body>): Destination<NoIn
       close: () => endpoint.close(),
     };
   };
-  return new Destination(settings, { connect });
+  return new Destination(
+    settings,
+    settings.batch ? inBatches({ connect }, settings.batch, settings) : { connect },
+  );
 }

@@ -1,0 +1,101 @@
+import type { Submission } from '../../input/submission.js';
+import { LastwordError } from '../../model/errors.js';
+import { newId } from '../../model/id.js';
+import { storedVersionKey } from '../../model/version.js';
+import { type Criteria, matches } from '../../store/criteria.js';
+import type { MessageRecord } from '../../store/records.js';
+import { definitionOf } from '../base/environment.js';
+import type { Needs } from '../base/needs.js';
+import type { Sequencer } from '../entity/sequencer.js';
+import type { Runtime } from '../loop/runtime.js';
+import type { Command, Found } from './find.js';
+import { invalidState } from './operator.js';
+
+/** One load fetches bodies ahead of their turn only up to this size. */
+const BYTES_PER_LOAD = 32 * 1024 * 1024;
+
+const originOf = ({ id, replayOf }: MessageRecord): string => replayOf ?? id;
+
+/** One call of `replay`, which sends delivered messages again as new ones. */
+export class Replay implements Command {
+  /** Set once there has been no room for a message. All later ones are then refused too. */
+  stoppedBy: LastwordError | undefined;
+  readonly #criteria: Criteria | undefined;
+  readonly #bytesAsked = new WeakMap<Needs, number>();
+  /** Whatever has a higher arrival number came after the first message had its turn. */
+  #lastArrival: number | undefined;
+
+  /** Without `criteria` it is for one message, which has been named by its id. */
+  constructor(criteria?: Criteria) {
+    this.#criteria = criteria;
+  }
+
+  declare(runtime: Runtime, found: Found, needs: Needs): void {
+    const { record, destination } = found;
+    const { misses } = needs;
+    if (record.entity !== undefined) {
+      const sequencer = destination.sequencer(record.entity);
+      const sent = sequencer.checkLoaded(needs) ? sequencer.marks.sent : undefined;
+      if (sent) needs.record(sent.arrival);
+    }
+    if (record.replayOf !== undefined) needs.id(record.replayOf);
+    if (needs.misses > misses || this.stoppedBy || this.#objection(runtime, found)) return;
+    const bytes = this.#bytesAsked.get(needs) ?? 0;
+    this.#bytesAsked.set(needs, bytes + record.size);
+    if (bytes < BYTES_PER_LOAD) needs.body(record.arrival);
+  }
+
+  decide(runtime: Runtime, found: Found): void {
+    const { record } = found;
+    this.#lastArrival ??= runtime.data.counters.arrival;
+    if (this.stoppedBy) throw this.stoppedBy;
+    if (record.state !== 'delivered') throw invalidState(record, 'replayed');
+    definitionOf(runtime.environment, record.destination);
+    const objection = this.#objection(runtime, found);
+    if (objection)
+      throw new LastwordError('stale_message', `Message ${record.id} cannot be replayed: ${objection}.`);
+
+    const copy = copyOf(runtime, found);
+    try {
+      runtime.admission.check([copy], [undefined]);
+    } catch (error) {
+      if (error instanceof LastwordError && error.code !== 'version_mismatch') this.stoppedBy = error;
+      throw error;
+    }
+    runtime.acceptor.admit(copy);
+  }
+
+  /** Why the message is not to go again, if it is not. */
+  #objection(runtime: Runtime, { record, destination }: Found): string | undefined {
+    if (record.entity !== undefined)
+      return this.#staleness(runtime, record, destination.sequencer(record.entity));
+    // Otherwise each replay with one filter would send twice as much as the last.
+    const original = record.replayOf === undefined ? undefined : runtime.data.recordOf(record.replayOf);
+    return original && this.#criteria && matches(original, this.#criteria)
+      ? 'it is a replay of a message that goes again itself'
+      : undefined;
+  }
+
+  /** A copy is newer than all that has arrived, so it is safe only as a copy of the last word, with nothing waiting. */
+  #staleness({ data }: Runtime, record: MessageRecord, { marks, backlog }: Sequencer): string | undefined {
+    if (backlog > 0) return 'another message for its entity is waiting, under way or faulted';
+    if (!marks.sent || marks.epoch !== record.epoch) return 'its entity has been forgotten since';
+    const last = data.record(marks.sent.arrival);
+    if (!last || originOf(last) !== originOf(record)) return 'a newer message for its entity has been sent';
+    return last.arrival > (this.#lastArrival ?? last.arrival) ? 'it has just been replayed' : undefined;
+  }
+}
+
+/** It has no idempotency key, delay or expiry, all of which were about the first time. */
+function copyOf({ data, placement }: Runtime, { record, destination }: Found): Submission {
+  const { entity, version, partial, headers, relatesTo, report, topic, format, contentType } = record;
+  const copy: Submission = {
+    ...{ id: newId(), destination: record.destination, replayOf: originOf(record) },
+    ...{ entity, version, partial, headers, relatesTo, report, topic },
+    payload: { bytes: data.body(record), format, contentType },
+    versionKey: storedVersionKey(version, destination.settings.versionFormat),
+  };
+  // Without an entity its id decides its partition, and it has to stay with its original.
+  while (entity === undefined && placement?.owns(copy) === false) copy.id = newId();
+  return copy;
+}
