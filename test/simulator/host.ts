@@ -38,7 +38,7 @@ export class Host {
     this.isClosed = false;
     const options = {
       path: 'simulated',
-      destinations: destinationsOf(settings, this.receiver.attempt),
+      destinations: destinationsOf(settings, this.receiver),
       retentionMs: settings.retentionMs,
       callbackUrl: 'http://broker.invalid',
     };
@@ -107,7 +107,7 @@ export class Host {
 }
 
 /** `ownOptions` are added to those of the two destinations that users send to. */
-export function destinationsOf(settings, attempt, ownOptions = {}) {
+export function destinationsOf(settings, { attempt, attemptBatch }, ownOptions = {}) {
   const {
     attempts,
     isLocal,
@@ -115,6 +115,7 @@ export function destinationsOf(settings, attempt, ownOptions = {}) {
     deadLetter,
     alerts,
     pagerOrdering,
+    batch,
     retentionMs: _kept,
     stepsPerRound: _steps,
     cacheBytes: _cache,
@@ -136,10 +137,10 @@ export function destinationsOf(settings, attempt, ownOptions = {}) {
     alerts,
     callback: onTimeout && { timeoutMs: DEADLINE_MS, onTimeout, cancel },
   };
-  const protocol = { connect: () => ({ attempt }), isLocal };
+  const protocol = { connect: () => ({ attempt, attemptBatch }), isLocal };
   return {
-    latest: new Destination(ordered, protocol),
-    fifo: new Destination({ ...ordered, ordering: 'fifo' }, protocol),
+    latest: new Destination(ordered, { ...protocol, batch }),
+    fifo: new Destination({ ...ordered, ordering: 'fifo' }, { ...protocol, batch }),
     cancels: new Destination(common, protocol),
     reports: new Destination(common, protocol),
     ...(alerts && { pager: new Destination({ ...common, ordering: pagerOrdering }, protocol) }),

@@ -53,32 +53,60 @@ export class Receiver {
     return this.#answers.size > 0;
   }
 
-  /** The transport's one method. */
+  /** The transport's method for one message. */
   attempt = ({ id, destination, entity, attempt, key, sequence, payload, ...rest }, control) => {
-    const { callbackUrl: address, headers } = rest;
+    const { callbackUrl: address, headers, batch } = rest;
     control.leaving();
     if (control.aborted) return Promise.resolve(outcomes.transient);
     const body = JSON.parse(Buffer.from(payload.bytes).toString());
     const times = { began: this.clock.tick(), beganAt: this.clock.elapsedMs };
-    const request = { id, destination, entity, attempt, key, sequence, body, address, ...times };
-    const othersOnWire = this.requests.filter(
+    const request = { id, destination, entity, attempt, key, sequence, body, address, batch, ...times };
+    const onWire = this.requests.filter(
       (other) => other.destination === destination && this.#isOnWire(other),
-    ).length;
+    );
+    const othersOnWire = new Set(onWire.map((other) => other.batch ?? other).filter((each) => each !== batch))
+      .size;
     this.requests.push(Object.assign(request, { othersOnWire }, this.#troubleWith(request, headers?.poison)));
     this.#controls.set(request, control);
     for (const call of this.#calls) call.onRequest?.(request);
     // An abort closes a socket, but it does not stop a handler.
     control.onAbort(() => {
+      if (batch && !this.settings.isLocal) this.#answers.delete(request);
       if (request.ended) return;
       request.abandonedAt ??= this.clock.elapsedMs;
-      if (this.settings.isLocal) {
+      if (this.settings.isLocal && !request.isCancelled) {
         for (const call of this.#calls) call.onAbort?.(request);
         return;
       }
       this.#end(request, 'lost');
-      this.#answers.delete(request);
+      if (!this.settings.isLocal) this.#answers.delete(request);
     });
     return new Promise((resolve) => this.#answers.set(request, resolve));
+  };
+
+  /** Each message of a batch is a request in the history. They share their `batch`, and are answered together. */
+  attemptBatch = async ({ key, deliveries }, control) => {
+    control.leaving();
+    if (control.aborted) return outcomes.transient;
+    const batch = { key, keys: deliveries.map((each) => each.key), hasResults: false };
+    const listeners = [];
+    control.onAbort(() => {
+      for (const listener of listeners) listener();
+    });
+    const shared = {
+      leaving() {},
+      onAbort: (listener) => listeners.push(listener),
+      get aborted() {
+        return control.aborted;
+      },
+    };
+    const answers = deliveries.map((delivery) => this.attempt({ ...delivery, batch }, shared));
+    // One bad message spoils its batch.
+    const members = this.requests.slice(-deliveries.length);
+    const { trouble } = members.find((each) => each.trouble) ?? {};
+    for (const member of members) member.trouble = trouble;
+    const results = await Promise.all(answers);
+    return batch.hasResults ? results : results[0];
   };
 
   answer(pick, wanted) {
@@ -89,14 +117,26 @@ export class Receiver {
   answerTo(request, wanted) {
     if (!this.#answers.has(request)) return;
     const outcome = wanted === 'accepted' && !request.address ? 'success' : wanted;
-    this.#reply(request, outcome, outcomes[outcome]);
+    const { batch } = request;
+    if (batch) batch.hasResults = outcome !== 'lost' && outcome !== 'throttled' && this.random.oneIn(2);
+    for (const member of this.sentWith(request)) {
+      const differs = batch?.hasResults && outcome !== 'success' && this.random.oneIn(2);
+      const own = differs ? this.random.of('success', 'rejected') : outcome;
+      this.#reply(member, own, outcomes[own]);
+    }
+  }
+
+  /** The request, and the others of its batch. */
+  sentWith(request) {
+    return request.batch ? this.requests.filter(({ batch }) => batch === request.batch) : [request];
   }
 
   /** Answers a request as its trouble dictates. Returns false if none is left but those that are to time out. */
   serve(pick) {
     const open = [...this.#answers.keys()].filter(({ trouble }) => trouble !== 'timeout');
     const request = open[pick % open.length];
-    if (request) this.#reply(request, ...outcomeOf(request.trouble));
+    for (const member of request ? this.sentWith(request) : [])
+      this.#reply(member, ...outcomeOf(request.trouble));
     return request !== undefined;
   }
 
@@ -156,6 +196,12 @@ export class Receiver {
     const onAbort = () => this.abandon((request) => request.id === id && request.abandonedAt !== undefined);
     onAbort();
     this.#during(answered, { onAbort });
+  }
+
+  /** A cancel frees an entity from a handler that still runs, but not from a batch that goes on for its other messages. */
+  noteCancelled(id) {
+    for (const request of this.requests) if (request.id === id) request.isCancelled = true;
+    this.abandon((request) => request.id === id && (!request.batch || request.abandonedAt !== undefined));
   }
 
   /** The broker no longer waits for these requests, even if they are handlers that still run. */

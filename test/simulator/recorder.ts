@@ -65,9 +65,21 @@ export class Recorder {
 export function arrivalOf({ record, body: bytes }, landed) {
   const { id, arrival, destination, key, relatesTo, epoch = 0, headers, entity, partial, format } = record;
   const text = Buffer.from(bytes).toString();
-  const n = headers?.send && Number(headers.send);
+  const { replayOf } = record;
+  // A replay has its original's headers, but is no send.
+  const n = replayOf ? undefined : headers?.send && Number(headers.send);
+  const copied = replayOf && { replayOf, version: record.version && Number(record.version) };
   const place = { arrival, destination, entity, complete: !partial, epoch };
-  return { id, ...place, key, relatesTo, body: format === 'json' ? JSON.parse(text) : text, n, landed };
+  return {
+    id,
+    ...place,
+    ...copied,
+    key,
+    relatesTo,
+    body: format === 'json' ? JSON.parse(text) : text,
+    n,
+    landed,
+  };
 }
 
 async function* transitionsAfter(store, seq) {

@@ -50,7 +50,7 @@ class Simulator {
     const receiver = new Receiver({ clock, random, settings });
     // A purge cancels faulted messages, which frees their entities from handlers that still run.
     const recorder = new Recorder(clock, ({ id, to }) => {
-      if (to === 'cancelled') receiver.abandon((request) => request.id === id);
+      if (to === 'cancelled') receiver.noteCancelled(id);
     });
     const disk = new Disk({ loop, clock, random, recorder, openStore });
     const observe = (actor, step) => {

@@ -5,6 +5,8 @@ export function traceOf(history, moreLines = []) {
   const name = (id) => `#${arrivals.get(id)?.arrival}`;
   const keys = [...new Set(requests.map(({ key }) => key))];
   const attempt = (request) => `${name(request.id)} attempt ${request.attempt}`;
+  const batchKeys = [...new Set(requests.map(({ batch }) => batch?.key))];
+  const inBatch = ({ batch }) => (batch ? `, in a batch with key ${batchKeys.indexOf(batch.key)}` : '');
   const start = history.startedAt ?? played[0]?.at;
   const lines = [
     ...moreLines,
@@ -32,7 +34,10 @@ export function traceOf(history, moreLines = []) {
         `  alert: ${name(id)} says ${body.type} of ${body.destination} ${body.entity ?? (body.id ? name(body.id) : 'as a whole')}`,
       ]),
     ...requests.flatMap((request) => [
-      [request.began, `  receiver: gets ${attempt(request)} with key ${keys.indexOf(request.key)}`],
+      [
+        request.began,
+        `  receiver: gets ${attempt(request)} with key ${keys.indexOf(request.key)}${inBatch(request)}`,
+      ],
       [
         request.ended,
         `  receiver: ${attempt(request)} ends as ${request.outcome}${request.trouble ? ` (${request.trouble})` : ''}`,

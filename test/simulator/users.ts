@@ -71,6 +71,11 @@ export class Users {
     this.receiver.loseAddresses((request) => request.destination === destination, answered);
   }
 
+  replay({ destination, entity }) {
+    const filter = { destination, ...(entity && { entity }) };
+    this.#order({ type: 'replay', ...filter }, [], (broker) => broker.replay(filter));
+  }
+
   retryNow({ by, destination, pick }) {
     const order = { type: 'retryNow', by, destination };
     if (by === 'destination') this.#order(order, [], (broker) => broker.destination(destination).retryNow());

@@ -1,5 +1,5 @@
 import { RETRY_AFTER_MS, SETTLE_MS, TIMEOUT_MS } from '../scenario.js';
-import { isFinal, must, requestOf, standingAt } from './history.js';
+import { isFinal, must, requestOf, standingAt, standsForBatch } from './history.js';
 import { subjectOf } from './timeline.js';
 
 // The figures of docs/health.md and docs/retries.md.
@@ -129,7 +129,8 @@ export const healing = {
         ...own.filter((request) => showsItWorks(request) && request.ended < ended).map((each) => each.ended),
       );
       const run = own.filter(
-        (request) => isDenial(request) && request.ended > from && request.ended <= ended,
+        (request) =>
+          isDenial(request) && standsForBatch(request) && request.ended > from && request.ended <= ended,
       );
       must(
         countSubjects(run.filter(({ outcome }) => outcome !== 'lost')) < settings.breaker.failures,

@@ -3,6 +3,8 @@
 export const isFinal = (state) => ['delivered', 'superseded', 'cancelled'].includes(state);
 export const isOut = (state) => state === 'sending' || state === 'awaiting';
 export const mayBeAtWork = ({ outcome }) => ['accepted', 'unknown', 'lost'].includes(outcome);
+/** Limits count a batch once, as its first message. */
+export const standsForBatch = ({ batch, key }) => !batch || batch.keys[0] === key;
 export const sameEntity = (a, b) =>
   a.entity !== undefined && a.entity === b.entity && a.destination === b.destination;
 export const isOlder = (a, b) =>

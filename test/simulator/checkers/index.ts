@@ -1,4 +1,5 @@
 import { alerts } from './alerts.js';
+import { batches, replays } from './batches.js';
 import { callbacks } from './callbacks.js';
 import { commands } from './commands.js';
 import { departures } from './departures.js';
@@ -22,6 +23,8 @@ const checkers = {
   ...retries,
   ...callbacks,
   ...commands,
+  ...batches,
+  ...replays,
   ...stream,
   ...liveness,
 };

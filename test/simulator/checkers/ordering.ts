@@ -94,7 +94,7 @@ export const ordering = {
 
   // The other checkers take a message's epoch from the disk, since a forget that was cut off may have landed.
   'an entity starts afresh with each forget, and only then'({ messages, orders }) {
-    for (const message of messages.values()) {
+    for (const message of [...messages.values()].filter(({ replayOf }) => !replayOf)) {
       const forgets = orders.filter(
         (order) => order.type === 'forget' && sameEntity(order, message) && order.asked < message.asked,
       );

@@ -1,4 +1,5 @@
 import { RETRY_AFTER_MS } from '../scenario.js';
+import { isSpared } from './batches.js';
 import { endOf, mayBeAtWork, must, requestOf, tuningAt } from './history.js';
 
 /** Whether a `retryNow` can have taken effect after the answer that began a hold, and before a transition. */
@@ -56,6 +57,7 @@ export const retries = {
       const { id, destination, event, to } = transition;
       sending.delete(id);
       if (event === 'redrive') spent.delete(id);
+      if (isSpared(history, transition)) spent.set(id, spent.get(id) - 1);
       if (to !== 'sending') continue;
       spent.set(id, (spent.get(id) ?? 0) + 1);
       sending.set(id, transition);
@@ -68,7 +70,7 @@ export const retries = {
       const busy = [...sending.values()].filter(
         (other) => other.destination === destination && holdsSlot(other),
       );
-      must(busy.length <= concurrency, transition);
+      must(busy.length <= concurrency * (history.settings.batch?.max ?? 1), transition);
     }
   },
 
@@ -113,8 +115,8 @@ export const retries = {
 
   'each fault is reported in the commit that records it'({ settings, messages }) {
     const reports = [...messages.values()].filter(({ destination }) => destination === 'reports');
-    for (const { id, n, path } of messages.values()) {
-      const isOwed = settings.deadLetter && n !== undefined;
+    for (const { id, n, replayOf, path } of messages.values()) {
+      const isOwed = settings.deadLetter && (n !== undefined || replayOf);
       const faults = path.filter(({ from, to }) => isOwed && to === 'faulted' && from !== 'faulted');
       const made = reports.filter(({ body }) => body.id === id);
       must(String(faults.map(({ landed }) => landed)) === String(made.map(({ landed }) => landed)), {

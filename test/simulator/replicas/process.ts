@@ -147,7 +147,11 @@ export class ReplicaProcess extends Host {
     const { settings, role, partitions } = this;
     const { retentionMs, deadLetter, alerts, onTimeout, selectsEntity, hasSchedule, maxBacklog } = settings;
     const entity = selectsEntity ? (n) => this.#world.users.sends[n].entity : undefined;
-    const all = destinationsOf(settings, this.#attempt, { partitions, entity });
+    const all = destinationsOf(
+      settings,
+      { attempt: this.#calling('attempt'), attemptBatch: this.#calling('attemptBatch') },
+      { partitions, entity },
+    );
     const names = [...role.names, deadLetter, alerts, onTimeout && 'cancels'].filter(Boolean);
     const schedule = {
       ...{ cron: `${TICKS.first}-${TICKS.last} * * * * *`, destination: 'fifo', entity: 'schedule' },
@@ -170,8 +174,8 @@ export class ReplicaProcess extends Host {
     };
   }
 
-  /** The transport. Connecting can take a while, and the receiver answers in its own time. */
-  #attempt = async (delivery, control) => {
+  /** A method of the transport. Connecting can take a while, and the receiver answers in its own time. */
+  #calling = (method) => async (given, control) => {
     const { clock, receiver, settings } = this;
     const { random, recorder } = this.#world;
     const launched = clock.tick();
@@ -180,10 +184,11 @@ export class ReplicaProcess extends Host {
       await this.#turn();
     }
     const count = receiver.requests.length;
-    const answer = receiver.attempt(delivery, control);
+    const answer = receiver[method](given, control);
     const request = receiver.requests[count];
     if (request) {
-      Object.assign(request, recorder.standingOf(request.id, this), { launched });
+      const members = receiver.sentWith(request);
+      for (const each of members) Object.assign(each, recorder.standingOf(each.id, this), { launched });
       const isMishap = !this.#world.isCalm && random.oneIn(settings.failsOneIn);
       const outcome = isMishap
         ? random.of(...MISHAPS)
@@ -192,7 +197,9 @@ export class ReplicaProcess extends Host {
           : 'success';
       const ms = isMishap && random.oneIn(5) ? TIMEOUT_MS + 400 : random.of(...settings.answerMs);
       // A callback that has reported a fault may never be heard, so the answer must not contradict it.
-      clock.setTimer(ms, () => receiver.answerTo(request, request.refused ? 'lost' : outcome));
+      clock.setTimer(ms, () =>
+        receiver.answerTo(request, members.some(({ refused }) => refused) ? 'lost' : outcome),
+      );
     }
     return answer.finally(() => this.#turn());
   };

@@ -83,7 +83,7 @@ export class SharedRecorder {
         peak: 0,
       });
       // A purge cancels faulted messages, which frees their entities from handlers that still run.
-      if (transition.to === 'cancelled') receiver.abandon(({ id }) => id === transition.id);
+      if (transition.to === 'cancelled') receiver.noteCancelled(transition.id);
     }
     for (const message of changes.added) {
       // They are counted here, so that no checker depends on the numbers that replicas give out.

@@ -1,3 +1,4 @@
+import { batches, replays } from '../../checkers/batches.js';
 import { callbacks } from '../../checkers/callbacks.js';
 import { departures } from '../../checkers/departures.js';
 import { durability } from '../../checkers/durability.js';
@@ -68,6 +69,8 @@ const checkers = {
     only(ordering, 'a message is dropped'),
   ),
   ...effects,
+  ...batches,
+  ...replays,
   ...without(
     retries,
     'a paused destination',

@@ -1,5 +1,5 @@
 import { alertsOf } from '../../checkers/alerts.js';
-import { endOf, must, sameEntity } from '../../checkers/history.js';
+import { endOf, must, requestOf, sameEntity, standsForBatch } from '../../checkers/history.js';
 
 const TAKEOVER_MS = { kill: 10_000, freeze: 10_000, close: 1000 };
 /** A fault can be felt for this long after it has ended: a lease runs out, and a replica waits before it joins again. */
@@ -119,10 +119,17 @@ export const owners = {
     must(leftBehind.length === 0, leftBehind);
   },
 
-  'all replicas together keep to the rate limit'({ settings, stream }) {
+  'all replicas together keep to the rate limit'(history) {
+    const { settings, stream } = history;
     if (!settings.rateLimit) return;
     const { max, perMs } = settings.rateLimit;
-    const starts = stream.filter(({ to }) => to === 'sending').sort((a, b) => a.latest - b.latest);
+    const isStart = (transition) => {
+      const request = requestOf(history, transition);
+      return request ? standsForBatch(request) : !settings.batch;
+    };
+    const starts = stream
+      .filter((each) => each.to === 'sending' && isStart(each))
+      .sort((a, b) => a.latest - b.latest);
     for (const destination of new Set(starts.map((each) => each.destination))) {
       const own = starts.filter((each) => each.destination === destination);
       for (const [index, last] of own.entries())
