@@ -39,6 +39,8 @@ export async function startReceiver() {
       await ask(child, { expect: count });
       return rate(count, () => Promise.all([once(child, 'message'), work()]));
     },
+    /** What it has taken and refused at `/limited`. */
+    report: () => ask(child, { report: true }),
     stop: () => child.disconnect(),
   };
 }

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 
 const quick = [
   'delivery',
+  'batches',
   'memory',
   'api',
   'stream',
