@@ -59,6 +59,7 @@ import type { FaultGroup } from './model/overview.js';
 import { checkBodySize, toPayload } from './model/payload.js';
 import type { Reply } from './model/reply.js';
 import { subscribe } from './model/subscription.js';
+import type { Receipts, TopicBody, TopicTypes } from './model/topic.js';
 import { blockedEntities, entity, standingAlerts } from './queries/entities.js';
 import { getMessage, listMessages } from './queries/messages.js';
 import { faultGroups, stats } from './queries/stats.js';
@@ -72,6 +73,7 @@ import type { Transaction } from './store/shared.js';
 import type { Feed } from './stream/feed.js';
 import type { BrokerEvents, Listener, Listeners } from './stream/listeners.js';
 import type { MachineStats } from './stream/machine-stats.js';
+import { Publication } from './topics/publication.js';
 import type { Destinations } from './transports/destination.js';
 import { reject, success } from './transports/handler.js';
 
@@ -100,7 +102,9 @@ export interface Serving {
 }
 
 /** What `openBroker` returns. `Broker<typeof destinations>` checks names and bodies, and a bare `Broker` is any. */
-export class Broker<out D extends Destinations = Destinations> implements AsyncDisposable {
+export class Broker<out D extends Destinations = Destinations, out T extends TopicTypes = TopicTypes>
+  implements AsyncDisposable
+{
   readonly #engine: Router;
   readonly #parts: BrokerParts;
   readonly #serving: Serving;
@@ -136,6 +140,26 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
       this.#draft(destination, body, rest),
     );
     return this.#store(drafts, transaction);
+  }
+
+  /** Makes one message for each of the topic's subscribers, all or none, and resolves once they are on disk. */
+  async publish<N extends keyof T & string>(
+    topic: N,
+    body: TopicBody<T[N]>,
+    options: SendOptions & TransactionOption = {},
+  ): Promise<Receipts> {
+    const [transaction, rest] = splitTransaction(options);
+    this.#engine.assertOpen();
+    const accept = this.#acceptor(transaction);
+    const publication = new Publication(this.#engine, topic, body, rest);
+    try {
+      const receipts = await this.#queue.sendUpcoming(publication, async (submissions) =>
+        submissions.length > 0 ? accept(publication.seal(submissions)) : [],
+      );
+      return publication.byDestination(receipts);
+    } catch (error) {
+      throw publication.explain(error);
+    }
   }
 
   /** Sends and waits for the reply. Throws `DeliveryError` if the message settles in any other way. */
@@ -260,11 +284,12 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
     return this.#queue.query(() => scheduleStatuses(this.#engine, this.#parts.schedules));
   }
 
-  /** Sends a run of a schedule now, and moves none of its ticks. Its `overlap` applies. */
+  /** Sends a run of a schedule now, and moves none of its ticks. Its `overlap` applies. A topic gives its first subscriber's receipt. */
   runSchedule(name: string): Promise<Receipt> {
-    return this.#manualRuns.run(name, (plan, body) => {
-      const { entity, headers } = plan;
-      return (this as Broker).send(plan.destination, body, { entity, headers } as SendOptions);
+    return this.#manualRuns.run(name, async ({ destination, topic, entity, headers }, body) => {
+      const [broker, options] = [this as Broker, { entity, headers } as SendOptions];
+      if (topic === undefined) return broker.send(destination, body, options);
+      return Object.values(await broker.publish(topic, body, options))[0];
     });
   }
 
@@ -339,14 +364,18 @@ export class Broker<out D extends Destinations = Destinations> implements AsyncD
   }
 
   #store(drafts: Draft[], transaction?: Transaction): Promise<Receipt[]> {
-    if (!transaction) return this.#queue.send(drafts, (submissions) => this.#engine.send(submissions));
+    return this.#queue.send(drafts, this.#acceptor(transaction));
+  }
+
+  #acceptor(transaction: Transaction | undefined): (submissions: Submission[]) => Promise<Receipt[]> {
+    if (!transaction) return (submissions) => this.#engine.send(submissions);
     const { sendIn } = this.#parts;
     if (!sendIn)
       throw invalidOption(
         'send()',
         'a transaction needs the store in the same database: give openBroker store: postgres({ url })',
       );
-    return this.#queue.send(drafts, (submissions) => sendIn(transaction, submissions));
+    return (submissions) => sendIn(transaction, submissions);
   }
 }
 

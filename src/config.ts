@@ -1,15 +1,23 @@
 import type { BrokerOptions } from './input/broker-options.js';
+import type { TopicNames } from './input/topics.js';
+import type { TopicTypes } from './model/topic.js';
 import type { ListenOptions } from './server/options.js';
 import type { Destinations } from './transports/destination.js';
 
 /** What `lastword.config.mjs` exports by default. A relative `path` starts from that file's folder. */
-export interface Config<D extends Destinations = Destinations> extends BrokerOptions<D> {
+export interface Config<D extends Destinations = Destinations, T extends TopicTypes = TopicTypes>
+  extends BrokerOptions<D, T> {
   listen?: ListenOptions;
   /** How long `serve` waits for attempts that are under way when it is told to stop. Default 5 s. */
   graceMs?: number;
 }
 
 /** Returns its argument. It is there so that an editor can check a config file. */
-export function defineConfig<D extends Destinations>(config: Config<D>): Config<D> {
+export function defineConfig<
+  D extends Destinations,
+  Names extends string = never,
+  T extends TopicTypes = Record<Names, unknown>,
+>(config: Config<D, T> & TopicNames<Names>): Config<D, T>;
+export function defineConfig(config: Config): Config {
   return config;
 }

@@ -10,6 +10,7 @@ export { type Config, defineConfig } from './config.js';
 export type { BrokerOptions } from './input/broker-options.js';
 export type { ScheduleOptions, Tick } from './input/schedules.js';
 export type { Selector } from './input/selectors.js';
+export type { PublishedMessage, TopicOptions, Topics } from './input/topics.js';
 export type { BatchItem, CallbackFault, CallbackReceipt, SendOptions, Tally } from './model/api.js';
 export { DeliveryError } from './model/delivery-error.js';
 export { type ErrorCode, LastwordError } from './model/errors.js';
@@ -43,6 +44,8 @@ export {
   sapRetry,
   type Tuning,
 } from './model/settings.js';
+export type { Stored } from './model/stored.js';
+export type { Receipts } from './model/topic.js';
 export type { Version } from './model/version.js';
 export { openBroker } from './open.js';
 export type { Listening, Mount } from './server/handles.js';

@@ -5,10 +5,12 @@ import type { Router } from './engine/operation.js';
 import { PartitionEngine } from './engine/partition-engine.js';
 import { type BrokerOptions, checkBrokerOptions } from './input/broker-options.js';
 import { planSchedules } from './input/schedules.js';
+import type { TopicNames } from './input/topics.js';
 import { Retention } from './maintenance/retention.js';
 import { StoreReopener } from './maintenance/store-reopener.js';
 import { StoreVerifier } from './maintenance/store-verifier.js';
 import type { Warning } from './model/health.js';
+import type { TopicTypes } from './model/topic.js';
 import { Waits } from './queries/waits.js';
 import { Schedules } from './schedules/schedules.js';
 import { LevelStore } from './store/level/level-store.js';
@@ -38,18 +40,23 @@ const serving: Serving = {
 };
 
 /** Opens the folder at `path`, or joins the `store`, and carries on with whatever it holds. */
-export function openBroker<D extends Destinations>(given: BrokerOptions<D>): Promise<Broker<D>> {
+export function openBroker<
+  D extends Destinations,
+  Names extends string = never,
+  T extends TopicTypes = Record<Names, unknown>,
+>(given: BrokerOptions<D, T> & TopicNames<Names>): Promise<Broker<D, T>>;
+export function openBroker(given: BrokerOptions): Promise<Broker> {
   return openIn({ clock: systemClock, openStore: LevelStore.open }, given);
 }
 
-export async function openIn<D extends Destinations>(
+export async function openIn<D extends Destinations, T extends TopicTypes>(
   { clock, leaseClock = clock, openStore, ...rest }: Surroundings,
-  given: BrokerOptions<D>,
-): Promise<Broker<D>> {
+  given: BrokerOptions<D, T>,
+): Promise<Broker<D, T>> {
   const checked = checkBrokerOptions(given);
   const { path, store: database, deliver, destinations: definitions, maxBacklog, callbackUrl } = checked;
-  const plans = await planSchedules(checked.schedules, definitions);
-  const options = { clock, definitions, maxBacklog, callbackUrl, ...rest };
+  const plans = await planSchedules(checked.schedules, definitions, checked.topics);
+  const options = { clock, definitions, topics: checked.topics, maxBacklog, callbackUrl, ...rest };
   const listeners = new Listeners();
   const warn = (warning: Warning): void => listeners.warn(warning);
   const [openedAt, told] = [clock.now(), new Set<string>()];
@@ -61,7 +68,7 @@ export async function openIn<D extends Destinations>(
       new Warnings(engine, warn, told),
     );
   };
-  const assemble = (engine: Router, sendIn?: BrokerParts['sendIn']): Broker<D> => {
+  const assemble = (engine: Router, sendIn?: BrokerParts['sendIn']): Broker<D, T> => {
     const [feed, waits, machineStats] = [new Feed(engine), new Waits(engine), new MachineStats(engine)];
     engine.listeners.unshift(feed, waits, machineStats, listeners);
     engine.listeners.push(new Retention(engine, checked.retentionMs));

@@ -17,6 +17,7 @@ const configOptions = options({
   store: brokerOption,
   deliver: brokerOption,
   destinations: brokerOption,
+  topics: brokerOption,
   retentionMs: brokerOption,
   maxBacklog: brokerOption,
   callbackUrl: brokerOption,

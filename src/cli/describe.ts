@@ -6,8 +6,14 @@ import { block, type Cell, coloured, dim, printable, stateChange, table, timesta
 
 const SHOWN_LENGTH = 2000;
 
-export function describeReceipt({ id, state, duplicate }: Receipt): string {
-  return `${id}  ${coloured(state)}${duplicate ? '  (duplicate)' : ''}`;
+export function describeReceipt({
+  id,
+  state,
+  duplicate,
+  destination,
+}: Receipt & { destination?: string }): string {
+  const subscriber = destination === undefined ? '' : `  ${printable(destination)}`;
+  return `${id}  ${coloured(state)}${subscriber}${duplicate ? '  (duplicate)' : ''}`;
 }
 
 export function describeTransition(transition: Transition): string {

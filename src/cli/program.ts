@@ -39,27 +39,18 @@ export function program(): Command {
     .addHelpText('after', CONFIG_HELP)
     .action(async (flags) => (await import('./serve.js')).serve(flags));
 
-  remote(
-    'send <destination> [files...]',
-    'send each file as a message; without files, or for "-", standard input',
+  withMessageOptions(
+    remote(
+      'send <destination> [files...]',
+      'send each file as a message; without files, or for "-", standard input',
+    ),
   )
-    .option('-l, --lines', 'each line is a JSON message (the default for .jsonl and .ndjson files)')
-    .option('--from-line <number>', 'with JSON Lines, start the first file at this line', wholeNumber)
-    .option('-e, --entity <key>', "instead of the destination's selector")
-    .option('-v, --version <version>', "instead of the destination's selector")
-    .option('--partial', 'the messages are patches')
-    .option(
-      '-k, --idempotency-key <key>',
-      "makes it safe to run again; with several messages, each one's place is added",
-    )
-    .option('--delay <duration>', 'not before this long from now, such as 30s or 2h', duration)
-    .option('--at <time>', 'not before this time (ISO 8601 with an offset)', timeFromNow(1))
-    .option('--expires <time>', 'no attempt after this time, or this long from now', timeFromNow(1))
-    .option('-t, --content-type <type>', 'by default JSON and XML are recognised')
-    .option('-H, --header <header>', '"Name: value", sent with every attempt; repeatable', header)
-    .option('-w, --wait', 'wait until they have settled, and print the replies')
     .addHelpText('after', SEND_HELP)
     .action(async (destination, files, flags) => (await sending()).send(destination, files, flags));
+
+  withMessageOptions(
+    remote('publish <topic> [files...]', "the same for each of a topic's subscribers"),
+  ).action(async (topic, files, flags) => (await sending()).publish(topic, files, flags));
 
   byEntity(remote('tail', 'print transitions as they happen'))
     .option('--id <id>', 'only this message')
@@ -179,4 +170,23 @@ export function program(): Command {
     .action(async (flags) => (await import('./demo/demo.js')).demo(flags));
 
   return root;
+}
+
+function withMessageOptions(command: Command): Command {
+  return command
+    .option('-l, --lines', 'each line is a JSON message (the default for .jsonl and .ndjson files)')
+    .option('--from-line <number>', 'with JSON Lines, start the first file at this line', wholeNumber)
+    .option('-e, --entity <key>', 'instead of the selector')
+    .option('-v, --version <version>', 'instead of the selector')
+    .option('--partial', 'the messages are patches')
+    .option(
+      '-k, --idempotency-key <key>',
+      "makes it safe to run again; with several messages, each one's place is added",
+    )
+    .option('--delay <duration>', 'not before this long from now, such as 30s or 2h', duration)
+    .option('--at <time>', 'not before this time (ISO 8601 with an offset)', timeFromNow(1))
+    .option('--expires <time>', 'no attempt after this time, or this long from now', timeFromNow(1))
+    .option('-t, --content-type <type>', 'by default JSON and XML are recognised')
+    .option('-H, --header <header>', '"Name: value", sent with every attempt; repeatable', header)
+    .option('-w, --wait', 'wait until they have settled, and print the replies');
 }

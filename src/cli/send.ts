@@ -27,13 +27,51 @@ interface SendFlags
 
 const READ_BYTES = 1024 * 1024;
 
-export async function send(destination: string, files: string[], flags: SendFlags): Promise<void> {
+/** A subscriber's receipt names the subscriber. */
+type Accepted = Receipt & { destination?: string };
+type Outgoing = SendOptions & { body: RawBody };
+
+/** A destination or a topic. */
+interface Target {
+  name: string;
+  /** How many messages `accept` can take as all or none. */
+  batchSize: number;
+  check?(client: Client): Promise<unknown>;
+  accept(client: Client, messages: Outgoing[]): Promise<Accepted[]>;
+}
+
+export function send(destination: string, files: string[], flags: SendFlags): Promise<void> {
+  return sendTo(files, flags, {
+    name: destination,
+    batchSize: 1000,
+    check: (client) =>
+      client.destination(destination).state.catch((error) => {
+        // A sender's token may not look at destinations.
+        if (codeOf(error) !== 'forbidden') throw error;
+      }),
+    accept: (client, messages) => client.sendMany(messages.map((message) => ({ destination, ...message }))),
+  });
+}
+
+export function publish(topic: string, files: string[], flags: SendFlags): Promise<void> {
+  return sendTo(files, flags, {
+    name: topic,
+    batchSize: 1,
+    async accept(client, [message]) {
+      const { body, ...options } = message as Outgoing;
+      const receipts = await client.publish(topic, body, options);
+      return Object.entries(receipts).map(([destination, receipt]) => ({ ...receipt, destination }));
+    },
+  });
+}
+
+async function sendTo(files: string[], flags: SendFlags, target: Target): Promise<void> {
   const sources = files.length > 0 ? files : ['-'];
   const isLines = (file: string): boolean => flags.lines || /\.(jsonl|ndjson)$/i.test(file);
   if (files.length === 0 && process.stdin.isTTY) {
     throw new LastwordError(
       'invalid_option',
-      `Name the files to send to ${quote(destination)}, or pipe a message in.`,
+      `Name the files to send to ${quote(target.name)}, or pipe a message in.`,
     );
   }
   if (flags.fromLine !== undefined && !isLines(sources[0] as string))
@@ -43,13 +81,10 @@ export async function send(destination: string, files: string[], flags: SendFlag
   const client = clientOf(flags);
   // Checked first, so that a wrong address, token or destination is reported without waiting for piped input, and is
   // not blamed on the first message.
-  await client.destination(destination).state.catch((error) => {
-    // A sender's token may not look at destinations.
-    if (codeOf(error) !== 'forbidden') throw error;
-  });
+  await target.check?.(client);
 
   const isOneOfSeveral = sources.length > 1;
-  const awaited: Receipt[] = [];
+  const awaited: Accepted[] = [];
   for (const [index, file] of sources.entries()) {
     const name = file === '-' ? 'stdin' : file;
     const contentType = flags.contentType ?? (isLines(file) ? 'application/json' : undefined);
@@ -57,14 +92,16 @@ export async function send(destination: string, files: string[], flags: SendFlag
       name,
       input: file === '-' ? process.stdin : createReadStream(file, { highWaterMark: READ_BYTES }),
       async send(pieces) {
-        const receipts = await client.sendMany(
+        const receipts = await target.accept(
+          client,
           pieces.map(({ bytes, line }) => ({
-            destination,
             body: new RawBody(bytes, contentType),
             ...optionsOf(flags, isOneOfSeveral ? name : undefined, line),
           })),
         );
-        if (flags.wait) awaited.push(...receipts);
+        if (receipts.length === 0)
+          printError(`${name}: no subscriber of ${quote(target.name)} takes the message.`);
+        else if (flags.wait) awaited.push(...receipts);
         else if (flags.json) await print(receipts.map(jsonLine).join('\n'));
         else if (!isLines(file)) await print(receipts.map(describeReceipt).join('\n'));
         return receipts;
@@ -72,7 +109,7 @@ export async function send(destination: string, files: string[], flags: SendFlag
     };
     const fromLine = index === 0 ? flags.fromLine : undefined;
     await (isLines(file)
-      ? sendLines(source, { fromLine, isOneOfSeveral, isQuiet: flags.json })
+      ? sendLines(source, { fromLine, isOneOfSeveral, isQuiet: flags.json, batchSize: target.batchSize })
       : sendWhole(source));
   }
   for (const receipt of awaited) await printReply(client, receipt, flags);
@@ -95,14 +132,18 @@ function optionsOf(flags: SendFlags, name: string | undefined, line: number | un
   return { entity, version, partial, idempotencyKey, at, delayMs, expiresAt, headers };
 }
 
-async function printReply(client: Client, { id, duplicate }: Receipt, { json }: SendFlags): Promise<void> {
+async function printReply(
+  client: Client,
+  { id, duplicate, destination }: Accepted,
+  { json }: SendFlags,
+): Promise<void> {
   const message = await client.settled(id);
   const { state, fault, reply } = message;
   const text = reply?.text();
   await print(
     json
-      ? jsonLine({ id, state, duplicate, fault, reply: reply && { status: reply.status, text } })
-      : describeReceipt({ id, state, duplicate }) + (text ? `\n${block(text)}` : ''),
+      ? jsonLine({ id, state, duplicate, destination, fault, reply: reply && { status: reply.status, text } })
+      : describeReceipt({ id, state, duplicate, destination }) + (text ? `\n${block(text)}` : ''),
   );
   if (state === 'delivered') return;
   printError(new DeliveryError(message).message);

@@ -19,11 +19,10 @@ export interface Source {
 interface LinesOptions {
   fromLine?: number;
   isOneOfSeveral: boolean;
+  batchSize: number;
   /** Shows no progress. */
   isQuiet?: boolean;
 }
-
-const LINES_PER_BATCH = 1000;
 
 export async function sendWhole({ name, input, send }: Source): Promise<void> {
   try {
@@ -46,7 +45,7 @@ export async function sendWhole({ name, input, send }: Source): Promise<void> {
 /** At a bad line, sends the lines before it and stops, so that the rest can be sent later and stay in order. */
 export async function sendLines(
   { name, input, send }: Source,
-  { fromLine = 1, isOneOfSeveral, isQuiet }: LinesOptions,
+  { fromLine = 1, isOneOfSeveral, isQuiet, batchSize }: LinesOptions,
 ): Promise<void> {
   let accepted = 0;
   let duplicates = 0;
@@ -74,7 +73,7 @@ export async function sendLines(
   try {
     for await (const arrived of readLines(input)) {
       const lines = arrived.filter((line) => line.number >= fromLine);
-      while (lines.length > 0) await sendBatch(lines.splice(0, LINES_PER_BATCH));
+      while (lines.length > 0) await sendBatch(lines.splice(0, batchSize));
       if (isTTY && !isQuiet) process.stderr.write(`\r${progress()}…`);
     }
   } finally {

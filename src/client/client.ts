@@ -37,6 +37,7 @@ import {
 import type { Activity, FaultGroup } from '../model/overview.js';
 import type { Reply } from '../model/reply.js';
 import { subscribe } from '../model/subscription.js';
+import type { Receipts, TopicBody, TopicTypes } from '../model/topic.js';
 import { fromWireMessage, type Permission, type WireMessage } from '../model/wire.js';
 import { checkId, checkNames } from './arguments.js';
 import { type Call, type ClientOptions, Connection, path } from './connection.js';
@@ -56,16 +57,20 @@ const ACTIONS = {
   retryNow: 'retry-now',
 } as const;
 
-/** A client of a broker's server. With `typeof destinations` as its type, names and bodies are checked. */
-export function connect<D extends Catalogue = Record<string, Accepting<unknown>>>(
-  options: ClientOptions,
-): Client<D> {
+/** A client of a broker's server. With `typeof destinations` and `typeof topics` as its types, names and bodies are checked. */
+export function connect<
+  D extends Catalogue = Record<string, Accepting<unknown>>,
+  T extends TopicTypes = TopicTypes,
+>(options: ClientOptions): Client<D, T> {
   if (options instanceof Promise) throw invalidOption('connect()', 'the options are a promise: await it');
   return new Client(new Connection(options));
 }
 
 /** The embedded broker's methods, over HTTP. */
-export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
+export class Client<
+  D extends Catalogue = Record<string, Accepting<unknown>>,
+  T extends TopicTypes = TopicTypes,
+> {
   readonly #connection: Connection;
   readonly #scopes = new AbortScopes();
   /** Requests wait for this, so that a stream which starts "now" cannot miss the transitions of a later call. */
@@ -88,6 +93,14 @@ export class Client<D extends Catalogue = Record<string, Accepting<unknown>>> {
   async sendMany(messages: readonly BatchItem<D>[]): Promise<Receipt[]> {
     if (!Array.isArray(messages)) throw invalidOption('sendMany()', 'expected an array of messages');
     return this.#send(messages);
+  }
+
+  async publish<N extends keyof T & string>(
+    topic: N,
+    body: TopicBody<T[N]>,
+    options: SendOptions = {},
+  ): Promise<Receipts> {
+    return this.#request('POST', path`/topics/${topic}/publish`, { body: encodeItem({ ...options, body }) });
   }
 
   async call<N extends Recipient<D>>(

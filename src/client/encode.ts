@@ -16,7 +16,7 @@ export function encodeItem({
   entity,
   version,
   ...rest
-}: SendOptions & { destination: string; body: unknown }): string {
+}: SendOptions & { destination?: string; body: unknown }): string {
   checkTimes('send()', { at: rest.at, delayMs: rest.delayMs, expiresAt: rest.expiresAt });
   const fields = {
     ...rest,

@@ -9,7 +9,7 @@ import { type Draft, draft, OVERHEAD_BYTES, type Submission } from '../input/sub
 import { LastwordError, quote } from '../model/errors.js';
 import { newId } from '../model/id.js';
 import { snapshot } from '../model/snapshot.js';
-import type { Work } from '../model/work.js';
+import { once, type Work } from '../model/work.js';
 import type { Clock } from '../time/clock.js';
 
 /** The waits between a send's tries of a `resolve` that throws. The caller is waiting, so they are few. */
@@ -60,18 +60,4 @@ export async function resolveMember(directory: MemberDirectory, name: string, cl
 
 function* forMember({ reading }: Draft, id: string, { settings }: Member): Work<Submission> {
   return Object.assign(yield* reading, { id, member: settings });
-}
-
-function once<Value, Result>(promise: Promise<Value>, next: (value: Value) => Work<Result>): Work<Result> {
-  let outcome: PromiseSettledResult<Value>;
-  // This handles a rejection at once, since a batch may be refused before it gets to this message.
-  const settled = Promise.allSettled([promise]).then((outcomes) => {
-    [outcome] = outcomes;
-  });
-  function* proceed(): Work<Result> {
-    yield settled;
-    if (outcome.status === 'rejected') throw outcome.reason;
-    return yield* next(outcome.value);
-  }
-  return proceed();
 }

@@ -9,7 +9,19 @@ const BATCH_STEP = 16;
 /** The lane of the commands that change something. Every later call waits for it. */
 const COMMANDS = Symbol('commands');
 
-type Lane = string | typeof COMMANDS;
+/** The lane of a `publish` whose subscribers are not known yet. All later calls pass through it, as it may be for theirs. */
+const UNROUTED = Symbol('unrouted');
+
+type Lane = string | typeof COMMANDS | typeof UNROUTED;
+type Accept<Result> = (submissions: Submission[]) => Promise<Result>;
+
+/** Messages whose drafts may still be being made. */
+export interface Upcoming {
+  /** All that they can be for, if that is known. */
+  readonly destinations: string[] | undefined;
+  readonly footprint: number;
+  readonly drafts: Draft[] | Promise<Draft[]>;
+}
 
 /**
  * Keeps the callers' order while a large body is read in slices, or waits for its WSDL. Later sends to its destination
@@ -26,8 +38,54 @@ export class SendQueue {
   }
 
   /** Reads the drafts, and gives them to `accept` in their turn. That is at once, if they are small and nobody waits. */
-  send<Result>(drafts: Draft[], accept: (submissions: Submission[]) => Promise<Result>): Promise<Result> {
-    const bytes = drafts.reduce((sum, { footprint }) => sum + footprint, 0);
+  send<Result>(drafts: Draft[], accept: Accept<Result>): Promise<Result> {
+    if (!this.#last.has(UNROUTED)) return this.#send(drafts, accept);
+    return this.#whenRouted(() => this.#send(drafts, accept), footprintOf(drafts));
+  }
+
+  /** The same for drafts that are still to come. They keep their turn meanwhile. */
+  sendUpcoming<Result>(
+    { destinations, footprint, drafts }: Upcoming,
+    accept: Accept<Result>,
+  ): Promise<Result> {
+    if (Array.isArray(drafts)) return this.send(drafts, accept);
+    const settled = Promise.allSettled([drafts]).then(([outcome]) => outcome);
+    if (!destinations) {
+      const turn = Promise.all([settled, this.#last.get(UNROUTED)]);
+      this.#engine.checkLoad(this.#waitingBytes + footprint);
+      return this.#join([UNROUTED], turn, ([outcome]) => this.#send(draftsOf(outcome), accept), footprint);
+    }
+    const start = (): Promise<Result> => {
+      this.#engine.checkLoad(this.#waitingBytes + footprint);
+      const turn = Promise.all([settled, this.#endOf([COMMANDS, ...destinations])]);
+      const submissions = turn.then(([outcome]) => finishInSlices(readAll(draftsOf(outcome))));
+      return this.#join(destinations, submissions, accept, footprint);
+    };
+    return this.#whenRouted(start, footprint);
+  }
+
+  /** Starts a command once the calls before it have had their turn. Later calls wait for it. */
+  command<Result>(command: () => Promise<Result>): Promise<Result> {
+    return this.#whenRouted(() => {
+      const ahead = this.#endOfAll();
+      return ahead ? this.#join([COMMANDS], ahead, command, 0) : command();
+    });
+  }
+
+  /** The same for a query, which nobody has to wait for. */
+  query<Result>(query: () => Promise<Result>): Promise<Result> {
+    return this.#whenRouted(() => this.#endOfAll()?.then(query) ?? query());
+  }
+
+  #whenRouted<Result>(start: () => Promise<Result>, bytes = 0): Promise<Result> {
+    const ahead = this.#last.get(UNROUTED);
+    if (!ahead) return start();
+    if (bytes > 0) this.#engine.checkLoad(this.#waitingBytes + bytes);
+    return this.#join([UNROUTED], ahead, start, bytes);
+  }
+
+  #send<Result>(drafts: Draft[], accept: Accept<Result>): Promise<Result> {
+    const bytes = footprintOf(drafts);
     const lanes = (): Lane[] => [...new Set(drafts.map(({ destination }) => destination))];
     const read = () => finishInSlices(readAll(drafts));
     let ahead: Promise<unknown> | undefined;
@@ -39,15 +97,9 @@ export class SendQueue {
     return Array.isArray(submissions) ? accept(submissions) : this.#join(lanes(), submissions, accept, bytes);
   }
 
-  /** Starts a command once the calls before it have had their turn. Later calls wait for it. */
-  command<Result>(command: () => Promise<Result>): Promise<Result> {
-    const ahead = this.#endOf([...this.#last.keys()]);
-    return ahead ? this.#join([COMMANDS], ahead, command, 0) : command();
-  }
-
-  /** The same for a query, which nobody has to wait for. */
-  query<Result>(query: () => Promise<Result>): Promise<Result> {
-    return this.#endOf([...this.#last.keys()])?.then(query) ?? query();
+  /** Whatever is in the unrouted lane by now has come later. */
+  #endOfAll(): Promise<unknown> | undefined {
+    return this.#endOf([...this.#last.keys()].filter((lane) => lane !== UNROUTED));
   }
 
   #endOf(lanes: Lane[]): Promise<unknown> | undefined {
@@ -61,10 +113,14 @@ export class SendQueue {
     start: (input: Input) => Promise<Result>,
     bytes: number,
   ): Promise<Result> {
-    const leave = (): void => {
+    const uncount = (): void => {
       this.#waitingBytes -= bytes;
+    };
+    const leave = (): void => {
       for (const lane of lanes) if (this.#last.get(lane) === last) this.#last.delete(lane);
     };
+    // The call counts its bytes again if it has to wait in another lane.
+    turn.then(uncount, uncount);
     // `then` callbacks run in the order they were added, so the next call goes on once this one has started, not ended.
     const result = turn.then(start);
     const last = turn.then(leave, leave);
@@ -74,7 +130,14 @@ export class SendQueue {
   }
 }
 
-function* readAll(drafts: Draft[]): Work<Submission[]> {
+const footprintOf = (drafts: Draft[]): number => drafts.reduce((sum, { footprint }) => sum + footprint, 0);
+
+function draftsOf(outcome: PromiseSettledResult<Draft[]>): Draft[] {
+  if (outcome.status === 'rejected') throw outcome.reason;
+  return outcome.value;
+}
+
+export function* readAll(drafts: Draft[]): Work<Submission[]> {
   const submissions: Submission[] = [];
   try {
     for (const { reading } of drafts) {

@@ -2,14 +2,16 @@ import { z } from 'zod';
 import { invalidOption } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { callable, count, duration, folder, options, parseOptions } from '../model/options.js';
+import type { TopicTypes } from '../model/topic.js';
 import { Database } from '../store/shared.js';
 import { Destination, type Destinations } from '../transports/destination.js';
 import { Group } from '../transports/group.js';
 import { plainUrl } from '../transports/http/address.js';
 import { linkProblem, nameProblem } from './links.js';
 import { type ScheduleOptions, scheduleOptions } from './schedules.js';
+import { type Topics, topicOptions, topicProblem } from './topics.js';
 
-export interface BrokerOptions<D extends Destinations = Destinations> {
+export interface BrokerOptions<D extends Destinations = Destinations, T extends TopicTypes = TopicTypes> {
   /** The store's folder, which is made if it is missing. One broker at a time can have it open. */
   path?: string | URL;
   /** In place of `path`, a database that replicas share: `postgres({ url })`, from `lastword/postgres`. */
@@ -17,6 +19,8 @@ export interface BrokerOptions<D extends Destinations = Destinations> {
   /** With `store`, `false` makes a replica that only sends and looks. Default `true`. */
   deliver?: boolean;
   destinations: D;
+  /** What `publish` can address. Each makes one message for each of its subscribers. */
+  topics?: Topics<NoInfer<D>, T>;
   /** How long settled messages, their idempotency keys and transitions are kept. Default 7 days. */
   retentionMs?: number;
   /** How many messages may be unsettled or faulted before `send` refuses more. Default 2,000,000. */
@@ -26,7 +30,7 @@ export interface BrokerOptions<D extends Destinations = Destinations> {
    * attempt, for when the address is known only once the server listens.
    */
   callbackUrl?: string | (() => string);
-  schedules?: Readonly<Record<string, ScheduleOptions<NoInfer<D>>>>;
+  schedules?: Readonly<Record<string, ScheduleOptions<NoInfer<D>, NoInfer<T>>>>;
 }
 
 const destinationName = z
@@ -67,6 +71,7 @@ const brokerOptions = options(
         'expected what http(), soap(), handler() or group() returns',
       ),
     ),
+    topics: byName(topicOptions).default({}),
     retentionMs: duration.or(z.literal(Number.POSITIVE_INFINITY)).default(7 * 24 * 60 * 60 * 1000),
     maxBacklog: count.default(limits.backlog),
     callbackUrl: z
@@ -100,6 +105,10 @@ export function checkBrokerOptions(given: unknown): z.output<typeof brokerOption
       nameProblem(name, destinations) ??
       linkProblem(name, definition, destinations, callbackUrl !== undefined);
     if (problem) throw invalidOption('openBroker()', `destinations.${name}${problem}`);
+  }
+  for (const [name, topic] of Object.entries(checked.topics)) {
+    const problem = topicProblem(name, topic, destinations);
+    if (problem) throw invalidOption('openBroker()', `topics.${name}${problem}`);
   }
   return checked;
 }

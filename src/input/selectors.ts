@@ -35,6 +35,7 @@ export function* select(
   given: Selected,
   body: unknown,
   payload: Payload,
+  output?: unknown,
 ): Work<Selected> {
   const open = FIELDS.filter((field) => given[field] === undefined);
   const paths = open.map((field) => selectors[field]).filter((selector) => typeof selector === 'string');
@@ -47,8 +48,8 @@ export function* select(
 
   const selected: Selected = {};
   const wasDecoded = payload.format === 'bytes' || body instanceof RawBody;
-  /** The body as a handler will see it. */
-  let view: unknown;
+  /** A schema's output, or else the body as a handler will see it. */
+  let view = output;
   for (const field of open) {
     const selector = selectors[field];
     if (typeof selector === 'string') {
@@ -60,6 +61,10 @@ export function* select(
   }
   return selected;
 }
+
+/** Refuses JSON text or a SOAP sender's envelope that is not well-formed. */
+export const checkSyntax = (body: unknown, payload: Payload): Work<unknown> =>
+  read(body, payload, [], body instanceof OpenedEnvelope);
 
 /** The matches of each path. A body's text is read at most once, and that pass also checks it. */
 function* read(body: unknown, payload: Payload, paths: Path[], mustBeXml: boolean): Work<unknown[][]> {

@@ -6,19 +6,16 @@ import { newId } from '../model/id.js';
 import { limits } from '../model/limits.js';
 import type { MemberSettings } from '../model/member-settings.js';
 import { duration, options, parseOptions, time } from '../model/options.js';
-import {
-  bytesOf,
-  checkBodySize,
-  type Payload,
-  RawBody,
-  toPayload,
-  withoutSpecials,
-} from '../model/payload.js';
+import { type Payload, RawBody } from '../model/payload.js';
+import { snapshot } from '../model/snapshot.js';
 import { type VersionFormat, type VersionKey, versionKey, versionText } from '../model/version.js';
-import { finishNow, STEP_LENGTH, type Work } from '../model/work.js';
+import { finishNow, once, STEP_LENGTH, type Work } from '../model/work.js';
+import { systemClock } from '../time/clock.js';
 import type { Destination } from '../transports/destination.js';
 
 import { isOpened } from './opened-envelope.js';
+import { PreparedBody, payloadFor, prepare } from './prepared-body.js';
+import { conform } from './schema.js';
 import { type Selected, type SelectionRules, select } from './selectors.js';
 
 /** A message that has passed every check that needs no knowledge of other messages. */
@@ -77,6 +74,8 @@ export const sendOptions = options({
   headers: z.record(z.string(), z.string()),
 }).partial();
 
+export type ParsedOptions = z.output<typeof sendOptions>;
+
 /** A message whose body has still to be parsed. Later changes to the sender's objects have no effect on it. */
 export interface Draft {
   id: string;
@@ -85,7 +84,7 @@ export interface Draft {
   reading: Work<Submission>;
 }
 
-/** Checks a message synchronously, for callers that cannot wait. */
+/** Checks a message synchronously, for callers that cannot wait. So an async schema has no say. */
 export function submit(...message: Parameters<typeof draft>): Submission {
   return finishNow(draft(...message).reading);
 }
@@ -97,11 +96,40 @@ export function draft(
   given: unknown,
   now: number,
 ): Draft {
-  const parsed = parseOptions(sendOptions, given, 'send()');
+  const { schema, requiresXml: isForXml } = destination;
+  if (!schema) return draftAsItIs(name, destination, body, parseOptions(sendOptions, given, 'send()'), now);
+
+  const parsed = parseOptions(sendOptions, snapshot(given).value, 'send()');
+  const prepared = prepare(body, isForXml, contentTypeIn(parsed));
+  const checked = conform(prepared, { schema, name, isForXml, clock: systemClock });
+  const draftOf = (each: PreparedBody): Draft => draftAsItIs(name, destination, each, parsed, now);
+  if (!(checked instanceof Promise)) return draftOf(checked);
+  const id = newId();
+  function* read(each: PreparedBody): Work<Submission> {
+    return Object.assign(yield* draftOf(each).reading, { id });
+  }
+  const footprint = prepared.bytes.length + OVERHEAD_BYTES;
+  return { id, destination: name, footprint, reading: once(checked, read, () => prepared) };
+}
+
+export const contentTypeIn = ({ headers }: ParsedOptions): string | undefined =>
+  headers && messageHeaders(headers)['content-type'];
+
+function draftAsItIs(
+  name: string,
+  destination: Destination<never>,
+  given: unknown,
+  parsed: ParsedOptions,
+  now: number,
+): Draft {
   const { partial, idempotencyKey, relatesTo, expiresAt } = parsed;
   const isDelayed = checkDelay(parsed, now);
   const headers = parsed.headers && messageHeaders(parsed.headers);
-  const payload = boundedPayload(withoutSpecials(body, destination.requiresXml), headers?.['content-type']);
+  const prepared = given instanceof PreparedBody ? given : undefined;
+  const body = prepared ? prepared.source : given;
+  const payload = payloadFor(given, destination.requiresXml, headers?.['content-type']);
+  // In a batch, a body's content type is a separate field. It is sent as a header, so it is checked as one.
+  if (given instanceof RawBody) messageHeaders({ 'content-type': payload.contentType });
   if (headers?.['content-type']) headers['content-type'] = payload.contentType;
 
   const { settings } = destination;
@@ -114,7 +142,12 @@ export function draft(
   const rules =
     relatesTo === undefined ? destination : { selectors: {}, requiresXml: destination.requiresXml };
   const givenKeys = keysOf(parsed, settings.versionFormat);
-  const selecting = selectKeys(rules, givenKeys, body, payload, settings.versionFormat);
+  // A prepared body has been found well-formed, so a thousand subscribers do not each read it.
+  const isRead = prepared && !rules.requiresXml && !hasOpenSelector(rules, givenKeys);
+  const selecting = selectKeys(
+    isRead ? undefined : select(rules, givenKeys, body, payload, prepared?.output),
+    settings.versionFormat,
+  );
   // Selectors on a JSON value run at once: they read the sender's own object, which may change after `send` returns.
   const isValue = payload.format === 'json' && !(body instanceof RawBody);
   const submission: Submission = {
@@ -126,7 +159,7 @@ export function draft(
     versionKey: '',
     partial: partial || settings.ordering === 'fifo',
     idempotencyKey: idempotencyKey && keyText('idempotencyKey', idempotencyKey),
-    bodyDigest: isOpened(body, payload) ? body.bodyDigest : undefined,
+    bodyDigest: isOpened(body, payload) ? body.bodyDigest : idempotencyKey && prepared?.original?.digest,
     at: isDelayed ? parsed.at : undefined,
     delayMs: isDelayed ? parsed.delayMs : undefined,
     expiresAt,
@@ -162,14 +195,12 @@ function* complete(
   return submission;
 }
 
-function* selectKeys(
-  rules: SelectionRules,
-  given: Keys,
-  body: unknown,
-  payload: Payload,
-  format: VersionFormat | undefined,
-): Work<Keys> {
-  return keysOf(yield* select(rules, given, body, payload), format);
+const hasOpenSelector = ({ selectors }: SelectionRules, { entity, version }: Keys): boolean =>
+  (selectors.entity !== undefined && entity === undefined) ||
+  (selectors.version !== undefined && version === undefined);
+
+function* selectKeys(selection: Work<Selected> | undefined, format: VersionFormat | undefined): Work<Keys> {
+  return selection ? keysOf(yield* selection, format) : {};
 }
 
 type Keys = Pick<Submission, 'entity' | 'version'>;
@@ -182,7 +213,7 @@ function keysOf({ entity, version }: Selected, format: VersionFormat | undefined
 }
 
 /** Returns false for a message that is due now. */
-function checkDelay({ at, delayMs, expiresAt }: z.output<typeof sendOptions>, now: number): boolean {
+function checkDelay({ at, delayMs, expiresAt }: ParsedOptions, now: number): boolean {
   if (at !== undefined && delayMs !== undefined)
     throw invalidOption('send()', 'give at or delayMs, not both');
   const dueAt = at ?? now + (delayMs ?? 0);
@@ -190,15 +221,6 @@ function checkDelay({ at, delayMs, expiresAt }: z.output<typeof sendOptions>, no
   if (expiresAt !== undefined && expiresAt <= dueAt)
     throw invalidOption('send()', 'expiresAt is not after the time at which the message falls due');
   return true;
-}
-
-function boundedPayload(body: unknown, contentType: string | undefined): Payload {
-  checkBodySize(typeof body === 'string' ? body.length : (bytesOf(body)?.length ?? 0));
-  const payload = toPayload(body, contentType);
-  checkBodySize(payload.bytes.length);
-  // In a batch, a body's content type is a separate field. It is sent as a header, so it is checked as one.
-  if (body instanceof RawBody) messageHeaders({ 'content-type': payload.contentType });
-  return payload;
 }
 
 /** Copies a string, since a slice of the body would keep the whole body in memory. */

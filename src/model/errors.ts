@@ -10,6 +10,7 @@ export const errorCodes = [
   'invalid_wsdl',
   'version_mismatch',
   'selector_failed',
+  'function_failed',
   'limit_exceeded',
   'backlog_full',
   'overloaded',

@@ -33,6 +33,10 @@ export const limits = {
   /** Measured as JSON text. */
   faultDetailLength: 64 * KiB,
   retryAfterMs: 24 * 60 * 60 * 1000,
+  /** Of one `publish`. */
+  subscribers: 100_000,
+  /** How long a schema, or a topic's `to`, `when` or `map`, may take. Later calls are waiting for it. */
+  functionMs: 30_000,
   pageSize: 1000,
   /** Of one destination. */
   partitions: 64,

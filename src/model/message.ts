@@ -55,6 +55,8 @@ export interface Fault {
 export interface MessageSummary {
   id: string;
   destination: string;
+  /** The topic that it was published to. */
+  topic?: string;
   entity?: string;
   /** As it was given, in text. */
   version?: string;
@@ -202,10 +204,11 @@ export interface Skip {
 
 export interface ScheduleStatus {
   name: string;
+  /** The name of the destination, or of the topic. */
   destination: string;
   cron: string;
   timeZone: string;
-  /** `state` is absent once the message is past retention. */
+  /** `state` is absent once the message is past retention. Of a topic's messages it is the first subscriber's. */
   lastRun?: { at: number; id: string; state?: MessageState };
   nextAt?: number;
   /** All the ticks that were ever skipped. */

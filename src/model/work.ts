@@ -30,6 +30,41 @@ export function finishInSlices<Result>(work: Work<Result>): Result | Promise<Res
   return done ? value : finishLater(work, value);
 }
 
+/**
+ * Waits for a value that may be a promise. A rejection is handled at once, since the work may be dropped before it gets
+ * here. If it is resumed early, it gives what `early` does.
+ */
+export function awaited<Value>(value: Value | Promise<Value>, early?: () => Value): Work<Value> {
+  let outcome: PromiseSettledResult<Value> | undefined;
+  const settled =
+    value instanceof Promise &&
+    Promise.allSettled([value]).then((outcomes) => {
+      [outcome] = outcomes;
+    });
+  function* wait(): Work<Value> {
+    if (!settled) return value as Value;
+    yield settled;
+    if (outcome?.status === 'rejected') throw outcome.reason;
+    if (outcome) return outcome.value;
+    if (early) return early();
+    throw new Error('Work that has to wait was resumed early');
+  }
+  return wait();
+}
+
+/** Goes on with `next` once the promise has resolved. */
+export function once<Value, Result>(
+  promise: Promise<Value>,
+  next: (value: Value) => Work<Result>,
+  early?: () => Value,
+): Work<Result> {
+  const waiting = awaited(promise, early);
+  function* proceed(): Work<Result> {
+    return yield* next(yield* waiting);
+  }
+  return proceed();
+}
+
 /** Whether any computation waits for a slice. */
 export const isSlicing = (): boolean => waiting.length > 0;
 

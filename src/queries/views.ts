@@ -2,6 +2,7 @@ import type { Engine } from '../engine/engine.js';
 import type { Message, MessageSummary } from '../model/message.js';
 import { bodyOf, type Payload } from '../model/payload.js';
 import type { Reply } from '../model/reply.js';
+import { givenKey } from '../model/topic.js';
 import { missing } from '../store/failures.js';
 import { unpackReply } from '../store/replies.js';
 import { readHistory } from '../store/state-history.js';
@@ -23,13 +24,14 @@ export function summarise({ steady }: Engine, { record, attempts }: ListedMessag
   return {
     id,
     destination,
+    topic: record.topic,
     entity,
     version,
     partial: record.partial === true,
     state,
     path: readHistory(record.stateHistory),
     key,
-    idempotencyKey,
+    idempotencyKey: givenKey(record.topic, idempotencyKey),
     headers: record.headers ?? {},
     size,
     acceptedAt,

@@ -28,7 +28,10 @@ export class ManualRuns {
     this.#plans = plans;
   }
 
-  async run(name: string, send: (plan: Plan, body: unknown) => Promise<Receipt>): Promise<Receipt> {
+  async run(
+    name: string,
+    send: (plan: Plan, body: unknown) => Promise<Receipt | undefined>,
+  ): Promise<Receipt> {
     const plan = this.#planOf(name);
     if (plan.overlap === 'skip' && this.#starting.has(name)) throw stillRunning(name);
     this.#starting.add(name);
@@ -37,6 +40,11 @@ export class ManualRuns {
       if (plan.overlap === 'skip' && (await this.#isRunning(plan))) throw stillRunning(name);
       const at = this.#router.clock.now();
       const receipt = await send(plan, await bodyOf(plan, at));
+      if (!receipt)
+        throw new LastwordError(
+          'invalid_state',
+          `The schedule ${quote(name)} sent nothing, since its topic has no subscriber for this run.`,
+        );
       // The run is on disk, so an error now would only invite a second one.
       await this.#router.ask({}, noteRun, { name, at, id: receipt.id }).catch(() => {});
       return receipt;

@@ -1,14 +1,16 @@
+import { draftFor } from '../commands/drafts.js';
 import { type ScheduleSlot, scheduleSlot } from '../engine/inputs/schedule.js';
 import { acceptOrForward } from '../engine/inputs/send.js';
 import type { PartitionEngine } from '../engine/partition-engine.js';
 import type { Plan } from '../input/schedules.js';
-import { draft, type Submission } from '../input/submission.js';
+import type { Submission } from '../input/submission.js';
 import { withoutContext } from '../model/context.js';
 import { codeOf, isRefusal, LastwordError, quote, reasonOf } from '../model/errors.js';
 import { isSettled, type Skip } from '../model/message.js';
 import { finishInSlices } from '../model/work.js';
 import type { ScheduleRecord } from '../store/records.js';
 import type { Listeners } from '../stream/listeners.js';
+import { Publication } from '../topics/publication.js';
 
 /** A tick that is reached later than this was missed, as when the machine slept. */
 const ON_TIME_MS = 60_000;
@@ -102,25 +104,28 @@ export class Schedule {
   }
 
   async #run(at: number): Promise<void> {
-    const { destination, definition, entity, headers } = this.#plan;
-    const engine = this.#engine;
-    let submission: Submission;
+    let submissions: Submission[];
     try {
-      const value = await this.#body(at);
-      const { reading } = draft(destination, definition, value, { entity, headers }, engine.clock.now());
-      submission = await finishInSlices(reading);
+      submissions = await this.#submissionsOf(await this.#body(at));
     } catch (error) {
       return this.isReplaced ? undefined : this.#fail(at, error);
     }
     if (this.isReplaced) return;
+    const [first] = submissions;
+    const lastRun = first ? { at, id: first.id } : this.#record.lastRun;
     try {
-      await engine.submit(
-        acceptOrForward(submission, () => this.#advance({ through: at, lastRun: { at, id: submission.id } })),
-      );
+      await this.#engine.submit(acceptOrForward(submissions, () => this.#advance({ through: at, lastRun })));
     } catch (error) {
       if (!isRefusal(error) || codeOf(error) === 'broker_closed') throw error;
       await this.#fail(at, error);
     }
+  }
+
+  async #submissionsOf(body: unknown): Promise<Submission[]> {
+    const { destination, topic, entity, headers } = this.#plan;
+    if (topic === undefined)
+      return [await finishInSlices(draftFor(this.#engine, destination, body, { entity, headers }).reading)];
+    return new Publication(this.#engine, topic, body, { entity, headers }).read();
   }
 
   /** A function that never answers would otherwise end the schedule without a word. */

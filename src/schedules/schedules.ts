@@ -15,9 +15,9 @@ export class Schedules implements EngineListener {
   constructor(engine: PartitionEngine, listeners: Listeners, plans: Plan[], openedAt: number) {
     const { placement } = engine;
     const own = plans.filter(
-      ({ destination }) =>
+      ({ home }) =>
         !placement ||
-        (placement.delivers && placement.share.index === 0 && placement.share.destination === destination),
+        (placement.delivers && placement.share.index === 0 && placement.share.destination === home),
     );
     this.#engine = engine;
     this.#start = (at) => own.map((plan) => new Schedule(engine, listeners, plan, at));

@@ -43,7 +43,10 @@ export class Access {
     if (readToken !== undefined) this.#addLogin('readToken', readToken, 'read');
     for (const [index, sender] of senders.entries()) {
       if (only) throw invalidOption('senders', "with only: 'callbacks' nothing can be sent here");
-      checkConfigured(`senders.${index}.to`, sender.to, Object.keys(engine.environment.definitions));
+      checkConfigured(`senders.${index}.to`, sender.to, [
+        ...Object.keys(engine.environment.definitions),
+        ...engine.environment.topics.keys(),
+      ]);
       this.#addLogin(`senders.${index}.token`, sender.token, new Sender(sender, engine));
     }
   }

@@ -50,6 +50,7 @@ const STATUSES: Record<ErrorCode, number> = {
   internal_error: 500,
   listen_failed: 500,
   unreachable: 502,
+  function_failed: 503,
   backlog_full: 503,
   overloaded: 503,
   resolve_failed: 503,

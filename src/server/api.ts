@@ -132,7 +132,7 @@ export class Api implements Site {
   #refusal(error: unknown, request: IncomingMessage): Answer {
     if (!(error instanceof LastwordError)) this.parts.listeners.report(error);
     const isSender = this.#access.identify(request.headers) instanceof Sender;
-    return refusal(isSender ? redactError(error) : error, request.headers);
+    return refusal(isSender ? redactError(error, this.parts.listeners) : error, request.headers);
   }
 
   #unrouted(request: IncomingMessage, response: ServerResponse, path: string): LastwordError {

@@ -9,7 +9,7 @@ import { JsonText, MarkedValue, RawBody, StringifiedValue } from '../model/paylo
 import { decodeWith } from '../model/text.js';
 import type { Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
-import { batchItem } from './requests.js';
+import { batchItem, publication } from './requests.js';
 
 // A small message takes far more memory than text, so the limit on a batch's bytes is not enough.
 const MAX_MESSAGES = 100_000;
@@ -24,19 +24,32 @@ const [BATCH, MESSAGE, FIELD] = [0, 1, 2];
 type Item = BatchItem<Record<string, Destination>>;
 
 export function* readBatch(bytes: Buffer): Work<Item[]> {
+  return yield* parseBatch(yield* decode(bytes));
+}
+
+/** One message as a batch has them, but for a topic that is named elsewhere. */
+export function* readPublication(bytes: Buffer, topic: string): Work<Item> {
+  const text = yield* decode(bytes);
+  const [item, another] = /^\s*\{/.test(text) ? yield* parseBatch(`[${text}]`, topic) : [];
+  if (item && !another) return item;
+  throw new LastwordError(
+    'invalid_request',
+    'The request must be one JSON object, such as {"body": "text"}.',
+  );
+}
+
+function* decode(bytes: Buffer): Work<string> {
   // This string lies outside the heap. Decoding in steps would put the text there twice, in pieces and then joined.
-  if (isAscii(bytes)) return yield* parseBatch(bytes.toString('latin1'));
-  let text: string;
+  if (isAscii(bytes)) return bytes.toString('latin1');
   try {
-    text = yield* decodeWith(new TextDecoder('utf-8', { fatal: true }), bytes);
+    return yield* decodeWith(new TextDecoder('utf-8', { fatal: true }), bytes);
   } catch {
     throw new LastwordError('invalid_request', 'A batch must be UTF-8.');
   }
-  return yield* parseBatch(text);
 }
 
 /** Bodies, entities and versions are taken from its text, where `JSON.parse` would round them. */
-export function* parseBatch(text: string): Work<Item[]> {
+export function* parseBatch(text: string, topic?: string): Work<Item[]> {
   const items: Item[] = [];
   yield* eachMessage(text, (fields, end) => {
     if (items.length === MAX_MESSAGES)
@@ -45,7 +58,7 @@ export function* parseBatch(text: string): Work<Item[]> {
         `The batch is over the limit of ${MAX_MESSAGES} messages. Split it.`,
       );
     try {
-      items.push(toItem(fields));
+      items.push(toItem(fields, topic));
     } catch (error) {
       const isAlone = items.length === 0 && text.slice(end).trim() === ']';
       throw isAlone ? error : inBatch(items.length, error);
@@ -85,7 +98,7 @@ function eachMessage(text: string, each: (fields: Map<string, string>, end: numb
   return scanJsonInSteps(text, visitor, invalidBatch);
 }
 
-function toItem(fields: Map<string, string>): Item {
+function toItem(fields: Map<string, string>, topic: string | undefined): Item {
   const wereDoubles = fields.get('doubles') === 'true';
   const given = Object.fromEntries(
     [...fields].map(([name, source]) => [name, readField(name, source, wereDoubles)]),
@@ -97,7 +110,9 @@ function toItem(fields: Map<string, string>): Item {
     marker,
     doubles: _,
     ...rest
-  } = parseOptions(batchItem, given, 'The message');
+  } = topic === undefined
+    ? parseOptions(batchItem, given, 'The message')
+    : { ...parseOptions(publication, given, 'The message'), destination: topic };
   if ((body === undefined) === (base64 === undefined))
     throw invalidOption('The message', 'give either body or base64');
   if (marker && body instanceof JsonText) return { ...rest, body: new MarkedValue(body.bytes, marker) };

@@ -57,6 +57,10 @@ export class Context {
     return this.#site.parts.waits;
   }
 
+  get listeners(): BrokerParts['listeners'] {
+    return this.#site.parts.listeners;
+  }
+
   /** Runs a wait, and resolves with `undefined` if `ms` passes, the caller leaves or the server closes first. */
   readonly waitUpTo = async <Result>(
     ms: number,

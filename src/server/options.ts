@@ -6,7 +6,7 @@ import { DEFAULT_PORT } from '../model/wire.js';
 export interface SenderOptions {
   /** At least 16 characters, and used by no other login. */
   token: string;
-  /** The destinations that it may send to. */
+  /** The destinations that it may send to, and the topics that it may publish to. */
   to: readonly string[];
   /** Keeps its messages and idempotency keys its own when its token changes. Logins of one name share them. */
   name?: string;

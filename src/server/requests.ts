@@ -49,6 +49,10 @@ export const sendQuery = options({
   wait,
 }).partial();
 
+const { wait: _wait, ...publishShape } = sendQuery.shape;
+
+export const publishQuery = options(publishShape);
+
 export const listQuery = options({
   destination: z.string(),
   entity: z.string(),
@@ -108,8 +112,8 @@ export const waitingFilterBody = options({
 
 export const faultBody = options(callbackFault.shape);
 
-export const batchItem = options({
-  destination: z.string(),
+/** A message with its options, as JSON. */
+export const publication = options({
   body: z
     .unknown()
     .optional()
@@ -140,3 +144,5 @@ export const batchItem = options({
   expiresAt: jsonTime.optional(),
   headers: z.record(z.string(), z.string()).optional(),
 });
+
+export const batchItem = options({ destination: z.string(), ...publication.shape });

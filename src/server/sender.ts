@@ -10,6 +10,7 @@ import { limits } from '../model/limits.js';
 import type { Fault } from '../model/message.js';
 import { parseOptions } from '../model/options.js';
 import type { StoredMessage } from '../queries/views.js';
+import type { Listeners } from '../stream/listeners.js';
 import { toProblem } from './answer.js';
 import type { SenderOptions } from './options.js';
 
@@ -100,7 +101,7 @@ export class Sender {
   async #owns(id: string): Promise<boolean> {
     const record = await this.#engine.readEvenIfClosing((store) => store.record(id));
     if (!record?.idempotencyKey?.startsWith(this.#prefix)) return false;
-    return this.#options.to.includes(record.destination);
+    return this.#options.to.includes(record.topic ?? record.destination);
   }
 
   #checkHeader(name: string): void {
@@ -116,11 +117,13 @@ const PLAIN_OUTAGES: ErrorCode[] = ['backlog_full', 'overloaded', 'broker_closed
 const EARLIER_VERSION = /(?<=compares with )"(?:[^"\\]|\\.)*"(?= depends on)/g;
 
 /** An error as a sender may see it. A mismatch can quote another's version, and a failure any key or the store's folder. */
-export function redactError(error: unknown): unknown {
+export function redactError(error: unknown, listeners: Pick<Listeners, 'report'>): unknown {
   const { code, status, detail, index } = toProblem(error);
   if (code === 'version_mismatch')
     return new LastwordError(code, detail.replace(EARLIER_VERSION, 'an earlier version'), { index });
   if (status < 500 || PLAIN_OUTAGES.includes(code)) return error;
+  // Nobody else would hear of it.
+  if (code === 'function_failed') listeners.report(error);
   return new LastwordError(code, "The request failed. The broker's log has the cause.");
 }
 

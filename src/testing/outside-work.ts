@@ -1,5 +1,6 @@
 import { clearTimeout, setTimeout } from 'node:timers';
 import type { BrokerOptions } from '../input/broker-options.js';
+import type { TopicTypes } from '../model/topic.js';
 import { Destination, type Destinations } from '../transports/destination.js';
 import type { GroupLimits, Transport } from '../transports/transport.js';
 
@@ -28,7 +29,11 @@ export class OutsideWork {
   }
 
   /** The same options, reporting their work here. What is malformed is left for `openBroker` to refuse. */
-  watch<D extends Destinations>({ destinations, schedules, ...rest }: BrokerOptions<D>): BrokerOptions<D> {
+  watch<D extends Destinations, T extends TopicTypes>({
+    destinations,
+    schedules,
+    ...rest
+  }: BrokerOptions<D, T>): BrokerOptions<D, T> {
     return {
       ...rest,
       destinations: mapValues(destinations, (each) =>

@@ -4,12 +4,15 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { Broker } from '../broker.js';
 import type { BrokerOptions } from '../input/broker-options.js';
+import type { TopicNames } from '../input/topics.js';
 import { duration, options, parseOptions, type Time, time } from '../model/options.js';
+import type { TopicTypes } from '../model/topic.js';
 import type { Destinations } from '../transports/destination.js';
 import { World } from './world.js';
 
 /** `path`, `store` and `deliver` are ignored, so that the app's own options can be passed without touching its store. */
-export interface TestbedOptions<D extends Destinations = Destinations> extends BrokerOptions<D> {
+export interface TestbedOptions<D extends Destinations = Destinations, T extends TopicTypes = TopicTypes>
+  extends BrokerOptions<D, T> {
   /** Where the clock starts. By default the real time. */
   now?: Time;
   /** How long, in real time, `advance` waits for an attempt before it lets the clock move on. Default 1 s. */
@@ -17,9 +20,10 @@ export interface TestbedOptions<D extends Destinations = Destinations> extends B
 }
 
 /** A broker on a temporary store, whose clock stands still until the test advances it. */
-export interface Testbed<D extends Destinations = Destinations> extends AsyncDisposable {
+export interface Testbed<D extends Destinations = Destinations, T extends TopicTypes = TopicTypes>
+  extends AsyncDisposable {
   /** The broker that is open now. A restart replaces it. */
-  readonly broker: Broker<D>;
+  readonly broker: Broker<D, T>;
   /** The store's folder. */
   readonly path: string;
   /** The broker's time, in milliseconds since the epoch. */
@@ -27,7 +31,7 @@ export interface Testbed<D extends Destinations = Destinations> extends AsyncDis
   /** Moves the clock from timer to timer, and at each lets the attempts and commits finish. */
   advance(ms: number): Promise<void>;
   /** Closes the broker, lets `downMs` pass, and opens another on the same store. */
-  restart(options?: { downMs?: number }): Promise<Broker<D>>;
+  restart(options?: { downMs?: number }): Promise<Broker<D, T>>;
   /** Closes the broker and removes its store. */
   close(): Promise<void>;
 }
@@ -39,16 +43,21 @@ const testbedOptions = z.looseObject({
 });
 const restartOptions = options({ downMs: duration.default(0) });
 
-export async function openTestbed<D extends Destinations>(given: TestbedOptions<D>): Promise<Testbed<D>> {
+export function openTestbed<
+  D extends Destinations,
+  Names extends string = never,
+  T extends TopicTypes = Record<Names, unknown>,
+>(given: TestbedOptions<D, T> & TopicNames<Names>): Promise<Testbed<D, T>>;
+export async function openTestbed(given: TestbedOptions): Promise<Testbed> {
   const { now, patienceMs, ...rest } = parseOptions(testbedOptions, given, 'openTestbed()');
   const path = await mkdtemp(join(tmpdir(), 'lastword-testbed-'));
   const removeStore = (): Promise<void> => rm(path, { recursive: true, force: true });
-  const world = new World<D>(now, patienceMs, {
+  const world = new World(now, patienceMs, {
     ...rest,
     path,
     store: undefined,
     deliver: true,
-  } as BrokerOptions<D>);
+  } as BrokerOptions);
   await world.open().catch(async (error) => {
     await removeStore();
     throw error;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { callable, duration, headerName, options } from '../model/options.js';
 import type { Reply } from '../model/reply.js';
+import type { Stored } from '../model/stored.js';
 import type { Classify } from './http/classify.js';
 
 /** A message that is being cancelled while the receiver may be working on it. */
@@ -21,7 +22,10 @@ export interface CallbackOptions<Body = unknown> {
   /** `'resend'` makes another attempt while any are left. Default `'fault'`. */
   onTimeout?: 'fault' | 'resend';
   /** The follow-on operation that a cancel sends. Its body is by default `{ id, entity, key }`. */
-  cancel?: { destination: string; body?: ((message: CancelledMessage<Body>) => unknown) | string | object };
+  cancel?: {
+    destination: string;
+    body?: ((message: CancelledMessage<Stored<Body>>) => unknown) | string | object;
+  };
   /** The values of `wsa:Action` that mark a callback as an error, beside the standard ones and Oracle's. */
   faultActions?: string[];
   /** Overrules the reading of a callback, with `'success'` or `'rejected'`. */

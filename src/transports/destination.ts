@@ -1,5 +1,7 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { PATH_SYNTAX } from '../input/path.js';
+import { schemaOption } from '../input/schema.js';
 import type { Selector, Selectors } from '../input/selectors.js';
 import type { Accepting } from '../model/api.js';
 import { limits } from '../model/limits.js';
@@ -16,6 +18,8 @@ import type { BatchLimits, GroupLimits, Transport } from './transport.js';
 
 /** What every kind of destination takes. */
 export interface DestinationOptions<Body = unknown> extends Tuning {
+  /** Any Standard Schema. `send` refuses a body that it refuses, and stores what it makes of the others. */
+  schema?: StandardSchemaV1<unknown, Body>;
   /** Where a message's entity is found, unless `send` gives it. */
   entity?: Selector<Body, string | number | bigint>;
   /** Where a message's version is found, unless `send` gives it. */
@@ -43,6 +47,11 @@ export interface DestinationOptions<Body = unknown> extends Tuning {
   acknowledgement?: Fragment;
 }
 
+/** Lets the compiler find the type that `send` takes, which a schema that transforms makes differ from the body's. */
+export interface SchemaInput<Input> {
+  schema?: StandardSchemaV1<Input, unknown>;
+}
+
 /** The parts that differ between `http()`, `soap()` and `handler()`. */
 export interface Protocol {
   defaults?: Partial<Settings>;
@@ -65,6 +74,7 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
   readonly settings: Settings;
   readonly partitions: number;
   readonly selectors: Selectors;
+  readonly schema: StandardSchemaV1 | undefined;
   readonly callback: CallbackOptions<never> | undefined;
   /** The `acknowledgement` option, as XML. */
   readonly acknowledgement: string | undefined;
@@ -75,7 +85,10 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
   readonly connect: Protocol['connect'];
 
   constructor(
-    options: DestinationOptions<never> & { acknowledgement?: string },
+    options: Omit<DestinationOptions<never>, 'schema'> & {
+      acknowledgement?: string;
+      schema?: StandardSchemaV1;
+    },
     { defaults, requiresXml = false, isLocal = false, batch, admit, connect }: Protocol,
   ) {
     const {
@@ -101,6 +114,7 @@ export class Destination<in Body = unknown> implements Accepting<Body> {
     );
     this.partitions = options.partitions ?? 1;
     this.selectors = { entity, version };
+    this.schema = options.schema;
     this.requiresXml = requiresXml;
     this.isLocal = isLocal;
     this.batch = batch;
@@ -126,6 +140,7 @@ const selector = <Value>() =>
 
 export const destinationShape = {
   ...tuningOptions.shape,
+  schema: schemaOption.optional(),
   entity: selector<string | number | bigint>().optional(),
   version: selector<Version>().optional(),
   versionFormat: z.enum(versionFormats).optional(),

@@ -3,7 +3,8 @@ import { limits } from '../model/limits.js';
 import { callable, duration, options, parseOptions } from '../model/options.js';
 import { toPayload } from '../model/payload.js';
 import { Reply } from '../model/reply.js';
-import { Destination, type DestinationOptions, destinationShape } from './destination.js';
+import type { Stored } from '../model/stored.js';
+import { Destination, type DestinationOptions, destinationShape, type SchemaInput } from './destination.js';
 import { cutReply, replyLimitOf } from './reply-limit.js';
 import { type AttemptControl, type Outcome, type OutgoingMessage, outgoing } from './transport.js';
 
@@ -12,7 +13,10 @@ export interface HandlerContext {
   readonly signal: AbortSignal;
 }
 
-export type Handler<Body = unknown> = (message: OutgoingMessage<Body>, context: HandlerContext) => unknown;
+export type Handler<Body = unknown> = (
+  message: OutgoingMessage<Stored<Body>>,
+  context: HandlerContext,
+) => unknown;
 
 /** A handler's answer other than success. It can be returned or thrown. */
 export class Refusal extends Error {
@@ -41,10 +45,10 @@ export function retryAfter(delayMs: number, reason = 'The handler asked to be ca
 const handlerOptions = options(destinationShape);
 
 /** A destination that runs `run` in this process. What it returns is the reply, and a throw is retried. */
-export function handler<Body = unknown>(
+export function handler<Body = unknown, Input = Body>(
   run: Handler<Body>,
-  given: DestinationOptions<Body> = {},
-): Destination<NoInfer<Body>> {
+  given: DestinationOptions<Body> & SchemaInput<Input> = {},
+): Destination<NoInfer<Input>> {
   parseOptions(callable(), run, 'handler()');
   const common = parseOptions(handlerOptions, given, 'handler()');
   return new Destination(common, {

@@ -1,4 +1,5 @@
 import { linkProblem } from '../../input/links.js';
+import type { Topic } from '../../input/topics.js';
 import { keyText } from '../../model/entity.js';
 import { invalidOption, LastwordError, quote } from '../../model/errors.js';
 import { groupPart } from '../../model/member.js';
@@ -43,6 +44,7 @@ export interface Served {
 export interface EngineOptions {
   clock: Clock;
   definitions: Destinations;
+  topics?: Readonly<Record<string, Topic>>;
   maxBacklog: number;
   callbackUrl?: () => string;
   observer?: Observer;
@@ -55,6 +57,7 @@ export interface Environment {
   readonly clock: Clock;
   readonly steady: SteadyClock;
   readonly definitions: Destinations;
+  readonly topics: ReadonlyMap<string, Topic>;
   /** By the names of their groups. */
   readonly directories: ReadonlyMap<string, MemberDirectory>;
   /** The settings that `configure` has changed. */
@@ -75,6 +78,7 @@ export function newEnvironment(options: EngineOptions, steady: SteadyClock): Env
     clock,
     steady,
     definitions,
+    topics: new Map(Object.entries(options.topics ?? {})),
     directories: newDirectories(options),
     tuned: new Map(),
     maxBacklog,
@@ -129,7 +133,22 @@ export function definitionOf(environment: Environment, name: string): Destinatio
   );
 }
 
-export function unknownDestination({ definitions }: Environment, name: string): LastwordError {
+export function topicOf(environment: Environment, name: string): Topic {
+  const { topics } = environment;
+  const topic = topics.get(name);
+  if (topic) return topic;
+  const remedy = findConfigured(environment, name)
+    ? 'It is a destination: use send.'
+    : suggest(name, [...topics.keys()]);
+  throw new LastwordError('unknown_destination', `No topic ${quote(name)} is configured. ${remedy}`);
+}
+
+export function unknownDestination({ definitions, topics }: Environment, name: string): LastwordError {
+  if (topics.has(name))
+    return new LastwordError(
+      'unknown_destination',
+      `${quote(name)} is a topic, and not a destination. Use publish(), POST /topics/<name>/messages or "lastword publish". SQL can only send to its subscribers.`,
+    );
   return new LastwordError(
     'unknown_destination',
     `No destination ${quote(name)} is configured. ${suggest(name, Object.keys(definitions))}`,

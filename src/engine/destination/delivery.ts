@@ -20,7 +20,12 @@ export function deliveryOf(record: MessageRecord, bytes: Uint8Array, sequencer: 
     sequence: settings.fence ? sequencer.marks.fence : undefined,
     callbackUrl: baseUrl && `${baseUrl}/callbacks/${id}/${correlation?.secret}`,
     relatesTo,
-    payload: { bytes, format, contentType },
+    // Only bytes reach the user's code as they are, and it must not change another message's.
+    payload: {
+      bytes: record.sharedBody && format === 'bytes' ? Buffer.from(bytes) : bytes,
+      format,
+      contentType,
+    },
     idempotent: settings.idempotent !== false,
     reliesOnKey: settings.idempotent === true,
   };

@@ -1,3 +1,4 @@
+import { isFinal } from '../../model/message.js';
 import { missing } from '../../store/failures.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { EngineStore } from '../../store/store.js';
@@ -19,6 +20,10 @@ export class SendPermit {
     this.committed = committed;
   }
 }
+
+/** A shared body is loaded once for all of its messages, but for those that the same commit may erase. */
+const bodyKeyOf = ({ sharedBody, arrival, state }: MessageRecord): string | number =>
+  sharedBody && !isFinal(state) ? sharedBody : arrival;
 
 /** The permits that one commit records, be it by a `sending` or by a note that the message may leave. */
 export class PendingPermits {
@@ -44,8 +49,11 @@ export class PendingPermits {
       if (bodies.has(each.record.arrival)) each.body = bodies.get(each.record.arrival);
     const lacking = this.#all.filter(({ body }) => !body);
     if (lacking.length === 0) return;
-    const loaded = await store.load({ bodies: lacking.map(({ record }) => record.arrival) });
-    for (const [index, each] of lacking.entries()) each.body = loaded.bodies[index];
+    const wanted = new Map(lacking.map(({ record }) => [bodyKeyOf(record), record.arrival]));
+    const keys = lacking.map(({ record }) => bodyKeyOf(record));
+    const loaded = await store.load({ bodies: [...wanted.values()] });
+    const found = new Map([...wanted.keys()].map((key, index) => [key, loaded.bodies[index]]));
+    for (const [index, each] of lacking.entries()) each.body = found.get(keys[index] as string | number);
   }
 
   /** The commit is on disk. */

@@ -3,7 +3,7 @@ import { mapBatch, unknownMessage } from '../../model/errors.js';
 import type { Receipt } from '../../model/message.js';
 import type { WorkingSet } from '../base/working-set.js';
 import { digestOf } from '../loop/admission.js';
-import type { Input } from '../loop/runtime.js';
+import type { Input, Runtime } from '../loop/runtime.js';
 
 /** Accepts all of the messages, or refuses them all. */
 export function accept(submissions: Submission[]): Input<Receipt[]> {
@@ -24,17 +24,19 @@ export function accept(submissions: Submission[]): Input<Receipt[]> {
   };
 }
 
-/** For a message of the broker's own making, which may be another partition's. `alongside` shares its commit. */
-export function acceptOrForward(submission: Submission, alongside: () => void): Input<void> {
-  const own = accept([submission]);
+/** For messages of the broker's own making, which may be other partitions'. `alongside` shares their commit. */
+export function acceptOrForward(submissions: Submission[], alongside: () => void): Input<void> {
+  const own = accept(submissions);
+  const areOwn = ({ placement }: Runtime): boolean =>
+    !placement || submissions.every((each) => placement.owns(each));
   return {
     bytes: own.bytes,
     declare(runtime, needs) {
-      if (runtime.placement?.owns(submission) !== false) own.declare?.(runtime, needs);
+      if (areOwn(runtime)) own.declare?.(runtime, needs);
     },
     decide(runtime) {
-      if (runtime.placement?.owns(submission) === false) runtime.placement.forward(submission);
-      else own.decide(runtime);
+      if (areOwn(runtime)) own.decide(runtime);
+      else for (const submission of submissions) runtime.placement?.forward(submission);
       alongside();
     },
   };

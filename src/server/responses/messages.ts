@@ -61,6 +61,7 @@ const summary = named(
     path: z.array(state),
     key: z.string(),
     idempotencyKey: z.string().optional(),
+    topic: z.string().optional().describe('The topic that it was published to.'),
     headers,
     size: z.int(),
     acceptedAt: time,

@@ -6,10 +6,12 @@ import { callbackRoutes } from './callbacks.js';
 import { destinationRoutes } from './destinations.js';
 import { messageRoutes } from './messages.js';
 import { monitoringRoutes } from './monitoring.js';
+import { publishingRoutes } from './publishing.js';
 import { sendingRoutes } from './sending.js';
 
 export const routes: readonly Route[] = [
   ...sendingRoutes,
+  ...publishingRoutes,
   ...messageRoutes,
   ...destinationRoutes,
   ...monitoringRoutes,

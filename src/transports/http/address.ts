@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { callable } from '../../model/options.js';
+import type { Stored } from '../../model/stored.js';
 import { secretsIn } from '../redact.js';
 import { type Delivery, type OutgoingMessage, outgoing } from '../transport.js';
 import { Unsendable } from './unsendable.js';
@@ -7,7 +8,7 @@ import { Unsendable } from './unsendable.js';
 /** A URL, perhaps with `{entity}`, `{version}` or `{id}` in its path or query, or a function of the message. */
 export type UrlOption<Body> = string | URL | UrlFunction<Body>;
 
-type UrlFunction<Body> = (message: OutgoingMessage<Body>) => string | URL | Promise<string | URL>;
+type UrlFunction<Body> = (message: OutgoingMessage<Stored<Body>>) => string | URL | Promise<string | URL>;
 
 /** Gives a message's address. It throws `Unsendable` if the message yields no usable URL. */
 export type Locate = (delivery: Delivery) => Address | Promise<Address>;

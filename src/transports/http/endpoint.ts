@@ -4,6 +4,7 @@ import { type Headers, normaliseHeaders } from '../../model/headers.js';
 import { limits } from '../../model/limits.js';
 import { callable } from '../../model/options.js';
 import type { Reply } from '../../model/reply.js';
+import type { Stored } from '../../model/stored.js';
 import { redactReply, redactText, secretsIn } from '../redact.js';
 import {
   type AttemptControl,
@@ -26,7 +27,7 @@ import type { Network } from './route.js';
 import { SideRequestError } from './side-request-error.js';
 import { Unsendable } from './unsendable.js';
 
-type HeaderFunction<Body> = (message: OutgoingMessage<Body>) => Headers | Promise<Headers>;
+type HeaderFunction<Body> = (message: OutgoingMessage<Stored<Body>>) => Headers | Promise<Headers>;
 
 export interface EndpointOptions<Body = unknown> extends AuthOptions {
   /** Never stored, so they may hold credentials. A function is called for each attempt. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Headers } from '../../model/headers.js';
 import { callable, headerName, options, parseOptions } from '../../model/options.js';
-import { Destination, type DestinationOptions, destinationShape } from '../destination.js';
+import { Destination, type DestinationOptions, destinationShape, type SchemaInput } from '../destination.js';
 import { afterCut } from '../reply-limit.js';
 import type { Delivery, GroupLimits, Transport } from '../transport.js';
 import { addressing, type UrlOption, urlOption } from './address.js';
@@ -41,7 +41,9 @@ const httpOptions = options(
 );
 
 /** A destination that sends each message's body, unchanged, in an HTTP request. */
-export function http<Body = unknown>(given: HttpOptions<Body>): Destination<NoInfer<Body>> {
+export function http<Body = unknown, Input = Body>(
+  given: HttpOptions<Body> & SchemaInput<Input>,
+): Destination<NoInfer<Input>> {
   const settings = parseOptions(httpOptions, given, 'http()');
   const { method, classify, keyHeader } = settings;
   const locate = addressing(settings.url);

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { callable } from '../../model/options.js';
+import type { Stored } from '../../model/stored.js';
 import { type Delivery, type OutgoingMessage, outgoing } from '../transport.js';
 import { Unsendable } from './unsendable.js';
 
 const methods = ['POST', 'PUT', 'PATCH', 'DELETE', 'GET', 'MERGE'] as const;
 
 type Method = (typeof methods)[number];
-type MethodFunction<Body> = (message: OutgoingMessage<Body>) => Method | Promise<Method>;
+type MethodFunction<Body> = (message: OutgoingMessage<Stored<Body>>) => Method | Promise<Method>;
 
 export type MethodOption<Body> = Method | MethodFunction<Body>;
 

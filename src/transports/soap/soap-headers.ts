@@ -1,4 +1,5 @@
 import { invalidBody } from '../../model/payload.js';
+import type { Stored } from '../../model/stored.js';
 import { isSecurity } from '../../xml/envelope-id.js';
 import { isAddressing, type QName } from '../../xml/namespaces.js';
 import { type Element, parseTree } from '../../xml/tree.js';
@@ -10,7 +11,7 @@ import { writeHeader } from './objects/header.js';
 import type { Message } from './operation.js';
 
 export type SoapHeaderFunction<Body> = (
-  message: OutgoingMessage<Body>,
+  message: OutgoingMessage<Stored<Body>>,
 ) => Fragment | undefined | Promise<Fragment | undefined>;
 
 /** The destination's own headers for one request. */

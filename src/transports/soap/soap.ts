@@ -4,7 +4,7 @@ import { parseOptions } from '../../model/options.js';
 import type { Reply } from '../../model/reply.js';
 import { finishInSlices, type Work } from '../../model/work.js';
 import { Cached } from '../cached.js';
-import { Destination } from '../destination.js';
+import { Destination, type SchemaInput } from '../destination.js';
 import { applyClassify } from '../http/classify.js';
 import { Endpoint } from '../http/endpoint.js';
 import { type Answer, isAnswer } from '../http/exchange.js';
@@ -54,9 +54,9 @@ export interface SoapDestination<Body = unknown, Result = unknown> extends Desti
 }
 
 /** A destination that calls one SOAP operation. A body is payload XML, a whole envelope or a plain object. */
-export function soap<Body = unknown, Result = unknown>(
-  given: SoapOptions<Body>,
-): SoapDestination<NoInfer<Body>, Result> {
+export function soap<Body = unknown, Result = unknown, Input = Body>(
+  given: SoapOptions<Body> & SchemaInput<Input>,
+): SoapDestination<NoInfer<Input>, Result> {
   const settings = parseOptions(soapOptions, given, 'soap()');
   const isSap = settings.keyPlacement !== undefined && settings.keyPlacement !== 'addressing';
   const asksForAddressing = given.addressing !== undefined || settings.keyPlacement === 'addressing';
@@ -64,7 +64,7 @@ export function soap<Body = unknown, Result = unknown>(
   const transports = new Set<SoapTransport>();
   /** The settings within the group's limits, if it has been a member. They hold when `read` fetches the WSDL too. */
   let confined = settings;
-  const destination = new Destination<Body>(settings, {
+  const destination = new Destination<Input>(settings, {
     defaults: isSap ? { idempotent: true, dedupeWindowMs: SAP_WINDOW_MS } : { idempotent: 'auto' },
     requiresXml: true,
     *admit(payload, body) {

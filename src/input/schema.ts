@@ -1,0 +1,119 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { z } from 'zod';
+import { type LastwordError, quote } from '../model/errors.js';
+import { bodyOf, invalidBody, type Payload, RawBody, StringifiedValue } from '../model/payload.js';
+import { snapshot } from '../model/snapshot.js';
+import { decodeText } from '../model/text.js';
+import { awaited, finishInSlices, type Work } from '../model/work.js';
+import type { Clock } from '../time/clock.js';
+import { copyOfBody, PreparedBody, payloadFor } from './prepared-body.js';
+import { isNumberAt, scanJsonInSteps } from './scan-json.js';
+import { checkSyntax } from './selectors.js';
+import { callUser } from './user-function.js';
+
+const ISSUES_SHOWN = 5;
+const MAX_ISSUE_LENGTH = 200;
+/** As `JSON.stringify` writes a Date. */
+const DATE = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+
+export const schemaOption = z.custom<StandardSchemaV1>(
+  (given) => typeof (given as Partial<StandardSchemaV1> | null)?.['~standard']?.validate === 'function',
+  'expected a Standard Schema, such as one of zod, Valibot or ArkType',
+);
+
+interface Check {
+  schema: StandardSchemaV1;
+  /** The destination or the topic that has the schema. */
+  name: string;
+  isForXml: boolean;
+  clock: Clock;
+}
+
+/**
+ * Refuses a body that the schema does, and otherwise gives what the schema makes of it. If that is the same, so are the
+ * bytes. It starts at once, so that the checks of several sends overlap.
+ */
+export function conform(body: PreparedBody, check: Check): PreparedBody | Promise<PreparedBody> {
+  return finishInSlices(conforming(body, check));
+}
+
+function* conforming(body: PreparedBody, { schema, name, isForXml, clock }: Check): Work<PreparedBody> {
+  const { payload, source } = body;
+  const validate = (input: unknown) =>
+    awaited(callUser(`The schema of ${quote(name)}`, clock, () => schema['~standard'].validate(input)));
+  const isJsonText = source instanceof RawBody && payload.format === 'json';
+  yield* checkSyntax(source, payload);
+
+  const isValue = payload.format === 'json' && !isJsonText;
+  let result = yield* validate(isValue ? snapshot(source).value : copyOfBody(payload));
+  const revived = result.issues && isJsonText ? withDates(bodyOf(payload), result.issues) : undefined;
+  if (revived) result = yield* validate(revived.body);
+  if (result.issues) throw mismatch(name, result.issues, payload);
+
+  const { value } = result;
+  const staysAlike =
+    (typeof value === 'string') === (payload.format === 'text' || payload.format === 'document');
+  const changed = payloadFor(value, isForXml, staysAlike ? payload.contentType : undefined);
+  if (isSame(changed, payload)) return new PreparedBody(payload, source, value, body.original);
+  if (isJsonText && !(source instanceof StringifiedValue)) yield* refuseRounding(payload, changed);
+  return new PreparedBody(changed, value, value, body);
+}
+
+const textOf = ({ bytes, contentType }: Payload): string => decodeText(bytes, contentType);
+
+function isSame(a: Payload, b: Payload): boolean {
+  if (a.format === b.format && Buffer.compare(a.bytes, b.bytes) === 0) return true;
+  return isDeepStrictEqual(bodyOf(a), bodyOf(b));
+}
+
+const keysOf = ({ path = [] }: StandardSchemaV1.Issue): PropertyKey[] =>
+  path.map((step) => (typeof step === 'object' ? step.key : step));
+
+/** A Date comes over HTTP as a string. Where the schema has refused such a string, this puts the Date back. */
+function withDates(body: unknown, issues: readonly StandardSchemaV1.Issue[]): { body: unknown } | undefined {
+  const root = { body };
+  let hasDates = false;
+  for (const issue of issues) {
+    const path = ['body', ...keysOf(issue)];
+    const last = path.pop() as PropertyKey;
+    const holder = Object(path.reduce<unknown>((value, key) => Object(value)[key], root));
+    const text = holder[last];
+    if (typeof text !== 'string' || !DATE.test(text) || new Date(text).toJSON() !== text) continue;
+    holder[last] = new Date(text);
+    hasDates = true;
+  }
+  return hasDates ? root : undefined;
+}
+
+/** JSON that is written anew has only the digits that a double holds, and another id must not pass for the sender's. */
+function refuseRounding(sent: Payload, changed: Payload): Work<void> {
+  const [text, written] = [textOf(sent).trimStart(), textOf(changed)];
+  const literal = (start: number, end: number): void => {
+    const digits = text.slice(start, end);
+    if (!isNumberAt(text, start) || !/^-?\d{16,}$/.test(digits)) return;
+    const rounded = String(Number(digits));
+    if (rounded === digits || !written.includes(rounded)) return;
+    throw invalidBody(
+      `has the number ${quote(digits)}, which would be rounded since the schema changes the body. Send it as a string`,
+    );
+  };
+  return scanJsonInSteps(text, { literal }, invalidBody);
+}
+
+function mismatch(
+  name: string,
+  issues: readonly StandardSchemaV1.Issue[],
+  { format }: Payload,
+): LastwordError {
+  const problems = issues.slice(0, ISSUES_SHOWN).map((issue) => {
+    const path = keysOf(issue).map(String).join('.');
+    return `${path && `${path}: `}${issue.message.replace(/\.$/, '')}`.slice(0, MAX_ISSUE_LENGTH);
+  });
+  if (issues.length > ISSUES_SHOWN) problems.push(`and ${issues.length - ISSUES_SHOWN} more`);
+  const seen =
+    format === 'json'
+      ? ''
+      : `. The body is not a JSON value, so the schema was given ${format === 'bytes' ? 'bytes' : 'a string'}`;
+  return invalidBody(`does not match the schema of ${quote(name)}: ${problems.join('; ')}${seen}`);
+}
