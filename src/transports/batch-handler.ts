@@ -1,14 +1,15 @@
 import { callable, options, parseOptions } from '../model/options.js';
 import { Reply } from '../model/reply.js';
+import type { Stored } from '../model/stored.js';
 import { type BatchedMessage, type BatchSize, batched, batchSizeShape, outcomesOf } from './batch.js';
-import { Destination, type DestinationOptions, destinationShape } from './destination.js';
+import { Destination, type DestinationOptions, destinationShape, type SchemaInput } from './destination.js';
 import { callHandler, type HandlerContext, returned } from './handler.js';
 import { replyLimitOf } from './reply-limit.js';
 import type { Transport } from './transport.js';
 
 /** It returns an array with a `BatchResult` for each message, or else answers for all of them as a handler does. */
 export type BatchHandler<Body = unknown> = (
-  messages: BatchedMessage<Body>[],
+  messages: BatchedMessage<Stored<Body>>[],
   context: HandlerContext,
 ) => unknown;
 
@@ -17,10 +18,10 @@ export interface BatchHandlerOptions<Body = unknown> extends DestinationOptions<
 const batchHandlerOptions = options({ ...batchSizeShape, ...destinationShape });
 
 /** A destination that runs `run` in this process, with the first in line of several entities at once. */
-export function batchHandler<Body = unknown>(
+export function batchHandler<Body = unknown, Input = Body>(
   run: BatchHandler<Body>,
-  given: BatchHandlerOptions<Body> = {},
-): Destination<NoInfer<Body>> {
+  given: BatchHandlerOptions<Body> & SchemaInput<Input> = {},
+): Destination<NoInfer<Input>> {
   parseOptions(callable(), run, 'batchHandler()');
   const { max, maxBytes, waitMs, ...common } = parseOptions(batchHandlerOptions, given, 'batchHandler()');
   return new Destination(common, {

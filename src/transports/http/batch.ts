@@ -5,6 +5,7 @@ import { invalidOption, LastwordError, reasonOf } from '../../model/errors.js';
 import { callable, options } from '../../model/options.js';
 import { type Payload, toPayload } from '../../model/payload.js';
 import type { Reply } from '../../model/reply.js';
+import type { Stored } from '../../model/stored.js';
 import { finishNow, type Work } from '../../model/work.js';
 import {
   type BatchedMessage,
@@ -18,8 +19,8 @@ import type { Protocol } from '../destination.js';
 import type { AttemptControl, Batch, Delivery, Outcome, Transport } from '../transport.js';
 import { hasPlaceholder } from './address.js';
 
-type Encode<Body> = (messages: BatchedMessage<Body>[]) => unknown;
-type Results<Body> = (reply: Reply, messages: BatchedMessage<Body>[]) => readonly BatchResult[];
+type Encode<Body> = (messages: BatchedMessage<Stored<Body>>[]) => unknown;
+type Results<Body> = (reply: Reply, messages: BatchedMessage<Stored<Body>>[]) => readonly BatchResult[];
 
 export interface BatchOptions<Body = unknown> extends BatchSize {
   /** Makes the request's body: a string, bytes or a JSON value. By default it is a JSON array of the bodies. */
