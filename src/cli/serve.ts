@@ -40,7 +40,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
       log('warning', `Warning: ${reason}`, { reason });
     }
     for (const [index, { name, to }] of (listen.senders ?? []).entries()) {
-      const urls = to.map((each) => `${url}/destinations/${encodeURIComponent(each)}/messages`);
+      const urls = to.map(
+        (each) =>
+          `${url}/${Object.hasOwn(options.topics ?? {}, each) ? 'topics' : 'destinations'}/${encodeURIComponent(each)}/messages`,
+      );
       log('sender', `Sender ${name ?? index} can post to ${urls.join(' and ')}`, { name, to, urls });
     }
     if (generated && !flags.json) {

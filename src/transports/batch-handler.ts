@@ -38,7 +38,7 @@ function transportOf<Body>(run: BatchHandler<Body>, maxReplyBytes: number): Tran
     attempt: () => Promise.reject(new Error('A batch handler takes only batches.')),
     attemptBatch: ({ deliveries }, control) =>
       callHandler(
-        (context) => run(deliveries.map(batched<Body>), context),
+        (context) => run(deliveries.map(batched<Stored<Body>>), context),
         control,
         (result) =>
           Array.isArray(result)

@@ -34,6 +34,7 @@ test('every route does its work, and answers with exactly the fields that are do
     {
       clock,
       callbackUrl: 'https://public.example',
+      topics: { news: { to: { crm: {} } } },
       schedules: { report: { cron: '* * * * *', destination: 'job', body: 'run', overlap: 'allow' } },
     },
   );
@@ -117,6 +118,8 @@ test('every route does its work, and answers with exactly the fields that are do
   expect((await call('backup', '', { body: copy, status: 409 })).code).toBe('copy_failed');
 
   await call('runSchedule', '', { named: 'report', status: 202 });
+  await call('publish', '', { named: 'news', body: 'x', status: 202 });
+  await call('publishJson', '', { named: 'news', body: { body: 'x' }, status: 202 });
   await call('stream', '', { status: 426 });
   for (const name of ['access', 'health', 'metrics', 'openApi']) await call(name);
   expect(called.size).toBe(routes.length);

@@ -58,7 +58,7 @@ describe('a sender', () => {
       const { status } = await ask(method, target, method === 'POST' ? [] : undefined, bearer(ERP));
       if (status !== 403) allowed.push(name);
     }
-    expect(allowed).toEqual(['send', 'sendMany', 'get']);
+    expect(allowed).toEqual(['send', 'sendMany', 'publish', 'publishJson', 'get']);
     expect(await refusedUpgrade(url, `?id=${id}`, { headers: bearer(ERP) })).toMatchObject(
       refusal(403, 'forbidden', 'can only send'),
     );
@@ -68,7 +68,13 @@ describe('a sender', () => {
     const { paths } = (await (await stage()).get('/openapi.json')).json;
     const operations = Object.values(paths).flatMap(Object.values);
     const marked = operations.filter(({ security }) => security?.some((each) => each.sender));
-    expect(marked.map(({ operationId }) => operationId)).toEqual(['send', 'sendMany', 'get']);
+    expect(marked.map(({ operationId }) => operationId)).toEqual([
+      'send',
+      'sendMany',
+      'publish',
+      'publishJson',
+      'get',
+    ]);
   });
 
   test.each(['payroll', 'missing'])('cannot send to %s, or tell whether it exists', async (name) => {
