@@ -26,6 +26,20 @@ test('redrive takes a filter, or --all', async () => {
   expect(await states()).toEqual(['delivered', 'delivered', 'delivered']);
 });
 
+test('replay sends what is current, and fails only for an id that is not', async () => {
+  const { broker, lastword } = await served({}, { crm: handler(() => {}) });
+  const old = await broker.settled((await broker.send('crm', 'old', { entity: 'order' })).id);
+  await broker.settled((await broker.send('crm', 'new', { entity: 'order' })).id);
+  expect(await lastword(['replay', '--destination', 'crm', '--since', '1h'])).toMatchObject({
+    code: 0,
+    stdout: '1 message replayed, 1 refused.\n',
+  });
+  expect(await lastword(['replay', old.id])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('cannot be replayed'),
+  });
+});
+
 test('an id that is refused does not stop the others, and the exit code is 1', async () => {
   const { lastword, ids, states } = await faulted();
   expect(await lastword(['cancel', ids[0], 'nope', ids[2]])).toMatchObject({

@@ -126,6 +126,12 @@ const results = {
       await api.redrive({ kind: 'rejected' }),
     ];
   },
+  replay: async (api) => {
+    const { id } = await settle(api, 'echo', 'x', { entity: 7 });
+    const first = await api.replay(id);
+    await api.idle();
+    return [first, await api.replay({ entity: 7n, since: new Date(0) })];
+  },
   retryNow: async (api) => {
     const [a, b, c] = [await putOff(api, 1), await putOff(api, 2), await putOff(api, 3)];
     return [

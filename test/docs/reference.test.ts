@@ -2,7 +2,7 @@
 // literal. One that only shows in behaviour is given in words, so that no literal goes unchecked.
 import { runInNewContext } from 'node:vm';
 import { expect, test, vi } from 'vitest';
-import { handler, http, soap } from '../../src/index.js';
+import { batchHandler, handler, http, soap } from '../../src/index.js';
 import { scheduleOptions } from '../../src/input/schedules.js';
 import { sendOptions } from '../../src/input/submission.js';
 import { parseOptions } from '../../src/model/options.js';
@@ -80,6 +80,12 @@ const appliedLater = {
 const calls = [
   ['openBroker', ['openBroker'], usedBy('openBroker()', () => open({}))],
   ['handler', DESTINATION, usedBy('handler()', () => handler(() => {})), defaultSettings],
+  [
+    'batchHandler',
+    ['batchHandler', ...DESTINATION],
+    usedBy('batchHandler()', () => batchHandler(() => {})),
+    defaultSettings,
+  ],
   [
     'http',
     ['http', 'Authentication', ...DESTINATION],

@@ -31,6 +31,7 @@ export interface Origin {
 export class BatchRequest extends OutboundRequest {
   /** Its messages' records keep this for as long as they are to be repeated together. */
   readonly id: string;
+  onLeaving: (() => void) | undefined;
   readonly #origin: Origin;
   /** The attempts that the transport has been given, once it has. */
   #sent: CarriedAttempt[] | undefined;
@@ -57,6 +58,11 @@ export class BatchRequest extends OutboundRequest {
 
   override get sharesOutcome(): boolean {
     return !this.#hasOwnOutcomes && (this.#sent?.length ?? 0) > 1;
+  }
+
+  override leaving(): void {
+    if (!this.hasLeft) this.onLeaving?.();
+    super.leaving();
   }
 
   // With one time and one jitter, the messages of a failed batch fall due together.

@@ -199,11 +199,9 @@ export class Dispatcher implements Slots {
     if (!permits[0]) return;
     const grantedAt = context.steady.now();
     this.#occupy(request, pass, grantedAt);
-    void permits[0].committed.then(() => {
-      // The commit of a batch takes long enough for a receiver to see too many requests in one window.
-      this.rate.postpone(grantedAt, context.steady.now());
-      request.launch(permits.map(({ body }) => body as Uint8Array));
-    });
+    // Committing a batch and connecting take long enough for a receiver to see too many requests in one window.
+    request.onLeaving = () => this.rate.postpone(grantedAt, context.steady.now());
+    void permits[0].committed.then(() => request.launch(permits.map(({ body }) => body as Uint8Array)));
   }
 
   /** Starts an attempt for the first in line, unless that is cancelled, is held or faults instead. */
