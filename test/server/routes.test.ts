@@ -122,7 +122,7 @@ test('every route does its work, and answers with exactly the fields that are do
   await call('publishJson', '', { named: 'news', body: { body: 'x' }, status: 202 });
   await call('stream', '', { status: 426 });
   for (const name of ['access', 'health', 'metrics', 'openApi']) await call(name);
-  expect((await call('replay', '', { id, status: 404 })).code).toBe('unknown_message');
+  expect((await call('replay', '', { id, status: 409 })).code).toBe('invalid_state');
   expect(await call('replayMatching', '', { body: { entity: 'nobody' } })).toEqual({ count: 0, refused: 0 });
   expect(called.size).toBe(routes.length);
 });
