@@ -72,8 +72,8 @@ export const destinations = {
 export const order = (id, rev = 1) => JSON.stringify({ order: { id, rev } });
 
 /** A broker that listens, and the command pointed at it from a folder that holds `files`. */
-export async function served(files = {}, given = destinations) {
-  const broker = await open(given);
+export async function served(files = {}, given = destinations, settings = {}) {
+  const broker = await open(given, settings);
   const { url, token } = await broker.listen({ port: 0 });
   const options = { env: { LASTWORD_URL: url, LASTWORD_TOKEN: token }, cwd: folderOf(files) };
   return {

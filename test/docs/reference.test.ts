@@ -5,6 +5,7 @@ import { expect, test, vi } from 'vitest';
 import { batchHandler, handler, http, soap } from '../../src/index.js';
 import { scheduleOptions } from '../../src/input/schedules.js';
 import { sendOptions } from '../../src/input/submission.js';
+import { topicOptions } from '../../src/input/topics.js';
 import { parseOptions } from '../../src/model/options.js';
 import { defaultSettings } from '../../src/model/settings.js';
 import { listenOptions, mountOptions } from '../../src/server/options.js';
@@ -99,6 +100,7 @@ const calls = [
     defaultSettings,
   ],
   ['send', ['send'], () => sendOptions],
+  ['a topic', ['Topics'], () => topicOptions],
   ['a schedule', ['Schedules'], () => scheduleOptions],
   ['listen', ['listen', 'Access'], () => listenOptions],
   ['mount', ['mount', 'Access'], () => mountOptions],

@@ -1,6 +1,7 @@
 import { openIn } from '../../src/open.js';
 import { Destination } from '../../src/transports/destination.js';
 import { DEADLINE_MS, SETTLE_MS, TIMEOUT_MS } from './scenario.js';
+import { topicsOf } from './topics.js';
 
 /** The process that the broker lives in: it opens the broker, listens to it, calls it, and dies. */
 export class Host {
@@ -39,6 +40,7 @@ export class Host {
     const options = {
       path: 'simulated',
       destinations: destinationsOf(settings, this.receiver),
+      topics: topicsOf(['latest', 'fifo'], () => clock.nextTurn()),
       retentionMs: settings.retentionMs,
       callbackUrl: 'http://broker.invalid',
     };

@@ -67,7 +67,7 @@ export function arrivalOf({ record, body: bytes }, landed) {
   const text = Buffer.from(bytes).toString();
   const { replayOf } = record;
   // A replay has its original's headers, but is no send.
-  const n = replayOf ? undefined : headers?.send && Number(headers.send);
+  const n = replayOf ? undefined : sendNumberIn(headers, destination);
   const copied = replayOf && { replayOf, version: record.version && Number(record.version) };
   const place = { arrival, destination, entity, complete: !partial, epoch };
   return {
@@ -80,6 +80,12 @@ export function arrivalOf({ record, body: bytes }, landed) {
     n,
     landed,
   };
+}
+
+/** A publish is a send to each subscriber, and its headers have all their numbers. */
+function sendNumberIn(headers, destination) {
+  const text = headers?.[`send-${destination}`] ?? headers?.send;
+  return text && Number(text);
 }
 
 async function* transitionsAfter(store, seq) {

@@ -3,6 +3,7 @@ import { outageScenarioOf } from './outage-scenario.js';
 import { rushScenarioOf } from './rush-scenario.js';
 import { scenarioOf } from './scenario.js';
 import { simulate } from './simulator.js';
+import { withTopics } from './topics.js';
 import { variantOf } from './variants.js';
 
 /** The kinds of run take turns, by the seed's remainder. */
@@ -10,7 +11,7 @@ const KINDS = [outageScenarioOf, scenarioOf, scenarioOf, rushScenarioOf, scenari
 
 /** Runs and judges one seed. If it breaks a promise, `failure` says which, and how to see it again. */
 export async function runSeed(seed, surroundings = {}) {
-  const scenario = variantOf(seed, KINDS[seed % KINDS.length](seed));
+  const scenario = withTopics(seed, variantOf(seed, KINDS[seed % KINDS.length](seed)));
   const history = await simulate(scenario, surroundings);
   return { history, failure: failureOf(seed, brokenPromises(history), `1 ${seed}`) };
 }

@@ -1,8 +1,10 @@
+import { subscribersAmong } from './topics.js';
+
 /** The producer and the operator. Each thing that they ask has the tick `asked`, and `acknowledged` once it is. */
 export class Users {
   /** Each send, by its number `n`, which travels in a header. It has an `id` once it is acknowledged. */
   sends = [];
-  /** The sends of each `sendMany`. */
+  /** The sends of each `sendMany` and `publish`. */
   batches = [];
   /** The operator's commands. */
   orders = [];
@@ -32,13 +34,38 @@ export class Users {
     );
   }
 
+  publish(item) {
+    const { sends, refusals, publish } = this.preparePublish(item);
+    this.submit(sends, refusals, (broker) => publish(broker));
+  }
+
+  preparePublish({ topic, body = this.sends.length, ...item }) {
+    const names = subscribersAmong(this.host.role?.names ?? ['latest', 'fifo']);
+    const batch = names.map((destination) => this.prepare({ ...item, destination, body }));
+    const sends = batch.map(({ send }) => Object.assign(send, { topic }));
+    const [{ options }] = batch;
+    for (const send of sends) {
+      options.headers[`send-${send.destination}`] = String(send.n);
+      // The key counts once for each subscriber.
+      send.idempotencyKey &&= `${send.idempotencyKey} of ${topic} at ${send.destination}`;
+    }
+    this.batches.push(sends);
+    const publish = async (broker, more = {}) => {
+      const receipts = await broker.publish(topic, body, { ...options, ...more });
+      return names.map((name) => receipts[name]);
+    };
+    return { sends, publish, refusals: batch.flatMap(({ refusals }) => refusals) };
+  }
+
   /** Repeats a send under its key, as a producer does who is not sure that it was accepted. */
   sendAgain({ pick }) {
     const keyed = this.sends.filter(({ idempotencyKey }) => idempotencyKey);
     const earlier = keyed.at(-1 - (pick % Math.min(keyed.length, 5)));
     if (!earlier) return;
-    const { destination, entity, version, complete, body } = earlier;
-    this.send({ destination, subject: { entity, version }, partial: !complete, keyed: true, body });
+    const { destination, topic, entity, version, complete, body } = earlier;
+    const item = { destination, subject: { entity, version }, partial: !complete, keyed: true, body };
+    if (topic) this.publish({ ...item, topic });
+    else this.send(item);
   }
 
   cancel({ pick }) {

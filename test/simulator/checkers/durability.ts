@@ -11,7 +11,16 @@ export const durability = {
 
   'a batch reaches the disk in one commit, or not at all'({ batches, messages }) {
     const bySend = new Map([...messages.values()].map((message) => [message.n, message]));
-    for (const batch of batches) must(new Set(batch.map(({ n }) => bySend.get(n)?.landed)).size === 1, batch);
+    // Retention ends a publish's key for each subscriber in its own time, so only some of a repeat may be new.
+    const isRepeat = ({ n, topic, idempotencyKey: key }) =>
+      topic &&
+      key &&
+      !bySend.has(n) &&
+      [...bySend.values()].some((each) => each.n < n && each.idempotencyKey === key);
+    for (const batch of batches) {
+      const commits = batch.filter((send) => !isRepeat(send)).map(({ n }) => bySend.get(n)?.landed);
+      must(new Set(commits).size <= 1, batch);
+    }
   },
 
   'a command is acknowledged only once it is on disk'({ settings, orders, messages }) {

@@ -1,6 +1,7 @@
 import { openIn } from '../../../src/open.js';
 import { destinationsOf, Host } from '../host.js';
 import { TIMEOUT_MS } from '../scenario.js';
+import { topicsOf } from '../topics.js';
 import { Link } from './link.js';
 
 /** The schedule ticks in each of these seconds of a run. */
@@ -170,6 +171,7 @@ export class ReplicaProcess extends Host {
         callbackUrl: 'http://broker.invalid',
       },
       destinations: Object.fromEntries(names.map((name) => [name, all[name]])),
+      topics: topicsOf(role.names, () => this.#turn()),
       schedules: hasSchedule && names.includes('fifo') ? { tick: schedule } : {},
     };
   }

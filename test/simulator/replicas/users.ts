@@ -72,6 +72,18 @@ export class ReplicaUsers extends Users {
     });
   }
 
+  publishInTransaction({ topic, items: [item], ...ending }) {
+    const { host } = this;
+    const transaction = this.world.database.begin();
+    const { sends, publish } = this.preparePublish({ ...item, topic });
+    for (const send of sends) Object.assign(send, { way: 'transaction', batch: this.batches.length - 1 });
+    this.submit(sends, [], async (broker) => {
+      const receipts = await publish(broker, { transaction });
+      this.#end(transaction, sends, ending, host);
+      return receipts;
+    });
+  }
+
   /** A send from SQL, which no broker has checked. */
   sendRaw({ flaw, commitAfterMs, isFollowed, ...item }) {
     const { database, settings } = this.world;
