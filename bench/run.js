@@ -23,6 +23,7 @@ const long = [
   'peers',
   'postgres',
   'replicas',
+  'topics',
   'large-bodies',
   'backlog',
   'outage',
