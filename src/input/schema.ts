@@ -6,7 +6,7 @@ import { bodyOf, invalidBody, type Payload, RawBody, StringifiedValue } from '..
 import { snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
 import { awaited, finishInSlices, type Work } from '../model/work.js';
-import type { Clock } from '../time/clock.js';
+import { systemClock } from '../time/clock.js';
 import { copyOfBody, PreparedBody, payloadFor } from './prepared-body.js';
 import { isNumberAt, scanJsonInSteps } from './scan-json.js';
 import { checkSyntax } from './selectors.js';
@@ -27,7 +27,6 @@ interface Check {
   /** The destination or the topic that has the schema. */
   name: string;
   isForXml: boolean;
-  clock: Clock;
 }
 
 /**
@@ -38,10 +37,10 @@ export function conform(body: PreparedBody, check: Check): PreparedBody | Promis
   return finishInSlices(conforming(body, check));
 }
 
-function* conforming(body: PreparedBody, { schema, name, isForXml, clock }: Check): Work<PreparedBody> {
+function* conforming(body: PreparedBody, { schema, name, isForXml }: Check): Work<PreparedBody> {
   const { payload, source } = body;
   const validate = (input: unknown) =>
-    awaited(callUser(`The schema of ${quote(name)}`, clock, () => schema['~standard'].validate(input)));
+    awaited(callUser(`The schema of ${quote(name)}`, systemClock, () => schema['~standard'].validate(input)));
   const isJsonText = source instanceof RawBody && payload.format === 'json';
   yield* checkSyntax(source, payload);
 

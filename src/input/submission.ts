@@ -10,7 +10,6 @@ import { type Payload, RawBody } from '../model/payload.js';
 import { snapshot } from '../model/snapshot.js';
 import { type VersionFormat, type VersionKey, versionKey, versionText } from '../model/version.js';
 import { finishNow, once, STEP_LENGTH, type Work } from '../model/work.js';
-import { systemClock } from '../time/clock.js';
 import type { Destination } from '../transports/destination.js';
 
 import { isOpened } from './opened-envelope.js';
@@ -101,7 +100,7 @@ export function draft(
 
   const parsed = parseOptions(sendOptions, snapshot(given).value, 'send()');
   const prepared = prepare(body, isForXml, contentTypeIn(parsed));
-  const checked = conform(prepared, { schema, name, isForXml, clock: systemClock });
+  const checked = conform(prepared, { schema, name, isForXml });
   const draftOf = (each: PreparedBody): Draft => draftAsItIs(name, destination, each, parsed, now);
   if (!(checked instanceof Promise)) return draftOf(checked);
   const id = newId();

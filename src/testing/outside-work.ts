@@ -6,7 +6,7 @@ import type { GroupLimits, Transport } from '../transports/transport.js';
 
 const LEAST_PATIENCE_MS = 10;
 
-/** A destination, or a schedule's body function. */
+/** A destination, a topic, or a schedule's body function. */
 interface Source {
   patienceMs: number;
 }
@@ -32,6 +32,7 @@ export class OutsideWork {
   watch<D extends Destinations, T extends TopicTypes>({
     destinations,
     schedules,
+    topics,
     ...rest
   }: BrokerOptions<D, T>): BrokerOptions<D, T> {
     return {
@@ -39,6 +40,7 @@ export class OutsideWork {
       destinations: mapValues(destinations, (each) =>
         each instanceof Destination ? this.#watchDestination(each) : each,
       ),
+      topics: mapValues(topics, (each) => this.#watchTopic(each)),
       schedules: mapValues(schedules, (each) => (hasBodyFunction(each) ? this.#watchSchedule(each) : each)),
     };
   }
@@ -69,6 +71,21 @@ export class OutsideWork {
       ...schedule,
       body: (tick: unknown) => this.#track(source, Promise.resolve(schedule.body(tick))),
     };
+  }
+
+  /** Otherwise the clock would run on to the time limit of a function that a schedule's tick is waiting for. */
+  #watchTopic(topic: unknown): unknown {
+    const source = { patienceMs: this.#patienceMs };
+    const watch = (option: unknown): unknown => {
+      if (typeof option !== 'function') return mapValues(option, watch);
+      return (message: unknown) => {
+        const result = option(message);
+        return result instanceof Promise ? this.#track(source, result) : result;
+      };
+    };
+    return typeof topic === 'object' && topic !== null && 'to' in topic
+      ? { ...topic, to: watch(topic.to) }
+      : topic;
   }
 
   #track<Result>(source: Source, work: Promise<Result>): Promise<Result> {

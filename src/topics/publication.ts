@@ -87,8 +87,7 @@ export class Publication implements Upcoming {
 
   *#fanOut({ to, schema, entity, version }: Topic): Work<Draft[]> {
     const [topic, { clock }] = [this.#name, this.#engine.environment];
-    if (schema)
-      this.#body = yield* awaited(conform(this.#body, { schema, name: topic, isForXml: false, clock }));
+    if (schema) this.#body = yield* awaited(conform(this.#body, { schema, name: topic, isForXml: false }));
     const { payload, source, output } = this.#body;
     const selectors = this.#options.relatesTo === undefined ? { entity, version } : {};
     const selected = yield* select({ selectors, requiresXml: false }, this.#options, source, payload, output);

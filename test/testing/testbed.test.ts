@@ -35,6 +35,17 @@ describe('advance', () => {
     expect(now()).toBe(START + 6 * HOUR);
   });
 
+  test('waits for the functions of a topic that a schedule publishes to', async () => {
+    const to = () => readFile(new URL(import.meta.url)).then(() => ['crm']);
+    const schedules = { hourly: { cron: '0 * * * *', topic: 'news', body: 'x' } };
+    const { broker, advance } = await open(
+      handler(() => {}),
+      { topics: { news: { to } }, schedules },
+    );
+    await advance(3 * HOUR + SECOND);
+    expect((await broker.stats()).crm.delivered).toBe(3);
+  });
+
   test('includes what falls due at its end, and nothing later', async () => {
     const { broker, advance } = await open(handler(() => {}));
     const { id } = await broker.send('crm', 'x', { delayMs: HOUR });

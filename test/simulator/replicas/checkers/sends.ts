@@ -107,7 +107,7 @@ export const sends = {
   'each tick of a schedule is sent once'({ settings, messages, elapsedMs }) {
     if (!settings.hasSchedule) return;
     const ticks = [...messages.values()]
-      .filter(({ entity }) => entity === 'schedule')
+      .filter(({ entity, replayOf }) => entity === 'schedule' && !replayOf)
       .map(({ body }) => body.tick);
     const ofFirstMinute = ticks.filter((tick) => tick < 60);
     // A schedule starts when its destination first has an owner, which a fault can put off.
