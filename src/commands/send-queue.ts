@@ -15,12 +15,12 @@ const UNROUTED = Symbol('unrouted');
 type Lane = string | typeof COMMANDS | typeof UNROUTED;
 type Accept<Result> = (submissions: Submission[]) => Promise<Result>;
 
-/** Messages whose drafts may still be being made. */
+/** Messages whose drafts may take a while to make. */
 export interface Upcoming {
   /** All that they can be for, if that is known. */
   readonly destinations: string[] | undefined;
-  readonly footprint: number;
-  readonly drafts: Draft[] | Promise<Draft[]>;
+  /** Makes the drafts. `reserve` is told of the memory that they are about to take, and throws if there is no room. */
+  start(reserve: (bytes: number) => void): Draft[] | Promise<Draft[]>;
 }
 
 /**
@@ -44,24 +44,27 @@ export class SendQueue {
   }
 
   /** The same for drafts that are still to come. They keep their turn meanwhile. */
-  sendUpcoming<Result>(
-    { destinations, footprint, drafts }: Upcoming,
-    accept: Accept<Result>,
-  ): Promise<Result> {
-    if (Array.isArray(drafts)) return this.send(drafts, accept);
-    const settled = Promise.allSettled([drafts]).then(([outcome]) => outcome);
-    if (!destinations) {
-      const turn = Promise.all([settled, this.#last.get(UNROUTED)]);
-      this.#engine.checkLoad(this.#waitingBytes + footprint);
-      return this.#join([UNROUTED], turn, ([outcome]) => this.#send(draftsOf(outcome), accept), footprint);
-    }
-    const start = (): Promise<Result> => {
-      this.#engine.checkLoad(this.#waitingBytes + footprint);
-      const turn = Promise.all([settled, this.#endOf([COMMANDS, ...destinations])]);
-      const submissions = turn.then(([outcome]) => finishInSlices(readAll(draftsOf(outcome))));
-      return this.#join(destinations, submissions, accept, footprint);
+  async sendUpcoming<Result>(upcoming: Upcoming, accept: Accept<Result>): Promise<Result> {
+    const { destinations } = upcoming;
+    const { reserve, release } = this.#newReservation();
+    const send = (drafts: Draft[]): Promise<Result> => {
+      release();
+      return this.#send(drafts, accept);
     };
-    return this.#whenRouted(start, footprint);
+    try {
+      const drafts = upcoming.start(reserve);
+      if (Array.isArray(drafts)) return await this.#whenRouted(() => send(drafts));
+      // A refusal waits its turn too, or the calls behind it would overtake those ahead of it.
+      const settled = Promise.allSettled([drafts]);
+      const after = (lanes: Lane[]) => Promise.all([settled, this.#endOf(lanes)]).then(() => drafts);
+      if (!destinations) return await this.#join([UNROUTED], after([UNROUTED]), send, 0);
+      return await this.#whenRouted(() => {
+        const turn = after([COMMANDS, ...destinations]).then((each) => finishInSlices(readAll(each)));
+        return this.#join(destinations, turn.finally(release), accept, 0);
+      });
+    } finally {
+      release();
+    }
   }
 
   /** Starts a command once the calls before it have had their turn. Later calls wait for it. */
@@ -75,6 +78,22 @@ export class SendQueue {
   /** The same for a query, which nobody has to wait for. */
   query<Result>(query: () => Promise<Result>): Promise<Result> {
     return this.#whenRouted(() => this.#endOfAll()?.then(query) ?? query());
+  }
+
+  /** Bytes that count as waiting until they are released. */
+  #newReservation(): { reserve(bytes: number): void; release(): void } {
+    let reserved = 0;
+    return {
+      reserve: (bytes) => {
+        this.#engine.checkLoad(this.#waitingBytes + bytes);
+        this.#waitingBytes += bytes;
+        reserved += bytes;
+      },
+      release: () => {
+        this.#waitingBytes -= reserved;
+        reserved = 0;
+      },
+    };
   }
 
   #whenRouted<Result>(start: () => Promise<Result>, bytes = 0): Promise<Result> {
@@ -131,11 +150,6 @@ export class SendQueue {
 }
 
 const footprintOf = (drafts: Draft[]): number => drafts.reduce((sum, { footprint }) => sum + footprint, 0);
-
-function draftsOf(outcome: PromiseSettledResult<Draft[]>): Draft[] {
-  if (outcome.status === 'rejected') throw outcome.reason;
-  return outcome.value;
-}
 
 export function* readAll(drafts: Draft[]): Work<Submission[]> {
   const submissions: Submission[] = [];

@@ -28,13 +28,12 @@ import { type Choice, chooseSubscribers } from './subscribers.js';
 /** How many subscribers' drafts are made between yields. */
 const DRAFT_STEP = 64;
 
-/** One call of `publish`. It starts at once, so that the waits of several overlap, and makes a draft for each subscriber. */
+/** One call of `publish`. It makes a draft for each subscriber. */
 export class Publication implements Upcoming {
   readonly destinations: string[] | undefined;
-  readonly footprint: number;
-  readonly drafts: Draft[] | Promise<Draft[]>;
   readonly #engine: Pick<Engine, 'environment'>;
   readonly #name: string;
+  readonly #topic: Topic;
   readonly #options: ParsedOptions;
   #body: PreparedBody;
   #subscribers: string[] = [];
@@ -43,11 +42,16 @@ export class Publication implements Upcoming {
     const topic = topicOf(engine.environment, name);
     this.#engine = engine;
     this.#name = name;
+    this.#topic = topic;
     this.#options = parseOptions(sendOptions, snapshot(options).value, 'publish()');
     this.#body = prepare(body, false, contentTypeIn(this.#options));
     this.destinations = typeof topic.to === 'function' ? undefined : Object.keys(topic.to);
-    this.footprint = this.#body.bytes.length + OVERHEAD_BYTES;
-    this.drafts = finishInSlices(this.#fanOut(topic));
+  }
+
+  /** It does not wait its turn, so the functions of several publishes run side by side. */
+  start(reserve: (bytes: number) => void): Draft[] | Promise<Draft[]> {
+    reserve(this.#body.bytes.length + OVERHEAD_BYTES);
+    return finishInSlices(this.#fanOut(reserve));
   }
 
   /** Makes the drafts' submissions the topic's, and lets those that have the same bytes share them. */
@@ -69,7 +73,7 @@ export class Publication implements Upcoming {
   /** The sealed submissions, for a caller that need not keep an order among its calls. */
   async read(): Promise<Submission[]> {
     try {
-      return this.seal(await finishInSlices(readAll(await this.drafts)));
+      return this.seal(await finishInSlices(readAll(await this.start(() => {}))));
     } catch (error) {
       throw this.explain(error);
     }
@@ -85,7 +89,8 @@ export class Publication implements Upcoming {
     return name === undefined ? error : aboutSubscriber(name, error);
   }
 
-  *#fanOut({ to, schema, entity, version }: Topic): Work<Draft[]> {
+  *#fanOut(reserve: (bytes: number) => void): Work<Draft[]> {
+    const { to, schema, entity, version } = this.#topic;
     const [topic, { clock }] = [this.#name, this.#engine.environment];
     if (schema) this.#body = yield* awaited(conform(this.#body, { schema, name: topic, isForXml: false }));
     const { payload, source, output } = this.#body;
@@ -97,10 +102,12 @@ export class Publication implements Upcoming {
 
     const unmapped = choices.filter(({ mapped }) => !mapped).length;
     const footprint = OVERHEAD_BYTES + Math.ceil(payload.bytes.length / unmapped);
+    reserve(unmapped * OVERHEAD_BYTES);
     const drafts: Draft[] = [];
     for (const choice of choices) {
       if (drafts.length % DRAFT_STEP === DRAFT_STEP - 1) yield;
       const draft = this.#draft(choice, options);
+      if (choice.mapped) reserve(draft.footprint);
       drafts.push(choice.mapped ? draft : { ...draft, footprint });
     }
     this.#subscribers = choices.map(({ name }) => name);

@@ -242,6 +242,22 @@ test("later changes to the caller's objects have no effect", async () => {
   expect(got).toEqual({ a: [{ id: 1 }], b: [{ id: 1 }] });
 });
 
+test('publishes that are never awaited are refused once their messages would take too much memory', async () => {
+  const gate = gates();
+  // A name is looked up only after room has been found for its message.
+  const many = Array.from({ length: 100_000 }, (_, index) => `unknown ${index}`);
+  const topics = { slow: { to: () => gate.wait('to').then(() => []) }, wide: { to: async () => many } };
+  const broker = await open(inboxes('a').destinations, { topics });
+  const calls = Promise.allSettled(['slow', 'wide', 'wide'].map((topic) => broker.publish(topic, 'x')));
+  await gate.open('to');
+  expect((await calls).map(({ reason }) => reason?.code)).toEqual([
+    undefined,
+    'unknown_destination',
+    'overloaded',
+  ]);
+  await expect(broker.publish('wide', 'x')).rejects.toMatchObject({ code: 'unknown_destination' });
+});
+
 test('close waits for a publish that has been called', async () => {
   const gate = gates();
   const broker = await open(inboxes('a').destinations, {
