@@ -37,7 +37,7 @@ export const sequencerFacts = [
   'unapplied',
   /** The attempt that ended may still be running at the receiver. */
   'mayBeRunning',
-  /** The attempt timed out, and its code is still running in this process. */
+  /** The attempt has ended, and its request goes on: a handler that timed out, or a batch with other messages. */
   'overran',
   /** The receiver accepted the request, and will call back. */
   'acknowledged',
@@ -130,7 +130,8 @@ export const sequencerMachine = setup({
       on: { finish: letGo },
     },
     overrunning: {
-      description: 'A handler outlived its timeout. It holds the entity until it ends or is cancelled.',
+      description:
+        'A handler outlived its timeout, or a batch its cancelled message. That holds the entity until it ends.',
       on: { release: 'choosing' },
     },
     superseding: {

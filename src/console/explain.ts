@@ -55,7 +55,8 @@ function whatHolds(
   if (destination?.needsEndpoint) return 'Its destination waits for the callback endpoint to be served.';
   if (state === 'pending' && dueAt !== undefined) return `It is delayed for another ${left(dueAt)}.`;
   if (entity?.state === 'blocked') return 'A faulted message before it holds the entity.';
-  if (entity?.state === 'overrunning') return 'A handler that outlived its timeout holds the entity.';
+  if (entity?.state === 'overrunning')
+    return 'A handler that outlived its timeout, or a batch with a cancelled message, holds the entity.';
   if (entity?.head !== undefined && entity.head !== id)
     return 'It is in line behind an earlier message of its entity.';
   if (destination?.heldUntil)

@@ -9,6 +9,9 @@ import { decodeText } from './text.js';
 /** Names are in lower case. */
 export type ReplyHeaders = Readonly<Record<string, string>>;
 
+/** On a reply that answered a whole batch, the broker adds this header with the number of its messages. */
+export const BATCH_SIZE_HEADER = 'lastword-batch-size';
+
 /** A part of a multipart SOAP reply, other than its envelope. */
 export interface Attachment {
   /** Its Content-ID, without the angle brackets. */

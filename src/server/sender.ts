@@ -9,6 +9,7 @@ import { type ErrorCode, inBatch, LastwordError, quote, unknownMessage } from '.
 import { limits } from '../model/limits.js';
 import type { Fault } from '../model/message.js';
 import { parseOptions } from '../model/options.js';
+import { BATCH_SIZE_HEADER, Reply } from '../model/reply.js';
 import type { StoredMessage } from '../queries/views.js';
 import type { Listeners } from '../stream/listeners.js';
 import { toProblem } from './answer.js';
@@ -76,7 +77,7 @@ export class Sender {
       attempts: attempts.map(({ error: _error, excerpt: _excerpt, ...attempt }) => attempt),
       fault: fault && redactFault(fault),
     };
-    return { ...message, summary };
+    return { ...message, summary, reply: message.reply && withoutSharedBody(message.reply) };
   }
 
   /** The hash is a slow one, since whoever can read messages sees it and could try tokens against it. */
@@ -128,6 +129,13 @@ export function redactError(error: unknown, listeners: Pick<Listeners, 'report'>
 }
 
 /** A rejection is the receiver's answer to the sender. Other faults quote errors, which name internal addresses. */
+/** The answer to a batch can quote other senders' messages. */
+function withoutSharedBody(reply: Reply): Reply {
+  const { status, headers, bytes, truncated } = reply;
+  if (!(BATCH_SIZE_HEADER in headers)) return reply;
+  return new Reply(status, headers, new Uint8Array(), truncated || bytes.length > 0);
+}
+
 function redactFault(fault: Fault): Fault {
   const { kind, code } = fault;
   return kind === 'rejected' ? fault : { kind, code, reason: "The broker's operator can see the cause." };

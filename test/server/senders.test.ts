@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
-import { handler, LastwordError, reject } from '../../src/index.js';
+import { batchHandler, handler, LastwordError, reject } from '../../src/index.js';
 import { routes } from '../../src/server/routes/index.js';
 import { open, tempFolder } from '../support/broker.js';
 import { hookedStore } from '../support/hooked-store.js';
@@ -39,6 +39,18 @@ describe('a sender', () => {
     const waited = await post('/destinations/crm/messages?wait=true', { id: 2 }, login(ERP));
     expect(waited.json.reply.text).toBe('{"echo":{"id":2}}');
     expect((await post('/messages', [{ destination: 'crm', body: 3 }], login(ERP))).status).toBe(202);
+  });
+
+  test("is not shown a reply that its message shared with another's", async () => {
+    const crm = batchHandler((messages) => `Took ${messages.map(({ body }) => body)}`, {
+      max: 2,
+      waitMs: 60_000,
+    });
+    const { broker, erp, shop } = await stage({ ...destinations(), crm });
+    const { id } = await erp.send('crm', 'mine');
+    await shop.send('crm', 'theirs');
+    expect((await erp.settled(id)).reply.text()).toBe('');
+    expect((await broker.get(id)).reply.text()).toBe('Took mine,theirs');
   });
 
   test('works through the client, and under a mount', async () => {

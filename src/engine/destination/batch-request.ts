@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { nanoid } from 'nanoid';
 import { limits } from '../../model/limits.js';
-import { Reply } from '../../model/reply.js';
+import { BATCH_SIZE_HEADER, Reply } from '../../model/reply.js';
 import type { ClockReading } from '../../store/records.js';
 import { INLINE_BYTES } from '../../store/replies.js';
 import { redactOutcome } from '../../transports/redact.js';
@@ -193,7 +193,8 @@ function shareOf(whole: Outcome, sent: CarriedAttempt[]): Outcome {
   const needed = Object.entries(headers).filter(
     ([name]) => name === 'content-type' || name === 'retry-after',
   );
-  const reply = new Reply(status, Object.fromEntries(needed), kept, truncated || kept.length < bytes.length);
+  const marked = { ...Object.fromEntries(needed), [BATCH_SIZE_HEADER]: String(sent.length) };
+  const reply = new Reply(status, marked, kept, truncated || kept.length < bytes.length);
   return { ...outcome, reply };
 }
 
