@@ -1,5 +1,9 @@
 import { callBack } from './commands/callbacks.js';
-import { type DestinationControl, destinationControl } from './commands/destination-control.js';
+import {
+  type DestinationControl,
+  destinationControl,
+  type MemberControl,
+} from './commands/destination-control.js';
 import { draftFor } from './commands/drafts.js';
 import { forget } from './commands/entities.js';
 import { cancel, redrive, replay, retryNow, runCommand } from './commands/messages.js';
@@ -16,7 +20,14 @@ import {
   transactionOption,
   waitOptions,
 } from './input/arguments.js';
-import { type Criteria, listFilter, messageFilter, replayFilter, transitionFilter } from './input/filters.js';
+import {
+  type Criteria,
+  listFilter,
+  memberFilter,
+  messageFilter,
+  replayFilter,
+  transitionFilter,
+} from './input/filters.js';
 import type { Plan } from './input/schedules.js';
 import type { Draft, Submission } from './input/submission.js';
 import { purge } from './maintenance/purge.js';
@@ -36,6 +47,7 @@ import { entityText } from './model/entity.js';
 import { invalidOption, mapBatch } from './model/errors.js';
 import type {
   ListFilter,
+  MemberFilter,
   MessageFilter,
   RedriveOptions,
   ReplayFilter,
@@ -47,6 +59,7 @@ import type { Alert } from './model/health.js';
 import type {
   DestinationStats,
   Entity,
+  MemberStats,
   Message,
   MessageSummary,
   Page,
@@ -61,6 +74,7 @@ import type { Reply } from './model/reply.js';
 import { subscribe } from './model/subscription.js';
 import type { Receipts, TopicBody, TopicTypes } from './model/topic.js';
 import { blockedEntities, entity, standingAlerts } from './queries/entities.js';
+import { listMembers } from './queries/members.js';
 import { getMessage, listMessages } from './queries/messages.js';
 import { faultGroups, stats } from './queries/stats.js';
 import { toMessage } from './queries/views.js';
@@ -313,15 +327,25 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     await this.#queue.command(() => this.#engine.ask(target, forget, target));
   }
 
-  destination(name: Name<D>): DestinationControl {
-    return destinationControl(this.#engine, name);
+  destination(name: OwnName<D>): DestinationControl;
+  destination(name: Name<D>): MemberControl;
+  destination(name: string): MemberControl {
+    return destinationControl(this.#engine, this.#queue, name);
+  }
+
+  /** The members of a group that have messages in the store or are paused, in the order of their keys. */
+  async members(group: OwnName<D>, filter: MemberFilter = {}): Promise<Page<MemberStats>> {
+    const listing = parseOptions(memberFilter, filter, 'members()');
+    return this.#queue.query(() => listMembers(this.#engine, group, listing));
   }
 
   /** Every transition, in order and once it is on disk. Ends when the broker closes. */
   transitions(filter: TransitionFilter<Name<D>> = {}): AsyncIterableIterator<Transition> {
     const { after, ...rest } = parseOptions(transitionFilter, filter, 'transitions()');
     const start = this.#parts.feed.start(after, rest.destination);
-    return subscribe(rest, (signal) => this.#parts.feed.read(start, signal));
+    return subscribe({ ...rest, ...this.#engine.withGroup({ destination: rest.destination }) }, (signal) =>
+      this.#parts.feed.read(start, signal),
+    );
   }
 
   /** A listener that throws harms nothing: its error goes to the `error` listeners. */

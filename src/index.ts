@@ -5,7 +5,7 @@ export type { DestinationState } from '../machines/destination.js';
 export type { FaultKind, MessageState } from '../machines/message.js';
 export type { SequencerState } from '../machines/sequencer.js';
 export type { Broker, TransactionOption } from './broker.js';
-export type { DestinationControl } from './commands/destination-control.js';
+export type { DestinationControl, MemberControl } from './commands/destination-control.js';
 export { type Config, defineConfig } from './config.js';
 export type { BrokerOptions } from './input/broker-options.js';
 export type { ScheduleOptions, Tick } from './input/schedules.js';
@@ -25,6 +25,8 @@ export type {
   FaultReport,
   Gap,
   Mark,
+  MemberCounts,
+  MemberStats,
   Message,
   MessageSummary,
   OutcomeKind,

@@ -25,7 +25,7 @@ import type { Destinations } from './transports/destination.js';
 /** The world around a broker, which a test can replace. */
 export interface Surroundings {
   clock: Clock;
-  /** The clock by which a replica polls and renews its lease, if that is not `clock`. */
+  /** The clock by which a replica polls and renews its lease, and a send waits for `resolve`, if that is not `clock`. */
   leaseClock?: Clock;
   openStore(path: string): Promise<Store>;
   observer?: Observer;
@@ -56,7 +56,7 @@ export async function openIn<D extends Destinations, T extends TopicTypes>(
   const checked = checkBrokerOptions(given);
   const { path, store: database, deliver, destinations: definitions, maxBacklog, callbackUrl } = checked;
   const plans = await planSchedules(checked.schedules, definitions, checked.topics);
-  const options = { clock, definitions, topics: checked.topics, maxBacklog, callbackUrl, ...rest };
+  const options = { clock, definitions, topics: checked.topics, maxBacklog, callbackUrl, realClock: leaseClock, ...rest };
   const listeners = new Listeners();
   const warn = (warning: Warning): void => listeners.warn(warning);
   const [openedAt, told] = [clock.now(), new Set<string>()];

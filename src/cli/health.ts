@@ -1,8 +1,10 @@
 import { messageStates } from '../../machines/message.js';
+import type { MemberFilter } from '../model/filters.js';
 import type { Alert, Failure } from '../model/health.js';
-import type { DestinationStats } from '../model/message.js';
+import { limits } from '../model/limits.js';
+import type { DestinationStats, MemberCounts, MemberStats } from '../model/message.js';
 import { excerpt } from '../model/text.js';
-import { fromNow, number, span } from '../model/words.js';
+import { fromNow, number, plural, span } from '../model/words.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { type Cell, dim, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, printable, table } from './terminal.js';
 
@@ -11,6 +13,30 @@ import { type Cell, dim, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, printable, tabl
 export async function stats(flags: RemoteFlags): Promise<void> {
   const all = await clientOf(flags).stats();
   await print(flags.json ? jsonLine(all) : describeStats(Object.entries(all)));
+}
+
+export async function members(
+  group: string,
+  { url, token, json, limit, ...filter }: RemoteFlags & MemberFilter & { limit: number },
+): Promise<void> {
+  const client = clientOf({ url, token });
+  const all: MemberStats[] = [];
+  const wanted = limit || Number.POSITIVE_INFINITY;
+  let cursor: string | undefined;
+  do {
+    const page = await client.members(group, {
+      ...filter,
+      limit: Math.min(wanted - all.length, limits.pageSize),
+      cursor,
+    });
+    all.push(...page.items);
+    cursor = page.cursor;
+  } while (cursor !== undefined && all.length < wanted);
+
+  if (all.length > 0)
+    await print(json ? all.map(jsonLine).join('\n') : describeStats(all.map((each) => [each.name, each])));
+  else if (!json) console.error('No members match.');
+  if (cursor !== undefined) console.error('There are more: raise --limit.');
 }
 
 export async function stuck({ limit, ...flags }: RemoteFlags & { limit: number }): Promise<void> {
@@ -29,7 +55,11 @@ function describeStats(all: [string, DestinationStats][]): string {
     each.health,
     ...messageStates.map((state) => each[state]),
     each.oldestWaitingMs > 0 ? span(each.oldestWaitingMs) : '',
-    each.stuckSince === undefined ? (each.stuckEntities > 0 ? number(each.stuckEntities) : '') : 'all',
+    each.stuckSince !== undefined && !each.members
+      ? 'all'
+      : countAlerts(each) > 0
+        ? number(countAlerts(each))
+        : '',
   ]);
   return [
     table(['DESTINATION', 'HEALTH', ...counts, 'OLDEST', 'STUCK'], rows),
@@ -42,6 +72,7 @@ function describeTrouble(name: string, stats: DestinationStats): string | undefi
   const { state, lastFailure, lastSuccessAt } = stats;
   const facts = Object.entries({
     Stuck: whatIsStuck(stats),
+    Members: stats.members && membersInTrouble(stats.members),
     Held: whyHeld(stats),
     Breaker: state !== 'healthy' && state !== 'paused' && 'open',
     'Last failure': lastFailure && describeFailure(lastFailure),
@@ -53,8 +84,14 @@ function describeTrouble(name: string, stats: DestinationStats): string | undefi
   return lines.length > 0 ? [printable(name), ...lines].join('\n') : undefined;
 }
 
-function whatIsStuck({ stuckSince, stuckEntities }: DestinationStats): string {
-  const whole = stuckSince !== undefined && `the whole destination, for ${age(stuckSince)}`;
+function membersInTrouble({ failing, paused }: MemberCounts): string | undefined {
+  if (failing + paused === 0) return undefined;
+  return `${number(failing)} failing and ${number(paused)} paused with messages waiting, which "lastword members" names`;
+}
+
+function whatIsStuck({ stuckSince, stuckEntities, members }: DestinationStats): string {
+  const what = members?.stuck ? plural(members.stuck, 'member') : 'the whole destination';
+  const whole = stuckSince !== undefined && `${what}, for ${age(stuckSince)}`;
   const entities =
     stuckEntities > 0 &&
     `${number(stuckEntities)} ${stuckEntities === 1 ? 'entity' : 'entities'}, which "lastword stuck" names`;
@@ -68,8 +105,8 @@ function whyHeld({ configured, needsEndpoint, heldUntil }: DestinationStats): st
   return `by a Retry-After that ends ${when(heldUntil)}, or on "lastword retry-now"`;
 }
 
-const countAlerts = ({ stuckSince, stuckEntities }: DestinationStats): number =>
-  stuckEntities + (stuckSince === undefined ? 0 : 1);
+const countAlerts = ({ stuckSince, stuckEntities, members }: DestinationStats): number =>
+  stuckEntities + (members?.stuck ?? Number(stuckSince !== undefined));
 
 function describeAlerts(alerts: Alert[]): string {
   const rows = alerts.map(({ destination, entity, id, since, lastFailure }): Cell[] => [

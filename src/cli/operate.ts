@@ -59,7 +59,8 @@ export async function retryNow(ids: string[], flags: CommandFlags): Promise<void
     ids.length === 0 && Object.keys(narrower).length === 0 && (all || destination !== undefined);
   const client = clientOf({ url, token });
   // A destination's name is accepted in place of an id, as `pause` and `resume` take it.
-  if (ids.length === 1 && Object.hasOwn(await client.stats(), ids[0] as string))
+  const isName = async (text: string) => text.includes('/') || Object.hasOwn(await client.stats(), text);
+  if (ids.length === 1 && (await isName(ids[0] as string)))
     return retryNow([], { ...flags, destination: ids[0] });
   if (!isWhole) return command('retry-now', ids, flags);
 
@@ -94,4 +95,9 @@ export async function toggle(verb: 'pause' | 'resume', name: string, flags: Remo
   await destination[verb]();
   const state = await destination.state;
   await print(flags.json ? jsonLine({ name, state }) : `${printable(name)} is ${state}.`);
+}
+
+export async function reload(name: string, flags: RemoteFlags): Promise<void> {
+  await clientOf(flags).destination(name).reload();
+  await print(flags.json ? jsonLine({ name }) : `${printable(name)} is resolved again when it is next used.`);
 }

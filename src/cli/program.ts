@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
+import { healths } from '../model/health.js';
 import { duration, header, port, timeFromNow, wholeNumber } from './arguments.js';
 import { CONFIG_HELP, COPY_HELP, EXIT_HELP, SEND_HELP } from './help.js';
 import { hidePasswords, refuseStrayUrl } from './passwords.js';
@@ -73,6 +74,12 @@ export function program(): Command {
     (await checkingHealth()).stats(flags),
   );
 
+  remote('members <group>', "show the health and counts of a group's members")
+    .option('--prefix <text>', 'only those whose keys begin like this')
+    .addOption(new Option('--health <health>', 'only those with this health').choices(healths))
+    .option('-n, --limit <number>', 'how many; 0 for all', wholeNumber, 50)
+    .action(async (group, flags) => (await checkingHealth()).members(group, flags));
+
   remote('stuck', 'list the destinations and entities whose changes have not arrived in time')
     .option('-n, --limit <number>', 'how many of each destination', wholeNumber, 20)
     .action(async (flags) => (await checkingHealth()).stuck(flags));
@@ -118,6 +125,11 @@ export function program(): Command {
   remote('resume <destination>', 'carry on after a pause, or close an open breaker').action(
     async (name, flags) => (await operating()).toggle('resume', name, flags),
   );
+
+  remote(
+    'reload <member>',
+    "have a group's resolve asked again for a member, or for all of a group's",
+  ).action(async (name, flags) => (await operating()).reload(name, flags));
 
   root
     .command('wsdl <file> [operation]')

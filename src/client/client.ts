@@ -16,6 +16,7 @@ import { entityText } from '../model/entity.js';
 import { codeOf, type ErrorCode, invalidOption, LastwordError, mapBatch } from '../model/errors.js';
 import type {
   ListFilter,
+  MemberFilter,
   MessageFilter,
   RedriveOptions,
   ReplayFilter,
@@ -27,6 +28,7 @@ import {
   type DestinationStats,
   type Entity,
   isSettled,
+  type MemberStats,
   type Message,
   type MessageSummary,
   type Page,
@@ -41,7 +43,7 @@ import type { Receipts, TopicBody, TopicTypes } from '../model/topic.js';
 import { fromWireMessage, type Permission, type WireMessage } from '../model/wire.js';
 import { checkId, checkNames } from './arguments.js';
 import { type Call, type ClientOptions, Connection, path } from './connection.js';
-import { type RemoteDestination, remoteDestination } from './destination.js';
+import { type RemoteDestination, type RemoteMember, remoteDestination } from './destination.js';
 import { encodeItem, encodeReply } from './encode.js';
 import { type MachinesWatch, type RemoteFilter, StreamReader } from './follow.js';
 import { poll } from './poll.js';
@@ -234,14 +236,21 @@ export class Client<
     });
   }
 
-  destination(name: Name<D>): RemoteDestination {
+  members(group: OwnName<D>, filter: MemberFilter = {}): Promise<Page<MemberStats>> {
+    return this.#request('GET', path`/destinations/${group}/members`, { query: filter });
+  }
+
+  destination(name: OwnName<D>): RemoteDestination;
+  destination(name: Name<D>): RemoteMember;
+  destination(name: string): RemoteMember {
     return remoteDestination(name, this.#request.bind(this));
   }
 
   /** Reconnects and resumes by itself, so each transition is seen once and in order. Ends on `close`. */
   transitions(filter: RemoteFilter<Name<D>> = {}): AsyncIterableIterator<Transition> {
     checkNames('transitions()', filter, STREAM_OPTIONS);
-    return subscribe(filter, (ended) => {
+    // Only the broker can tell a group from a destination, and it has applied that part of the filter.
+    return subscribe({ ...filter, destination: undefined }, (ended) => {
       const reader = new StreamReader(this.#connection, filter, this.#scopes.open(ended).signal);
       if (filter.after === undefined)
         this.#streamsStarted = Promise.all([this.#streamsStarted, reader.started]).then(() => {});

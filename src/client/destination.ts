@@ -1,4 +1,5 @@
 import type { DestinationState } from '../../machines/destination.js';
+import type { DestinationStats } from '../model/message.js';
 import type { Settings, Tuning } from '../model/settings.js';
 import { type Connection, path } from './connection.js';
 
@@ -12,10 +13,17 @@ export interface RemoteDestination {
   readonly name: string;
   readonly state: Promise<DestinationState>;
   readonly settings: Promise<Settings>;
+  stats(): Promise<DestinationStats>;
   pause(): Promise<void>;
   resume(): Promise<void>;
   retryNow(): Promise<void>;
+  reload(): Promise<void>;
   configure(tuning: Tuning): Promise<Settings>;
+}
+
+/** A group's member has settings only while the broker has it in memory. */
+export interface RemoteMember extends Omit<RemoteDestination, 'settings'> {
+  readonly settings: Promise<Settings | undefined>;
 }
 
 export function remoteDestination(name: string, request: Connection['request']): RemoteDestination {
@@ -29,6 +37,8 @@ export function remoteDestination(name: string, request: Connection['request']):
     get settings() {
       return ask('GET').then(({ settings }) => settings);
     },
+    stats: () => request('GET', path`/destinations/${name}/stats`),
+    reload: async () => void (await ask('POST', '/reload')),
     pause: async () => void (await ask('POST', '/pause')),
     resume: async () => void (await ask('POST', '/resume')),
     retryNow: async () => void (await ask('POST', '/retry-now')),

@@ -10,6 +10,8 @@ export type {
   Entity,
   Gap,
   Mark,
+  MemberCounts,
+  MemberStats,
   Message,
   MessageSummary,
   Page,
@@ -23,5 +25,5 @@ export type { Receipts } from '../model/topic.js';
 export type { Permission, WireMessage } from '../model/wire.js';
 export { type Client, connect } from './client.js';
 export type { ClientOptions } from './connection.js';
-export type { RemoteDestination } from './destination.js';
+export type { RemoteDestination, RemoteMember } from './destination.js';
 export type { RemoteFilter } from './follow.js';

@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
-import { definitionOf, type Environment, findDefinition } from '../engine/engine.js';
+import { draftFor } from '../commands/drafts.js';
+import { type Environment, findDefinition } from '../engine/engine.js';
 import type { Arrival } from '../engine/inputs/intake.js';
-import { draft, type Submission } from '../input/submission.js';
+import type { Submission } from '../input/submission.js';
 import { isRefusal, LastwordError, reasonOf } from '../model/errors.js';
 import { type Payload, RawBody, syntaxOfBytes, textType } from '../model/payload.js';
 import { versionKey } from '../model/version.js';
@@ -11,11 +12,14 @@ import { fromEntry } from './wire.js';
 
 /** Reads an entry of the intake. One from SQL gets all the checks of `send` only now. */
 export async function toArrival(entry: IntakeEntry, environment: Environment): Promise<Arrival> {
-  const { id, destination, fields, body: bytes, isRaw } = entry;
+  const { id, fields, body: bytes, isRaw } = entry;
   const checked = isRaw ? undefined : fromEntry(entry);
-  const options = isRaw ? JSON.parse(fields) : undefined;
+  const { member: destination = entry.destination, ...given } = isRaw
+    ? JSON.parse(fields)
+    : ({} as { member?: string });
+  const options = isRaw ? given : undefined;
   try {
-    const submission = checked ?? (await check(entry, options, environment));
+    const submission = checked ?? (await check(destination, bytes, options, environment));
     applyOrdering(submission, environment);
     return { submission: { ...submission, id, key: wireKeyOf(id) }, options };
   } catch (error) {
@@ -35,13 +39,13 @@ export function applyOrdering(submission: Submission, environment: Environment):
 }
 
 async function check(
-  { destination, body }: IntakeEntry,
+  name: string,
+  body: Uint8Array,
   options: unknown,
   environment: Environment,
 ): Promise<Submission> {
-  const definition = definitionOf(environment, destination);
   const raw = new RawBody(body, textType(syntaxOfBytes(body)));
-  return finishInSlices(draft(destination, definition, raw, options, environment.clock.now()).reading);
+  return finishInSlices(draftFor({ environment }, name, raw, options).reading);
 }
 
 /** A UUID that follows from the id's random part, so that a look-up can show it before the message has arrived. */

@@ -50,17 +50,17 @@ export class Calls {
     }
   }
 
-  /** Runs an operation in each partition of these destinations, or in the one that has the entity. */
+  /** Runs an operation in each partition of these destinations, or in the one that has the entity or member. */
   async ask<Args, Result>(
     names: string[],
-    entity: string | undefined,
+    subject: string | undefined,
     operation: Operation<Args, Result>,
     args: Args,
   ): Promise<Result[]> {
     const askAll = (name: string): Promise<Result[]> =>
-      entity === undefined
+      subject === undefined
         ? this.#lanes.askEach(name, operation, () => args)
-        : Promise.all([this.#lanes.askOne(name, bucketOfText(entity), operation, args)]);
+        : Promise.all([this.#lanes.askOne(name, bucketOfText(subject), operation, args)]);
     return (await this.#turns.take(() => Promise.all(names.map(askAll)))).flat() as Result[];
   }
 

@@ -1,8 +1,9 @@
 import type { Expiry } from '../engine/inputs/erase.js';
 import { quote } from '../model/errors.js';
 import type { Warning } from '../model/health.js';
+import { ownName } from '../model/member.js';
 import { isFinal, type Transition } from '../model/message.js';
-import { bucketOfText } from '../store/bucket.js';
+import { bucketIn } from '../store/bucket.js';
 import type { Lanes } from './lanes.js';
 import { arrive, expire } from './operations.js';
 import type { Session } from './session.js';
@@ -36,19 +37,20 @@ export class Chores {
   }
 
   /** Has each owner erase its own messages first, so that the journal still names whatever a failure leaves. */
-  async expire({ store }: Session, { transitions, chunkEnds }: Expiry): Promise<void> {
+  async expire({ store, view }: Session, { transitions, chunkEnds }: Expiry): Promise<void> {
     const finals = new Map<string, Transition[]>();
     for (const transition of transitions.filter(({ to }) => isFinal(to))) {
-      const all = finals.get(transition.destination) ?? [];
-      finals.set(transition.destination, all);
+      const home = ownName(transition.destination, view.groups);
+      const all = finals.get(home) ?? [];
+      finals.set(home, all);
       all.push(transition);
     }
     const erasures = [...finals].map(([name, all]) =>
       this.#lanes.askEach(name, expire, (index, count) => {
         // A transition does not tell the partition of a message without an entity, so all are asked.
-        const own = all.filter(
-          ({ entity }) => entity === undefined || count === 1 || bucketOfText(entity) % count === index,
-        );
+        const mayBeOwn = (each: Transition): boolean =>
+          (each.entity === undefined && each.destination === name) || bucketIn(name, each) % count === index;
+        const own = count === 1 ? all : all.filter(mayBeOwn);
         return own.length > 0 ? own.map(({ id, destination, to }) => ({ id, destination, to })) : undefined;
       }),
     );

@@ -1,4 +1,4 @@
-import { findDefinition, type Placement } from '../engine/engine.js';
+import { findConfigured, type Placement } from '../engine/engine.js';
 import { type Arrival, acceptArrivals, acceptEach } from '../engine/inputs/intake.js';
 import { accept, isAnId, rehearse } from '../engine/inputs/send.js';
 import type { Operation } from '../engine/operation.js';
@@ -31,6 +31,7 @@ export class Mailroom {
   isFull = false;
   /** Without its settings, a destination's messages cannot be put in order. They wait for a replica that has them. */
   readonly takesIntake: boolean;
+  readonly #isConfigured: boolean;
   readonly #engine: PartitionEngine;
   /** The backlog has become full in the middle of the page that is being taken. */
   #isPageCut = false;
@@ -38,8 +39,8 @@ export class Mailroom {
   readonly #queries: SharedQueries;
 
   constructor(engine: PartitionEngine, mail: OutgoingMail, queries: SharedQueries, partition: Partition) {
-    this.takesIntake =
-      !partition.wasConfigured || findDefinition(engine.environment, partition.destination) !== undefined;
+    this.#isConfigured = findConfigured(engine.environment, partition.destination) !== undefined;
+    this.takesIntake = !partition.wasConfigured || this.#isConfigured;
     this.#engine = engine;
     this.#mail = mail;
     this.#queries = queries;
@@ -79,8 +80,10 @@ export class Mailroom {
     const own: Arrival[] = [];
     const positions: number[] = [];
     const others: [Submission, number][] = [];
-    for (const entry of entries) {
-      const arrival = await toArrival(entry, environment);
+    // Side by side, since each may wait for its member to be resolved.
+    const arrivals = await Promise.all(entries.map((entry) => toArrival(entry, environment)));
+    for (const [index, entry] of entries.entries()) {
+      const arrival = arrivals[index] as Arrival;
       // Only its destination's selectors could tell the entity of a message from SQL.
       if (entry.isRaw && !arrival.refusal && !(placement as Placement).owns(arrival.submission)) {
         others.push([arrival.submission, entry.position]);
@@ -127,7 +130,7 @@ export class Mailroom {
 
   #sending(kind: 'send' | 'rehearse', submissions: Submission[]): Input<unknown> {
     // The last replica that delivered has gone, and this stand-in lacks the settings by which messages are put in order.
-    if (!findDefinition(this.#engine.environment, submissions[0]?.destination as string))
+    if (!this.#isConfigured)
       return { decide: () => (kind === 'send' ? this.#leaveInIntake(submissions) : []) };
     const { declare, decide } = kind === 'send' ? accept(submissions) : rehearse(submissions);
     return {

@@ -1,6 +1,6 @@
 import type { MessageState } from '../../machines/message.js';
 import { callback } from '../commands/callbacks.js';
-import { pause, resume, retryDestination } from '../commands/destination-control.js';
+import { pause, reload, resume, retryDestination } from '../commands/destination-control.js';
 import { forget } from '../commands/entities.js';
 import { cancel, redrive, replay, retryNow } from '../commands/messages.js';
 import { statesOf } from '../engine/inputs/intake.js';
@@ -8,6 +8,7 @@ import type { Operation } from '../engine/operation.js';
 import { purge } from '../maintenance/purge.js';
 import type { Transition } from '../model/message.js';
 import { blocked, entity, stuck } from '../queries/entities.js';
+import { memberStatuses } from '../queries/members.js';
 import { noteRun } from '../schedules/run-now.js';
 
 /** Resolves once the messages that were in the intake have arrived, with the states of those that have these ids. */
@@ -32,8 +33,8 @@ export const expire: Operation<Pick<Transition, 'id' | 'destination' | 'to'>[], 
 };
 
 const all: Operation[] = [
-  ...[arrive, expire, callback, pause, resume, retryDestination, forget, noteRun],
-  ...[cancel, redrive, replay, retryNow, purge, entity, blocked, stuck],
+  ...[arrive, expire, callback, pause, resume, reload, retryDestination, forget, noteRun],
+  ...[cancel, redrive, replay, retryNow, purge, entity, blocked, stuck, memberStatuses],
 ];
 
 /** All that one replica can ask of another, beside sends. */

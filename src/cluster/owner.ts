@@ -2,7 +2,8 @@ import type { Environment, Placement } from '../engine/engine.js';
 import { type Input, PartitionEngine, type Survivors } from '../engine/partition-engine.js';
 import type { Submission } from '../input/submission.js';
 import { codeOf, type LastwordError } from '../model/errors.js';
-import { bucketOf, isIn, type Routed } from '../store/bucket.js';
+import { isInGroup } from '../model/member.js';
+import { bucketIn, isIn, type Routed } from '../store/bucket.js';
 import type { Partition, ReceivedRequest, SharedStore } from '../store/shared.js';
 import type { DestinationStatus, MaintainedStore, QueryStore } from '../store/store.js';
 import type { Clock } from '../time/clock.js';
@@ -93,7 +94,11 @@ export class Owner implements Placement {
 
   owns(message: Routed & { destination: string }): boolean {
     const { share } = this;
-    return message.destination === share.destination && (share.count === 1 || isIn(share, bucketOf(message)));
+    const { destination } = message;
+    const isHome = share.isGroup
+      ? isInGroup(destination, share.destination)
+      : destination === share.destination;
+    return isHome && (share.count === 1 || isIn(share, bucketIn(share.destination, message)));
   }
 
   forward(submission: Submission): void {

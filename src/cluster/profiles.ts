@@ -1,4 +1,4 @@
-import { type Environment, findDefinition, settingsOf } from '../engine/engine.js';
+import { type Environment, findConfigured, settingsOf } from '../engine/engine.js';
 import { callbacksServed, retune } from '../engine/inputs/destination.js';
 import { invalidOption } from '../model/errors.js';
 import { indivisible, type Tuning, tune } from '../model/settings.js';
@@ -34,7 +34,7 @@ export class Profiles {
   configure(name: string, tuning: Tuning): void {
     const environment = this.#environment;
     const settings = tune(settingsOf(environment, name), tuning);
-    const problem = indivisible(settings, findDefinition(environment, name)?.partitions ?? 1);
+    const problem = indivisible(settings, findConfigured(environment, name)?.partitions ?? 1);
     if (problem) throw invalidOption('configure()', problem);
     const earlier = this.#all().flatMap(({ tuned }) => tuned.map(([, at]) => at + 1));
     const at = Math.max(environment.steady.now(), ...earlier);

@@ -56,6 +56,7 @@ export function queriesOf(host: QueryHost): QueryStore & MaintainedStore {
         (message) => message,
       ),
     list: (query) => letAllArrive(host).then(() => host.query((store) => store.list(query))),
+    members: (query) => letAllArrive(host).then(() => host.query((store) => store.members(query))),
     transitionsAfter: (seq) => host.query((store) => store.transitionsAfter(seq)),
     statuses: async () => statusesOf(await host.query((store) => store.overview()), host.destinationNames()),
     schedules: () => host.query((store) => store.schedules()),

@@ -1,8 +1,10 @@
 import type { DestinationView, EngineOptions, Query, Served } from '../engine/engine.js';
 import {
+  checkStoredNames,
+  closeDirectories,
   closed,
   Engine,
-  findDefinition,
+  findConfigured,
   needsEndpoint,
   newEnvironment,
   settingsOf,
@@ -14,6 +16,7 @@ import type { PartitionEngine, Survivors } from '../engine/partition-engine.js';
 import type { Submission } from '../input/submission.js';
 import type { LastwordError } from '../model/errors.js';
 import type { Warning } from '../model/health.js';
+import { groupPart, ownName } from '../model/member.js';
 import type { Receipt } from '../model/message.js';
 import type { Tuning } from '../model/settings.js';
 import { lostCommits } from '../store/failures.js';
@@ -127,10 +130,11 @@ export class Replica extends Engine implements Router {
     return [...new Set([...Object.keys(this.environment.definitions), ...this.view.destinations.keys()])];
   }
 
-  destination(name: string): DestinationView {
+  destination(given: string): DestinationView {
     const { environment } = this;
+    const name = typeof given === 'string' ? ownName(given, this.view.groups) : given;
     const layout = this.view.destinations.get(name);
-    if (!layout) throw unknownDestination(environment, name);
+    if (!layout) throw unknownDestination(environment, given);
     const owners = this.#rejoiner.session?.balancer.owners;
     const states = layout.partitions.map(
       ({ id, state }) => owners?.get(id)?.engine?.destination(name).state ?? state,
@@ -141,11 +145,17 @@ export class Replica extends Engine implements Router {
       name,
       state: mergeStates(states),
       settings,
-      isConfigured: isDelivered || findDefinition(environment, name) !== undefined,
+      isGroup: this.view.groups.has(name),
+      isConfigured: isDelivered || findConfigured(environment, name) !== undefined,
       isDelivered,
       needsEndpoint: needsEndpoint(environment, settings),
       transport: this.transports.get(name),
     };
+  }
+
+  member(name: string): DestinationView | undefined {
+    const owners = this.#rejoiner.session?.owners ?? [];
+    return owners.find((owner) => owner.owns({ id: '', destination: name }))?.engine?.member(name);
   }
 
   assertOpen(): void {
@@ -174,8 +184,17 @@ export class Replica extends Engine implements Router {
     if (!operation.isTakenWhileClosing || this.#rejoiner.stopped) this.assertOpen();
     if ('id' in target) return [await this.#calls.askAbout(target.id, operation, args)];
     const { destination, entity } = target;
-    const names = destination === undefined ? this.destinationNames() : [this.destination(destination).name];
-    return this.#calls.ask(names, entity, operation, args);
+    if (destination === undefined)
+      return this.#calls.ask(
+        this.destinationNames(),
+        this.view.groups.size > 0 ? undefined : entity,
+        operation,
+        args,
+      );
+    const { name, isGroup } = this.destination(destination);
+    // A group's partitions divide its members, as a destination's do its entities.
+    const subject = name !== destination ? destination : isGroup ? undefined : entity;
+    return this.#calls.ask([name], subject, operation, args);
   }
 
   configure(name: string, tuning: Tuning): void {
@@ -248,9 +267,28 @@ export class Replica extends Engine implements Router {
     const introduce = async (store: SharedStore): Promise<void> => {
       // That also makes sure that nothing which they wrote can land any more.
       for (const id of [...former]) await store.remove(id).then(() => former.splice(former.indexOf(id), 1));
-      const definitions = Object.entries(this.environment.definitions);
+      const [definitions, { directories }] = [Object.entries(this.environment.definitions), this.environment];
+      if (directories.size > 0 || definitions.some(([name]) => groupPart(name))) {
+        const { layout } = await store.poll({
+          revision: -1,
+          after: undefined,
+          busy: [],
+          held: [],
+          heard: [],
+        });
+        const stored = layout?.partitions.filter(({ wasConfigured }) => wasConfigured) ?? [];
+        checkStoredNames(
+          this.environment,
+          stored.map(({ destination: name, isGroup }) => ({ name, isGroup })),
+        );
+      }
       await store.register(
-        definitions.map(([name, each]) => ({ name, count: each.partitions, isConfigured: true })),
+        definitions.map(([name, { partitions: count }]) => ({
+          name,
+          count,
+          isConfigured: true,
+          isGroup: directories.has(name),
+        })),
       );
     };
     try {
@@ -299,5 +337,6 @@ export class Replica extends Engine implements Router {
 
   async #closeTransports(): Promise<void> {
     await Promise.all([...this.transports.values()].map((transport) => transport.close?.()));
+    await closeDirectories(this.environment);
   }
 }

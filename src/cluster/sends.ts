@@ -1,13 +1,13 @@
 import type { Submission } from '../input/submission.js';
 import { inBatch, isRefusal, LastwordError } from '../model/errors.js';
 import type { Receipt } from '../model/message.js';
-import { bucketOf } from '../store/bucket.js';
+import { bucketIn } from '../store/bucket.js';
 import { BOUNCED } from './call.js';
 import type { Route } from './lane.js';
 import { dispatch, type Lanes } from './lanes.js';
 import { expelled } from './lease.js';
 import { arrive } from './operations.js';
-import { pendingReceipts, toEntry } from './wire.js';
+import { homeOf, pendingReceipts, toEntry } from './wire.js';
 
 /** Those of a batch's messages that are for one partition. */
 interface Part {
@@ -20,11 +20,11 @@ interface Part {
 export async function send(lanes: Lanes, submissions: Submission[]): Promise<Receipt[]> {
   const [first] = submissions;
   if (!first) return [];
-  const { destination } = first;
+  const destination = homeOf(first);
   const isTogether = (count: number): boolean =>
     submissions.length === 1 ||
     submissions.every(
-      (each) => each.destination === destination && indexOf(each, count) === indexOf(first, count),
+      (each) => homeOf(each) === destination && indexOf(each, count) === indexOf(first, count),
     );
   if (!isTogether(lanes.routes.count(destination))) return sendAcross(lanes, submissions);
 
@@ -50,7 +50,7 @@ export async function send(lanes: Lanes, submissions: Submission[]): Promise<Rec
  * batch goes into the intake in one statement.
  */
 async function sendAcross(lanes: Lanes, submissions: Submission[]): Promise<Receipt[]> {
-  const names = [...new Set(submissions.map(({ destination }) => destination))];
+  const names = [...new Set(submissions.map(homeOf))];
   const receipts = pendingReceipts(submissions);
   const held = names.map((name) => lanes.of(name));
   const rehearsals = Promise.allSettled(
@@ -98,12 +98,12 @@ async function stamp(
 }
 
 const indexOf = (submission: Submission, count: number): number =>
-  count === 1 ? 0 : bucketOf(submission) % count;
+  count === 1 ? 0 : bucketIn(homeOf(submission), submission) % count;
 
 function partsOf(submissions: Submission[], destination: string, count: number): Part[] {
   const parts = new Map<number, Part>();
   for (const [place, submission] of submissions.entries()) {
-    if (submission.destination !== destination) continue;
+    if (homeOf(submission) !== destination) continue;
     const index = indexOf(submission, count);
     const part = parts.get(index) ?? { index, places: [] };
     parts.set(index, part);

@@ -15,6 +15,7 @@ export interface DestinationLayout {
 export class View {
   readonly revision: number;
   readonly destinations = new Map<string, DestinationLayout>();
+  readonly groups = new Set<string>();
   readonly profiles = new Map<string, Profile>();
 
   constructor({ revision, replicas, partitions }: Layout) {
@@ -27,6 +28,7 @@ export class View {
       };
       layout.partitions[partition.index] = partition;
       this.destinations.set(partition.destination, layout);
+      if (partition.isGroup) this.groups.add(partition.destination);
     }
     for (const { id, profile: text } of replicas) {
       const profile = decodeProfile(text);

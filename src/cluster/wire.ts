@@ -1,7 +1,8 @@
 import type { Submission } from '../input/submission.js';
 import { type ErrorCode, LastwordError } from '../model/errors.js';
+import { groupPart } from '../model/member.js';
 import type { Receipt } from '../model/message.js';
-import { bucketOf } from '../store/bucket.js';
+import { bucketIn } from '../store/bucket.js';
 import type { NewEntry } from '../store/shared.js';
 
 // What replicas write to each other. During a deploy two releases read it, so a field can be added, but not changed.
@@ -82,13 +83,18 @@ export function decodeResults(payload: Uint8Array): Result[] {
   );
 }
 
+/** The name of the partitions that take the message. For a member it is the group's. */
+export const homeOf = ({ destination, member }: Submission): string =>
+  member ? (groupPart(destination) as string) : destination;
+
 export function toEntry(submission: Submission): NewEntry {
-  const { id, destination, payload, sharedBody } = submission;
+  const { id, payload, sharedBody } = submission;
+  const destination = homeOf(submission);
   const fields = JSON.stringify(fieldsOf(submission));
   return {
     id,
     destination,
-    bucket: bucketOf(submission),
+    bucket: bucketIn(destination, submission),
     fields,
     body: payload.bytes,
     sharedBody: sharedBody?.id,

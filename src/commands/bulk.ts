@@ -19,10 +19,11 @@ interface BulkOptions {
 /** Runs a command on each message that matches at the moment of the call, a commit at a time. */
 export async function runInBulk(
   engine: PartitionEngine,
-  criteria: BulkCriteria,
+  given: BulkCriteria,
   command: Command,
   { order = 'oldest', intercepts = false, prepare }: BulkOptions = {},
 ): Promise<Tally> {
+  const criteria = engine.withGroup(given);
   const selection = await engine.submit(Selection.of(criteria, command, intercepts));
   try {
     await prepare?.();

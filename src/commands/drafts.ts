@@ -1,4 +1,5 @@
 import {
+  type DestinationView,
   definitionOf,
   type Engine,
   findDirectory,
@@ -33,14 +34,24 @@ export function draftFor(
   }
   const [id, copy] = [newId(), snapshot([body, options])];
   const [laterBody, laterOptions] = copy.value as unknown[];
-  const reading = once(resolveMember(directory, name, environment.clock), (member) =>
+  const reading = once(resolveMember(directory, name, environment.realClock), (member) =>
     forMember(draft(name, member.definition, laterBody, laterOptions, now), id, member),
   );
   return { id, destination: name, footprint: copy.bytes + OVERHEAD_BYTES, reading };
 }
 
+/** A destination's definition and transport, for which a member may have to be resolved. Throws if it is not configured. */
+export async function configurationOf(
+  engine: Engine,
+  name: string,
+): Promise<Pick<Member, 'definition'> & Pick<DestinationView, 'transport'>> {
+  const directory = findDirectory(engine.environment, name);
+  if (directory) return resolveMember(directory, name, engine.environment.realClock);
+  return { definition: engine.definition(name), transport: engine.destination(name).transport };
+}
+
 /** Rejects if there is no such member, or if `resolve` goes on throwing. */
-export async function resolveMember(directory: MemberDirectory, name: string, clock: Clock): Promise<Member> {
+async function resolveMember(directory: MemberDirectory, name: string, clock: Clock): Promise<Member> {
   const giveUpAt = clock.monotonic() + RESOLVE_RETRY_MS.reduce((sum, waitMs) => sum + waitMs);
   let resolving = directory.resolve(name);
   for (const waitMs of RESOLVE_RETRY_MS) {

@@ -4,6 +4,7 @@ import { LastwordError } from '../model/errors.js';
 import type { Alert } from '../model/health.js';
 import type { Receipt, Transition } from '../model/message.js';
 import type { Settings, Tuning } from '../model/settings.js';
+import type { Criteria } from '../store/criteria.js';
 import type { Restore } from '../store/records.js';
 import type { MaintainedStore, QueryStore } from '../store/store.js';
 import type { Clock } from '../time/clock.js';
@@ -24,6 +25,7 @@ export interface DestinationView {
   readonly name: string;
   readonly state: DestinationState;
   readonly settings: Settings;
+  readonly isGroup: boolean;
   readonly isConfigured: boolean;
   /** Some open broker delivers its messages. */
   readonly isDelivered: boolean;
@@ -78,8 +80,10 @@ export abstract class Engine {
   abstract readonly isCurrent: boolean;
   abstract readonly destinations: DestinationView[];
 
-  /** Throws unless the destination is configured, or has messages in the store. */
+  /** Throws unless the destination is configured, or has messages in the store. For a member, this gives its group. */
   abstract destination(name: string): DestinationView;
+  /** `undefined` unless this process has the member in memory. */
+  abstract member(name: string): DestinationView | undefined;
   abstract assertOpen(): void;
   /** Throws unless so many more bytes of messages may wait for the disk. */
   abstract checkLoad(bytes: number): void;
@@ -100,6 +104,14 @@ export abstract class Engine {
   /** Throws unless the destination is configured. */
   definition(name: string): Destination<never> {
     return definitionOf(this.environment, name);
+  }
+
+  /** Criteria that a user has given, as a store takes them. Throws for an unknown destination. */
+  withGroup<Given extends Criteria>(criteria: Given): Given {
+    const { destination } = criteria;
+    const own = destination === undefined ? undefined : this.destination(destination);
+    if (!own?.isGroup) return criteria;
+    return { ...criteria, group: own.name, destination: destination === own.name ? undefined : destination };
   }
 
   /** Resolves once all that has been asked for or decided so far is on disk. */

@@ -8,7 +8,13 @@ import type { Restore } from '../store/records.js';
 import type { DestinationStatus, Head, Store } from '../store/store.js';
 import { SteadyClock } from '../time/steady-clock.js';
 import type { Placement } from './base/context.js';
-import { type EngineOptions, type Environment, newEnvironment, type Served } from './base/environment.js';
+import {
+  closeDirectories,
+  type EngineOptions,
+  type Environment,
+  newEnvironment,
+  type Served,
+} from './base/environment.js';
 import type { RunningAttempt } from './destination/attempt.js';
 import { closed, type DestinationView, Engine, type Query } from './engine.js';
 import { callbacksServed, retune } from './inputs/destination.js';
@@ -25,7 +31,8 @@ export type Survivors = RunningAttempt[];
 
 /** A destination, as the owner of its partition sees it. */
 export interface OwnedDestination extends DestinationView {
-  readonly pauses: number;
+  /** How many of its messages stay as they are, because it is not configured. */
+  readonly stranded: number;
   status(): DestinationStatus;
 }
 
@@ -82,7 +89,7 @@ export class PartitionEngine extends Engine implements Host {
   }
 
   get destinations(): OwnedDestination[] {
-    return this.#runtime.destinations.all();
+    return this.#runtime.destinations.named();
   }
 
   /** The handlers that are running now, or that were when the engine failed. */
@@ -93,7 +100,17 @@ export class PartitionEngine extends Engine implements Host {
   }
 
   destination(name: string): OwnedDestination {
-    return this.#runtime.destinations.get(name);
+    return this.#runtime.destinations.own(name);
+  }
+
+  member(name: string): OwnedDestination | undefined {
+    const member = this.#runtime.destinations.find(name);
+    return member?.checkLoaded(this.#runtime.data.newNeeds()) ? member : undefined;
+  }
+
+  /** How often `pause` has been called on the destination in this runtime. */
+  pausesOf(name: string): number {
+    return this.#runtime.destinations.find(name)?.pauses ?? 0;
   }
 
   assertOpen(): void {
@@ -294,6 +311,7 @@ export class PartitionEngine extends Engine implements Host {
     this.#stop(closed());
     await this.#restarting?.catch(() => {});
     await this.#runtime.release();
+    if (!this.placement) await closeDirectories(this.environment);
   }
 
   #stop(reason: LastwordError): LastwordError {

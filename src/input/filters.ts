@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { faultKinds, messageStates } from '../../machines/message.js';
+import { healths } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import type { Gap } from '../model/message.js';
 import { abortSignal, callable, count, options, time } from '../model/options.js';
@@ -32,6 +33,13 @@ export const listFilter = options({
     .optional(),
 });
 
+export const memberFilter = options({
+  prefix: z.string().default(''),
+  health: z.enum(healths).optional(),
+  limit: count.max(limits.pageSize).default(100),
+  cursor: z.string().optional(),
+});
+
 export const transitionFilter = options({
   after: z.int().min(0),
   destination: z.string(),
@@ -44,3 +52,4 @@ export const transitionFilter = options({
 
 export type Criteria = z.output<typeof messageFilter>;
 export type Listing = z.output<typeof listFilter>;
+export type MemberListing = z.output<typeof memberFilter>;

@@ -1,5 +1,6 @@
 import type { FaultKind, MessageState } from '../../machines/message.js';
 import { invalidOption } from './errors.js';
+import type { Health } from './health.js';
 import type { Gap } from './message.js';
 import type { Time } from './options.js';
 
@@ -61,4 +62,13 @@ export function refuseUnset(where: string, filter: unknown): void {
     ([name, value]) => value === undefined && name !== 'state',
   );
   if (unset) throw invalidOption(where, `${unset[0]} is undefined. Leave it out to match any`);
+}
+
+export interface MemberFilter {
+  /** What the members' keys begin with. */
+  prefix?: string;
+  health?: Health;
+  /** Default 100, at most 1,000. */
+  limit?: number;
+  cursor?: string;
 }

@@ -11,3 +11,9 @@ export const keyPart = (name: string): string => name.slice(name.indexOf('/') + 
 /** Whether the name is the group's own, or that of one of its members. */
 export const isInGroup = (name: string, group: string): boolean =>
   name.startsWith(group) && (name.length === group.length || name[group.length] === '/');
+
+/** The group of a member, and any other name as it is. */
+export function ownName(name: string, groups: { has(name: string): boolean }): string {
+  const group = groupPart(name);
+  return group !== undefined && groups.has(group) ? group : name;
+}

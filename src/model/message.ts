@@ -171,12 +171,21 @@ export interface DestinationStats extends Record<MessageState, number> {
   state: DestinationState;
   /** Entities whose first message in line is faulted. */
   blockedEntities: number;
-  /** False for a destination that has stored messages but is missing from the options. */
+  /** False for a destination that has stored messages but is missing from the options, or that `resolve` no longer gives. */
   configured: boolean;
   /** Its messages wait because the callback endpoint is neither served nor mounted. */
   needsEndpoint?: boolean;
   /** Until when a `Retry-After` holds the whole destination. */
   heldUntil?: number;
+  /** Only a group has these. */
+  members?: MemberCounts;
+}
+
+/** How many of a group's members have a change that has not arrived, and how many of those fail, are paused, or are alerted as stuck. */
+export type MemberCounts = Record<'waiting' | 'failing' | 'paused' | 'stuck', number>;
+
+export interface MemberStats extends DestinationStats {
+  name: string;
 }
 
 /** What a `deadLetter` destination receives. The body stays behind: `get(id)` has it. */

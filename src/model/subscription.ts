@@ -1,6 +1,7 @@
 import { childController } from './abort.js';
 import { LastwordError } from './errors.js';
 import type { TransitionFilter } from './filters.js';
+import { isInGroup } from './member.js';
 import type { Gap, Transition } from './message.js';
 
 export type TransitionBatch = readonly Transition[] | Gap;
@@ -8,13 +9,15 @@ export type TransitionBatch = readonly Transition[] | Gap;
 /** Whether a transition passes a filter. */
 export function matcher({
   destination,
+  group,
   entity,
   id,
   state,
-}: TransitionFilter): (transition: Transition) => boolean {
+}: TransitionFilter & { group?: string }): (transition: Transition) => boolean {
   const states = state === undefined ? undefined : [state].flat();
   return (transition) =>
     (destination === undefined || transition.destination === destination) &&
+    (group === undefined || isInGroup(transition.destination, group)) &&
     (entity === undefined || transition.entity === String(entity)) &&
     (id === undefined || transition.id === id) &&
     (states === undefined || states.includes(transition.to));

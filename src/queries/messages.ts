@@ -22,10 +22,10 @@ export async function listMessages(
   { cursor, ...query }: Listing,
 ): Promise<Page<MessageSummary>> {
   await engine.flush();
-  if (query.destination !== undefined) engine.destination(query.destination);
+  const criteria = engine.withGroup(query);
   const last = cursor === undefined ? undefined : Number.parseInt(cursor, 36);
   const bound = query.order === 'newest' ? { before: last } : { after: last };
-  const { items, hasMore } = await engine.readEvenIfClosing((store) => store.list({ ...query, ...bound }));
+  const { items, hasMore } = await engine.readEvenIfClosing((store) => store.list({ ...criteria, ...bound }));
   return {
     items: items.map((item) => summarise(engine, item)),
     cursor: hasMore ? items.at(-1)?.record.arrival.toString(36) : undefined,

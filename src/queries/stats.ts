@@ -23,9 +23,12 @@ export async function statuses(engine: Engine): Promise<DestinationStatus[]> {
   return engine.readEvenIfClosing((store) => store.statuses());
 }
 
-function statsOf(engine: Engine, status: DestinationStatus): DestinationStats {
+export function statsOf(engine: Engine, status: DestinationStatus): DestinationStats {
   const { record, counts, state, waitingSince, blockedEntities, stuckEntities } = status;
-  const { isConfigured, isDelivered, needsEndpoint } = engine.destination(record.name);
+  const own = engine.destination(record.name);
+  const isDelivered = own.isDelivered && !record.isUnknown;
+  const needsEndpoint =
+    own.needsEndpoint && (own.name === record.name || record.settings?.callback !== undefined);
   const now = engine.steady.now();
   const heldUntil = record.retryAfter > now ? engine.steady.toWall(record.retryAfter) : undefined;
   return {
@@ -38,9 +41,10 @@ function statsOf(engine: Engine, status: DestinationStatus): DestinationStats {
     stuckEntities,
     state,
     blockedEntities,
-    configured: isConfigured,
+    configured: own.isConfigured ? !record.isUnknown : isDelivered,
     needsEndpoint: needsEndpoint || undefined,
     heldUntil,
+    ...(status.members && { members: { ...status.members } }),
   };
 }
 

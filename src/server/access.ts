@@ -4,6 +4,7 @@ import { isIP } from 'node:net';
 import { nanoid } from 'nanoid';
 import type { Engine } from '../engine/engine.js';
 import { invalidOption, LastwordError, quote } from '../model/errors.js';
+import { ownName } from '../model/member.js';
 import { type Permission, TOKEN_PROTOCOL } from '../model/wire.js';
 import type { AccessOptions } from './options.js';
 import { Sender } from './sender.js';
@@ -43,10 +44,9 @@ export class Access {
     if (readToken !== undefined) this.#addLogin('readToken', readToken, 'read');
     for (const [index, sender] of senders.entries()) {
       if (only) throw invalidOption('senders', "with only: 'callbacks' nothing can be sent here");
-      checkConfigured(`senders.${index}.to`, sender.to, [
-        ...Object.keys(engine.environment.definitions),
-        ...engine.environment.topics.keys(),
-      ]);
+      const { definitions, directories, topics } = engine.environment;
+      const names = sender.to.map((name) => ownName(name, directories));
+      checkConfigured(`senders.${index}.to`, names, [...Object.keys(definitions), ...topics.keys()]);
       this.#addLogin(`senders.${index}.token`, sender.token, new Sender(sender, engine));
     }
   }

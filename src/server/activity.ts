@@ -1,4 +1,5 @@
-import type { EngineListener } from '../engine/engine.js';
+import type { EngineListener, Environment } from '../engine/engine.js';
+import { ownName } from '../model/member.js';
 import type { Transition } from '../model/message.js';
 import type { Activity } from '../model/overview.js';
 import type { Clock } from '../time/clock.js';
@@ -10,11 +11,13 @@ const STEPS = 120;
 export class RecentActivity implements EngineListener {
   readonly wantsTransitions = true;
   readonly #clock: Clock;
-  /** By the number of the step, then by destination. */
+  readonly #environment: Environment;
+  /** By the number of the step, then by destination or group. */
   readonly #steps = new Map<number, Map<string, { succeeded: number; failed: number }>>();
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
+  constructor(environment: Environment) {
+    this.#environment = environment;
+    this.#clock = environment.clock;
   }
 
   committed(transitions: readonly Transition[]): void {
@@ -28,9 +31,10 @@ export class RecentActivity implements EngineListener {
     }
     for (const { destination, from, to } of transitions) {
       if (from !== 'sending') continue;
-      const counts = step.get(destination) ?? { succeeded: 0, failed: 0 };
+      const name = ownName(destination, this.#environment.directories);
+      const counts = step.get(name) ?? { succeeded: 0, failed: 0 };
       counts[to === 'delivered' || to === 'awaiting' ? 'succeeded' : 'failed']++;
-      step.set(destination, counts);
+      step.set(name, counts);
     }
   }
 

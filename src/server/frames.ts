@@ -11,9 +11,11 @@ const framesByRun = new WeakMap<readonly Transition[], Map<string, Buffer[]>>();
 export const encodeFrame = (frame: Frame): Buffer => Buffer.from(JSON.stringify(frame));
 
 /** Returns a function that gives the frames of a run under one filter. */
-export function framer(filter: TransitionFilter): (run: readonly Transition[]) => Buffer[] {
-  const { destination, entity, id, state } = filter;
-  const key = JSON.stringify([destination, entity, id, state && [state].flat().sort()]);
+export function framer(
+  filter: TransitionFilter & { group?: string },
+): (run: readonly Transition[]) => Buffer[] {
+  const { destination, group, entity, id, state } = filter;
+  const key = JSON.stringify([destination, group, entity, id, state && [state].flat().sort()]);
   const matches = matcher(filter);
 
   return (run) => {

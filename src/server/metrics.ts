@@ -1,10 +1,9 @@
 import { Gauge, Histogram, Registry } from 'prom-client';
 import { destinationStates } from '../../machines/destination.js';
 import { messageStates } from '../../machines/message.js';
-import type { Engine, Meter } from '../engine/engine.js';
+import type { Engine, Environment, Meter } from '../engine/engine.js';
 import { healths } from '../model/health.js';
 import type { DestinationStats, OutcomeKind } from '../model/message.js';
-import type { Clock } from '../time/clock.js';
 import { RecentActivity } from './activity.js';
 
 /** In a registry of their own, apart from any that the host keeps. */
@@ -35,6 +34,11 @@ class Metrics implements Meter {
   readonly #lastSuccess = this.#gauge('last_success_timestamp_seconds', 'When an attempt last succeeded.');
   readonly #stuck = this.#gauge('destination_stuck', '1 while an alert stands for the whole destination.');
   readonly #stuckEntities = this.#gauge('stuck_entities', 'Entities that have an alert of their own.');
+  readonly #members = this.#gauge(
+    'members',
+    "A group's members that have a change waiting, and those of them in trouble.",
+    ['condition'],
+  );
 
   readonly #attempts = new Histogram({
     name: 'lastword_attempt_duration_seconds',
@@ -51,8 +55,8 @@ class Metrics implements Meter {
     registers: [this.#registry],
   });
 
-  constructor(clock: Clock) {
-    this.activity = new RecentActivity(clock);
+  constructor(environment: Environment) {
+    this.activity = new RecentActivity(environment);
   }
 
   attempt(destination: string, outcome: OutcomeKind, durationMs: number): void {
@@ -82,6 +86,8 @@ class Metrics implements Meter {
     if (lastSuccessAt !== undefined) this.#lastSuccess.set({ destination }, lastSuccessAt / 1000);
     this.#stuck.set({ destination }, Number(stats.stuckSince !== undefined));
     this.#stuckEntities.set({ destination }, stats.stuckEntities);
+    for (const [condition, count] of Object.entries(stats.members ?? {}))
+      this.#members.set({ destination, condition }, count);
   }
 
   #gauge(name: string, help: string, labels: string[] = []): Gauge {
@@ -100,7 +106,7 @@ class Metrics implements Meter {
 export function metricsOf(engine: Engine): Metrics {
   const { environment } = engine;
   if (!environment.meter) {
-    const metrics = new Metrics(engine.clock);
+    const metrics = new Metrics(environment);
     environment.meter = metrics;
     engine.listeners.push(metrics.activity);
   }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { faultKinds, messageStates } from '../../machines/message.js';
 import { callbackFault } from '../input/arguments.js';
+import { healths } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import { options } from '../model/options.js';
 
@@ -64,6 +65,13 @@ export const listQuery = options({
   order: z.enum(['newest', 'oldest']),
   limit: digits.describe(`Default 100, at most ${limits.pageSize}.`),
   cursor: z.string().describe('From the page before.'),
+}).partial();
+
+export const memberQuery = options({
+  prefix: z.string().describe("What the members' keys begin with."),
+  health: z.enum(healths),
+  limit: listQuery.shape.limit.unwrap(),
+  cursor: listQuery.shape.cursor.unwrap(),
 }).partial();
 
 export const streamQuery = options({

@@ -7,6 +7,7 @@ import type { SendOptions } from '../model/api.js';
 import { keyText } from '../model/entity.js';
 import { type ErrorCode, inBatch, LastwordError, quote, unknownMessage } from '../model/errors.js';
 import { limits } from '../model/limits.js';
+import { ownName } from '../model/member.js';
 import type { Fault } from '../model/message.js';
 import { parseOptions } from '../model/options.js';
 import { BATCH_SIZE_HEADER, Reply } from '../model/reply.js';
@@ -36,7 +37,7 @@ export class Sender {
   /** The refusal is the same whether or not the destination exists. */
   checkDestination(name: string): void {
     const { to } = this.#options;
-    if (to.includes(name)) return;
+    if (this.#mayAddress(name)) return;
     const allowed = to.map((each) => quote(each)).join(', ');
     throw new LastwordError('forbidden', `This token cannot send to ${quote(name)}, only to ${allowed}.`);
   }
@@ -102,7 +103,13 @@ export class Sender {
   async #owns(id: string): Promise<boolean> {
     const record = await this.#engine.readEvenIfClosing((store) => store.record(id));
     if (!record?.idempotencyKey?.startsWith(this.#prefix)) return false;
-    return this.#options.to.includes(record.topic ?? record.destination);
+    return this.#mayAddress(record.topic ?? record.destination);
+  }
+
+  /** A group's name stands for all of its members. */
+  #mayAddress(name: string): boolean {
+    const { to } = this.#options;
+    return to.includes(name) || to.includes(ownName(String(name), this.#engine.environment.directories));
   }
 
   #checkHeader(name: string): void {

@@ -25,14 +25,15 @@ export class Stream {
 
   /** Rejects, before it has written to the socket, if the query is refused. */
   async accept(request: IncomingMessage, socket: Duplex, head: Buffer, search: string): Promise<void> {
-    const { feed } = this.#parts;
+    const { feed, engine } = this.#parts;
     const filter = parseQuery(streamQuery, search);
     const after = feed.start(filter.after, filter.destination, filter.opening);
+    const wanted = { ...filter, ...engine.withGroup({ destination: filter.destination }) };
     // A peer that hangs up during the wait would otherwise crash the host.
     socket.on('error', () => {});
     await feed.confirm(after);
     this.#sockets.handleUpgrade(request, socket, head, (webSocket) => {
-      const subscriber = new Subscriber(webSocket, this.#parts, after, filter);
+      const subscriber = new Subscriber(webSocket, this.#parts, after, wanted);
       this.#subscribers.add(subscriber);
       void subscriber.closed.then(() => this.#subscribers.delete(subscriber));
     });

@@ -11,6 +11,10 @@ export interface Routed {
 export const bucketOf = ({ entity, idempotencyKey, id }: Routed): number =>
   bucketOfText(entity ?? idempotencyKey ?? id);
 
+/** For a message of the partitions of `home`. A member's all meet in one, so that its limits are exact. */
+export const bucketIn = (home: string, message: Routed & { destination: string }): number =>
+  message.destination === home ? bucketOf(message) : bucketOfText(message.destination);
+
 /** The first byte of the SHA-256 of the text in UTF-8. Buckets are stored, and SQL works them out too. */
 export const bucketOfText = (text: string): number => hash('sha256', text, 'binary').charCodeAt(0);
 

@@ -1,9 +1,12 @@
 import type { FaultKind, MessageState } from '../../machines/message.js';
+import { isInGroup } from '../model/member.js';
 import type { MessageRecord } from './records.js';
 
 /** Which messages a query or a command is about. */
 export interface Criteria {
   destination?: string;
+  /** Given if they are about a group. `destination` is then one of its members, or absent for all of them. */
+  group?: string;
   entity?: string;
   state?: readonly MessageState[];
   kind?: FaultKind;
@@ -15,10 +18,11 @@ export interface Criteria {
 }
 
 export function matches(record: MessageRecord, criteria: Criteria): boolean {
-  const { destination, entity, state: states, kind, code, since, until } = criteria;
+  const { destination, group, entity, state: states, kind, code, since, until } = criteria;
   return (
     (states === undefined || states.includes(record.state)) &&
     (destination === undefined || record.destination === destination) &&
+    (group === undefined || isInGroup(record.destination, group)) &&
     (entity === undefined || record.entity === entity) &&
     (kind === undefined || record.fault?.kind === kind) &&
     (code === undefined || (record.fault && (record.fault.code ?? '')) === code) &&

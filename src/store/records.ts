@@ -1,5 +1,6 @@
 import type { MessageState } from '../../machines/message.js';
 import type { Failure } from '../model/health.js';
+import type { MemberSettings } from '../model/member-settings.js';
 import type { Attempt, Callback, Fault, Mark, Skip } from '../model/message.js';
 import type { BodyFormat } from '../model/payload.js';
 import type { ReplyHeaders } from '../model/reply.js';
@@ -222,7 +223,24 @@ export interface DestinationRecord {
   mayLeave?: number[];
   /** What a shared store's partition has used of its rate limit, for its next owner. */
   recentStarts?: RecentStarts;
+  /** The name is a group's, or has been. Its counts then include those of its members. */
+  isGroup?: true;
+  /** When `retryNow` was last called on the group, for the members that were not in memory. */
+  hurriedAt?: number;
+  /** A member's, from when it was last resolved. */
+  settings?: MemberSettings;
+  /** Its group's `resolve` last gave nothing for the member. */
+  isUnknown?: true;
+  /** A 410 has paused the member. */
+  isGone?: true;
 }
+
+export const newDestinationRecord = (name: string): DestinationRecord => ({
+  name,
+  paused: false,
+  retryAfter: 0,
+  counts: {},
+});
 
 /** So many attempts had started within the rate limit's window, and the last at this steady time. */
 export interface RecentStarts {

@@ -117,11 +117,15 @@ export interface Partition extends Share {
   isStuck: boolean;
   /** Some replica has had the destination among its options, now or earlier. */
   wasConfigured: boolean;
+  /** The same, as a group. The partition then also has those of its members whose names are in its buckets. */
+  isGroup: boolean;
 }
 
 export interface Partitions {
-  /** Gives each of these destinations its partitions, unless it has some. `isConfigured` sets `wasConfigured` for good. */
-  register(destinations: { name: string; count: number; isConfigured: boolean }[]): Promise<void>;
+  /** Gives each of these destinations its partitions, unless it has some. `wasConfigured` and `isGroup` are set for good. */
+  register(
+    destinations: { name: string; count: number; isConfigured: boolean; isGroup?: boolean }[],
+  ): Promise<void>;
   /** Takes those that have no owner, and returns them. No commit of an earlier epoch lands after this. */
   claim(partitions: number[]): Promise<Partition[]>;
   release(partition: Partition): Promise<void>;
@@ -152,7 +156,7 @@ export interface PartitionState {
 
 /**
  * One partition of a shared store. `backlog`, `troubles`, `list` and a load's `ids` give only what is the partition's own.
- * A message's bucket is `bucketOf` its record. If that is another partition's, as it can be for a message that was
+ * A message's bucket is `bucketIn` the partition. If that is another partition's, as it can be for a message that was
  * refused, it is this partition's `index`.
  *
  * `head` gives the store's last `seq` and `trimmed`, and the partition's own clock. The runtime counts on from that
@@ -197,6 +201,7 @@ export interface Mail {
 /** A message that waits in the intake for its partition's owner. */
 export interface NewEntry {
   id: string;
+  /** Its partition's, which for a member is the group. */
   destination: string;
   bucket: number;
   /** JSON: the fields of a message that a broker has checked. */
@@ -211,7 +216,8 @@ export interface IntakeEntry extends NewEntry {
   position: number;
   /**
    * It was sent from SQL, so nothing has checked it. `fields` then holds `send`'s options as they were given, with times
-   * as ISO 8601 text, and the bucket is its entity's, or `UNROUTED` if it names none.
+   * as ISO 8601 text, and the bucket is its entity's, or `UNROUTED` if it names none. One for a group's member has
+   * that name in the field `member`, and its bucket.
    */
   isRaw: boolean;
 }
@@ -233,7 +239,7 @@ export interface Answer {
 
 /** Queries over all partitions. `transitionsAfter` gives nothing that `trim` has removed, and has no gaps within a page. */
 export interface SharedQueries
-  extends Pick<QueryStore, 'record' | 'message' | 'list' | 'transitionsAfter' | 'schedules'> {
+  extends Pick<QueryStore, 'record' | 'message' | 'list' | 'members' | 'transitionsAfter' | 'schedules'> {
   /** Where the message with this id is, be it stored or still in the intake. */
   locate(id: string): Promise<{ destination: string; bucket: number; isInIntake: boolean } | undefined>;
   /** The entry of the intake that has this id. */

@@ -1,5 +1,6 @@
 import type { DestinationState } from '../../machines/destination.js';
 import { type MessageState, messageStates } from '../../machines/message.js';
+import type { MemberCounts } from '../model/message.js';
 import type { DestinationRecord } from './records.js';
 import type { BacklogGroup, PartitionState } from './shared.js';
 import type { DestinationStatus } from './store.js';
@@ -18,6 +19,7 @@ export function mergeStatuses(name: string, statuses: DestinationStatus[]): Dest
     const key = `${group.kind} ${group.code}`;
     faults.set(key, { ...group, count: group.count + (faults.get(key)?.count ?? 0) });
   }
+  const members = pluck(statuses, 'members');
   const none = Object.fromEntries(messageStates.map((state) => [state, 0]));
   return {
     record: mergeRecords(name, pluck(statuses, 'record')),
@@ -29,6 +31,7 @@ export function mergeStatuses(name: string, statuses: DestinationStatus[]): Dest
     stuckEntities: sum(pluck(statuses, 'stuckEntities')),
     waitingSince: least(pluck(statuses, 'waitingSince')),
     isIdle: statuses.every(({ isIdle }) => isIdle),
+    ...(members.length > 0 && { members: addUp(members) as MemberCounts }),
   };
 }
 
@@ -72,6 +75,8 @@ export function mergeRecords(name: string, records: DestinationRecord[]): Destin
     paused: records.length > 0 && records.every(({ paused }) => paused),
     retryAfter: most(pluck(records, 'retryAfter')) ?? 0,
     counts: addUp(pluck(records, 'counts')),
+    isGroup: pluck(records, 'isGroup')[0],
+    hurriedAt: most(pluck(records, 'hurriedAt')),
     resumedAt: most(pluck(records, 'resumedAt')),
     tripped: records.some(({ tripped }) => tripped) || undefined,
     lifts: most(pluck(records, 'lifts')),
@@ -96,7 +101,7 @@ const least = (numbers: number[]): number | undefined =>
 const most = (numbers: number[]): number | undefined =>
   numbers.length > 0 ? Math.max(...numbers) : undefined;
 
-function addUp(tallies: Partial<Record<string, number>>[]): Record<string, number> {
+export function addUp(tallies: Partial<Record<string, number>>[]): Record<string, number> {
   const sums: Record<string, number> = {};
   for (const [key, count = 0] of tallies.flatMap((each) => Object.entries(each)))
     sums[key] = (sums[key] ?? 0) + count;

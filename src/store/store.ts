@@ -1,7 +1,7 @@
 import type { DestinationState } from '../../machines/destination.js';
 import type { MessageState } from '../../machines/message.js';
 import type { SequencerState } from '../../machines/sequencer.js';
-import type { Attempt, Transition } from '../model/message.js';
+import type { Attempt, MemberCounts, Transition } from '../model/message.js';
 import type { FaultGroup } from '../model/overview.js';
 import type { Criteria } from './criteria.js';
 import type {
@@ -55,7 +55,9 @@ export interface QueryStore {
   list(query: ListQuery): Promise<{ items: ListedMessage[]; hasMore: boolean }>;
   /** A bounded page of the retained transitions that follow `seq`. Only an empty page means the end. */
   transitionsAfter(seq: number): Promise<Transition[]>;
-  /** In the order in which they were first published. */
+  /** The records of a group's members, in the order of their names' bytes. A short page means the end. */
+  members(query: MemberQuery): Promise<DestinationRecord[]>;
+  /** In the order in which they were first published. A group has one, and its members none. */
   statuses(): Promise<DestinationStatus[]>;
   schedules(): Promise<Map<string, ScheduleRecord>>;
   /** Whether every status says `isIdle`. */
@@ -79,6 +81,7 @@ export interface MaintainedStore {
 /** What a store holds beside its messages and entities. */
 export interface Head {
   counters: Counters;
+  /** Without the members of groups, which are loaded when they are needed. */
   destinations: DestinationRecord[];
   schedules: Map<string, ScheduleRecord>;
   /** The earliest is first. */
@@ -94,6 +97,8 @@ export interface Wanted {
   marks: EntityKey[];
   keys: IdempotencyKey[];
   troubles: Subject[];
+  /** By their names. */
+  members: string[];
   bodies: number[];
   /** The bytes of replies that are not `inline`. */
   replies: number[];
@@ -109,6 +114,7 @@ export interface Loaded {
   marks: (MarksRecord | undefined)[];
   keys: (IdempotencyRecord | undefined)[];
   troubles: (TroubleRecord | undefined)[];
+  members: (DestinationRecord | undefined)[];
   bodies: (Uint8Array | undefined)[];
   replies: (Uint8Array | undefined)[];
 }
@@ -129,6 +135,7 @@ export interface Changes {
   purgedKeys: [id: string, PurgedKey | undefined][];
   troubles: [Subject, TroubleRecord | undefined][];
   destinations: DestinationRecord[];
+  members: [name: string, DestinationRecord | undefined][];
   schedules: [name: string, ScheduleRecord][];
   /** They replace these destinations' statuses. */
   statuses: DestinationStatus[];
@@ -151,6 +158,15 @@ export interface ListQuery extends Criteria {
   /** Only messages that arrived after, or before, the one with this number. */
   after?: number;
   before?: number;
+}
+
+export interface MemberQuery {
+  group: string;
+  /** What their keys begin with. */
+  prefix: string;
+  /** Only those whose keys sort after this one, which begins with the prefix too. */
+  after?: string;
+  limit: number;
 }
 
 export interface ListedMessage {
@@ -184,4 +200,6 @@ export interface DestinationStatus {
   waitingSince: number | undefined;
   /** Nothing is left but dead letters and what is stuck behind them. */
   isIdle: boolean;
+  /** Only a group has these. */
+  members?: MemberCounts;
 }

@@ -1,17 +1,17 @@
-import { type MessageState, messageStates } from '../../machines/message.js';
+import type { MessageState } from '../../machines/message.js';
 import type { CallbackEndpoint, EngineListener, Served } from '../engine/engine.js';
 import type { OwnedDestination, PartitionEngine } from '../engine/partition-engine.js';
 import { withoutContext } from '../model/context.js';
 import { quote } from '../model/errors.js';
 import type { Alert, Warning } from '../model/health.js';
-import { isFinal, type Transition } from '../model/message.js';
+import type { Transition } from '../model/message.js';
 
 /** How long a host may take to call `listen` after its first send, before it gets a warning. */
 const ENDPOINT_GRACE_MS = 5000;
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 
 /**
- * Notices what a person should know of, and tells each thing once for each destination. A warning has codes and
+ * Notices what a person should know of, and tells each thing once for each destination or group. A warning has codes and
  * names only, since the text of a failure can quote a body.
  */
 export class Warnings implements EngineListener {
@@ -52,17 +52,11 @@ export class Warnings implements EngineListener {
 
   #checkStored(): void {
     for (const destination of this.#engine.destinations) {
-      const { name, isConfigured, state } = destination;
-      if (isConfigured && state === 'paused' && this.#openedPaused.has(name)) {
+      const { name, isDelivered, state, stranded: count } = destination;
+      if (isDelivered && state === 'paused' && this.#openedPaused.has(name)) {
         const message = `${quote(name)} is paused, by an operator or because the store is a restored copy. Nothing is sent there until it is resumed.`;
         this.#once('destination_paused', name, message);
       }
-      const count = isConfigured
-        ? 0
-        : countIn(
-            destination,
-            messageStates.filter((each) => !isFinal(each)),
-          );
       // On a shared store it may be among another replica's, which the caretaker knows.
       if (count === 0 || this.#engine.placement) continue;
       const message = `The store holds ${count} unsettled or faulted messages for ${quote(name)}, which is not among the destinations. Configure it again, or cancel them.`;
@@ -76,12 +70,12 @@ export class Warnings implements EngineListener {
     this.#once('delivery_failed', destination, message);
   }
 
-  /** Every alert for a whole destination gives a warning. Entities can be many, so only the first of theirs does. */
+  /** Every alert for a whole destination gives a warning. Entities and members can be many, so only the first of theirs does. */
   #stuck({ destination, entity, id, since, lastFailure }: Alert): void {
     const own = entity === undefined ? id && `message ${id}` : `entity ${quote(entity)}`;
     const cause = lastFailure ? ` The last failure was ${quote(lastFailure.code)}.` : '';
     const message = `Delivery ${own ? `of ${own} ` : ''}to ${quote(destination)} has been stuck since ${new Date(since).toISOString()}.${cause}`;
-    if (own) this.#once('stuck', destination, message);
+    if (own || this.#engine.destination(destination).isGroup) this.#once('stuck', destination, message);
     else this.#tell({ code: 'stuck', destination, message });
   }
 
@@ -118,12 +112,16 @@ export class Warnings implements EngineListener {
   }
 
   #hasTold(code: Warning['code'], destination: string): boolean {
-    return this.#told.has(`${code} ${destination}`);
+    return this.#told.has(this.#topic(code, destination));
+  }
+
+  #topic(code: Warning['code'], destination: string): string {
+    return `${code} ${this.#engine.destination(destination).name}`;
   }
 
   #once(code: Warning['code'], destination: string, message: string): void {
     if (this.#hasTold(code, destination)) return;
-    this.#told.add(`${code} ${destination}`);
+    this.#told.add(this.#topic(code, destination));
     this.#tell({ code, destination, message });
   }
 }

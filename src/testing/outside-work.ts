@@ -2,11 +2,12 @@ import { clearTimeout, setTimeout } from 'node:timers';
 import type { BrokerOptions } from '../input/broker-options.js';
 import type { TopicTypes } from '../model/topic.js';
 import { Destination, type Destinations } from '../transports/destination.js';
+import { Group } from '../transports/group.js';
 import type { GroupLimits, Transport } from '../transports/transport.js';
 
 const LEAST_PATIENCE_MS = 10;
 
-/** A destination, a topic, or a schedule's body function. */
+/** A destination, a group, a topic, or a schedule's body function. */
 interface Source {
   patienceMs: number;
 }
@@ -37,9 +38,7 @@ export class OutsideWork {
   }: BrokerOptions<D, T>): BrokerOptions<D, T> {
     return {
       ...rest,
-      destinations: mapValues(destinations, (each) =>
-        each instanceof Destination ? this.#watchDestination(each) : each,
-      ),
+      destinations: mapValues(destinations, (each) => this.#watchAny(each)),
       topics: mapValues(topics, (each) => this.#watchTopic(each)),
       schedules: mapValues(schedules, (each) => (hasBodyFunction(each) ? this.#watchSchedule(each) : each)),
     };
@@ -50,8 +49,14 @@ export class OutsideWork {
     await Promise.all([...this.#tasks].map((task) => this.#waitFor(task)));
   }
 
-  #watchDestination(destination: Destination<never>): Destination<never> {
-    const source = { patienceMs: this.#patienceMs };
+  #watchAny(given: unknown, source = { patienceMs: this.#patienceMs }): unknown {
+    if (given instanceof Destination) return this.#watchDestination(given, source);
+    if (!(given instanceof Group)) return given;
+    const resolve = async (key: string) => this.#watchAny(await given.options.resolve(key), source);
+    return new Group({ ...given.options, resolve: (key) => this.#track(source, resolve(key)) });
+  }
+
+  #watchDestination(destination: Destination<never>, source: Source): Destination<never> {
     const connect = (group?: GroupLimits): Transport => {
       const transport = destination.connect(group);
       const attempt = transport.attempt.bind(transport);

@@ -7,6 +7,7 @@ import { warn } from '../model/warn.js';
 import { isSlicing } from '../model/work.js';
 import { openIn } from '../open.js';
 import { LevelStore } from '../store/level/level-store.js';
+import { systemClock } from '../time/clock.js';
 import type { Destinations } from '../transports/destination.js';
 import { ManualClock } from './manual-clock.js';
 import { OutsideWork } from './outside-work.js';
@@ -37,7 +38,10 @@ export class World<D extends Destinations> {
   }
 
   async open(): Promise<void> {
-    const broker = await openIn({ clock: this.clock, openStore: LevelStore.open }, this.#options);
+    const broker = await openIn(
+      { clock: this.clock, leaseClock: systemClock, openStore: LevelStore.open },
+      this.#options,
+    );
     const close = broker.close.bind(broker);
     // On a clock that stands still, a grace period would never end. `patienceMs` of real time is waited instead.
     broker.close = async (given = {}) => {

@@ -3,7 +3,7 @@ import { Random } from '../simulator/random.js';
 
 const READS = [
   ...['head', 'load', 'record', 'message', 'list', 'transitionsAfter'],
-  ...['statuses', 'schedules', 'isIdle', 'expiredChunks', 'verifyMore'],
+  ...['members', 'statuses', 'schedules', 'isIdle', 'expiredChunks', 'verifyMore'],
 ];
 
 /** A store whose reads, and each page of its scans, go through `around(read)`. All else goes straight to `store`. */

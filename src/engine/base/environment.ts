@@ -2,7 +2,7 @@ import { linkProblem } from '../../input/links.js';
 import type { Topic } from '../../input/topics.js';
 import { keyText } from '../../model/entity.js';
 import { invalidOption, LastwordError, quote } from '../../model/errors.js';
-import { groupPart } from '../../model/member.js';
+import { groupPart, ownName } from '../../model/member.js';
 import type { OutcomeKind } from '../../model/message.js';
 import { defaultSettings, type Settings } from '../../model/settings.js';
 import { suggest } from '../../model/spelling.js';
@@ -43,6 +43,7 @@ export interface Served {
 
 export interface EngineOptions {
   clock: Clock;
+  realClock?: Clock;
   definitions: Destinations;
   topics?: Readonly<Record<string, Topic>>;
   maxBacklog: number;
@@ -56,6 +57,8 @@ export interface EngineOptions {
 export interface Environment {
   readonly clock: Clock;
   readonly steady: SteadyClock;
+  /** For the waits that hold up a caller. It runs on in a test whose `clock` stands still. */
+  readonly realClock: Clock;
   readonly definitions: Destinations;
   readonly topics: ReadonlyMap<string, Topic>;
   /** By the names of their groups. */
@@ -77,6 +80,7 @@ export function newEnvironment(options: EngineOptions, steady: SteadyClock): Env
   return {
     clock,
     steady,
+    realClock: options.realClock ?? clock,
     definitions,
     topics: new Map(Object.entries(options.topics ?? {})),
     directories: newDirectories(options),
@@ -91,15 +95,24 @@ export function newEnvironment(options: EngineOptions, steady: SteadyClock): Env
   };
 }
 
-function newDirectories({ clock, definitions, callbackUrl }: EngineOptions): Map<string, MemberDirectory> {
+function newDirectories({
+  clock,
+  realClock = clock,
+  definitions,
+  callbackUrl,
+}: EngineOptions): Map<string, MemberDirectory> {
   const check: CheckMember = (name, definition) => {
     const problem = linkProblem(name, definition, definitions, callbackUrl !== undefined);
     if (problem) throw new Error(problem.slice(1));
   };
   const directories = new Map<string, MemberDirectory>();
   for (const [name, each] of Object.entries(definitions))
-    if (each instanceof Group) directories.set(name, new MemberDirectory(each, clock, check));
+    if (each instanceof Group) directories.set(name, new MemberDirectory(each, { clock, realClock, check }));
   return directories;
+}
+
+export async function closeDirectories({ directories }: Environment): Promise<void> {
+  await Promise.all([...directories.values()].map((directory) => directory.close()));
 }
 
 /** The destination or the group that the options have under this name. */
@@ -117,7 +130,8 @@ export function findDirectory({ directories }: Environment, name: string): Membe
   const group = directories.size > 0 && typeof name === 'string' ? groupPart(name) : undefined;
   const directory = group === undefined ? undefined : directories.get(group);
   if (!directory) return undefined;
-  if (!name.isWellFormed()) throw invalidOption(quote(name), 'the name holds half of a surrogate pair');
+  if (!name.isWellFormed() || name.includes('\0'))
+    throw invalidOption(quote(name), "a member's name cannot hold a NUL, or half of a surrogate pair");
   keyText('name', name);
   return directory;
 }
@@ -131,6 +145,34 @@ export function definitionOf(environment: Environment, name: string): Destinatio
     'unknown_destination',
     `${quote(name)} is a group. Name one of its members, as in ${quote(`${name}/acme`)}.`,
   );
+}
+
+/** Throws unless the destination is configured, or its group is. */
+export function assertConfigured(environment: Environment, name: string): void {
+  if (!findDirectory(environment, name) && !environment.directories.has(name))
+    definitionOf(environment, name);
+}
+
+/** A store keeps a member in another way than a destination, so a name that has been the one cannot become the other. */
+export function checkStoredNames(
+  environment: Environment,
+  stored: { name: string; isGroup?: boolean }[],
+): void {
+  const groups = new Set(stored.flatMap(({ name, isGroup }) => (isGroup ? name : [])));
+  const refusal = (name: string, problem: string): LastwordError =>
+    invalidOption('openBroker()', `destinations.${name}: ${problem}. Choose another name`);
+  for (const name of Object.keys(environment.definitions))
+    if (ownName(name, groups) !== name)
+      throw refusal(
+        name,
+        `the store has the group ${quote(groupPart(name))}, and this would be one of its members`,
+      );
+  for (const { name } of stored)
+    if (ownName(name, environment.directories) !== name)
+      throw refusal(
+        groupPart(name) as string,
+        `the store has the destination ${quote(name)}, which would be one of its members`,
+      );
 }
 
 export function topicOf(environment: Environment, name: string): Topic {

@@ -24,10 +24,17 @@ export interface Member {
 /** Throws if a member refers to a destination that is not there, or needs what the broker lacks. */
 export type CheckMember = (name: string, definition: Destination<never>) => void;
 
+interface Surroundings {
+  clock: Clock;
+  realClock: Clock;
+  check: CheckMember;
+}
+
 /** The members of one group that this process has resolved lately. Only here are their addresses and secrets kept. */
 export class MemberDirectory {
   readonly group: Group<never>;
   readonly #clock: Clock;
+  readonly #realClock: Clock;
   readonly #check: CheckMember;
   readonly #limits: GroupLimits;
   readonly #members = new Map<string, Member>();
@@ -38,7 +45,8 @@ export class MemberDirectory {
   #cancelSweep: (() => void) | undefined;
   #isClosed = false;
 
-  constructor(group: Group<never>, clock: Clock, check: CheckMember) {
+  constructor(group: Group<never>, { clock, realClock, check }: Surroundings) {
+    this.#realClock = realClock;
     this.group = group;
     this.#clock = clock;
     this.#check = check;
@@ -130,7 +138,7 @@ export class MemberDirectory {
     const asking = Promise.resolve(this.group.options.resolve(key)).then((value) => {
       answer = { value };
     });
-    await within(this.#clock, RESOLVE_TIMEOUT_MS, asking);
+    await within(this.#realClock, RESOLVE_TIMEOUT_MS, asking);
     if (!answer) throw new Error(`resolve gave no answer within ${RESOLVE_TIMEOUT_MS} ms`);
     return answer.value;
   }

@@ -1,4 +1,4 @@
-import type { MessageRecord, Subject } from '../../store/records.js';
+import type { DestinationRecord, MessageRecord, Subject } from '../../store/records.js';
 import type { EngineStore, Loaded, Wanted } from '../../store/store.js';
 import { type Cache, type CacheTable, type MarksHolder, scopedKey } from './cache.js';
 
@@ -80,6 +80,11 @@ export class Needs {
       this.#cache.entities.set(holder, true);
       holder.receiveMarks(marks);
     });
+  }
+
+  /** For a member that has not got its record yet, and keeps it itself. */
+  member(name: string, receive: (record: DestinationRecord | undefined) => void): false {
+    return this.#miss('members', name, name, receive);
   }
 
   /** Fetches all that is missing, in one batch. The store may leave some records for another time. */

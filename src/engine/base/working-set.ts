@@ -30,6 +30,7 @@ class PendingChanges {
   readonly purgedKeys = new Map<string, PurgedKey | undefined>();
   readonly troubles = new Map<string, Changes['troubles'][number]>();
   readonly destinations = new Set<DestinationRecord>();
+  readonly members: Changes['members'] = [];
   readonly schedules = new Map<string, ScheduleRecord>();
   readonly transitions: Transition[] = [];
   readonly erased: MessageRecord[] = [];
@@ -47,6 +48,7 @@ class PendingChanges {
         keys.size +
         troubles.size +
         destinations.size +
+        this.members.length +
         schedules.size +
         trimmedChunks.length ===
       0
@@ -66,6 +68,7 @@ class PendingChanges {
       purgedKeys: [...this.purgedKeys],
       troubles: [...this.troubles.values()],
       destinations: [...this.destinations],
+      members: this.members,
       schedules: [...this.schedules],
       transitions: this.transitions,
       erased: this.erased,
@@ -193,6 +196,11 @@ export class WorkingSet {
   /** The record is encoded with the commit, so it may still change until then. */
   putDestination(record: DestinationRecord): void {
     this.#pending.destinations.add(record);
+  }
+
+  /** At most once for each member and commit. */
+  putMember(name: string, record: DestinationRecord | undefined): void {
+    this.#pending.members.push([name, record]);
   }
 
   append(transition: Transition): void {

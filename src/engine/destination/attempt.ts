@@ -158,10 +158,10 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
   }
 
   #trace(outcome: Outcome, { kind }: Verdict = this.#judge(outcome)): void {
-    const { context, name } = this.#destination;
+    const { context, ownName } = this.#destination;
     const timing = { steadyAt: this.#startedAt, durationMs: context.steady.now() - this.#startedAt };
     const { durationMs } = traceEnd(this.record, outcome, kind, timing);
-    if (durationMs !== undefined) context.environment.meter?.attempt(name, kind, durationMs);
+    if (durationMs !== undefined) context.environment.meter?.attempt(ownName, kind, durationMs);
     this.hasEnded = true;
     this.request.noteEnd();
   }

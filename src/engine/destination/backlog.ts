@@ -11,6 +11,14 @@ export class Backlog {
   >;
   readonly #messages = sortedSet<{ readonly arrival: number }>((a, b) => a.arrival - b.arrival);
 
+  get size(): number {
+    return this.#messages.size;
+  }
+
+  get isEmpty(): boolean {
+    return this.size === 0;
+  }
+
   add(message: Message): void {
     this.#messages.set(message, undefined);
   }

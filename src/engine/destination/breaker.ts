@@ -125,6 +125,7 @@ export class Breaker {
     saveResumed: () => {
       Object.assign(this.#destination.update(), {
         paused: false,
+        isGone: undefined,
         resumedAt: this.#destination.context.steady.now(),
       });
     },

@@ -1,6 +1,7 @@
 import type { DestinationState } from '../../../machines/destination.js';
 import type { MessageState } from '../../../machines/message.js';
 import type { SequencerState } from '../../../machines/sequencer.js';
+import type { Submission } from '../../input/submission.js';
 import { isFinal } from '../../model/message.js';
 import type { DestinationRecord, MessageRecord } from '../../store/records.js';
 import type { DestinationStatus } from '../../store/store.js';
@@ -15,7 +16,7 @@ import { Backlog } from './backlog.js';
 import { Breaker } from './breaker.js';
 import { missCallback } from './callbacks.js';
 import { DestinationCore } from './destination-core.js';
-import { Dispatcher, type Outbound } from './dispatcher.js';
+import { Dispatcher, type Outbound, type Quota } from './dispatcher.js';
 import { Health } from './health.js';
 import { Tallies } from './tallies.js';
 import { Troubles } from './troubles.js';
@@ -38,6 +39,8 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   readonly watchdog: Watchdog = new Watchdog(this);
   readonly dispatcher: Dispatcher;
   readonly supersessions: Supersessions<Message>;
+  /** Only a member has one. */
+  readonly quota: Quota | undefined;
   /** Something has changed since a round last finished its visit. */
   needsVisit = false;
   acting: Sequencer | undefined;
@@ -51,7 +54,6 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
     this.#runtime = runtime;
     this.supersessions = runtime.supersessions;
     this.dispatcher = new Dispatcher(this, runtime);
-    this.markBusy();
   }
 
   get state(): DestinationState {
@@ -61,6 +63,28 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   get isDelivered(): boolean {
     return this.isConfigured;
   }
+
+  get isGroup(): boolean {
+    return false;
+  }
+
+  /** How many messages stay as they are, because their destination is not configured. */
+  get stranded(): number {
+    return this.isConfigured ? 0 : this.backlog.size;
+  }
+
+  /** Itself, and if it is a group, the members that are in memory. */
+  withMembers(): DestinationActor[] {
+    return [this];
+  }
+
+  /** Asks for its own record, which only a member can lack. */
+  checkLoaded(_needs: Needs): boolean {
+    return true;
+  }
+
+  /** Throws if it has limits of its own, and so many more messages like this one would break them. */
+  checkAdmits(_submission: Submission, _count: number): void {}
 
   markBusy(): void {
     if (this.needsVisit) return;
@@ -76,7 +100,7 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   }
 
   /** To be called as a commit is sealed. Returns how the destination stands in it. */
-  seal(): DestinationStatus {
+  seal(): DestinationStatus | undefined {
     const { needsVisit } = this;
     this.dispatcher.notes.seal(this.#runtime.roundMs);
     // To save the notes is no reason for another visit.
@@ -171,17 +195,30 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
     return [...this.#sequencers.values()].flatMap(({ attempt }) => (attempt as RunningAttempt) ?? []);
   }
 
+  pause(): void {
+    this.pauses++;
+    this.breaker.send('pause');
+  }
+
+  resume(): void {
+    this.breaker.send('resume');
+  }
+
   /** Ends the waits that all of its messages share: a `Retry-After`, and the breaker's cool-down. */
   hurry(): void {
     if (this.record.retryAfter > 0) this.update().retryAfter = 0;
     this.breaker.hurry();
   }
 
-  /** Ends every entity's `Retry-After`. Those of idle entities are only on disk, and now count no more. */
-  liftEntityHolds(): void {
+  /** The same, and every entity's `Retry-After`. Those of idle entities are only on disk, and now count no more. */
+  endSharedWaits(): void {
+    this.hurry();
     this.update().lifts = (this.record.lifts ?? 0) + 1;
     for (const sequencer of this.#sequencers.values()) if (sequencer.state === 'settling') sequencer.review();
   }
+
+  /** Only a member has anything to load again. */
+  reload(): void {}
 
   /** Takes up the settings that `configure` has changed. */
   retune(): void {
@@ -195,5 +232,19 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   withdrawNotes(): void {
     this.dispatcher.notes.clear();
     this.markBusy();
+  }
+
+  /** Whether it has no message that is not final, and no request or handler that still runs. */
+  protected get isEmpty(): boolean {
+    const isRunning = this.dispatcher.requests.size > 0 || this.tallies.entities.get('overrunning');
+    return this.backlog.isEmpty && !isRunning;
+  }
+
+  /** Takes its entities out of the cache. The store must have all of their changes. */
+  protected dropEntities(): void {
+    for (const sequencer of this.#sequencers.values()) {
+      this.context.data.cache.entities.delete(sequencer);
+      this.retire(sequencer);
+    }
   }
 }

@@ -41,7 +41,16 @@ export interface Outbound {
   requestsEnded: number;
 }
 
+/** A member's share of its group's slots. */
+export interface Quota {
+  /** To be asked only for a request that would start. If it says no, the member is visited when that may have changed. */
+  allowsRequest(): boolean;
+  noteStart(): void;
+  noteEnd(): void;
+}
+
 type DispatcherHost = DestinationCore & {
+  readonly quota: Quota | undefined;
   readonly breaker: Breaker;
   readonly health: Health;
   readonly troubles: Troubles;
@@ -109,7 +118,10 @@ export class Dispatcher implements Slots {
       budget.spend();
       this.#grant(next);
     }
-    return !this.#isFlowing() || this.#addMayLeaveNotes(budget, needs);
+    // A note promises a slot, and a member's are its group's to give.
+    return (
+      !this.#isFlowing() || this.#destination.quota !== undefined || this.#addMayLeaveNotes(budget, needs)
+    );
   }
 
   /** Between rounds, gives a freed slot to the next in line, for as long as noted messages wait. */
@@ -134,11 +146,13 @@ export class Dispatcher implements Slots {
     this.#sendingBytes -= request.bytes;
     this.notes.countEnd();
     this.#outbound.requestsEnded++;
+    this.#destination.quota?.noteEnd();
   }
 
   /** The entity that may have a slot now, if any may. */
   #next(): Sequencer | undefined {
-    return this.#hasSlot() && this.#mayStart() ? this.#ready.peek(this.#preference()) : undefined;
+    const next = this.#hasSlot() && this.#mayStart() ? this.#ready.peek(this.#preference()) : undefined;
+    return next && this.#destination.quota?.allowsRequest() !== false ? next : undefined;
   }
 
   #grant(sequencer: Sequencer): void {
@@ -219,15 +233,17 @@ export class Dispatcher implements Slots {
   #occupy(request: OutboundRequest, pass: Pass, now: number): void {
     const { breaker, settings } = this.#destination;
     this.requests.add(request);
+    this.#destination.quota?.noteStart();
     this.#sendingBytes += request.bytes;
     breaker.use(pass, request, now);
     if (settings.rateLimit) this.#countStart(settings.rateLimit, now);
   }
 
-  /** A partition changes hands at every deploy, and its next owner must not start with the whole limit again. */
+  /** A partition changes hands at every deploy, and a member leaves memory. Neither may start with the whole limit again. */
   #countStart(limit: RateLimit, now: number): void {
     this.rate.note(limit, now);
-    if (this.#destination.context.placement) this.#destination.update().recentStarts = this.rate.recent;
+    if (this.#destination.context.placement || this.#destination.quota)
+      this.#destination.update().recentStarts = this.rate.recent;
   }
 
   /** The strict way: the request waits until its `sending` is on disk. */

@@ -54,7 +54,8 @@ export class Health {
       );
     }
     // When every message gets a 403 or a 404, it is the address or the account that is wrong.
-    const isSpared = diagnosis === 'denied' && destination.record.tripped;
+    const isGone = diagnosis === 'declined' && outcome.basis && outcome.reply?.status === 410;
+    const isSpared = isGone ? destination.noteGone() : diagnosis === 'denied' && destination.record.tripped;
     return isSpared ? { ...verdict, kind: 'transient', retry: true } : verdict;
   }
 

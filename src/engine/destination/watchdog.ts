@@ -91,13 +91,16 @@ export class Watchdog {
       this.#raiseOwn(next);
     }
     const since = firstSince(...queues);
-    if (record.stuckSince !== undefined) {
+    if (record.isGone && Number.isFinite(since)) {
+      // Only a person can end this pause, so there is no point in waiting.
+      if (record.stuckSince === undefined) this.#raise(since);
+    } else if (record.stuckSince !== undefined) {
       if (this.#isRecent(since)) this.#end();
     } else if (this.#dueAt(since) <= now) {
       const lone = this.#loneFailure();
       if (lone && !lone.checkLoaded(needs)) return false;
       if (lone) this.#raiseOwn(lone);
-      else if (!context.placement?.isAlertedElsewhere) this.#raise(since);
+      else if (!this.#destination.placement?.isAlertedElsewhere) this.#raise(since);
     }
 
     const dueTimes = queues.map((queue) => this.#dueAt(firstSince(queue))).filter((at) => at > now);
@@ -179,10 +182,9 @@ export class Watchdog {
 
   /** When a wait that began at `since` becomes too long. Time before the end of a pause does not count. */
   #dueAt(since: number): number {
-    const { record, settings, quietUntil, context } = this.#destination;
-    if (record.paused) return Number.POSITIVE_INFINITY;
-    const dueAt = Math.max(Math.max(since, record.resumedAt ?? since) + settings.stuckAfterMs, quietUntil);
-    return dueAt + STAGGER_MS * (context.placement?.share.index ?? 0);
+    const { runningSince, settings, quietUntil, placement } = this.#destination;
+    const dueAt = Math.max(Math.max(since, runningSince) + settings.stuckAfterMs, quietUntil);
+    return dueAt + STAGGER_MS * (placement?.share.index ?? 0);
   }
 
   /** An alert ends only well below the limit, so that a wait which hovers around it does not alert again and again. */

@@ -48,6 +48,7 @@ export interface SequencerHost extends OrderRules, RetryRules {
     forget(sequencer: Sequencer): void;
     startAttempt(message: Message, record: MessageRecord, marksBefore: MarksRecord): HoldingAttempt;
   };
+  checkLoaded(needs: Needs): boolean;
   add(message: Message): void;
   remove(message: Message): void;
   count(message: Message, record: MessageRecord, change: 1 | -1): void;
@@ -115,6 +116,7 @@ export class Sequencer extends EntityOrder<Message, SequencerHost> implements Ow
   checkLoaded(needs: Needs): boolean {
     const { misses } = needs;
     const { destination, entity, attempt, active, head, follower, superseding } = this;
+    destination.checkLoaded(needs);
     if (entity !== undefined) needs.marks(this, destination.name, entity);
     if (active && attempt) needs.keep(attempt.record);
     else if (active) needs.record(active.arrival);

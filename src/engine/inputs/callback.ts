@@ -6,7 +6,7 @@ import type { MessageRecord } from '../../store/records.js';
 import { redactOutcome } from '../../transports/redact.js';
 import { cutReply } from '../../transports/reply-limit.js';
 import type { Outcome } from '../../transports/transport.js';
-import { definitionOf } from '../base/environment.js';
+import { assertConfigured } from '../base/environment.js';
 import { receiveCallback } from '../destination/callbacks.js';
 import type { Input } from '../loop/runtime.js';
 import { onMessage } from './find.js';
@@ -18,13 +18,14 @@ export function callback(
   authorise?: (record: MessageRecord) => void,
 ): Input<CallbackReceipt> {
   return onMessage(id, {
-    decide(runtime, { record, message }) {
+    decide(runtime, { record, message, destination }) {
       const { correlation, state } = record;
       authorise?.(record);
       // Only the destination's own settings can say what a callback means, and which versions it overtakes.
-      const { settings } = definitionOf(runtime.environment, record.destination);
+      assertConfigured(runtime.environment, record.destination);
       if (!correlation || state === 'pending') {
-        const cause = settings.callback && !isFinal(state) ? 'it has not been sent' : 'none was asked for';
+        const cause =
+          destination.settings.callback && !isFinal(state) ? 'it has not been sent' : 'none was asked for';
         throw new LastwordError('invalid_state', `Message ${id} expects no callback: ${cause}.`);
       }
       const redacted = redactOutcome(outcome, [correlation.secret]);

@@ -23,19 +23,21 @@ export const describeEntity = (destination: string, entity: string): Input<Entit
 export const blockedEntities = (name: string, limit: number): Input<Entity[]> =>
   onSome(
     name,
-    ({ tallies }) => take(tallies.blocked, limit),
-    (_destination, sequencers) => sequencers.map(describe),
+    limit,
+    ({ tallies }, room) => ({ sequencers: take(tallies.blocked, room) }),
+    (_destination, sequencer) => describe(sequencer),
   );
 
 /** The destination's own alert, and then its entities'. */
 export const standingAlerts = (name: string, limit: number): Input<Alert[]> =>
   onSome(
     name,
-    ({ troubles, watchdog }) => take(troubles.alerted, watchdog.alert ? limit - 1 : limit),
-    ({ troubles, watchdog: { alert } }, sequencers) => [
-      ...(alert ? [alert] : []),
-      ...sequencers.map((sequencer) => troubles.alertOf(sequencer, 'stuck')),
-    ],
+    limit,
+    ({ troubles, watchdog: { alert } }, room) => ({
+      own: alert,
+      sequencers: take(troubles.alerted, alert ? room - 1 : room),
+    }),
+    ({ troubles }, sequencer) => troubles.alertOf(sequencer, 'stuck'),
   );
 
 function onEntity<Result>(
@@ -49,16 +51,32 @@ function onEntity<Result>(
   };
 }
 
+/** Up to `limit` items of a destination, or of a group's members together. */
 function onSome<Item>(
   name: string,
-  choose: (destination: DestinationActor) => Sequencer[],
-  show: (destination: DestinationActor, sequencers: Sequencer[]) => Item[],
+  limit: number,
+  choose: (destination: DestinationActor, room: number) => { own?: Item; sequencers: Sequencer[] },
+  show: (destination: DestinationActor, sequencer: Sequencer) => Item,
 ): Input<Item[]> {
+  function* chosen({ destinations }: Runtime) {
+    let room = limit;
+    for (const destination of destinations.get(name).withMembers()) {
+      if (room === 0) return;
+      const { own, sequencers } = choose(destination, room);
+      room -= sequencers.length + (own ? 1 : 0);
+      yield { destination, own: own ? [own] : [], sequencers };
+    }
+  }
   return {
-    declare({ destinations }, needs) {
-      for (const sequencer of choose(destinations.get(name))) sequencer.checkLoaded(needs);
+    declare(runtime, needs) {
+      for (const { sequencers } of chosen(runtime))
+        for (const sequencer of sequencers) sequencer.checkLoaded(needs);
     },
-    decide: ({ destinations }) => show(destinations.get(name), choose(destinations.get(name))),
+    decide: (runtime) =>
+      [...chosen(runtime)].flatMap(({ destination, own, sequencers }) => [
+        ...own,
+        ...sequencers.map((sequencer) => show(destination, sequencer)),
+      ]),
   };
 }
 

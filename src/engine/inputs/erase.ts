@@ -61,7 +61,8 @@ export function expire({ transitions, chunkEnds, reclaimBy }: Expiry): Input<num
         const record = isFinal(to) && needs.id(id) && runtime.data.recordOf(id);
         if (!record) continue;
         bytes += sizeOfRecord(record);
-        if (mayHaveFailed(record)) find(runtime, record).sequencer?.checkLoaded(needs);
+        const { destination, sequencer } = find(runtime, record);
+        (sequencer && mayHaveFailed(record) ? sequencer : destination).checkLoaded(needs);
       }
     },
     decide(runtime) {

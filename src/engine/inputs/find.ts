@@ -40,7 +40,7 @@ export function declareCommand(
   needs: Needs,
 ): void {
   const found = find(runtime, record);
-  found.sequencer?.checkLoaded(needs);
+  (found.sequencer ?? found.destination).checkLoaded(needs);
   command.declare?.(runtime, found, needs);
 }
 

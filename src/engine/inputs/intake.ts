@@ -31,10 +31,12 @@ export interface Arrival {
 
 /** Takes the messages in order, as far as the backlog has room, and tells `done` how many that was. */
 export function acceptArrivals(arrivals: Arrival[], done: (count: number) => void): Input<void> {
-  const calls = arrivals.map(({ submission, refusal }) => refusal ?? accept([submission]));
+  const calls = arrivals.map(({ submission, refusal }) => refusal ?? accept([submission], true));
   return {
     declare(runtime, needs) {
       for (const call of calls) if ('decide' in call) call.declare?.(runtime, needs);
+      for (const { submission, refusal } of arrivals)
+        if (refusal) runtime.destinations.get(submission.destination).checkLoaded(needs);
     },
     decide(runtime) {
       let count = 0;

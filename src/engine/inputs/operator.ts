@@ -2,7 +2,7 @@ import { type Submission, submit } from '../../input/submission.js';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { bodyOf } from '../../model/payload.js';
 import type { MessageRecord } from '../../store/records.js';
-import { definitionOf } from '../base/environment.js';
+import { assertConfigured, definitionOf } from '../base/environment.js';
 import { isUnderWay } from '../destination/callbacks.js';
 import type { Message } from '../entity/sequencer.js';
 import type { Runtime } from '../loop/runtime.js';
@@ -31,7 +31,7 @@ export const cancel = {
 export const redrive = (newKey: boolean | undefined): Command => ({
   decide({ environment }, { record, message }) {
     // It takes its place by version again, which only its own destination's settings can read.
-    definitionOf(environment, record.destination);
+    assertConfigured(environment, record.destination);
     if (record.state === 'faulted' && record.fault?.kind === 'refused') throw neverAccepted(record);
     if (record.state === 'superseded') throw stale(record, `${record.supersededBy} has superseded it`);
     if (message?.state === 'faulted' && message.sequencer.isOvertaken(message))
@@ -43,7 +43,7 @@ export const redrive = (newKey: boolean | undefined): Command => ({
 /** Ends what the message itself waits for: its backoff, and its entity's `Retry-After`. */
 export const endWaits: Command = {
   decide({ environment }, { record, message }) {
-    definitionOf(environment, record.destination);
+    assertConfigured(environment, record.destination);
     // One that has left meanwhile has got what was asked for.
     if (!message || !['pending', 'retrying', 'sending'].includes(message.state))
       throw invalidState(record, 'retried now');

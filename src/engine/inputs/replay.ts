@@ -4,7 +4,7 @@ import { newId } from '../../model/id.js';
 import { storedVersionKey } from '../../model/version.js';
 import { type Criteria, matches } from '../../store/criteria.js';
 import type { MessageRecord } from '../../store/records.js';
-import { definitionOf } from '../base/environment.js';
+import { assertConfigured } from '../base/environment.js';
 import type { Needs } from '../base/needs.js';
 import type { Sequencer } from '../entity/sequencer.js';
 import type { Runtime } from '../loop/runtime.js';
@@ -50,7 +50,7 @@ export class Replay implements Command {
     this.#lastArrival ??= runtime.data.counters.arrival;
     if (this.stoppedBy) throw this.stoppedBy;
     if (record.state !== 'delivered') throw invalidState(record, 'replayed');
-    definitionOf(runtime.environment, record.destination);
+    assertConfigured(runtime.environment, record.destination);
     const objection = this.#objection(runtime, found);
     if (objection)
       throw new LastwordError('stale_message', `Message ${record.id} cannot be replayed: ${objection}.`);
@@ -92,6 +92,7 @@ function copyOf({ data, placement }: Runtime, { record, destination }: Found): S
   const copy: Submission = {
     ...{ id: newId(), destination: record.destination, replayOf: originOf(record) },
     ...{ entity, version, partial, headers, relatesTo, report, topic },
+    member: destination.quota && (destination.record.settings ?? {}),
     payload: { bytes: data.body(record), format, contentType },
     versionKey: storedVersionKey(version, destination.settings.versionFormat),
   };

@@ -26,8 +26,9 @@ export class Selection {
 
   private constructor(runtime: Runtime, criteria: BulkCriteria, command: Command) {
     const { destinations, data } = runtime;
-    const { destination, entity, state: states } = criteria;
-    const chosen = destination === undefined ? destinations.all() : [destinations.get(destination)];
+    const { destination = criteria.group, entity, state: states } = criteria;
+    const chosen =
+      destination === undefined ? destinations.all() : (destinations.find(destination)?.withMembers() ?? []);
     this.lastArrival = data.counters.arrival;
     this.live = sorted(chosen.map((each) => liveArrivals(each, entity, states)));
     this.#runtime = runtime;
@@ -52,7 +53,7 @@ export class Selection {
   }
 
   wasFinal({ destination, arrival }: MessageRecord): boolean {
-    return arrival <= this.lastArrival && this.#wasLiveAt.get(destination)?.(arrival) === false;
+    return arrival <= this.lastArrival && this.#wasLiveAt.get(destination)?.(arrival) !== true;
   }
 
   /** Runs the command on a message, if that is in the selection. It gives false if it has to be submitted again. */

@@ -6,7 +6,7 @@ import { digestOf } from '../loop/admission.js';
 import type { Input, Runtime } from '../loop/runtime.js';
 
 /** Accepts all of the messages, or refuses them all. */
-export function accept(submissions: Submission[]): Input<Receipt[]> {
+export function accept(submissions: Submission[], arePromised = false): Input<Receipt[]> {
   const digests = submissions.map(digestOf);
   return {
     bytes: submissions.reduce((sum, each) => sum + footprintOf(each), 0),
@@ -18,7 +18,7 @@ export function accept(submissions: Submission[]): Input<Receipt[]> {
     },
     decide({ admission, acceptor, data }) {
       const related = mapBatch(submissions, (submission) => withRelatedKey(submission, data));
-      admission.check(related, digests);
+      admission.check(related, digests, arePromised);
       return related.map((submission, index) => acceptor.accept(submission, digests[index]));
     },
   };

@@ -40,7 +40,8 @@ export class Admission {
   /** Asks for all that checking and accepting the submission will touch. `digest` is its `digestOf`. */
   declare(submission: Submission, digest: string | undefined, needs: Needs): void {
     const { destination, entity, idempotencyKey: key } = submission;
-    if (entity !== undefined) this.#destinations.get(destination).sequencer(entity).checkLoaded(needs);
+    const actor = this.#destinations.get(destination);
+    (entity === undefined ? actor : actor.sequencer(entity)).checkLoaded(needs);
     if (key === undefined || !needs.idempotencyKey(destination, key)) return;
     const original = this.#context.data.idempotency(destination, key);
     if (!original || original.purgedAs) return;
@@ -53,13 +54,14 @@ export class Admission {
     if (this.#context.data.uncommittedBytes + bytes > limits.uncommittedBytes) throw this.#overloaded;
   }
 
-  /** Throws unless all of them may come in. */
-  check(submissions: Submission[], digests: (string | undefined)[]): void {
+  /** Throws unless all of them may come in. Those that are `promised` pass a member's limit, or it would hold up the intake. */
+  check(submissions: Submission[], digests: (string | undefined)[], arePromised = false): void {
     // What the earlier submissions of this batch would have left in the store.
     const batch =
       submissions.length > 1
         ? { digests: new Map<string, string>(), lines: new Map<string, Line<Rank>>() }
         : undefined;
+    const byMember = submissions.length > 1 ? new Map<string, number>() : undefined;
     let count = 0;
     let heapBytes = 0;
     let bytes = 0;
@@ -69,6 +71,7 @@ export class Admission {
       if (submission.report) return;
       const digest = digests[index];
       if (digest !== undefined && this.#isRepeat(submission, digest, batch?.digests)) return;
+      if (submission.member) this.#checkMember(submission, arePromised, byMember);
       this.#checkVersion(submission, batch?.lines);
       if (submission.relatesTo === undefined) count++;
       heapBytes += messageBytes(submission.versionKey, submission.entity);
@@ -102,6 +105,13 @@ export class Admission {
     if (!record || record.entity !== entity) return false;
     const envelope = finishNow(envelopeIn(data.body(record), record.contentType));
     return envelope !== undefined && finishNow(bodyDigestOf(envelope)) === bodyDigest;
+  }
+
+  #checkMember(submission: Submission, isPromised: boolean, earlier?: Map<string, number>): void {
+    const { destination } = submission;
+    const count = (earlier?.get(destination) ?? 0) + 1;
+    earlier?.set(destination, count);
+    this.#destinations.get(destination).checkAdmits(submission, isPromised ? 0 : count);
   }
 
   #checkVersion(submission: Submission, batch?: Map<string, Line<Rank>>): void {

@@ -11,14 +11,20 @@ import type { Runtime } from './runtime.js';
 /** Opens the transports, and rebuilds the actors from the store. It reads no final message, so history does not slow it. */
 export async function recover(runtime: Runtime): Promise<void> {
   const { destinations, store, head } = runtime;
-  if (!runtime.placement) await Promise.all(destinations.all().map(({ transport }) => transport?.open?.()));
+  if (!runtime.placement) await Promise.all(destinations.named().map(({ transport }) => transport?.open?.()));
   for (const record of head.destinations) destinations.stored(record.name).restore(record);
 
+  const loadMembers = (page: { destination: string }[]): Promise<void> =>
+    runtime.load((needs) => {
+      for (const { destination } of page) destinations.stored(destination).checkLoaded(needs);
+    });
   const messages: Message[] = [];
   for await (const page of store.backlog()) {
+    if (destinations.hasGroups) await loadMembers(page);
     for (const record of page) messages.push(restore(destinations.stored(record.destination), record));
   }
   for await (const page of store.troubles()) {
+    if (destinations.hasGroups) await loadMembers(page);
     for (const record of page) {
       const owner = destinations.stored(record.destination);
       const message = record.arrival === undefined ? undefined : owner.backlog.find(record.arrival);
@@ -46,7 +52,7 @@ export async function recover(runtime: Runtime): Promise<void> {
   }
 
   // A copy may hold versions that were replaced after it was taken.
-  if (head.isRestoredCopy) for (const each of destinations.all()) each.breaker.send('pause');
+  if (head.isRestoredCopy) for (const each of destinations.named()) each.breaker.send('pause');
 }
 
 /** Puts a stored message back where it stood. */

@@ -114,7 +114,7 @@ export class Runtime implements DestinationContext {
     );
     this.scheduler = new Scheduler(clock, steady, () => this.requestRound());
     this.supersessions = new Supersessions(this.data, environment.stepsPerRound);
-    this.destinations = new Destinations(this);
+    this.destinations = new Destinations(this, head.destinations);
     this.admission = new Admission(this, this.destinations);
     this.acceptor = new Acceptor(this, this.destinations, (last) => store.arrivalAfter(last));
     this.#alerts = new Alerts(this, this.destinations);
@@ -146,7 +146,7 @@ export class Runtime implements DestinationContext {
     if (this.#halted) throw this.#halted;
     this.#phase = this.placement?.delivers === false ? 'draining' : 'running';
     // The first statuses fix the order in which destinations are shown.
-    if (!this.placement) this.store.publish(this.destinations.all().map((each) => each.status()));
+    if (!this.placement) this.store.publish(this.destinations.named().map((each) => each.status()));
     this.requestRound();
   }
 
@@ -238,7 +238,7 @@ export class Runtime implements DestinationContext {
 
   async closeTransports(): Promise<void> {
     if (!this.placement)
-      await Promise.all(this.destinations.all().map(({ transport }) => transport?.close?.()));
+      await Promise.all(this.destinations.named().map(({ transport }) => transport?.close?.()));
   }
 
   async #round(startedAt: number): Promise<void> {
@@ -288,7 +288,7 @@ export class Runtime implements DestinationContext {
 
   async #commit(startedAt: number): Promise<void> {
     const { data, store, permits, environment } = this;
-    const statuses = [...this.busy].map((destination) => destination.seal());
+    const statuses = [...this.busy].flatMap((destination) => destination.seal() ?? []);
     for (const destination of this.busy) if (!destination.needsVisit) this.busy.delete(destination);
     if (this.supersessions.isBehind || (this.busy.size > 0 && this.#phase === 'running')) this.requestRound();
     const alerts = this.#alerts.take();

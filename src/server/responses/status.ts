@@ -4,7 +4,7 @@ import { faultKinds, type MessageState, messageStates } from '../../../machines/
 import { sequencerStates } from '../../../machines/sequencer.js';
 import { errorCodes } from '../../model/errors.js';
 import { type Alert, healths } from '../../model/health.js';
-import type { DestinationStats, Entity, ScheduleStatus } from '../../model/message.js';
+import type { DestinationStats, Entity, MemberStats, Page, ScheduleStatus } from '../../model/message.js';
 import type { Activity, FaultGroup } from '../../model/overview.js';
 import { versionFormats } from '../../model/version.js';
 import { named, state, time } from './shared.js';
@@ -50,33 +50,41 @@ const counts = Object.fromEntries(messageStates.map((name) => [name, z.int()])) 
   z.ZodInt
 >;
 
-export const stats = named(
-  'Stats',
-  z.record(
-    z.string(),
-    z.object({
-      ...counts,
-      health: z.enum(healths),
-      lastFailure: failure.optional(),
-      lastSuccessAt: time.optional(),
-      oldestWaitingMs: z.number(),
-      stuckSince: time.optional(),
-      stuckEntities: z.int(),
-      state: z.enum(destinationStates),
-      blockedEntities: z.int(),
-      configured: z.boolean(),
-      needsEndpoint: z.boolean().optional(),
-      heldUntil: time.optional(),
-    }) satisfies z.ZodType<DestinationStats>,
-  ),
-);
+export const destinationStats = named(
+  'DestinationStats',
+  z.object({
+    ...counts,
+    health: z.enum(healths),
+    lastFailure: failure.optional(),
+    lastSuccessAt: time.optional(),
+    oldestWaitingMs: z.number(),
+    stuckSince: time.optional(),
+    stuckEntities: z.int(),
+    state: z.enum(destinationStates),
+    blockedEntities: z.int(),
+    configured: z.boolean(),
+    needsEndpoint: z.boolean().optional(),
+    heldUntil: time.optional(),
+    members: z.object({ waiting: z.int(), failing: z.int(), paused: z.int(), stuck: z.int() }).optional(),
+  }),
+) satisfies z.ZodType<DestinationStats>;
+
+export const stats = named('Stats', z.record(z.string(), destinationStats));
+
+export const members = z.object({
+  items: z.array(destinationStats.extend({ name: z.string() })),
+  cursor: z.string().optional(),
+}) satisfies z.ZodType<Page<MemberStats>>;
 
 export const destination = named(
   'Destination',
   z.object({
     name: z.string(),
     state: z.enum(destinationStates),
-    settings: z.looseObject({ versionFormat: z.enum(versionFormats).optional() }),
+    settings: z
+      .looseObject({ versionFormat: z.enum(versionFormats).optional() })
+      .optional()
+      .describe("Absent for a group's member that is not in this process's memory."),
   }),
 );
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { callBack, findAddressee } from '../../commands/callbacks.js';
+import { configurationOf } from '../../commands/drafts.js';
 import { codeOf } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { RawBody } from '../../model/payload.js';
@@ -55,8 +56,9 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
         rejected: query.outcome === 'rejected',
       };
       try {
-        const { callback, requiresXml } = engine.definition(destination);
-        const readsSapLog = engine.destination(destination).transport?.readsSapLog?.();
+        const { definition, transport } = await configurationOf(engine, destination);
+        const { callback, requiresXml } = definition;
+        const readsSapLog = transport?.readsSapLog?.();
         const outcome = await finishInSlices(
           readCallback(incoming, key, { callback, requiresXml, readsSapLog }),
         );
@@ -64,7 +66,8 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
         const soapSender = soapSenderOf(request.headers);
         return soapSender ? acknowledgement(soapSender) : json(receipt, 202);
       } catch (error) {
-        if (codeOf(error) === 'unknown_destination') return NOT_CONFIGURED;
+        if (codeOf(error) === 'unknown_destination' || codeOf(error) === 'resolve_failed')
+          return NOT_CONFIGURED;
         throw error;
       }
     },

@@ -1,18 +1,21 @@
 import { z } from 'zod';
-import type { DestinationControl } from '../../commands/destination-control.js';
+import type { MemberControl } from '../../commands/destination-control.js';
 import { LastwordError, quote } from '../../model/errors.js';
 import { tuningOptions } from '../../model/settings.js';
 import { type Answer, json } from '../answer.js';
-import { entityQuery } from '../requests.js';
+import { entityQuery, memberQuery } from '../requests.js';
 import * as responses from '../responses/status.js';
 import { type Route, route } from '../route.js';
 
-const describe = ({ name, state, settings }: DestinationControl): Answer => json({ name, state, settings });
+async function describe({ name, state, settings, stats }: MemberControl): Promise<Answer> {
+  return json({ name, state: state ?? (await stats()).state, settings });
+}
 
 const COMMANDS = {
   pause: { name: 'pause', path: '/destinations/:name/pause' },
   resume: { name: 'resume', path: '/destinations/:name/resume' },
   retryNow: { name: 'retryDestinationNow', path: '/destinations/:name/retry-now' },
+  reload: { name: 'reload', path: '/destinations/:name/reload' },
 } as const;
 
 const commandRoute = (command: keyof typeof COMMANDS, summary: string): Route =>
@@ -58,6 +61,28 @@ export const destinationRoutes = [
   commandRoute('pause', 'Start no more attempts. Messages are still accepted.'),
   commandRoute('resume', 'Carry on after a pause, or close an open breaker.'),
   commandRoute('retryNow', "End every backoff, every `Retry-After` and the breaker's wait."),
+  commandRoute('reload', "Have a group's `resolve` asked again for a member, or for all of them."),
+
+  route({
+    name: 'destinationStats',
+    method: 'GET',
+    path: '/destinations/:name/stats',
+    summary: 'The health and the counts of one destination, group or member.',
+    needs: 'read',
+    responses: { 200: responses.destinationStats },
+    handle: async ({ broker }, { params }) => json(await broker.destination(params.name).stats()),
+  }),
+
+  route({
+    name: 'members',
+    method: 'GET',
+    path: '/destinations/:name/members',
+    summary: "A group's members that have messages in the store or are paused, in the order of their keys.",
+    needs: 'read',
+    query: memberQuery,
+    responses: { 200: responses.members },
+    handle: async ({ broker }, { params, query }) => json(await broker.members(params.name, query)),
+  }),
 
   route({
     name: 'entity',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { configurationOf } from '../../commands/drafts.js';
 import { DeliveryError } from '../../model/delivery-error.js';
 import { LastwordError } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
@@ -33,7 +34,8 @@ export const sendingRoutes = [
     async handle(context, { params, query }) {
       const { broker, engine, sender } = context;
       sender?.checkDestination(params.name);
-      const { name } = engine.destination(params.name);
+      const { name } = params;
+      engine.destination(name);
       return receive(context, name, query, async (body, options, soapSender) => {
         const receipt = await broker.send(name, body, options);
         const result = query.wait ? await awaitDelivery(context, receipt, query.wait, soapSender) : undefined;
@@ -64,14 +66,14 @@ export const sendingRoutes = [
   }),
 ];
 
-function accepted(
+async function accepted(
   { engine, prefix }: Context,
   destination: string,
   receipt: Receipt,
   soapSender: SoapSender | undefined,
-): Answer {
+): Promise<Answer> {
   const answer = soapSender
-    ? acknowledgement(soapSender, engine.definition(destination).acknowledgement)
+    ? acknowledgement(soapSender, (await configurationOf(engine, destination)).definition.acknowledgement)
     : json(receipt, 202);
   answer.headers.location = `${prefix}/messages/${receipt.id}`;
   return answer;

@@ -20,6 +20,7 @@ export function changesOf(page: Page): Omit<Changes, 'counters'> {
     purgedKeys: keys.flatMap(([{ key }, { id, purgedAs }]) => (purgedAs ? [[id, { purgedKey: key }]] : [])),
     troubles: troubles.map((record) => [record, record]),
     destinations,
+    members: (page.members ?? []).map((record) => [record.name, record]),
     schedules,
     statuses: [],
     transitions: [],

@@ -1,3 +1,4 @@
+import { ownName } from '../../model/member.js';
 import { isSettled } from '../../model/message.js';
 import type { DestinationRecord, MessageRecord } from '../records.js';
 import { mergeStatuses } from '../statuses.js';
@@ -11,9 +12,14 @@ import type { Page } from './snapshot.js';
 export class FirstStatuses {
   readonly #statuses = new Map<string, DestinationStatus>();
   readonly #faults = new Map<string, DestinationStatus['faults'][number] & { destination: string }>();
+  readonly #groups: ReadonlySet<string>;
+
+  constructor(groups: ReadonlySet<string>) {
+    this.#groups = groups;
+  }
 
   add({ messages = [], marks = [], destinations = [] }: Page): void {
-    for (const [{ destination }] of marks) this.#of(destination);
+    for (const [{ destination }] of marks) this.#of(ownName(destination, this.#groups));
     for (const { record } of messages) this.#count(record);
     for (const record of destinations) this.#of(record.name).record = record;
   }
@@ -29,7 +35,8 @@ export class FirstStatuses {
     });
   }
 
-  #count({ destination, state, fault }: MessageRecord): void {
+  #count({ destination: name, state, fault }: MessageRecord): void {
+    const destination = ownName(name, this.#groups);
     const status = this.#of(destination);
     status.counts[state]++;
     status.isIdle &&= isSettled(state);

@@ -7,9 +7,10 @@ export function shiftTimes(page: Page, byMs: number): void {
   for (const entry of page.marks ?? []) entry[1] = inMarks(entry[1], byMs);
   for (const trouble of page.troubles ?? []) trouble.failedAt += byMs;
   for (const chunk of page.chunks ?? []) chunk.steadyAt += byMs;
-  for (const record of page.destinations ?? []) {
+  for (const record of [...(page.destinations ?? []), ...(page.members ?? [])]) {
     record.retryAfter &&= record.retryAfter + byMs;
     record.resumedAt &&= record.resumedAt + byMs;
+    if (record.recentStarts) record.recentStarts.lastAt += byMs;
   }
 }
 

@@ -31,6 +31,8 @@ export interface SnapshotHead {
   seq: number;
   trimmed: number;
   restores: Restore[];
+  /** The names of the groups. */
+  groups: string[];
   /** How far the store's steady time is ahead of this machine's wall clock. */
   aheadMs: number;
   /** The steady time of the last commit. A message in `mayLeave` has not left before then. */
@@ -47,6 +49,7 @@ export interface Page {
   troubles?: TroubleRecord[];
   /** One for each destination as a whole. */
   destinations?: DestinationRecord[];
+  members?: DestinationRecord[];
   schedules?: [name: string, ScheduleRecord][];
   chunks?: CopiedChunk[];
 }

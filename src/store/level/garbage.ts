@@ -150,7 +150,7 @@ export async function nextSlice(
     rest.ids = undefined;
   }
   if (rest.failures && roomBytes > 0) {
-    ranges.push(under(kinds.destination), under(kinds.trouble));
+    ranges.push(...[kinds.destination, kinds.member, kinds.trouble].map(under));
     rest.failures = undefined;
   }
   return { ranges, rest: isEmpty(rest) ? noGarbage() : rest };

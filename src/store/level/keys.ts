@@ -1,5 +1,6 @@
 import type { MessageState } from '../../../machines/message.js';
 import { RANDOM_ID_LENGTH } from '../../model/id.js';
+import { groupPart, keyPart } from '../../model/member.js';
 import { isFinal } from '../../model/message.js';
 import type { Subject } from '../records.js';
 import type { Range } from './key-value.js';
@@ -49,12 +50,16 @@ export const kinds = {
   byDestinationAndFinalState: 's',
   journal: 't',
   byFinalState: 'u',
+  member: 'v',
   trouble: 'w',
   byEntity: 'x',
   byId: 'y',
   /** Last, so that new bodies lie beyond every table, and LevelDB moves them down its levels without rewriting. */
   bodyBlock: 'z',
 } as const;
+
+/** What the keys of a group's members start with, if their own start with `prefix`. */
+export const memberPrefix = (group: string, prefix: string): string => kinds.member + name(group) + prefix;
 
 export const keys = {
   counters: 'counters',
@@ -77,6 +82,8 @@ export const keys = {
    */
   idPrefix: (id: string): string => `${kinds.byId}${id.slice(0, -RANDOM_ID_LENGTH).replace(/\W/g, '-')}:`,
   destination: (destination: string): string => kinds.destination + name(destination),
+  /** A NUL ends it, so that a range can begin with a key that is the whole of a prefix. */
+  member: (member: string): string => `${memberPrefix(groupPart(member) as string, keyPart(member))}\0`,
   /** What was fixed on acceptance, of the messages of one record page. */
   fixed: (page: number): string => kinds.recordPage + sortable(page),
   /** What changes of them. It sorts next, so that one read of the disk finds both. */
@@ -121,6 +128,15 @@ export const indexes = {
 /** What an entity's indexes at all destinations start with. */
 export const entityIndexes = (entity: string): string => kinds.byEntity + name(entity);
 
+/** The name under which the messages of all of a group's members are indexed by state. */
+export const allMembersOf = (group: string): string => `${group}/`;
+
+/** The names under which a destination's messages are. Any name with a slash is taken for a member's, which harms none. */
+export function listsOf(destination: string): string[] {
+  const group = groupPart(destination);
+  return group === undefined ? [destination] : [destination, allMembersOf(group)];
+}
+
 const LIVE_INDEXES = [indexes.live];
 /** The last answer for each final state. Neighbours mostly share it, and a string that is reused is quick to look up. */
 const recentIndexes = new Map<MessageState, { destination: string; prefixes: string[] }>();
@@ -130,7 +146,7 @@ export function stateIndexes(state: MessageState, destination: string): readonly
   if (!isFinal(state)) return LIVE_INDEXES;
   const recent = recentIndexes.get(state);
   if (recent?.destination === destination) return recent.prefixes;
-  const prefixes = [indexes.byFinalState(state), indexes.byFinalState(state, destination)];
+  const prefixes = [undefined, ...listsOf(destination)].map((each) => indexes.byFinalState(state, each));
   recentIndexes.set(state, { destination, prefixes });
   return prefixes;
 }

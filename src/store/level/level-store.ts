@@ -10,6 +10,7 @@ import type {
   ListedMessage,
   ListQuery,
   Loaded,
+  MemberQuery,
   Store,
   Wanted,
   WholeMessage,
@@ -17,6 +18,7 @@ import type {
 import { decodeTrouble, encodeMarks } from './codec.js';
 import { backUp } from './copy.js';
 import { countersAfter, readCounters, type StoredCounters } from './counters.js';
+import { readDestinations, readMembers } from './destinations.js';
 import { addSharedBody, garbageOf } from './garbage.js';
 import { appendTransitions, chunksAfter } from './journal.js';
 import { JournalExpiry } from './journal-expiry.js';
@@ -81,10 +83,7 @@ export class LevelStore implements Store {
   }
 
   async head(): Promise<Head> {
-    const destinations: DestinationRecord[] = [];
-    for await (const entries of scan(this.#database, under(kinds.destination))) {
-      for (const [, text] of entries) destinations.push(JSON.parse(text));
-    }
+    const destinations = await readDestinations(this.#database);
     const schedules = await this.schedules();
     const { latestAt, setBackMs, indexFormat, ...counters } = readCounters(this.#database);
     const restores = readRestores(this.#database);
@@ -147,6 +146,10 @@ export class LevelStore implements Store {
   async transitionsAfter(seq: number): Promise<Transition[]> {
     const chunks = await chunksAfter(this.#database, seq);
     return chunks.flatMap(({ transitions }) => transitions).filter((transition) => transition.seq > seq);
+  }
+
+  members(query: MemberQuery): Promise<DestinationRecord[]> {
+    return readMembers(this.#database, query);
   }
 
   async statuses(): Promise<DestinationStatus[]> {
@@ -229,5 +232,6 @@ export function writeOtherRecords(writes: Writes, changes: Changes): void {
   for (const [id, purged] of changes.purgedKeys) writeJson(writes, keys.purgedKey(id), purged?.purgedKey);
   for (const [subject, record] of changes.troubles) writeJson(writes, keys.trouble(subject), record);
   for (const record of changes.destinations) writeJson(writes, keys.destination(record.name), record);
+  for (const [name, record] of changes.members) writeJson(writes, keys.member(name), record);
   for (const [name, record] of changes.schedules) writeJson(writes, keys.schedule(name), record);
 }

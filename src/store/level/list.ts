@@ -7,7 +7,16 @@ import type { ListedMessage, ListQuery } from '../store.js';
 import { arrivalsWithin, type Span } from './arrival-set.js';
 import type { StoredCounters } from './counters.js';
 import { type KeyValueStore, scan } from './key-value.js';
-import { entityIndexes, indexes, keys, numberIn, sortable, under, withoutNumber } from './keys.js';
+import {
+  allMembersOf,
+  entityIndexes,
+  indexes,
+  keys,
+  numberIn,
+  sortable,
+  under,
+  withoutNumber,
+} from './keys.js';
 import type { LiveIndex } from './live-index.js';
 import { withAttempts } from './lookup.js';
 import { pageOf, storedPages } from './record-page.js';
@@ -77,17 +86,19 @@ function atOneMoment<Result>(store: KeyValueStore, read: () => Result): Result {
 async function candidatesFor(
   store: KeyValueStore,
   live: LiveIndex,
-  { destination, entity, state }: Criteria,
+  { destination, group, entity, state }: Criteria,
 ): Promise<Candidates> {
+  const names =
+    destination === undefined && group !== undefined ? [group, allMembersOf(group)] : [destination];
   const states = entity === undefined ? (state ?? messageStates) : [];
   const onDisk =
     entity === undefined
-      ? states.filter(isFinal).map((each) => indexes.byFinalState(each, destination))
+      ? states.filter(isFinal).flatMap((each) => names.map((name) => indexes.byFinalState(each, name)))
       : await indexesOfEntity(store, entity, destination);
 
   return async (span) => {
     // Memory is read first, so a message that becomes final meanwhile is found twice rather than never.
-    const inMemory = states.map((each) => live.arrivals(each, destination, span));
+    const inMemory = states.flatMap((each) => names.map((name) => live.arrivals(each, name, span)));
     const stored = await Promise.all(onDisk.map((index) => readIndex(store, index, span)));
     const arrivals = [...new Set([...inMemory, ...stored].flat())];
     return arrivals.sort((a, b) => (span.newestFirst ? b - a : a - b)).slice(0, span.limit);

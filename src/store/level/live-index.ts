@@ -1,6 +1,7 @@
 import { type MessageState, messageStates } from '../../../machines/message.js';
 import { isFinal } from '../../model/message.js';
 import { ArrivalSet, type Span } from './arrival-set.js';
+import { listsOf } from './keys.js';
 
 /** `from` is absent for a message that is new, and `to` for one that is erased. */
 export interface StateChange {
@@ -24,18 +25,16 @@ export class LiveIndex {
   );
 
   apply({ arrival, destination, from, to }: StateChange): void {
-    const left = this.#states.get(from);
-    if (left) {
-      const own = left.byDestination.get(destination);
-      left.all.delete(arrival);
-      own?.delete(arrival);
-      if (own?.isEmpty) left.byDestination.delete(destination);
-    }
-    const entered = this.#states.get(to);
-    if (entered) {
-      const own = entered.byDestination.get(destination) ?? new ArrivalSet();
-      if (own.isEmpty) entered.byDestination.set(destination, own);
-      entered.all.add(arrival);
+    const [left, entered] = [this.#states.get(from), this.#states.get(to)];
+    left?.all.delete(arrival);
+    entered?.all.add(arrival);
+    for (const name of listsOf(destination)) {
+      const before = left?.byDestination.get(name);
+      before?.delete(arrival);
+      if (before?.isEmpty) left?.byDestination.delete(name);
+      if (!entered) continue;
+      const own = entered.byDestination.get(name) ?? new ArrivalSet();
+      if (own.isEmpty) entered.byDestination.set(name, own);
       own.add(arrival);
     }
   }

@@ -34,6 +34,7 @@ export async function load(
     keys: (wanted.keys ?? []).map(({ destination, key }) =>
       read(keys.idempotency(destination, key), decodeIdempotency),
     ),
+    members: (wanted.members ?? []).map((name) => read(keys.member(name), JSON.parse)),
     troubles: troubles.map((subject) => read(keys.trouble(subject), decodeTrouble)),
   };
   const places = bodies.map((arrival) => pageWith(arrival).bodyPlace(arrival));

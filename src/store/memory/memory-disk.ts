@@ -32,6 +32,7 @@ export class MemoryDisk {
   readonly arrivals = new Map<string, number>();
   readonly purgedKeys = new Map<string, PurgedKey>();
   readonly destinations = new Map<string, DestinationRecord>();
+  readonly members = new Map<string, DestinationRecord>();
   readonly schedules = new Map<string, ScheduleRecord>();
   readonly marks = new Table<EntityKey, MarksRecord>(({ destination, entity }) => [destination, entity]);
   readonly keys = new Table<IdempotencyKey, IdempotencyRecord>(({ destination, key }) => [destination, key]);
@@ -54,6 +55,7 @@ export class MemoryDisk {
     for (const [subject, trouble] of changes.troubles) put(this.troubles, subject, trouble);
     for (const [name, schedule] of changes.schedules) put(this.schedules, name, schedule);
     for (const record of changes.destinations) put(this.destinations, record.name, record);
+    for (const [name, record] of changes.members) put(this.members, name, record);
   }
 
   messageWithId(id: string): StoredMessage | undefined {

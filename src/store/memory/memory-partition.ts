@@ -1,5 +1,5 @@
 import { reasonOf } from '../../model/errors.js';
-import { bucketOf, isIn } from '../bucket.js';
+import { bucketIn, isIn } from '../bucket.js';
 import type { MessageRecord, TroubleRecord } from '../records.js';
 import type { Partition, PartitionStore, SharedCommit } from '../shared.js';
 import type { Changes, DestinationStatus, Head, ListQuery, Loaded, Wanted } from '../store.js';
@@ -110,7 +110,7 @@ function applyChanges(tables: SharedTables, row: PartitionRow, changes: Changes)
   disk.apply({ ...changes, counters, transitions, destinations: [], trimmedChunks: [] });
 
   for (const { record } of changes.added) {
-    const bucket = bucketOf(record);
+    const bucket = bucketIn(row.destination, record);
     homes.set(record.id, { destination: row.destination, bucket: isIn(row, bucket) ? bucket : row.index });
   }
   for (const id of [...changes.erased.map(({ id }) => id), ...changes.purgedKeys.map(([id]) => id)])

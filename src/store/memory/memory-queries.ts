@@ -1,7 +1,7 @@
 import type { Transition } from '../../model/message.js';
 import type { MessageRecord, ScheduleRecord } from '../records.js';
 import type { IntakeEntry, SharedQueries } from '../shared.js';
-import type { JournalChunk, ListQuery, WholeMessage } from '../store.js';
+import type { JournalChunk, ListQuery, MemberQuery, WholeMessage } from '../store.js';
 import { copy } from './copy.js';
 import { failure, MemoryStore, type MemoryStoreOptions } from './memory-store.js';
 import type { SharedTables } from './shared-tables.js';
@@ -27,6 +27,10 @@ export class MemoryQueries implements Omit<SharedQueries, 'trim'> {
 
   list(query: ListQuery): ReturnType<SharedQueries['list']> {
     return this.#whole.list(query);
+  }
+
+  members(query: MemberQuery): ReturnType<SharedQueries['members']> {
+    return this.#whole.members(query);
   }
 
   transitionsAfter(seq: number): Promise<Transition[]> {

@@ -100,11 +100,13 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
   async register(destinations: Parameters<Partitions['register']>[0]): Promise<void> {
     const { tables } = this;
     if (!this.#row) return;
-    for (const { name, count, isConfigured } of destinations) {
+    for (const { name, count, isConfigured, isGroup } of destinations) {
       if (tables.partitionsOf(name).length === 0) tables.addPartitions(name, Array(count).fill({}));
-      if (!isConfigured || tables.configured.has(name)) continue;
-      tables.configured.add(name);
-      tables.revision++;
+      for (const names of [isConfigured && tables.configured, isGroup && tables.groups]) {
+        if (!names || names.has(name)) continue;
+        names.add(name);
+        tables.revision++;
+      }
     }
   }
 

@@ -1,7 +1,7 @@
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { isFinal, type Transition } from '../../model/message.js';
 import { matches } from '../criteria.js';
-import type { MessageRecord, ScheduleRecord, Subject, TroubleRecord } from '../records.js';
+import type { DestinationRecord, MessageRecord, ScheduleRecord, Subject, TroubleRecord } from '../records.js';
 import { inlineBytes } from '../replies.js';
 import { StatusBoard } from '../status-board.js';
 import type {
@@ -12,6 +12,7 @@ import type {
   ListedMessage,
   ListQuery,
   Loaded,
+  MemberQuery,
   Store,
   Wanted,
   WholeMessage,
@@ -94,6 +95,7 @@ export class MemoryStore implements Store {
       marks: marks.map((key) => disk.marks.get(key)),
       keys: keys.map((key) => disk.keys.get(key)),
       troubles: troubles.map((subject) => disk.troubles.get(subject)),
+      members: (wanted.members ?? []).map((name) => disk.members.get(name)),
       bodies: bodies.map((arrival) => disk.messages.get(arrival)?.body),
       replies: replies.map((arrival) => disk.messages.get(arrival)?.reply),
     });
@@ -150,6 +152,14 @@ export class MemoryStore implements Store {
       if (page.length >= this.#pageSize) break;
     }
     return copy(page.slice(0, this.#pageSize));
+  }
+
+  async members({ group, prefix, after = '', limit }: MemberQuery): Promise<DestinationRecord[]> {
+    const compare = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
+    const found = [...this.#openDisk().members.values()].filter(
+      ({ name }) => name.startsWith(`${group}/${prefix}`) && compare(name, `${group}/${after}`) > 0,
+    );
+    return copy(found.sort((a, b) => compare(a.name, b.name)).slice(0, limit));
   }
 
   async statuses(): Promise<DestinationStatus[]> {

@@ -1,3 +1,4 @@
+import { ownName } from '../../model/member.js';
 import { isFinal } from '../../model/message.js';
 import { bucketOfText, isIn } from '../bucket.js';
 import type { ClockRecord, Subject } from '../records.js';
@@ -57,6 +58,8 @@ export class SharedTables {
   readonly partitions = new Map<number, PartitionRow>();
   /** The destinations that some replica has had among its options. */
   readonly configured = new Set<string>();
+  /** The same, as groups. */
+  readonly groups = new Set<string>();
   /** In the order of their positions. */
   readonly requests = new Map<number, RequestRow>();
   /** In the order of their positions. */
@@ -106,7 +109,7 @@ export class SharedTables {
   backlogOf(destination: string, count: number): BacklogGroup[] {
     const records = [...this.disk.messages.values()].map(({ record }) => record);
     return records
-      .filter((record) => record.destination === destination && !isFinal(record.state))
+      .filter((record) => this.homes.get(record.id)?.destination === destination && !isFinal(record.state))
       .map(({ id, state, fault }) => ({
         index: (this.homes.get(id) as Home).bucket % count,
         state,
@@ -121,6 +124,7 @@ export class SharedTables {
       state: status?.state ?? 'healthy',
       isStuck: status?.record.stuckSince !== undefined,
       wasConfigured: this.configured.has(destination),
+      isGroup: this.groups.has(destination),
     };
   }
 
@@ -133,9 +137,9 @@ export class SharedTables {
   }
 
   homeOf({ destination, entity, id }: Partial<Subject>): Home | undefined {
-    if (destination !== undefined && entity !== undefined)
-      return { destination, bucket: bucketOfText(entity) };
-    return this.homes.get(id as string);
+    if (destination === undefined || entity === undefined) return this.homes.get(id as string);
+    const home = ownName(destination, this.groups);
+    return { destination: home, bucket: bucketOfText(home === destination ? entity : destination) };
   }
 
   /** Removes the request. Its sender gets the answer if it is still there. */

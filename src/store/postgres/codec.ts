@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { Transition } from '../../model/message.js';
 import type { MessageRecord, Subject } from '../records.js';
 import { toColumn } from './text.js';
@@ -51,9 +52,15 @@ export function decodeRecord(json: string): MessageRecord {
   };
 }
 
-/** The `subject` of a row of `troubles`. */
-export const encodeSubject = ({ entity, id = '' }: Subject): string =>
-  entity === undefined ? `m${toColumn(id)}` : `e${toColumn(entity)}`;
+/** The name of the member that something is for. It is absent if that is the partition's own destination, `home`. */
+export const memberColumn = (home: string, { destination }: { destination: string }): string | undefined =>
+  destination === home ? undefined : toColumn(destination);
+
+/** The `subject` of a row of `troubles`. A member's name is hashed, or the key could be too long for its index. */
+export function encodeSubject(home: string, { destination, entity, id = '' }: Subject): string {
+  const member = destination === home ? '' : `#${hash('sha256', destination, 'base64url')}`;
+  return member + (entity === undefined ? `m${toColumn(id)}` : `e${toColumn(entity)}`);
+}
 
 type Absent = null | undefined;
 type PackedTransition = [

@@ -13,13 +13,17 @@ export async function writeSnapshot(
   { head, pages }: Snapshot,
 ): Promise<void> {
   // Replicas leave these behind even if they have never stored a message.
-  for (const table of ['replicas', 'partitions', 'schedules', 'requests', 'answers'])
+  for (const table of ['replicas', 'partitions', 'members', 'schedules', 'requests', 'answers'])
     await connection.query(`delete from ${schema}.${table}`);
 
   // The steady time here is the database's clock, so deadlines move by as much as the source's was off from that.
   const shiftMs = beyondJitter((await aheadMsOf(connection, schema)) - head.aheadMs);
   const last = { wall: head.committedAt - head.aheadMs, steady: head.committedAt + shiftMs };
-  const [writer, statuses] = [new PageWriter(connection, schema, { last }), new FirstStatuses()];
+  const groups = new Set(head.groups);
+  const [writer, statuses] = [
+    new PageWriter(connection, schema, { last }, groups),
+    new FirstStatuses(groups),
+  ];
   await writer.join();
   for await (const page of pages('whole')) {
     if (shiftMs !== 0) shiftTimes(page, shiftMs);

@@ -11,6 +11,7 @@ import { fromColumn } from './text.js';
 
 interface PartitionRow {
   destination: string;
+  is_group: boolean;
   record: string | null;
   clock: string | null;
 }
@@ -23,11 +24,22 @@ export async function readSnapshot(connection: Connection, schema: string): Prom
   );
   const { seq, trimmed, restores } = row as NonNullable<typeof row>;
   const partitions = await connection.query<PartitionRow>(
-    `select destination, record, clock from ${schema}.partitions order by id`,
+    `select destination, is_group, record, clock from ${schema}.partitions order by id`,
   );
+  const groups = [
+    ...new Set(partitions.flatMap((each) => (each.is_group ? fromColumn(each.destination) : []))),
+  ];
   const committedAt = Math.min(Date.now() + aheadMs, ...partitions.flatMap(timeOfNotes));
   return {
-    head: { seq, trimmed, restores: JSON.parse(restores), aheadMs, committedAt, isRestoredCopy: false },
+    head: {
+      seq,
+      trimmed,
+      restores: JSON.parse(restores),
+      groups,
+      aheadMs,
+      committedAt,
+      isRestoredCopy: false,
+    },
     async *pages(detail) {
       yield* detail === 'whole' ? messages(connection, schema) : records(connection, schema);
       yield* otherRecords(connection, schema);
@@ -140,6 +152,7 @@ async function* otherRecords(connection: Connection, schema: string): AsyncGener
   for await (const keys of read('keys', 'destination', 'key')) yield { keys };
   for await (const rows of read('troubles', 'destination', 'subject'))
     yield { troubles: rows.map(([, record]) => record) };
+  for await (const rows of read('members', 'name')) yield { members: rows.map(([, record]) => record) };
   for await (const rows of read('schedules', 'name'))
     yield { schedules: rows.map(([{ name }, record]) => [name, record]) };
 }

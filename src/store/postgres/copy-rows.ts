@@ -1,5 +1,6 @@
+import { ownName } from '../../model/member.js';
 import { isFinal } from '../../model/message.js';
-import { bucketOf } from '../bucket.js';
+import { bucketIn } from '../bucket.js';
 import { changesOf } from '../copy/changes.js';
 import { arrivalsNamedIn } from '../copy/renumber.js';
 import type { CopiedChunk, Page } from '../copy/snapshot.js';
@@ -22,11 +23,13 @@ export class PageWriter {
   readonly #connection: Connection;
   readonly #schema: string;
   readonly #clock: ClockRecord;
+  readonly #groups: ReadonlySet<string>;
   readonly #committer: Committer;
   readonly #partitions = new Map<string, Partition>();
   #hasPurgedKeys = false;
 
-  constructor(connection: Connection, schema: string, clock: ClockRecord) {
+  constructor(connection: Connection, schema: string, clock: ClockRecord, groups: ReadonlySet<string>) {
+    this.#groups = groups;
     this.#connection = connection;
     this.#schema = schema;
     this.#clock = clock;
@@ -41,7 +44,8 @@ export class PageWriter {
 
   /** Writes all of a page but its destinations' records. */
   async write(page: Page): Promise<void> {
-    for (const [destination, part] of byDestination(page)) await this.#commit(destination, part, undefined);
+    for (const [destination, part] of byPartition(page, this.#groups))
+      await this.#commit(destination, part, undefined);
     for (const [name, record] of page.schedules ?? [])
       await this.#connection.query(`insert into ${this.#schema}.schedules (name, record) values ($1, $2)`, [
         toColumn(name),
@@ -78,9 +82,9 @@ export class PageWriter {
 
   async #addPartition(destination: string): Promise<Partition> {
     const [row] = await this.#connection.query<Partition>(
-      `insert into ${this.#schema}.partitions (destination, index, count, owner, was_configured)
-      values ($1, 0, 1, $2, true) returning id, index, count, epoch`,
-      [toColumn(destination), REPLICA],
+      `insert into ${this.#schema}.partitions (destination, index, count, owner, was_configured, is_group)
+      values ($1, 0, 1, $2, true, $3) returning id, index, count, epoch`,
+      [toColumn(destination), REPLICA, this.#groups.has(destination)],
     );
     const partition = { ...(row as Partition), destination };
     this.#partitions.set(destination, partition);
@@ -111,18 +115,27 @@ export class PageWriter {
     await this.#connection.query(
       `update ${this.#schema}.purged_keys purged set bucket = final.bucket
       from unnest($1::text[], $2::integer[]) final (id, bucket) where purged.id = final.id`,
-      [finals.map(({ id }) => toColumn(id)), finals.map(bucketOf)],
+      [
+        finals.map(({ id }) => toColumn(id)),
+        finals.map((each) => bucketIn(ownName(each.destination, this.#groups), each)),
+      ],
     );
   }
 }
 
-function byDestination({ messages = [], marks = [], keys = [], troubles = [] }: Page): Map<string, Page> {
-  const parts = new Map<string, Required<Pick<Page, 'messages' | 'marks' | 'keys' | 'troubles'>>>();
+function byPartition(page: Page, groups: ReadonlySet<string>): Map<string, Page> {
+  const { messages = [], marks = [], keys = [], troubles = [], members = [] } = page;
+  const parts = new Map<
+    string,
+    Required<Pick<Page, 'messages' | 'marks' | 'keys' | 'troubles' | 'members'>>
+  >();
   const partOf = ({ destination }: { destination: string }) => {
-    const part = parts.get(destination) ?? { messages: [], marks: [], keys: [], troubles: [] };
-    parts.set(destination, part);
+    const home = ownName(destination, groups);
+    const part = parts.get(home) ?? { messages: [], marks: [], keys: [], troubles: [], members: [] };
+    parts.set(home, part);
     return part;
   };
+  for (const member of members) partOf({ destination: member.name }).members.push(member);
   for (const message of messages) partOf(message.record).messages.push(message);
   for (const entry of marks) partOf(entry[0]).marks.push(entry);
   for (const entry of keys) partOf(entry[0]).keys.push(entry);

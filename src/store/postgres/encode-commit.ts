@@ -1,9 +1,9 @@
-import { bucketOf, bucketOfText, isIn } from '../bucket.js';
+import { bucketIn, isIn } from '../bucket.js';
 import type { MessageRecord } from '../records.js';
 import type { Partition, SharedCommit } from '../shared.js';
 import type { Changes, DestinationStatus } from '../store.js';
 import { type Element, type Elements, type ElementType, toElements } from './arrays.js';
-import { encodeSubject, encodeTransitions, MAX_CHUNK_LENGTH } from './codec.js';
+import { encodeSubject, encodeTransitions, MAX_CHUNK_LENGTH, memberColumn } from './codec.js';
 import { ownBodyOf, sharedBodiesOf } from './shared-bodies.js';
 import { SECTIONS, type Section } from './sql/commit.js';
 import { toColumn, toOptionalColumn } from './text.js';
@@ -93,8 +93,10 @@ type Put = <Name extends Section, Row>(
 ) => void;
 
 function putChanges(put: Put, partition: Partition, changes: Changes): void {
-  const name = toColumn(partition.destination);
+  const home = partition.destination;
+  const name = toColumn(home);
   const destination = (): string => name;
+  const owner = ([key]: [{ destination: string }, unknown]): string => memberColumn(home, key) ?? name;
   const bodies = new Map(changes.added.map(({ record, body }) => [record, body]));
   const added = new Set(changes.added.map(({ record }) => record.arrival));
   const ownBucket = (bucket: number): number => (isIn(partition, bucket) ? bucket : partition.index);
@@ -102,8 +104,9 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
   put('added', [...bodies.keys()], {
     ...recordColumns,
     accepted_at: ({ acceptedAt }) => acceptedAt,
-    bucket: (record) => ownBucket(bucketOf(record)),
+    bucket: (record) => ownBucket(bucketIn(home, record)),
     destination,
+    member: (record) => memberColumn(home, record),
     id: ({ id }) => toColumn(id),
     entity: ({ entity }) => toOptionalColumn(entity),
     body: (record) => (record.sharedBody ? undefined : bodies.get(record)),
@@ -117,8 +120,12 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
     record: ({ attempt }) => json(attempt),
   });
   put('replies', changes.replies, { arrival: ([arrival]) => arrival, bytes: ([, bytes]) => bytes });
-  put('marks', changes.marks, { destination, entity: ([{ entity }]) => toColumn(entity), record: second });
-  put('keys', changes.keys, { destination, key: ([{ key }]) => toColumn(key), record: second });
+  put('marks', changes.marks, {
+    destination: owner,
+    entity: ([{ entity }]) => toColumn(entity),
+    record: second,
+  });
+  put('keys', changes.keys, { destination: owner, key: ([{ key }]) => toColumn(key), record: second });
   put('purged', changes.purgedKeys, {
     id: ([id]) => toColumn(id),
     destination,
@@ -127,11 +134,13 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
   });
   put('troubles', changes.troubles, {
     destination,
-    subject: ([subject]) => encodeSubject(subject),
-    bucket: ([{ entity }]) => (entity === undefined ? partition.index : bucketOfText(entity)),
+    subject: ([subject]) => encodeSubject(home, subject),
+    bucket: ([subject]) =>
+      subject.entity === undefined ? partition.index : bucketIn(home, { ...subject, id: '' }),
     arrival: ([, trouble]) => trouble?.arrival,
     record: second,
   });
+  put('members', changes.members, { name: ([each]) => toColumn(each), record: second });
   put('schedules', changes.schedules, { name: ([each]) => toColumn(each), record: second });
   put('erased', changes.erased, { arrival: ({ arrival }) => arrival });
 

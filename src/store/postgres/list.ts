@@ -24,7 +24,7 @@ export async function list(
   query: ListQuery,
   share?: Share,
 ): Promise<{ items: ListedMessage[]; hasMore: boolean }> {
-  const isElsewhere = share && (query.destination ?? share.destination) !== share.destination;
+  const isElsewhere = share && (query.group ?? query.destination ?? share.destination) !== share.destination;
   const rows = isElsewhere ? [] : await find(connections, { ...query, limit: query.limit + 1 }, share, true);
   return { items: rows.slice(0, query.limit).map(toListed), hasMore: rows.length > query.limit };
 }
@@ -37,6 +37,8 @@ export function find(
 ): Promise<ListedRow[]> {
   const { schema } = connections;
   const {
+    destination,
+    group,
     entity,
     state,
     kind,
@@ -48,8 +50,9 @@ export function find(
     order,
   } = query;
   const values = [
-    ...[toOptionalColumn(share?.destination ?? query.destination), share?.index ?? 0, share?.count ?? 1],
+    ...[toOptionalColumn(share?.destination ?? group ?? destination), share?.index ?? 0, share?.count ?? 1],
     ...[
+      toOptionalColumn(group && destination),
       toOptionalColumn(entity),
       [...new Set(state ?? messageStates)],
       state !== undefined,

@@ -21,11 +21,12 @@ export interface PartitionRow extends Pick<Partition, 'id' | 'destination' | 'in
   state: DestinationState;
   is_stuck: boolean;
   was_configured: boolean;
+  is_group: boolean;
 }
 
-export function toPartition({ is_stuck, was_configured, ...row }: PartitionRow): Partition {
+export function toPartition({ is_stuck, was_configured, is_group, ...row }: PartitionRow): Partition {
   const [destination, owner] = [fromColumn(row.destination), row.owner ?? undefined];
-  return { ...row, destination, owner, isStuck: is_stuck, wasConfigured: was_configured };
+  return { ...row, destination, owner, isStuck: is_stuck, wasConfigured: was_configured, isGroup: is_group };
 }
 
 /** Gives the highest arrival number too. */

@@ -4,7 +4,7 @@ import type { MessageRecord, ScheduleRecord, TroubleRecord } from '../records.js
 import type { BacklogGroup, Partition, PartitionStore, SharedCommit } from '../shared.js';
 import type { Head, ListQuery, Loaded, Wanted } from '../store.js';
 import { toArray } from './arrays.js';
-import { decodeBytes, decodeRecord, encodeSubject } from './codec.js';
+import { decodeBytes, decodeRecord, encodeSubject, memberColumn } from './codec.js';
 import type { Connections } from './connections.js';
 import { find, list } from './list.js';
 import { fromColumn, toColumn } from './text.js';
@@ -25,6 +25,7 @@ const decoders: { [Kind in keyof Loaded]: (value: string) => Loaded[Kind][number
   marks: JSON.parse,
   keys: JSON.parse,
   troubles: JSON.parse,
+  members: JSON.parse,
   bodies: decodeBytes,
   replies: decodeBytes,
 };
@@ -116,21 +117,26 @@ export class PostgresPartition implements PartitionStore {
   }
 
   async load(wanted: Partial<Wanted>): Promise<Loaded> {
-    const { messages, ids, marks, keys, troubles, bodies, replies } = wanted;
+    const { messages, ids, marks, keys, troubles, members, bodies, replies } = wanted;
+    const { destination: home, isGroup } = this.#partition;
     const numbers = (given: number[] = []) => (given.length > 0 ? toArray('bigint', given) : null);
-    const texts = (given: string[] = []) => (given.length > 0 ? toArray('text', given) : null);
+    const texts = (given: (string | undefined)[] = []) => (given.length > 0 ? toArray('text', given) : null);
+    const membersOf = (given: { destination: string }[] = []) =>
+      isGroup ? texts(given.map((each) => memberColumn(home, each))) : null;
+    const values = [
+      ...this.#share,
+      numbers(messages),
+      texts(ids?.map(toColumn)),
+      ...[texts(marks?.map(({ entity }) => toColumn(entity))), membersOf(marks)],
+      ...[texts(keys?.map(({ key }) => toColumn(key))), membersOf(keys)],
+      texts(troubles?.map((subject) => encodeSubject(home, subject))),
+      texts(members?.map(toColumn)),
+      numbers(bodies),
+      numbers(replies),
+    ];
     const rows = await this.#connections.read<{ kind: keyof Loaded; place: number; value: string | null }>(
-      `select * from ${this.#connections.schema}.load($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-      [
-        ...this.#share,
-        ...[
-          numbers(messages),
-          texts(ids?.map(toColumn)),
-          texts(marks?.map(({ entity }) => toColumn(entity))),
-        ],
-        ...[texts(keys?.map(({ key }) => toColumn(key))), texts(troubles?.map(encodeSubject))],
-        ...[numbers(bodies), numbers(replies)],
-      ],
+      `select * from ${this.#connections.schema}.load(${values.map((_, index) => `$${index + 1}`).join(', ')})`,
+      values,
     );
     const kinds = Object.keys(decoders) as (keyof Loaded)[];
     const loaded = Object.fromEntries(

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import type { Transition } from '../../model/message.js';
-import type { MessageRecord, ScheduleRecord } from '../records.js';
+import type { DestinationRecord, MessageRecord, ScheduleRecord } from '../records.js';
 import { inlineBytes } from '../replies.js';
 import type { IntakeEntry, SharedQueries } from '../shared.js';
-import type { JournalChunk, ListQuery, WholeMessage } from '../store.js';
+import type { JournalChunk, ListQuery, MemberQuery, WholeMessage } from '../store.js';
 import { decodeBytes, decodeRecord, decodeTransitions } from './codec.js';
 import type { Connections } from './connections.js';
 import { type ListedRow, list, toListed } from './list.js';
@@ -49,6 +49,17 @@ export class PostgresQueries implements Omit<SharedQueries, 'trim' | 'backUp'> {
 
   list(query: ListQuery): ReturnType<SharedQueries['list']> {
     return this.#limit(() => list(this.connections, query));
+  }
+
+  async members({ group, prefix, after, limit }: MemberQuery): Promise<DestinationRecord[]> {
+    const rows = await this.#read<{ record: string }>(
+      `select record from ${this.#schema}.members
+      where name >= $1 and name < $1 || repeat(chr(1114111), 2) and name > $2 order by name limit $3`,
+      toColumn(`${group}/${prefix}`),
+      toColumn(`${group}/${after ?? ''}`),
+      limit,
+    );
+    return rows.map(({ record }) => JSON.parse(record));
   }
 
   async locate(id: string): ReturnType<SharedQueries['locate']> {

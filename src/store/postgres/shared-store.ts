@@ -109,6 +109,10 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
         'boolean',
         destinations.map(({ isConfigured }) => isConfigured),
       ),
+      toArray(
+        'boolean',
+        destinations.map(({ isGroup = false }) => isGroup),
+      ),
     );
   }
 
@@ -119,7 +123,7 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
     this.#slot = row.my_slot;
     this.#see(row.highest);
     const rows = await this.connections.read<PartitionRow>(
-      `select id, destination, index, count, owner, epoch, state, is_stuck, was_configured
+      `select id, destination, index, count, owner, epoch, state, is_stuck, was_configured, is_group
       from ${this.connections.schema}.partitions where id = any($1) and owner = $2 order by id`,
       [row.claimed, this.replica],
     );

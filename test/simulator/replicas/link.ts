@@ -4,7 +4,7 @@ import { Database } from '../../../src/store/shared.js';
 
 const READS = [
   ...['poll', 'strays', 'locate', 'entry', 'overview', 'isIdle', 'expiredChunks'],
-  ...['record', 'message', 'list', 'transitionsAfter', 'schedules'],
+  ...['record', 'message', 'list', 'members', 'transitionsAfter', 'schedules'],
 ];
 const WRITES = [
   'renew',

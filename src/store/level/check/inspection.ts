@@ -1,5 +1,5 @@
 import { isFinal } from '../../../model/message.js';
-import type { DestinationRecord, MessageRecord, Restore } from '../../records.js';
+import type { MessageRecord, Restore } from '../../records.js';
 import { type BodyPlace, decodeIdempotency, decodeMarks } from '../codec.js';
 import type { Sink } from '../copy.js';
 import { INDEX_FORMAT, readCounters, type StoredCounters } from '../counters.js';
@@ -8,6 +8,7 @@ import { readJson, writeJson } from '../key-value.js';
 import { keys, kinds, numberIn } from '../keys.js';
 import { arrivalsIn, type PageFinder, pageOf, RecordPage, storedPages } from '../record-page.js';
 import { readRestores } from '../restores.js';
+import { DestinationCounts } from './destination-counts.js';
 import { IndexCheck } from './index-check.js';
 import { RaisedMarks } from './raise-marks.js';
 import type { ScratchCopy } from './scratch-copy.js';
@@ -21,7 +22,7 @@ export class Inspection {
   readonly #restores: Restore[];
   readonly #indexes: IndexCheck;
   readonly #raisedMarks: RaisedMarks;
-  readonly #counts = new Map<string, DestinationRecord['counts']>();
+  readonly #destinations: DestinationCounts;
   /** The entities that have a message in flight or awaiting. */
   readonly #held = new Set<string>();
   /** By block, how many of the messages that are kept have that shared body. */
@@ -38,6 +39,7 @@ export class Inspection {
       scratch,
       readJson<StoredCounters>(scratch, keys.counters)?.indexFormat === INDEX_FORMAT,
     );
+    this.#destinations = new DestinationCounts(scratch);
     this.#raisedMarks = new RaisedMarks(scratch);
     this.#lastSeq = this.#counters.trimmed;
   }
@@ -55,18 +57,7 @@ export class Inspection {
     this.#expectTransition(this.#counters.seq + 1);
     const seq = Math.max(this.#counters.seq, this.#lastSeq);
     writeJson(sink, keys.counters, { ...this.#counters, seq, indexFormat: INDEX_FORMAT });
-    for (const [name, counts] of this.#counts) {
-      const key = keys.destination(name);
-      // `mayLeave` keeps an older version from following one that may have left.
-      const { mayLeave } = readJson<DestinationRecord>(this.#scratch, key) ?? {};
-      writeJson(sink, key, {
-        name,
-        paused: true,
-        retryAfter: 0,
-        counts,
-        mayLeave,
-      } satisfies DestinationRecord);
-    }
+    this.#destinations.finish(sink);
   }
 
   #entry(key: string, value: Buffer, sink: Sink): void {
@@ -102,7 +93,10 @@ export class Inspection {
       case kinds.holders:
       case kinds.byEntity:
       case kinds.oldByEntity:
+        break;
       case kinds.destination:
+      case kinds.member:
+        this.#destinations.note(JSON.parse(value.toString()), key[0] === kinds.member);
         break;
       default:
         if (key !== keys.counters) sink.put(key, [value]);
@@ -181,9 +175,7 @@ export class Inspection {
     if (entity !== undefined && attempt && (state === 'sending' || state === 'awaiting'))
       this.#hold(record, about);
 
-    const counts = this.#counts.get(destination) ?? {};
-    this.#counts.set(destination, counts);
-    if (isFinal(state)) counts[state] = (counts[state] ?? 0) + 1;
+    this.#destinations.count(record);
     this.messages++;
     return true;
   }

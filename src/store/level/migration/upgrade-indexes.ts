@@ -1,6 +1,7 @@
+import type { MessageState } from '../../../../machines/message.js';
 import { INDEX_FORMAT, readCounters } from '../counters.js';
 import { type Batch, type KeyValueStore, scan, writeJson } from '../key-value.js';
-import { indexes, keys, kinds, numberIn, sortable, splitName, under } from '../keys.js';
+import { indexes, keys, kinds, numberIn, sortable, splitName, stateIndexes, under } from '../keys.js';
 
 /**
  * Gives a store of format 1 or 2 the indexes of format 3. Every step can be repeated, and the last commit records
@@ -32,9 +33,12 @@ async function rewrite(store: KeyValueStore, kind: string, step: Step): Promise<
 const indexByFinalState: Step = (entries, batch, store) => {
   const united = new Map<string, number>();
   for (const [oldKey, bits] of entries) {
-    const [, stateAndPage] = splitName(oldKey.slice(1));
-    const key = kinds.byFinalState + stateAndPage;
-    united.set(key, (united.get(key) ?? Number(store.text(key) ?? 0)) | Number(bits));
+    const [destination, stateAndPage] = splitName(oldKey.slice(1));
+    const state = stateAndPage.slice(0, stateAndPage.indexOf(':')) as MessageState;
+    for (const index of stateIndexes(state, destination)) {
+      const key = index + sortable(numberIn(oldKey));
+      if (key !== oldKey) united.set(key, (united.get(key) ?? Number(store.text(key) ?? 0)) | Number(bits));
+    }
   }
   for (const [key, bits] of united) batch.put(key, String(bits));
 };

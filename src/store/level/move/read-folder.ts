@@ -7,6 +7,7 @@ import type { MessageRecord } from '../../records.js';
 import { decodeIdempotency, decodeMarks, decodeTrouble } from '../codec.js';
 import { readBodies, readReply } from '../contents.js';
 import { readCounters } from '../counters.js';
+import { readDestinations } from '../destinations.js';
 import { JournalExpiry } from '../journal-expiry.js';
 import { type KeyValueStore, scan } from '../key-value.js';
 import { keys, kinds, numberIn, splitName, under } from '../keys.js';
@@ -33,6 +34,7 @@ export const folderSource =
           seq,
           trimmed,
           restores: readRestores(database),
+          groups: (await readDestinations(database)).flatMap(({ name, isGroup }) => (isGroup ? name : [])),
           aheadMs: steady - wall,
           committedAt: clock?.last.steady ?? steady,
           isRestoredCopy: database.text(keys.restored) !== undefined,
@@ -101,8 +103,8 @@ async function* otherRecords(database: KeyValueStore): AsyncGenerator<Page> {
   for await (const marks of read(kinds.marks, marksEntry)) yield { marks };
   for await (const keys of read(kinds.idempotency, keyEntry)) yield { keys };
   for await (const troubles of read(kinds.trouble, decodeTrouble)) yield { troubles };
-  for await (const destinations of read(kinds.destination, (text) => JSON.parse(text)))
-    yield { destinations };
+  yield { destinations: await readDestinations(database) };
+  for await (const members of read(kinds.member, (text) => JSON.parse(text))) yield { members };
   for await (const schedules of read(kinds.schedule, scheduleEntry)) yield { schedules };
 }
 

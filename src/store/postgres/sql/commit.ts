@@ -28,6 +28,7 @@ export const SECTIONS = {
     accepted_at: 'float8',
     bucket: 'integer',
     destination: 'text',
+    member: 'text',
     id: 'text',
     entity: 'text',
     body: 'bytea',
@@ -40,6 +41,7 @@ export const SECTIONS = {
   keys: { destination: 'text', key: 'text', record: 'text' },
   purged: { id: 'text', destination: 'text', bucket: 'integer', record: 'text' },
   troubles: { destination: 'text', subject: 'text', bucket: 'integer', arrival: 'bigint', record: 'text' },
+  members: { name: 'text', record: 'text' },
   schedules: { name: 'text', record: 'text' },
   erased: { arrival: 'bigint' },
   taken: { destination: 'text', position: 'bigint' },
@@ -104,8 +106,8 @@ begin
   if ${has('added')} then
     insert into bodies (arrival, id, entity, body, shared_body)
     select * from unnest(added_arrival, added_id, added_entity, added_body, added_shared_body);
-    insert into records (arrival, accepted_at, bucket, destination, state, fault_kind, fault_code, record)
-    select * from unnest(added_arrival, added_accepted_at, added_bucket, added_destination, added_state,
+    insert into records (arrival, accepted_at, bucket, destination, member, state, fault_kind, fault_code, record)
+    select * from unnest(added_arrival, added_accepted_at, added_bucket, added_destination, added_member, added_state,
       added_fault_kind, added_fault_code, added_record);
   end if;
   if ${has('updated')} then
@@ -152,6 +154,11 @@ begin
       coalesce((select bucket from records where arrival = given.arrival), bucket), record
     from ${rows('troubles')} where record is not null
     on conflict (destination, subject) do update set record = excluded.record;
+  end if;
+  if ${has('members')} then
+    delete from members where name = any(array(select name from ${rows('members')} where record is null));
+    insert into members select * from ${rows('members')} where record is not null
+    on conflict (name) do update set record = excluded.record;
   end if;
   if ${has('schedules')} then
     insert into schedules select distinct on (name) * from ${rows('schedules')}

@@ -78,7 +78,7 @@ begin
     return query select 'layout', now.revision, 0::bigint, false, null, json_build_object(
       'replicas', array(select json_build_object('id', id, 'profile', profile) from replicas order by joined),
       'partitions', array(select to_json(each) from (
-        select id, destination, index, count, owner, epoch, state, is_stuck, was_configured from partitions order by id
+        select id, destination, index, count, owner, epoch, state, is_stuck, was_configured, is_group from partitions order by id
       ) as each))::text, null;
   end if;
   if after < now.seq then

@@ -44,7 +44,7 @@ begin
   return (select greatest(database_time(), steady) from counters where id = 1);
 end $$;
 
-create function register(me text, names text[], counts integer[], configured boolean[]) returns void
+create function register(me text, names text[], counts integer[], configured boolean[], groups boolean[]) returns void
 language plpgsql ${PINNED} as $$
 declare
   each record;
@@ -52,19 +52,20 @@ declare
 begin
   if not begin_write(me) then return; end if;
   for each in
-    select * from unnest(names, counts, configured) as given (name, count, is_configured)
+    select * from unnest(names, counts, configured, groups) as given (name, count, is_configured, is_group)
     where not exists (select from partitions
-      where destination = given.name and index = 0 and (was_configured or not given.is_configured))
+      where destination = given.name and index = 0 and (was_configured or not given.is_configured)
+        and (partitions.is_group or not given.is_group))
   loop
     if not has_changed then
       perform from meta for update;
-      perform from partitions where destination = any(names) and not was_configured order by id for no key update;
+      perform from partitions where destination = any(names) order by id for no key update;
     end if;
     if not exists (select from partitions where destination = each.name) then
-      insert into partitions (destination, index, count, was_configured)
-      select each.name, generate_series(0, each.count - 1), each.count, each.is_configured;
+      insert into partitions (destination, index, count, was_configured, is_group)
+      select each.name, generate_series(0, each.count - 1), each.count, each.is_configured, each.is_group;
     elsif each.is_configured then
-      update partitions set was_configured = true where destination = each.name and not was_configured;
+      update partitions set was_configured = true, is_group = is_group or each.is_group where destination = each.name;
     end if;
     has_changed := true;
   end loop;
@@ -105,15 +106,18 @@ end $$;
 create function repartition(me text, name text, ids integer[], epochs integer[], latest_clock text,
   states text[], stuck boolean[], idle boolean[], records text[], statuses text[]) returns void
 language plpgsql ${PINNED} as $$
+declare
+  was_group boolean;
 begin
   if not begin_write(me) then return; end if;
   perform from meta for update;
   perform from partitions where destination = name order by id for update;
   if exists (select from partitions where destination = name and (owner is not null
     or (id, epoch) not in (select * from unnest(ids, epochs)))) then return; end if;
-  delete from partitions where destination = name;
-  insert into partitions (destination, index, count, was_configured, clock, state, is_stuck, is_idle, record, status)
-  select name, number - 1, cardinality(states), true, latest_clock, state, is_stuck, is_idle, record, status
+  with old as (delete from partitions where destination = name returning is_group)
+  select bool_or(is_group) into was_group from old;
+  insert into partitions (destination, index, count, was_configured, is_group, clock, state, is_stuck, is_idle, record, status)
+  select name, number - 1, cardinality(states), true, was_group, latest_clock, state, is_stuck, is_idle, record, status
   from unnest(states, stuck, idle, records, statuses) with ordinality
     as given (state, is_stuck, is_idle, record, status, number);
   with bounced as (delete from requests where partition = any(ids) returning sender, number, is_begun)

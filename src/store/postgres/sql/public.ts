@@ -38,6 +38,8 @@ create function add_raw_entry(destination text, body text, entity text, version 
 returns text language plpgsql set search_path from current as $$
 declare
   new_id text := new_id();
+  home text := case when ascii(destination) = 1 then chr(1) || '0:' || destination else destination end;
+  member text;
 begin
   if coalesce(octet_length(destination), 0) not between 1 and ${limits.keyBytes} then
     raise exception 'send(): destination: expected a name of 1 to ${limits.keyBytes} bytes';
@@ -46,13 +48,19 @@ begin
   if octet_length(body) > ${limits.bodyBytes} then
     raise exception 'send(): the body is over the limit of ${limits.bodyBytes} bytes. Split it, or send a link to it';
   end if;
+  if home ~ '^[^/]+/.' then
+    if exists (select from partitions as p where p.destination = split_part(home, '/', 1) and p.index = 0 and p.is_group) then
+      member := destination;
+      home := split_part(home, '/', 1);
+    end if;
+  end if;
   insert into intake (id, destination, is_raw, bucket, body, fields) values (
     new_id,
-    case when ascii(destination) = 1 then chr(1) || '0:' || destination else destination end,
+    home,
     true,
-    coalesce(get_byte(sha256(convert_to(entity, 'UTF8')), 0), ${UNROUTED}),
+    coalesce(get_byte(sha256(convert_to(coalesce(member, entity), 'UTF8')), 0), ${UNROUTED}),
     convert_to(body, 'UTF8'),
-    json_strip_nulls(json_build_object('entity', entity, 'version', version, 'partial', partial,
+    json_strip_nulls(json_build_object('member', member, 'entity', entity, 'version', version, 'partial', partial,
       'idempotencyKey', idempotency_key, 'at', at, 'delayMs', delay_ms, 'expiresAt', expires_at, 'headers', headers)));
   return new_id;
 end $$;
@@ -65,7 +73,7 @@ create function readable(record text) returns jsonb language sql immutable as $$
 $$;
 
 create view messages as
-select b.id, r.destination, b.entity, each ->> 'version' as version, r.state,
+select b.id, coalesce(r.member, r.destination) as destination, b.entity, each ->> 'version' as version, r.state,
   coalesce((each #>> '{attempt,number}')::integer, 0) as attempts,
   to_timestamp(r.accepted_at / 1000) as accepted_at, to_timestamp((each ->> 'updatedAt')::float8 / 1000) as updated_at,
   r.fault_kind, nullif(r.fault_code, '') as fault_code, each #>> '{fault,reason}' as fault_reason,

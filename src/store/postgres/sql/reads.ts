@@ -3,6 +3,14 @@ import { bodyOf, PINNED } from './common.js';
 const MATCHES = `r.bucket % share_count = share_index and r.accepted_at >= since and r.accepted_at < until
       and (kind is null or r.fault_kind = kind) and (code is null or r.fault_code = code)`;
 
+const byState = (column: string, names: string, order: 'asc' | 'desc'): string => `
+    return query select found.arrival from unnest(${names}) as name, unnest(states) as wanted_state, lateral (
+      select r.arrival from records as r
+      where r.${column} = name and r.state = wanted_state and r.arrival + 0 > after and r.arrival + 0 < before
+        and ${MATCHES}
+      order by r.arrival + 0 ${order} limit max_count) as found
+    order by found.arrival ${order} limit max_count;`;
+
 /** Each way reads one index in order, and stops at the limit. */
 const find = (order: 'asc' | 'desc'): string => `
   if wanted_entity is not null then
@@ -10,15 +18,11 @@ const find = (order: 'asc' | 'desc'): string => `
     where b.entity = wanted_entity and b.arrival + 0 > after and b.arrival + 0 < before and (
       select ${MATCHES}
         and (wanted_destination is null or r.destination = wanted_destination) and r.state = any(states)
+        and (wanted_member is null or r.member = wanted_member)
       from records as r where r.arrival = b.arrival)
     order by b.arrival + 0 ${order} limit max_count;
-  elsif wanted_destination is not null or is_by_state then
-    return query select found.arrival from unnest(destinations) as name, unnest(states) as wanted_state, lateral (
-      select r.arrival from records as r
-      where r.destination = name and r.state = wanted_state and r.arrival + 0 > after and r.arrival + 0 < before
-        and ${MATCHES}
-      order by r.arrival + 0 ${order} limit max_count) as found
-    order by found.arrival ${order} limit max_count;
+  elsif wanted_member is not null then${byState('member', 'array[wanted_member]', order)}
+  elsif wanted_destination is not null or is_by_state then${byState('destination', 'destinations', order)}
   else
     return query select r.arrival from records as r where r.arrival > after and r.arrival < before
       and ${MATCHES}
@@ -26,8 +30,8 @@ const find = (order: 'asc' | 'desc'): string => `
   end if;`;
 
 export const READS = `
-create function find_messages(wanted_destination text, share_index integer, share_count integer, wanted_entity text,
-  states text[], is_by_state boolean, kind text, code text, since float8, until float8,
+create function find_messages(wanted_destination text, share_index integer, share_count integer, wanted_member text,
+  wanted_entity text, states text[], is_by_state boolean, kind text, code text, since float8, until float8,
   after bigint, before bigint, max_count integer, is_newest_first boolean)
 returns setof bigint language plpgsql stable ${PINNED} as $$
 declare
@@ -39,9 +43,11 @@ begin
   end if;
 end $$;
 
--- A row for each thing that is found. Its kind and place say which was wanted.
+-- A row for each thing that is found. Its kind and place say which was wanted. Marks and keys are the partition's
+-- destination's, unless a member is given for them.
 create function load(name text, share_index integer, share_count integer, arrivals bigint[], ids text[],
-  entities text[], wanted_keys text[], subjects text[], body_arrivals bigint[], reply_arrivals bigint[])
+  entities text[], entity_members text[], wanted_keys text[], key_members text[], subjects text[], member_names text[],
+  body_arrivals bigint[], reply_arrivals bigint[])
 returns table (kind text, place bigint, value text) language plpgsql stable ${PINNED} as $$
 begin
   if arrivals is not null then
@@ -56,16 +62,20 @@ begin
     from unnest(ids) with ordinality as given (id, n);
   end if;
   if entities is not null then
-    return query select 'marks', n, found.record from unnest(entities) with ordinality as given (entity, n),
-      lateral (select record from marks where destination = name and entity = given.entity limit 1) as found;
+    return query select 'marks', n, found.record from unnest(entities, entity_members) with ordinality as given (entity, member, n),
+      lateral (select record from marks where destination = coalesce(member, name) and entity = given.entity limit 1) as found;
   end if;
   if wanted_keys is not null then
-    return query select 'keys', n, found.record from unnest(wanted_keys) with ordinality as given (key, n),
-      lateral (select record from keys where destination = name and key = given.key limit 1) as found;
+    return query select 'keys', n, found.record from unnest(wanted_keys, key_members) with ordinality as given (key, member, n),
+      lateral (select record from keys where destination = coalesce(member, name) and key = given.key limit 1) as found;
   end if;
   if subjects is not null then
     return query select 'troubles', n, found.record from unnest(subjects) with ordinality as given (subject, n),
       lateral (select record from troubles where destination = name and subject = given.subject limit 1) as found;
+  end if;
+  if member_names is not null then
+    return query select 'members', n, (select m.record from members as m where m.name = given.member)
+    from unnest(member_names) with ordinality as given (member, n);
   end if;
   if body_arrivals is not null then
     return query select 'bodies', n, (

@@ -39,6 +39,7 @@ create table partitions (
   owner text collate "C",
   epoch integer not null default 0,
   was_configured boolean not null default false,
+  is_group boolean not null default false,
   state text not null default 'healthy',
   is_stuck boolean not null default false,
   is_idle boolean not null default true,
@@ -47,6 +48,13 @@ create table partitions (
   clock text,
   unique (destination, index)
 ) with (fillfactor = 50, ${EAGER_VACUUM});
+-- Whoever sends from SQL has to tell a group's member from a destination.
+grant select (destination, index, is_group) on partitions to public;
+
+create table members (
+  name text collate "C" primary key,
+  record text not null
+) with (fillfactor = 70);
 
 -- A body that several messages have. Its holders are the rows of bodies and intake that name it, and it goes with the last.
 create table shared_bodies (
@@ -66,17 +74,20 @@ create table bodies (
 -- With "+ 0", a query can use either this index or the primary key, and stale statistics cannot pick the wrong one.
 create index bodies_by_entity on bodies (entity, (arrival + 0)) where entity is not null;
 
+-- Here, in troubles and in the intake, the destination of a member's row is its group.
 create table records (
   arrival bigint primary key,
   accepted_at double precision not null,
   bucket integer not null,
   destination text collate "C" not null,
+  member text collate "C",
   state text collate "C" not null,
   fault_kind text collate "C",
   fault_code text collate "C",
   record text not null
 ) with (autovacuum_vacuum_scale_factor = 0.05);
 create index records_by_state on records (destination, state, (arrival + 0));
+create index records_by_member on records (member, state, (arrival + 0)) where member is not null;
 
 -- The attempts before the latest, which is in the message's record.
 create table attempts (
@@ -112,7 +123,7 @@ create table purged_keys (
   record text not null
 );
 
--- The subject is "e" and an entity, or "m" and the id of a message without one.
+-- The subject is "e" and an entity, or "m" and the id of a message without one. A member's hash comes before that.
 create table troubles (
   destination text collate "C",
   subject text collate "C",

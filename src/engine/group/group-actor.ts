@@ -1,0 +1,153 @@
+import { quote } from '../../model/errors.js';
+import { mergeStatuses } from '../../store/statuses.js';
+import type { DestinationStatus } from '../../store/store.js';
+import { findDefinition, needsEndpoint } from '../base/environment.js';
+import type { MemberDirectory } from '../base/member-directory.js';
+import type { Sleeper } from '../base/scheduler.js';
+import { DestinationActor, type DestinationContext } from '../destination/destination-actor.js';
+import { MemberActor, type MemberHost } from './member-actor.js';
+import { GroupSlots } from './slots.js';
+import { MemberTotals } from './totals.js';
+
+/** A member leaves memory when nothing has used it between two sweeps. */
+const SWEEP_MS = 3000;
+
+/**
+ * A group: its members that are in memory, their slots and their sum. It is a destination itself, with a pause switch
+ * for them all, and with any messages from when its name was not a group's.
+ */
+export class GroupActor extends DestinationActor implements MemberHost {
+  readonly directory: MemberDirectory | undefined;
+  readonly slots: GroupSlots = new GroupSlots(this);
+  readonly #runtime: DestinationContext;
+  readonly #members = new Map<string, MemberActor>();
+  readonly #totals = new MemberTotals();
+  readonly #sweep: Sleeper;
+  readonly #none: DestinationStatus;
+  #changed: MemberActor[] = [];
+  #isSweepDue = false;
+  /** A member's, if any has had a `callback`. */
+  #callbackSettings = this.settings;
+
+  constructor(runtime: DestinationContext, name: string) {
+    super(runtime, name, findDefinition(runtime.environment, name));
+    this.#runtime = runtime;
+    this.directory = runtime.environment.directories.get(name);
+    this.#none = mergeStatuses(name, []);
+    this.#sweep = runtime.scheduler.checks.alarm(() => {
+      this.#isSweepDue = true;
+      this.markBusy();
+    });
+  }
+
+  override get isGroup(): boolean {
+    return true;
+  }
+
+  override get isDelivered(): boolean {
+    return this.isConfigured || this.directory !== undefined;
+  }
+
+  override get needsEndpoint(): boolean {
+    return needsEndpoint(this.context.environment, this.#callbackSettings);
+  }
+
+  override get stranded(): number {
+    return super.stranded + (this.directory ? 0 : this.#totals.backlog);
+  }
+
+  override withMembers(): DestinationActor[] {
+    return [this, ...this.#members.values()];
+  }
+
+  findMember(name: string): MemberActor | undefined {
+    return this.#members.get(name);
+  }
+
+  /** It is not loaded yet if it was not in memory. */
+  member(name: string): MemberActor {
+    let member = this.#members.get(name);
+    if (!member) {
+      member = new MemberActor(this.#runtime, name, this);
+      this.#members.set(name, member);
+      this.markBusy();
+    }
+    return member;
+  }
+
+  noteChange(member: MemberActor): void {
+    this.#changed.push(member);
+    this.markBusy();
+  }
+
+  override seal(): DestinationStatus | undefined {
+    const { needsVisit, context } = this;
+    if (!this.record.isGroup) this.update().isGroup = true;
+    if (this.#isSweepDue) this.#dropUnused();
+    for (const member of this.#changed) this.#sealMember(member);
+    this.#changed = [];
+    if (this.#members.size > 0 && this.#sweep.wakeAt === undefined)
+      context.scheduler.checks.set(this.#sweep, context.steady.now() + SWEEP_MS);
+    this.needsVisit = needsVisit;
+    return super.seal();
+  }
+
+  override status(): DestinationStatus {
+    const [own, members] = [super.status(), this.#totals.status(this.#none)];
+    const { stuckSince = members.record.stuckSince } = own.record;
+    return {
+      ...mergeStatuses(this.name, [own, members]),
+      record: { ...own.record, stuckSince },
+      state: own.state,
+    };
+  }
+
+  override resume(): void {
+    super.resume();
+    for (const member of this.#members.values()) member.markBusy();
+  }
+
+  override endSharedWaits(): void {
+    super.endSharedWaits();
+    this.update().hurriedAt = this.context.clock.now();
+    for (const member of this.#members.values()) if (member.lastStatus) member.endSharedWaits();
+  }
+
+  override retune(): void {
+    super.retune();
+    this.slots.handOut();
+  }
+
+  #sealMember(member: MemberActor): void {
+    member.sealRecord();
+    const [before, status] = [member.lastStatus, member.status()];
+    if (before) this.#totals.count(before, -1);
+    this.#totals.count(status, 1);
+    member.lastStatus = status;
+    if (member.settings.callback) this.#callbackSettings = member.settings;
+    this.#noteOutcomes(status);
+  }
+
+  /** The group fails while the latest attempts of all members together have. A reason can quote a body, so it stays with the member. */
+  #noteOutcomes({ record: { name, lastSuccessAt = 0, lastFailure, failing } }: DestinationStatus): void {
+    if (lastSuccessAt > (this.record.lastSuccessAt ?? 0)) this.update().lastSuccessAt = lastSuccessAt;
+    const isNewer = lastFailure && lastFailure.at > (this.record.lastFailure?.at ?? 0);
+    if (isNewer) this.update().lastFailure = { ...lastFailure, reason: `At ${quote(name)}.` };
+    const isFailing = (this.record.lastFailure?.at ?? 0) > (this.record.lastSuccessAt ?? 0);
+    if (isFailing ? isNewer : this.record.failing) this.update().failing = isFailing ? failing : undefined;
+  }
+
+  /** It runs as a commit is sealed, so the store has all that an unused member did before the last sweep. */
+  #dropUnused(): void {
+    this.#isSweepDue = false;
+    for (const member of this.#members.values()) {
+      if (!member.isUnused || !member.canLeaveMemory) {
+        member.isUnused = true;
+        continue;
+      }
+      if (member.lastStatus) this.#totals.count(member.lastStatus, -1);
+      this.#members.delete(member.name);
+      member.leaveMemory();
+    }
+  }
+}

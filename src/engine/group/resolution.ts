@@ -1,0 +1,87 @@
+import { reasonOf } from '../../model/errors.js';
+import { defaultSettings } from '../../model/settings.js';
+import type { Member, MemberDirectory } from '../base/member-directory.js';
+import type { Sleeper } from '../base/scheduler.js';
+import type { DestinationCore } from '../destination/destination-core.js';
+import { backoffMs } from '../message/retry.js';
+import { failureOf } from '../message/trace.js';
+
+/** The waits before `resolve` is asked again, while messages wait for it. */
+const BACKOFF = { ...defaultSettings.retry, maxDelayMs: 60_000 };
+
+/** Has a member resolved for as long as its messages need that. They wait meanwhile, and spend no attempts. */
+export class Resolution {
+  readonly #member: DestinationCore;
+  readonly #directory: MemberDirectory;
+  #retry: { sleeper: Sleeper; failures: number; timeline: 'waits' | 'checks' } | undefined;
+  #isAsking = false;
+
+  constructor(member: DestinationCore, directory: MemberDirectory) {
+    this.#member = member;
+    this.#directory = directory;
+  }
+
+  /** If it is not known, it is asked for, and the member is visited once the answer has come. */
+  current(): Member | undefined {
+    const known = this.#directory.use(this.#member.name);
+    if (known) this.reset();
+    else if (!this.#isAsking && this.#retry?.sleeper.wakeAt === undefined) this.#ask();
+    return known;
+  }
+
+  /** Ends the backoff. */
+  reset(): void {
+    if (this.#retry) this.#member.context.scheduler[this.#retry.timeline].set(this.#retry.sleeper, undefined);
+    this.#retry = undefined;
+  }
+
+  /** The member must stay in memory for the answer. */
+  get isAsking(): boolean {
+    return this.#isAsking;
+  }
+
+  #ask(): void {
+    const { name, context } = this.#member;
+    const decideOn =
+      <Answer>(decide: (answer: Answer) => void) =>
+      (answer: Answer): void => {
+        this.#isAsking = false;
+        context.handle({ declare() {}, decide: () => decide(answer) });
+      };
+    this.#isAsking = true;
+    this.#directory.resolve(name).then(
+      decideOn((member) => (member ? this.#member.markBusy() : this.#noteUnknown())),
+      decideOn((error) => this.#noteFailure(error)),
+    );
+  }
+
+  /** As for a destination that is not configured, its messages do not keep the process alive. */
+  #noteUnknown(): void {
+    if (!this.#member.record.isUnknown) this.#member.update().isUnknown = true;
+    this.#backOff('checks');
+  }
+
+  #noteFailure(error: unknown): void {
+    const member = this.#member;
+    const lastFailure = failureOf(
+      { kind: 'transient', code: 'resolve_failed', reason: reasonOf(error) },
+      member.context.clock.now(),
+    );
+    Object.assign(member.update(), {
+      lastFailure,
+      failedId: undefined,
+      failing: 'down',
+      isUnknown: undefined,
+    });
+    this.#backOff('waits');
+  }
+
+  #backOff(timeline: 'waits' | 'checks'): void {
+    const { scheduler, steady, clock } = this.#member.context;
+    const failures = (this.#retry?.failures ?? 0) + 1;
+    this.reset();
+    const sleeper = scheduler[timeline].alarm(() => this.#member.markBusy());
+    scheduler[timeline].set(sleeper, steady.now() + backoffMs(BACKOFF, failures, clock.random()));
+    this.#retry = { sleeper, failures, timeline };
+  }
+}

@@ -1,0 +1,90 @@
+import * as inputs from '../engine/inputs/destination.js';
+import type { Operation, Router } from '../engine/operation.js';
+import type { MemberListing } from '../input/filters.js';
+import { invalidOption, quote } from '../model/errors.js';
+import { limits } from '../model/limits.js';
+import { keyPart } from '../model/member.js';
+import type { DestinationStats, MemberStats, Page } from '../model/message.js';
+import { type DestinationRecord, newDestinationRecord } from '../store/records.js';
+import { mergeStatuses } from '../store/statuses.js';
+import type { DestinationStatus, MemberQuery } from '../store/store.js';
+import { stats, statsOf } from './stats.js';
+
+// A member's record is in the store, and what waits for it is known only to its owner.
+
+export const memberStatuses: Operation<string[], DestinationStatus[]> = {
+  name: 'memberStatuses',
+  isRepeatable: true,
+  run: (engine, names) => engine.submit(inputs.memberStatuses(names)),
+};
+
+/** One page of the members that the store knows of, in the order of their keys. A cursor is the last key of a page. */
+export async function listMembers(
+  router: Router,
+  group: string,
+  { prefix, health, limit, cursor }: MemberListing,
+): Promise<Page<MemberStats>> {
+  const view = router.destination(group);
+  if (!view.isGroup || view.name !== group)
+    throw invalidOption('members()', `${quote(group)} is not a group`);
+  await router.flush();
+  const pageSize = health ? limits.pageSize : limit + 1;
+  const query: MemberQuery = {
+    group,
+    prefix,
+    after: cursor?.startsWith(prefix) ? cursor : undefined,
+    limit: pageSize,
+  };
+  const items: MemberStats[] = [];
+  for (let isMoreLeft = true; isMoreLeft && items.length <= limit; ) {
+    const records = await router.read((store) => store.members(query));
+    const candidates = health ? records.filter((record) => mayHave(health, record)) : records;
+    const found = await withStats(router, group, candidates);
+    items.push(...found.filter((each) => !health || each.health === health));
+    query.after = keyPart(records.at(-1)?.name ?? '');
+    isMoreLeft = records.length === pageSize;
+  }
+  const page = items.slice(0, limit);
+  return {
+    items: page,
+    cursor: items.length > limit ? keyPart((page.at(-1) as MemberStats).name) : undefined,
+  };
+}
+
+/** Of a destination, a group or a member. A member that the store knows nothing of has those of a new one. */
+export async function statsOfOne(router: Router, name: string): Promise<DestinationStats> {
+  const group = router.destination(name).name;
+  if (group === name) return (await stats(router))[name] as DestinationStats;
+  await router.flush();
+  const [first] = await router.read((store) => store.members({ group, prefix: keyPart(name), limit: 1 }));
+  const [found] = await withStats(router, name, [first?.name === name ? first : newDestinationRecord(name)]);
+  const { name: _, ...rest } = found as MemberStats;
+  return rest;
+}
+
+/** It spares the owners a question about every member that is plainly well. */
+function mayHave(health: MemberStats['health'], { paused, failing }: DestinationRecord): boolean {
+  if (health === 'paused') return paused;
+  return health !== 'failing' || failing !== undefined;
+}
+
+async function withStats(
+  router: Router,
+  destination: string,
+  records: DestinationRecord[],
+): Promise<MemberStats[]> {
+  if (records.length === 0) return [];
+  const names = records.map(({ name }) => name);
+  const live = (await router.ask({ destination }, memberStatuses, names)).flat();
+  const statuses = new Map(live.map((status) => [status.record.name, status]));
+  return records.map((record) => ({
+    name: record.name,
+    ...statsOf(router, statuses.get(record.name) ?? idleStatus(record)),
+  }));
+}
+
+function idleStatus(record: DestinationRecord): DestinationStatus {
+  const none = mergeStatuses(record.name, []);
+  const state = record.paused ? 'paused' : record.tripped ? 'probing' : 'healthy';
+  return { ...none, record, state, counts: { ...none.counts, ...record.counts } };
+}
