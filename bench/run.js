@@ -24,6 +24,7 @@ const long = [
   'postgres',
   'replicas',
   'topics',
+  'groups',
   'large-bodies',
   'backlog',
   'outage',

@@ -6,6 +6,9 @@ import { defaultSettings, type Settings } from '../model/settings.js';
 import { SharedSockets } from './http/shared-sockets.js';
 import type { GroupLimits, Transport } from './transport.js';
 
+/** Enough that busy customers keep their connections, and well within the usual limit on open files. */
+const IDLE_SOCKETS = 1024;
+
 /** What `http()`, `soap()` or `handler()` returns, or nothing. */
 type Resolved<Body> = (Accepting<Body> & { connect(): Transport }) | undefined | null;
 
@@ -67,7 +70,7 @@ export class Group<in Body = unknown> implements Grouping<Body> {
   /** What one broker's members of this group share. The caller has to close its sockets. */
   openLimits(): GroupLimits {
     const { network, maxReplyBytes, concurrency } = this.options;
-    return { network, maxReplyBytes, sockets: new SharedSockets(concurrency) };
+    return { network, maxReplyBytes, sockets: new SharedSockets(Math.max(concurrency, IDLE_SOCKETS)) };
   }
 }
 

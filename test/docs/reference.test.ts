@@ -2,7 +2,7 @@
 // literal. One that only shows in behaviour is given in words, so that no literal goes unchecked.
 import { runInNewContext } from 'node:vm';
 import { expect, test, vi } from 'vitest';
-import { batchHandler, handler, http, soap } from '../../src/index.js';
+import { batchHandler, group, handler, http, soap } from '../../src/index.js';
 import { scheduleOptions } from '../../src/input/schedules.js';
 import { sendOptions } from '../../src/input/submission.js';
 import { topicOptions } from '../../src/input/topics.js';
@@ -99,6 +99,7 @@ const calls = [
     usedBy('soap()', () => soap({ url })),
     defaultSettings,
   ],
+  ['group', ['group'], usedBy('group()', () => group({ resolve() {} }))],
   ['send', ['send'], () => sendOptions],
   ['a topic', ['Topics'], () => topicOptions],
   ['a schedule', ['Schedules'], () => scheduleOptions],

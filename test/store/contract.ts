@@ -250,10 +250,32 @@ function suite(create, wrap) {
         wanted[kind] = [{ ...key, destination: 'other' }, key];
         expected[kind] = [undefined, value];
       }
+      Object.assign(wanted, { members: ['hooks/nobody'] });
+      Object.assign(expected, { members: [undefined] });
       const { bodies, replies, ...rest } = await store.load(wanted);
       expect({ ...rest, bodies: bodies.map(textOf), replies: replies.map(textOf) }).toEqual(expected);
       expect(await store.load({})).toEqual(Object.fromEntries(Object.keys(wanted).map((kind) => [kind, []])));
     });
+  });
+
+  test("a group's members are loaded and listed in the order of their bytes, and are not in the head", async () => {
+    const s = await start();
+    const recordOf = (name) => ({ name, paused: true, retryAfter: 0, counts: {} });
+    const keys = ['a', 'a b', 'a/b', 'ab', '~', 'é', '\uffff', '😀'];
+    const names = [...keys.map((key) => `hooks/${key}`), 'hooks2/a', 'hook/s', 'hooks/gone'];
+    for (const name of names.toReversed()) s.model.put('members', name, recordOf(name));
+    await s.commit();
+    s.model.put('members', 'hooks/gone', undefined);
+    await s.commit();
+    await s.reopen();
+
+    expect(s.opening.head.destinations).toEqual([]);
+    expect(await loadAll(s.store, 'members', ['hooks/é', 'hooks/gone'])).toEqual([recordOf('hooks/é'), undefined]);
+    const list = async (query) =>
+      (await s.store.members({ group: 'hooks', prefix: '', limit: 100, ...query })).map(({ name }) => name.slice(6));
+    expect(await list()).toEqual(keys);
+    expect(await list({ prefix: 'a', limit: 3 })).toEqual(['a', 'a b', 'a/b']);
+    expect(await list({ prefix: 'a', after: 'a' })).toEqual(['a b', 'a/b', 'ab']);
   });
 
   describe('ownership', () => {
