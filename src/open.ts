@@ -56,7 +56,15 @@ export async function openIn<D extends Destinations, T extends TopicTypes>(
   const checked = checkBrokerOptions(given);
   const { path, store: database, deliver, destinations: definitions, maxBacklog, callbackUrl } = checked;
   const plans = await planSchedules(checked.schedules, definitions, checked.topics);
-  const options = { clock, definitions, topics: checked.topics, maxBacklog, callbackUrl, realClock: leaseClock, ...rest };
+  const options = {
+    clock,
+    definitions,
+    topics: checked.topics,
+    maxBacklog,
+    callbackUrl,
+    realClock: leaseClock,
+    ...rest,
+  };
   const listeners = new Listeners();
   const warn = (warning: Warning): void => listeners.warn(warning);
   const [openedAt, told] = [clock.now(), new Set<string>()];

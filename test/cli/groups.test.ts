@@ -3,10 +3,7 @@ import { group, handler } from '../../src/index.js';
 import { served } from './command.js';
 
 test('a member can be sent to, paused, listed and reloaded', async () => {
-  const server = await served(
-    { 'event.json': '{}' },
-    { hooks: group({ resolve: () => handler(() => {}) }) },
-  );
+  const server = await served({ 'event.json': '{}' }, { hooks: group({ resolve: () => handler(() => {}) }) });
   const lastword = (...args) => server.lastword(args);
   await server.broker.call('hooks/calm', 'x');
   expect((await lastword('pause', 'hooks/\x1b[2Jacme')).stdout).toMatch(/^hooks\/\S+acme is paused\./);

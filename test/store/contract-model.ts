@@ -49,7 +49,13 @@ export class Model {
   messages = [];
   transitions = [];
   /** The last value that was put under each key, by the name of its list in `Changes`. */
-  tables = { marks: new Map(), keys: new Map(), troubles: new Map(), purgedKeys: new Map(), members: new Map() };
+  tables = {
+    marks: new Map(),
+    keys: new Map(),
+    troubles: new Map(),
+    purgedKeys: new Map(),
+    members: new Map(),
+  };
   destinations = new Map();
   schedules = new Map();
   #changes = noChanges();

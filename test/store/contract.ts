@@ -270,9 +270,14 @@ function suite(create, wrap) {
     await s.reopen();
 
     expect(s.opening.head.destinations).toEqual([]);
-    expect(await loadAll(s.store, 'members', ['hooks/é', 'hooks/gone'])).toEqual([recordOf('hooks/é'), undefined]);
+    expect(await loadAll(s.store, 'members', ['hooks/é', 'hooks/gone'])).toEqual([
+      recordOf('hooks/é'),
+      undefined,
+    ]);
     const list = async (query) =>
-      (await s.store.members({ group: 'hooks', prefix: '', limit: 100, ...query })).map(({ name }) => name.slice(6));
+      (await s.store.members({ group: 'hooks', prefix: '', limit: 100, ...query })).map(({ name }) =>
+        name.slice(6),
+      );
     expect(await list()).toEqual(keys);
     expect(await list({ prefix: 'a', limit: 3 })).toEqual(['a', 'a b', 'a/b']);
     expect(await list({ prefix: 'a', after: 'a' })).toEqual(['a b', 'a/b', 'ab']);
