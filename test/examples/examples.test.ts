@@ -11,6 +11,7 @@ test.each([
   ['express-app.js', /as shipped\.\nChecked/],
   ['browser-stream/server.js', /^Checked.*retrying → sending → delivered/],
   ['signed-webhooks.js', /invoice\.created, a repeat.*Verified invoice\.paid.*Checked/s],
+  ['customer-webhooks.js', /Alert: hooks\/gone is stuck.*reached 1998 of 2000.*Checked/s],
   ['search-index.js', /filled again by a replay\.\n.*Checked: 474 records/s],
   ['outbox.js', /The relay dies.*set aside.*full backlog.*Checked/s],
 ])(

@@ -50,7 +50,7 @@ export async function openWhole(database, { isVisited }) {
   const home = partitions.get(HOME);
   return {
     ...Object.fromEntries(
-      ['record', 'message', 'list', 'transitionsAfter', 'expiredChunks'].map((name) => [
+      ['record', 'message', 'list', 'members', 'transitionsAfter', 'expiredChunks'].map((name) => [
         name,
         (given) => reader[name](given),
       ]),

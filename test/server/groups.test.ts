@@ -55,8 +55,8 @@ test('metrics and activity are by group', async () => {
 
 test("a sender's login can be for a whole group, or for one member", async () => {
   const senders = [
-    { token: 'for-all-of-them', to: ['hooks'] },
-    { token: 'for-just-acme', to: ['hooks/acme'] },
+    { token: 'a-token-for-all-of-them', to: ['hooks'] },
+    { token: 'a-token-for-just-acme', to: ['hooks/acme'] },
   ];
   const { post } = await served({ senders });
   const statusOf = async (token, name) =>

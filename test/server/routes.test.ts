@@ -1,6 +1,6 @@
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { expect, test } from 'vitest';
-import { http } from '../../src/index.js';
+import { group, handler, http } from '../../src/index.js';
 import { problem } from '../../src/server/responses/messages.js';
 import { routes } from '../../src/server/routes/index.js';
 import { tempFolder, transition } from '../support/broker.js';
@@ -30,7 +30,11 @@ test('every route does its work, and answers with exactly the fields that are do
   const worker = await receiver(() => 202);
   const clock = new FakeClock();
   const { ask, broker } = await serve(
-    { crm: http({ url: remote.url }), job: http({ url: worker.url, callback: { timeoutMs: 3_600_000 } }) },
+    {
+      hooks: group({ resolve: () => handler(() => {}) }),
+      crm: http({ url: remote.url }),
+      job: http({ url: worker.url, callback: { timeoutMs: 3_600_000 } }),
+    },
     {
       clock,
       callbackUrl: 'https://public.example',
@@ -103,6 +107,10 @@ test('every route does its work, and answers with exactly the fields that are do
   const delayed = (await call('list', '?limit=1')).items[0];
   expect(await call('retryNow', '', { id: delayed.id })).toEqual(one);
   expect(await call('retryMatchingNow', '', { body: { destination: 'crm' } })).toEqual(one);
+  await call('send', '?wait=true', { named: 'hooks%2Facme', body: 'good' });
+  expect((await call('members', '', { named: 'hooks' })).items).toHaveLength(1);
+  expect(await call('destinationStats', '', { named: 'hooks' })).toMatchObject({ delivered: 1 });
+  await call('reload', '', { named: 'hooks%2Facme' });
   expect((await call('retryDestinationNow')).state).toBe('healthy');
   await call('configure', '', { body: { stuckAfterMs: 1000 } });
   await call('send', '?wait=true', { body: 'good' });
