@@ -6,7 +6,7 @@ import { group, handler, openBroker } from 'lastword';
 import { postgres } from 'lastword/postgres';
 import { execute } from '../test/postgres/servers.js';
 import { chosenRows, order, summarise, whole, withFolder } from './harness.js';
-import { withServer } from './replicas/database.js';
+import { sizeOfTables, withServer } from './replicas/database.js';
 
 const BODY_BYTES = 10 * 1024;
 /** So late that nothing is delivered, and only accepting is measured. */
@@ -46,7 +46,7 @@ async function measure(title, withPlace) {
   const empty = await bytesAfter(() => {});
   const body = order(0, BODY_BYTES);
   const acts = {
-    'publish, 10 bytes': (broker) => broker.publish('all', '0123456789', LATER),
+    'publish, 2 bytes': (broker) => broker.publish('all', {}, LATER),
     'publish, 10 KB': (broker) => broker.publish('all', body, LATER),
     'publish, 1 MB': (broker) => broker.publish('all', order(0, 1024 * 1024), LATER),
     'sendMany, 10 KB': (broker, names) =>
@@ -83,12 +83,10 @@ async function sizeOfFolder(path) {
   return files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0);
 }
 
-async function sizeOfSchema(url, schema) {
-  // The intake's rows have come and gone, and so has the room that they took.
+async function sizeOfDatabase(url) {
+  // The intake's rows have come and gone, and the room that they took is not counted.
   await execute(url, 'vacuum full');
-  const sizes =
-    'select sum(pg_total_relation_size(relid)) as bytes from pg_stat_user_tables where schemaname = $1';
-  return Number((await execute(url, sizes, [schema]))[0].bytes);
+  return sizeOfTables(url);
 }
 
 const rows = {
@@ -97,12 +95,12 @@ const rows = {
       withFolder((path) => use({ store: { path }, size: () => sizeOfFolder(path) })),
     ),
   postgres: () =>
-    withServer(({ url }) =>
-      measure('Topics on PostgreSQL', async (use) => {
-        const schema = 'topics';
-        await execute(url, `drop schema if exists ${schema} cascade`);
-        return use({ store: { store: postgres({ url, schema }) }, size: () => sizeOfSchema(url, schema) });
-      }),
+    withServer((server) =>
+      measure('Topics on PostgreSQL', (use) =>
+        server.withStore((url) =>
+          use({ store: { store: postgres({ url }) }, size: () => sizeOfDatabase(url) }),
+        ),
+      ),
     ),
 };
 for (const row of chosenRows(rows)) await rows[row]();
