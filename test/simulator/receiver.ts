@@ -178,7 +178,8 @@ export class Receiver {
     this.callbacks.push(callback);
     const answered = report(callback);
     // A repeat may leave before the broker has decided on the callback. It meets the same end as the job.
-    const onRequest = (request) => !wasHeard && request.id === id && this.#endWith(job, request, !fault);
+    const onRequest = (request) =>
+      !wasHeard && request.address === address && this.#endWith(job, request, !fault);
     this.#during(answered, { onRequest, reportsOn: id });
   }
 
