@@ -209,7 +209,8 @@ export class PartitionEngine extends Engine implements Host {
   fail(error: unknown): LastwordError {
     if (this.#stopped) return this.#stopped;
     this.#survivors = this.survivors;
-    return this.#stop(failureOf(error));
+    // A replica that has run out of time to close ends its engines this way, which is no bug.
+    return this.#stop(codeOf(error) === 'broker_closed' ? closed() : failureOf(error));
   }
 
   /** The entities of handlers that are still running from an earlier runtime are held until those end. */
