@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { batchHandler, http, reject, retryAfter } from '../../src/index.js';
+import { batchHandler, group, http, reject, retryAfter } from '../../src/index.js';
 import { allSettled, batchesAt, keyOf, manualBatches, sendEntities } from '../support/batches.js';
 import { open, tempFolder, transition } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
@@ -165,6 +165,25 @@ describe('when a batch leaves', () => {
     await transition(broker, { state: 'delivered' }, 40);
     expect((await broker.stats()).index).toMatchObject({ delivered: 40, pending: 10 });
   });
+});
+
+test("a group's members each have batches of their own, and a replay reaches one or all", async () => {
+  const batches = [];
+  const run = (messages) =>
+    void batches.push(messages.map(({ destination, body }) => `${destination} ${body}`));
+  const broker = await open({
+    hooks: group({ resolve: () => batchHandler(run, { max: 2, waitMs: 60 * SECOND }) }),
+  });
+  await broker.sendMany(range(0, 3).map((body) => ({ destination: `hooks/${'ab'[body % 2]}`, body })));
+  await broker.idle();
+  expect(batches.splice(0).sort()).toEqual([
+    ['hooks/a 0', 'hooks/a 2'],
+    ['hooks/b 1', 'hooks/b 3'],
+  ]);
+  expect(await broker.replay({ destination: 'hooks/b' })).toEqual({ count: 2, refused: 0 });
+  await broker.idle();
+  expect(batches).toEqual([['hooks/b 1', 'hooks/b 3']]);
+  expect(await broker.replay({ destination: 'hooks' })).toEqual({ count: 4, refused: 2 });
 });
 
 describe("each message's outcome", () => {

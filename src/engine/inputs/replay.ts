@@ -27,7 +27,8 @@ export class Replay implements Command {
 
   /** Without `criteria` it is for one message, which has been named by its id. */
   constructor(criteria?: Criteria) {
-    this.#criteria = criteria;
+    // A copy has its original's destination, and the filter may name that by its group.
+    this.#criteria = criteria && { ...criteria, destination: undefined };
   }
 
   declare(runtime: Runtime, found: Found, needs: Needs): void {
