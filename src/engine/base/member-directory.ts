@@ -39,8 +39,6 @@ export class MemberDirectory {
   readonly #limits: GroupLimits;
   readonly #members = new Map<string, Member>();
   readonly #resolving = new Map<string, Promise<Member | undefined>>();
-  /** Those that have been reloaded. A request may still be using their transports. */
-  readonly #replaced = new Set<Member>();
   readonly #inTurn = pLimit(MAX_RESOLVING);
   #cancelSweep: (() => void) | undefined;
   #isClosed = false;
@@ -76,8 +74,8 @@ export class MemberDirectory {
   /** `resolve` is asked again for this member, or without a name for all. An answer that is on its way does not count. */
   forget(name?: string): void {
     for (const each of name === undefined ? [...this.#members.keys(), ...this.#resolving.keys()] : [name]) {
-      const member = this.#members.get(each);
-      if (member) this.#replaced.add(member);
+      // The sockets are the group's, so a request that is under way goes on.
+      void this.#members.get(each)?.transport.close?.();
       this.#members.delete(each);
       this.#resolving.delete(each);
     }
@@ -87,8 +85,6 @@ export class MemberDirectory {
     this.#isClosed = true;
     this.#cancelSweep?.();
     this.forget();
-    await Promise.all([...this.#replaced].map(({ transport }) => transport.close?.()));
-    this.#replaced.clear();
     await this.#limits.sockets.close();
   }
 
@@ -144,7 +140,7 @@ export class MemberDirectory {
   }
 
   #scheduleSweep(): void {
-    if (this.#cancelSweep || this.#members.size + this.#replaced.size === 0) return;
+    if (this.#cancelSweep || this.#members.size === 0) return;
     this.#cancelSweep = this.#clock.setTimer(this.group.options.idleMs / 4, () => this.#sweep(), true);
   }
 
@@ -152,11 +148,6 @@ export class MemberDirectory {
     const now = this.#clock.monotonic();
     const { idleMs } = this.group.options;
     for (const [name, { usedAt }] of this.#members) if (now - usedAt >= idleMs) this.forget(name);
-    for (const member of this.#replaced) {
-      if (now - member.usedAt < member.definition.settings.timeoutMs + idleMs) continue;
-      this.#replaced.delete(member);
-      void member.transport.close?.();
-    }
     this.#cancelSweep = undefined;
     this.#scheduleSweep();
   }

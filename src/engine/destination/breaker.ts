@@ -88,19 +88,19 @@ export class Breaker {
     for (const observe of this.#destination.context.environment.observers) observe(this, step);
     this.state = step.to;
     this.#destination.markBusy();
-    for (const { type } of step.actions) this.#actions[type]();
+    for (const { type } of step.actions) Breaker.#actions[type].call(this);
   }
 
-  readonly #actions: Record<DestinationAction, () => void> = {
-    closeBreaker: () => {
+  static readonly #actions: Record<DestinationAction, (this: Breaker) => void> = {
+    closeBreaker() {
       if (this.#failing.size > 0) this.#failing.clear();
       this.#probes = 0;
       this.#probe = undefined;
     },
-    openBreaker: () => {
+    openBreaker() {
       this.#destination.update().tripped = true;
     },
-    scheduleProbe: () => {
+    scheduleProbe() {
       const { context, settings } = this.#destination;
       const { retry, breaker } = settings;
       const waitMs = Math.min(
@@ -109,20 +109,20 @@ export class Breaker {
       );
       context.scheduler.waits.set(this.#coolDown, context.steady.now() + waitMs);
     },
-    cancelProbe: () => {
+    cancelProbe() {
       this.#destination.context.scheduler.waits.set(this.#coolDown, undefined);
     },
-    startTrials: () => {
+    startTrials() {
       const firstAt = this.#destination.context.steady.now() + TRIAL_INTERVAL_MS;
       this.#nextTrialAt = Math.min(this.#nextTrialAt, firstAt);
     },
-    stopTrials: () => {
+    stopTrials() {
       this.#nextTrialAt = Number.POSITIVE_INFINITY;
     },
-    savePaused: () => {
+    savePaused() {
       this.#destination.update().paused = true;
     },
-    saveResumed: () => {
+    saveResumed() {
       Object.assign(this.#destination.update(), {
         paused: false,
         isGone: undefined,

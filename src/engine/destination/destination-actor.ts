@@ -68,6 +68,18 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
     return false;
   }
 
+  /** Whether it has no message that is not final, and no request or handler that still runs. */
+  get isEmpty(): boolean {
+    return (
+      this.backlog.isEmpty && this.dispatcher.requests.size === 0 && !this.tallies.entities.get('overrunning')
+    );
+  }
+
+  /** Whether messages come as fast as they leave. */
+  get isFlooded(): boolean {
+    return !this.dispatcher.notes.isEmpty;
+  }
+
   /** How many messages stay as they are, because their destination is not configured. */
   get stranded(): number {
     return this.isConfigured ? 0 : this.backlog.size;
@@ -232,12 +244,6 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   withdrawNotes(): void {
     this.dispatcher.notes.clear();
     this.markBusy();
-  }
-
-  /** Whether it has no message that is not final, and no request or handler that still runs. */
-  protected get isEmpty(): boolean {
-    const isRunning = this.dispatcher.requests.size > 0 || this.tallies.entities.get('overrunning');
-    return this.backlog.isEmpty && !isRunning;
   }
 
   /** Takes its entities out of the cache. The store must have all of their changes. */

@@ -15,8 +15,7 @@ type Queue = SortedSet<Message>;
 const STAGGER_MS = 250;
 
 const byAge = (): Queue => sortedSet((a, b) => a.since - b.since || a.arrival - b.arrival);
-const firstSince = (...queues: Queue[]): number =>
-  Math.min(...queues.map((queue) => queue.minKey()?.since ?? Number.POSITIVE_INFINITY));
+const firstSince = (queue: Queue): number => queue.minKey()?.since ?? Number.POSITIVE_INFINITY;
 
 /**
  * Knows how long each entity of a destination has waited, and alerts when that passes `stuckAfterMs`. An entity that
@@ -47,7 +46,7 @@ export class Watchdog {
 
   /** The steady time of the oldest change that still waits, if one does. */
   get waitingSince(): number | undefined {
-    const since = firstSince(this.#waiting, this.#failing, this.#excused);
+    const since = Math.min(firstSince(this.#waiting), firstSince(this.#failing), firstSince(this.#excused));
     return Number.isFinite(since) ? since : undefined;
   }
 
@@ -77,7 +76,7 @@ export class Watchdog {
   review(budget: Budget, needs: Needs): boolean {
     const { context, record } = this.#destination;
     const isQuiet = this.#waiting.size + this.#failing.size + this.#faulted.size === 0;
-    if (isQuiet && record.stuckSince === undefined && this.#alarm.wakeAt === undefined) return true;
+    if (isQuiet && record.stuckSince === undefined) return true;
     const now = context.steady.now();
     const queues = [this.#waiting, this.#failing, this.#faulted];
 
@@ -90,7 +89,7 @@ export class Watchdog {
       budget.spend();
       this.#raiseOwn(next);
     }
-    const since = firstSince(...queues);
+    const since = Math.min(...queues.map(firstSince));
     if (record.isGone && Number.isFinite(since)) {
       // Only a person can end this pause, so there is no point in waiting.
       if (record.stuckSince === undefined) this.#raise(since);
@@ -103,10 +102,17 @@ export class Watchdog {
       else if (!this.#destination.placement?.isAlertedElsewhere) this.#raise(since);
     }
 
-    const dueTimes = queues.map((queue) => this.#dueAt(firstSince(queue))).filter((at) => at > now);
-    const nextAt = Math.min(...dueTimes);
-    context.scheduler.checks.set(this.#alarm, Number.isFinite(nextAt) ? nextAt : undefined);
+    // An alarm that is early only brings on another review, and to move it each time would cost more.
+    for (const queue of queues) {
+      const dueAt = this.#dueAt(firstSince(queue));
+      if (dueAt > now && dueAt < (this.#alarm.wakeAt ?? Number.POSITIVE_INFINITY))
+        context.scheduler.checks.set(this.#alarm, dueAt);
+    }
     return true;
+  }
+
+  stop(): void {
+    this.#destination.context.scheduler.checks.set(this.#alarm, undefined);
   }
 
   /** The alert for the whole destination, if one stands. */

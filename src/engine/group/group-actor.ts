@@ -1,4 +1,5 @@
 import { quote } from '../../model/errors.js';
+import type { DestinationRecord } from '../../store/records.js';
 import { mergeStatuses } from '../../store/statuses.js';
 import type { DestinationStatus } from '../../store/store.js';
 import { findDefinition, needsEndpoint } from '../base/environment.js';
@@ -50,6 +51,10 @@ export class GroupActor extends DestinationActor implements MemberHost {
 
   override get needsEndpoint(): boolean {
     return needsEndpoint(this.context.environment, this.#callbackSettings);
+  }
+
+  override get isFlooded(): boolean {
+    return this.slots.isCrowded;
   }
 
   override get stranded(): number {
@@ -110,7 +115,7 @@ export class GroupActor extends DestinationActor implements MemberHost {
   override endSharedWaits(): void {
     super.endSharedWaits();
     this.update().hurriedAt = this.context.clock.now();
-    for (const member of this.#members.values()) if (member.lastStatus) member.endSharedWaits();
+    for (const member of this.#members.values()) if (member.isLoaded) member.endSharedWaits();
   }
 
   override retune(): void {
@@ -120,16 +125,13 @@ export class GroupActor extends DestinationActor implements MemberHost {
 
   #sealMember(member: MemberActor): void {
     member.sealRecord();
-    const [before, status] = [member.lastStatus, member.status()];
-    if (before) this.#totals.count(before, -1);
-    this.#totals.count(status, 1);
-    member.lastStatus = status;
+    member.share = this.#totals.replace(member.share, member);
     if (member.settings.callback) this.#callbackSettings = member.settings;
-    this.#noteOutcomes(status);
+    this.#noteOutcomes(member.record);
   }
 
   /** The group fails while the latest attempts of all members together have. A reason can quote a body, so it stays with the member. */
-  #noteOutcomes({ record: { name, lastSuccessAt = 0, lastFailure, failing } }: DestinationStatus): void {
+  #noteOutcomes({ name, lastSuccessAt = 0, lastFailure, failing }: DestinationRecord): void {
     if (lastSuccessAt > (this.record.lastSuccessAt ?? 0)) this.update().lastSuccessAt = lastSuccessAt;
     const isNewer = lastFailure && lastFailure.at > (this.record.lastFailure?.at ?? 0);
     if (isNewer) this.update().lastFailure = { ...lastFailure, reason: `At ${quote(name)}.` };
@@ -145,7 +147,6 @@ export class GroupActor extends DestinationActor implements MemberHost {
         member.isUnused = true;
         continue;
       }
-      if (member.lastStatus) this.#totals.count(member.lastStatus, -1);
       this.#members.delete(member.name);
       member.leaveMemory();
     }

@@ -5,7 +5,6 @@ import { LastwordError, quote } from '../../model/errors.js';
 import { type MemberSettings, withDefaults } from '../../model/member-settings.js';
 import { defaultSettings, type Settings } from '../../model/settings.js';
 import type { DestinationRecord } from '../../store/records.js';
-import type { DestinationStatus } from '../../store/store.js';
 import type { Budget } from '../base/budget.js';
 import type { Placement } from '../base/context.js';
 import { findDefinition } from '../base/environment.js';
@@ -15,6 +14,7 @@ import { DestinationActor, type DestinationContext } from '../destination/destin
 import type { Message } from '../entity/sequencer.js';
 import { Resolution } from './resolution.js';
 import { type GroupSlots, MemberSlots } from './slots.js';
+import type { Share } from './totals.js';
 
 /** A member's group, as the member sees it. */
 export interface MemberHost extends DestinationActor {
@@ -31,8 +31,8 @@ export interface MemberHost extends DestinationActor {
  */
 export class MemberActor extends DestinationActor {
   override readonly quota: MemberSlots;
-  /** As of the last commit that it changed in. */
-  lastStatus: DestinationStatus | undefined;
+  /** What its group's totals have of it. */
+  share: Share | undefined;
   isResolved = false;
   /** Nothing has used it since its group last looked. */
   isUnused = false;
@@ -70,19 +70,23 @@ export class MemberActor extends DestinationActor {
     return Math.max(super.runningSince, this.#group.runningSince);
   }
 
+  get isLoaded(): boolean {
+    return this.#phase === 'loaded';
+  }
+
   /** Whether the store has all that there is to know of it, once the last commit has landed. */
   get canLeaveMemory(): boolean {
     const isBusy = this.needsVisit || this.#hasChanged || this.#resolution?.isAsking;
-    return !isBusy && this.isEmpty && this.state !== 'open';
+    return !isBusy && !this.share && this.isEmpty && this.state !== 'open';
   }
 
   override checkLoaded(needs: Needs): boolean {
     this.isUnused = false;
-    return this.#isLoaded || needs.member(this.name, (record) => this.#receive(record));
+    return this.isLoaded || needs.member(this.name, (record) => this.#receive(record));
   }
 
   override markBusy(): void {
-    if (!this.#isLoaded) return;
+    if (!this.isLoaded) return;
     super.markBusy();
     if (this.#hasChanged) return;
     this.#hasChanged = true;
@@ -123,7 +127,7 @@ export class MemberActor extends DestinationActor {
   /** A pause does not wait its turn, so it may come before the record has. */
   override pause(): void {
     this.pauses++;
-    if (this.#isLoaded) this.breaker.send('pause');
+    if (this.isLoaded) this.breaker.send('pause');
     else
       this.context.handle({
         declare: (needs) => this.checkLoaded(needs),
@@ -170,6 +174,7 @@ export class MemberActor extends DestinationActor {
   /** To be called only if it `canLeaveMemory`. */
   leaveMemory(): void {
     this.#resolution?.reset();
+    this.watchdog.stop();
     this.#group.slots.leaveLine(this.quota);
     this.dropEntities();
     // A timer or a load that it has left behind then changes nothing.
@@ -177,7 +182,7 @@ export class MemberActor extends DestinationActor {
   }
 
   protected override save(): void {
-    if (!this.#isLoaded) throw new Error('A decision changed a member that was not loaded');
+    if (!this.isLoaded) throw new Error('A decision changed a member that was not loaded');
     this.#hasNewRecord = true;
   }
 
@@ -192,10 +197,6 @@ export class MemberActor extends DestinationActor {
       deadLetter: known(settings.deadLetter),
       alerts: known(settings.alerts),
     });
-  }
-
-  get #isLoaded(): boolean {
-    return this.#phase === 'loaded';
   }
 
   #receive(record: DestinationRecord | undefined): void {

@@ -1,3 +1,4 @@
+import { type Linked, LinkedList } from '../base/linked-list.js';
 import type { Quota } from '../destination/dispatcher.js';
 
 /**
@@ -25,8 +26,7 @@ interface Owner {
 export class GroupSlots {
   readonly #group: Owner;
   readonly #taken: Record<Kind, number> = { sure: 0, spare: 0 };
-  /** Those that wait, each with its number in line. */
-  readonly #lines: Record<Kind, Map<MemberSlots, number>> = { sure: new Map(), spare: new Map() };
+  readonly #lines = { sure: new LinkedList<MemberSlots>(), spare: new LinkedList<MemberSlots>() };
   #lastNumber = 0;
 
   constructor(group: Owner) {
@@ -37,14 +37,22 @@ export class GroupSlots {
     return this.#group.record.paused;
   }
 
+  /** Whether so many slots are taken that the next messages may have to wait for one. */
+  get isCrowded(): boolean {
+    return 2 * (this.#taken.sure + this.#taken.spare) >= this.#group.settings.concurrency;
+  }
+
   /** Returns false if the member has to wait. It is then promised a slot in its turn. */
   take(member: MemberSlots, kind: Kind): boolean {
-    if (this.#lines[kind].has(member)) return false;
+    if (member.waitsFor === kind) return false;
     this.leaveLine(member);
-    const isFree = this.#isFree(kind);
-    if (isFree) this.#taken[kind]++;
-    else this.#lines[kind].set(member, ++this.#lastNumber);
-    return isFree;
+    if (this.#isFree(kind)) {
+      this.#taken[kind]++;
+      return true;
+    }
+    [member.waitsFor, member.number] = [kind, ++this.#lastNumber];
+    this.#lines[kind].add(member);
+    return false;
   }
 
   give(kind: Kind): void {
@@ -53,25 +61,25 @@ export class GroupSlots {
   }
 
   leaveLine(member: MemberSlots): void {
-    if (!this.#lines.sure.delete(member)) this.#lines.spare.delete(member);
+    if (member.waitsFor) this.#lines[member.waitsFor].delete(member);
+    member.waitsFor = undefined;
   }
 
   /** Promises the free slots to those that have waited longest. */
   handOut(): void {
     for (;;) {
       const [sure, spare] = [this.#next('sure'), this.#next('spare')];
-      const kind = sure && (!spare || sure[1] < spare[1]) ? 'sure' : 'spare';
-      const [member] = (kind === 'sure' ? sure : spare) ?? [];
-      if (!member) return;
-      this.#lines[kind].delete(member);
+      const member = sure && (!spare || sure.number < spare.number) ? sure : spare;
+      const kind = member?.waitsFor;
+      if (!kind) return;
+      this.leaveLine(member);
       this.#taken[kind]++;
       member.promise(kind);
     }
   }
 
-  #next(kind: Kind): [MemberSlots, number] | undefined {
-    const line = this.#lines[kind];
-    return line.size > 0 && this.#isFree(kind) ? line.entries().next().value : undefined;
+  #next(kind: Kind): MemberSlots | undefined {
+    return this.#isFree(kind) ? this.#lines[kind].first : undefined;
   }
 
   #isFree(kind: Kind): boolean {
@@ -82,7 +90,12 @@ export class GroupSlots {
 }
 
 /** One member's share. It starts with one slot, earns another with each success, and loses half of them with a failure. */
-export class MemberSlots implements Quota {
+export class MemberSlots implements Quota, Linked<MemberSlots> {
+  /** Its place in line. Only its group's slots set these. */
+  waitsFor: Kind | undefined = undefined;
+  number = 0;
+  previous: MemberSlots | undefined = undefined;
+  next: MemberSlots | undefined = undefined;
   readonly #group: GroupSlots;
   readonly #member: Holder;
   #earned = 1;

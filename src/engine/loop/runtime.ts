@@ -267,11 +267,15 @@ export class Runtime implements DestinationContext {
     const until = this.clock.monotonic() + KEEP_UP_MS;
     let endedBefore = -1;
     while (endedBefore < this.requestsEnded && this.requestsEnded < this.#keptUpAt) {
-      const hasNotes = [...this.busy].some(({ dispatcher }) => !dispatcher.notes.isEmpty);
-      if (!hasNotes || this.clock.monotonic() > until) return;
+      if (!this.#isFlooded() || this.clock.monotonic() > until) return;
       endedBefore = this.requestsEnded;
       await this.clock.nextTurn();
     }
+  }
+
+  #isFlooded(): boolean {
+    for (const destination of this.busy) if (destination.isFlooded) return true;
+    return false;
   }
 
   #visitDestinations(budget: Budget, needs: Needs): void {

@@ -10,10 +10,17 @@ type Move = Pick<Transition, 'destination' | 'from' | 'to' | 'event' | 'facts'>;
 export function encodeChunk(transitions: readonly Transition[], steadyAt: number): string {
   const [{ seq, at: start }] = transitions as [Transition];
   const moves: Move[] = [];
+  /** The numbers of each destination's moves. With a group's members, a chunk can have hundreds of destinations. */
+  const numbers = new Map<string, number[]>();
   const rows = transitions.map((transition) => {
-    const { at, id, attempt, entity, version, reason } = transition;
-    const known = moves.findLastIndex((move) => isSameMove(move, transition));
-    const move = known < 0 ? moves.push(transition) - 1 : known;
+    const { at, id, destination, attempt, entity, version, reason } = transition;
+    const own = numbers.get(destination) ?? [];
+    let move = own.findLast((number) => isSameMove(moves[number] as Move, transition));
+    if (move === undefined) {
+      move = moves.push(transition) - 1;
+      own.push(move);
+      numbers.set(destination, own);
+    }
     return trimmed([move, at - start, id, attempt, entity, version, reason]);
   });
   return JSON.stringify([seq, start, moves.map(packMove), rows, steadyAt]);
@@ -42,7 +49,6 @@ function isSameMove(a: Move, b: Move): boolean {
     a.event === b.event &&
     a.from === b.from &&
     a.to === b.to &&
-    a.destination === b.destination &&
     hasAll(a.facts, b.facts) &&
     hasAll(b.facts, a.facts)
   );
