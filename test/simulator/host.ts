@@ -1,5 +1,6 @@
 import { openIn } from '../../src/open.js';
 import { Destination } from '../../src/transports/destination.js';
+import { asGroups, takingPlainNames } from './groups.js';
 import { DEADLINE_MS, SETTLE_MS, TIMEOUT_MS } from './scenario.js';
 import { topicsOf } from './topics.js';
 
@@ -23,8 +24,8 @@ export class Host {
   /** The codes with which any call may now be refused. */
   #excuses = [];
 
-  constructor({ clock, loop, disk, receiver, settings, observer }) {
-    Object.assign(this, { clock, loop, disk, receiver, settings, observer });
+  constructor({ clock, loop, random, disk, receiver, settings, observer }) {
+    Object.assign(this, { clock, loop, random, disk, receiver, settings, observer });
   }
 
   get isDown() {
@@ -37,17 +38,19 @@ export class Host {
     this.starts.push(clock.tick());
     this.#excuses = [];
     this.isClosed = false;
+    const surroundings = { random: this.random, nextTurn: () => clock.nextTurn() };
     const options = {
       path: 'simulated',
-      destinations: destinationsOf(settings, this.receiver),
-      topics: topicsOf(['latest', 'fifo'], () => clock.nextTurn()),
+      destinations: asGroups(settings, destinationsOf(settings, this.receiver), surroundings),
+      topics: topicsOf(settings, ['latest', 'fifo'], surroundings.nextTurn),
       retentionMs: settings.retentionMs,
       callbackUrl: 'http://broker.invalid',
     };
     const { stepsPerRound, cacheBytes } = settings;
-    this.broker = await loop.finish(
+    const broker = await loop.finish(
       openIn({ clock, openStore: disk.open, observer, stepsPerRound, cacheBytes }, options),
     );
+    this.broker = takingPlainNames(settings, broker);
     this.openings.push(clock.tick());
     this.broker.on('transition', (transition) => this.heard.push({ ...transition, tick: clock.tick() }));
     this.broker.on('warning', () => {});
@@ -118,6 +121,7 @@ export function destinationsOf(settings, { attempt, attemptBatch }, ownOptions =
     alerts,
     pagerOrdering,
     batch,
+    groups: _groups,
     retentionMs: _kept,
     stepsPerRound: _steps,
     cacheBytes: _cache,

@@ -1,3 +1,5 @@
+import { plainName } from './groups.js';
+
 /** Reads what each commit has put on the disk, so the history is whole whatever a crash hides or retention removes. */
 export class Recorder {
   /** Each transition, with the ticks at which its commit was `sealed` and `landed`, and at which a `sending` was `decided`. */
@@ -43,6 +45,7 @@ export class Recorder {
     }
 
     for (const record of changes.destinations) this.#destinations.set(record.name, record);
+    for (const [name, record] of changes.members) this.#destinations.set(name, record ?? { name });
     const records = [...this.#destinations.values()];
     const listed = records.flatMap(({ mayLeave = [] }) => mayLeave.map((arrival) => this.#ids.get(arrival)));
     const paused = records.filter((record) => record.paused).map(({ name }) => name);
@@ -84,7 +87,7 @@ export function arrivalOf({ record, body: bytes }, landed) {
 
 /** A publish is a send to each subscriber, and its headers have all their numbers. */
 function sendNumberIn(headers, destination) {
-  const text = headers?.[`send-${destination}`] ?? headers?.send;
+  const text = headers?.[`send-${plainName(destination)}`] ?? headers?.send;
   return text && Number(text);
 }
 

@@ -1,4 +1,5 @@
 import { brokenPromises } from './checkers/index.js';
+import { withGroups } from './groups.js';
 import { outageScenarioOf } from './outage-scenario.js';
 import { rushScenarioOf } from './rush-scenario.js';
 import { scenarioOf } from './scenario.js';
@@ -11,7 +12,7 @@ const KINDS = [outageScenarioOf, scenarioOf, scenarioOf, rushScenarioOf, scenari
 
 /** Runs and judges one seed. If it breaks a promise, `failure` says which, and how to see it again. */
 export async function runSeed(seed, surroundings = {}) {
-  const scenario = withTopics(seed, variantOf(seed, KINDS[seed % KINDS.length](seed)));
+  const scenario = withGroups(seed, withTopics(seed, variantOf(seed, KINDS[seed % KINDS.length](seed))));
   const history = await simulate(scenario, surroundings);
   return { history, failure: failureOf(seed, brokenPromises(history), `1 ${seed}`) };
 }

@@ -1,5 +1,6 @@
 import { SimulatedClock } from './clock.js';
 import { Disk } from './disk.js';
+import { withPlainHistory } from './groups.js';
 import { Host } from './host.js';
 import { Loop } from './loop.js';
 import { Random } from './random.js';
@@ -26,7 +27,7 @@ export async function simulate(scenario, { observer = undefined, openStore = und
   } finally {
     await simulator.disk.release();
   }
-  return simulator.history();
+  return scenario.settings.groups ? withPlainHistory(simulator.history()) : simulator.history();
 }
 
 class Simulator {
@@ -57,7 +58,7 @@ class Simulator {
       recorder.noteStep(step);
       observer?.(actor, step);
     };
-    const host = new Host({ clock, loop, disk, receiver, settings, observer: observe });
+    const host = new Host({ clock, loop, random, disk, receiver, settings, observer: observe });
     const users = new Users({ clock, host, receiver, recorder });
     Object.assign(this, { settings, random, loop, clock, recorder, disk, receiver, host, users });
   }

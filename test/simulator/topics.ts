@@ -1,3 +1,4 @@
+import { brokerName } from './groups.js';
 import { Random } from './random.js';
 
 /** Tests name the seeds up to here for what they reach without topics. */
@@ -8,8 +9,8 @@ const SUBSCRIBERS = ['latest', 'fifo'];
 export const subscribersAmong = (names) => SUBSCRIBERS.filter((name) => names.includes(name));
 
 /** Each has these subscribers: known at once, named after a wait, or with a body that is mapped after one. */
-export function topicsOf(names, nextTurn) {
-  const subscribers = subscribersAmong(names);
+export function topicsOf(settings, names, nextTurn) {
+  const subscribers = subscribersAmong(names).map((name) => brokerName(settings, name));
   const listed = Object.fromEntries(subscribers.map((name) => [name, {}]));
   const map = ({ body }) => nextTurn().then(() => body);
   return {

@@ -121,6 +121,10 @@ export class Users {
     this.#order({ type: 'resume', destination }, [], (broker) => broker.destination(destination).resume());
   }
 
+  reload({ destination }) {
+    this.host.call(() => this.host.broker.destination(destination).reload(), ['invalid_option']);
+  }
+
   configure({ destination, concurrency, attempts, breaker, rateLimit }) {
     this.#order({ type: 'configure', destination, concurrency, attempts }, [], (broker) =>
       broker.destination(destination).configure({ concurrency, retry: { attempts }, breaker, rateLimit }),

@@ -34,7 +34,8 @@ export const stream = {
   'stats agree with list'({ audits }) {
     for (const { stats, items, tick } of audits) {
       for (const [name, counts] of Object.entries(stats)) {
-        const own = items.filter(({ destination }) => destination === name);
+        const names = name === 'hooks' ? ['latest', 'fifo'] : [name];
+        const own = items.filter(({ destination }) => names.includes(destination));
         for (const state of messageStates)
           must(counts[state] === own.filter((item) => item.state === state).length, { tick, name, state });
       }

@@ -1,4 +1,5 @@
 import { openIn } from '../../../src/open.js';
+import { asGroups, takingPlainNames } from '../groups.js';
 import { destinationsOf, Host } from '../host.js';
 import { TIMEOUT_MS } from '../scenario.js';
 import { topicsOf } from '../topics.js';
@@ -54,7 +55,7 @@ export class ReplicaProcess extends Host {
     // Opening imports modules, which takes no simulated time.
     loop.real(Promise.race([opening, link.used]));
     await this.call(async () => {
-      this.broker = await opening;
+      this.broker = takingPlainNames(settings, await opening);
       if (role.listens)
         this.broker.on('transition', (each) => this.heard.push({ ...each, tick: clock.tick() }));
       this.broker.on('warning', ({ code }) => this.#world.warnings.push(code));
@@ -170,8 +171,11 @@ export class ReplicaProcess extends Host {
         maxBacklog,
         callbackUrl: 'http://broker.invalid',
       },
-      destinations: Object.fromEntries(names.map((name) => [name, all[name]])),
-      topics: topicsOf(role.names, () => this.#turn()),
+      destinations: asGroups(settings, Object.fromEntries(names.map((name) => [name, all[name]])), {
+        random: this.#world.random,
+        nextTurn: () => this.#turn(),
+      }),
+      topics: topicsOf(settings, role.names, () => this.#turn()),
       schedules: hasSchedule && names.includes('fifo') ? { tick: schedule } : {},
     };
   }

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { takeIdsFrom } from '../../../src/model/id.js';
 import { MemoryDatabase } from '../../../src/store/memory/memory-database.js';
 import { SimulatedClock } from '../clock.js';
+import { withPlainHistory } from '../groups.js';
 import { Loop } from '../loop.js';
 import { Random } from '../random.js';
 import { Receiver } from '../receiver.js';
@@ -28,7 +29,7 @@ export async function simulateReplicas(scenario) {
   } finally {
     takeIdsFrom(undefined);
   }
-  return simulator.history();
+  return scenario.settings.groups ? withPlainHistory(simulator.history()) : simulator.history();
 }
 
 /** It is the `world` that its parts are given. Time passes from timer to timer, and only while all are at rest. */

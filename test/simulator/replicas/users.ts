@@ -1,5 +1,6 @@
 import { DeliveryError } from '../../../src/model/delivery-error.js';
 import { bucketOfText, UNROUTED } from '../../../src/store/bucket.js';
+import { brokerName } from '../groups.js';
 import { Users } from '../users.js';
 
 /** Users who call whichever process is their `host` at the moment, and who have the database too. */
@@ -99,9 +100,17 @@ export class ReplicaUsers extends Users {
       isSelected,
       acknowledged: this.clock.tick(),
     });
+    const name = brokerName(settings, send.destination);
+    const member = name === send.destination ? undefined : name;
+    const subject = member ?? options.entity;
     const entry = {
-      ...{ id: send.id, destination: send.destination, isRaw: true, fields: JSON.stringify(options) },
-      bucket: options.entity === undefined ? UNROUTED : bucketOfText(options.entity),
+      ...{
+        id: send.id,
+        destination: send.destination,
+        isRaw: true,
+        fields: JSON.stringify({ ...options, member }),
+      },
+      bucket: subject === undefined ? UNROUTED : bucketOfText(subject),
       body: Buffer.from(flaw === 'body' ? '{"cut": ' : String(send.body)),
     };
     send.text = entry.body.toString();
