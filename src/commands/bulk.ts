@@ -29,8 +29,11 @@ export async function runInBulk(
     await prepare?.();
     for await (let arrivals of candidates(engine, selection, criteria, order)) {
       while (arrivals.length > 0) {
-        const done = await Promise.all(arrivals.map((arrival) => engine.submit(selection.applyTo(arrival))));
-        arrivals = arrivals.filter((_, index) => !done[index]);
+        const laters = await Promise.all(
+          arrivals.map((arrival) => engine.submit(selection.applyTo(arrival))),
+        );
+        arrivals = arrivals.filter((_, index) => laters[index]);
+        if (laters.some((later) => later?.after)) await Promise.all(laters.map((later) => later?.after));
       }
     }
     return selection.tally;

@@ -11,10 +11,6 @@ import { LastwordError, quote } from '../model/errors.js';
 import { newId } from '../model/id.js';
 import { snapshot } from '../model/snapshot.js';
 import { once, type Work } from '../model/work.js';
-import type { Clock } from '../time/clock.js';
-
-/** The waits between a send's tries of a `resolve` that throws. The caller is waiting, so they are few. */
-const RESOLVE_RETRY_MS = [50, 200, 750, 2000];
 
 /** Checks a message as far as can be done at once. For a member that has to be resolved, `reading` waits for that. */
 export function draftFor(
@@ -34,7 +30,7 @@ export function draftFor(
   }
   const [id, copy] = [newId(), snapshot([body, options])];
   const [laterBody, laterOptions] = copy.value as unknown[];
-  const reading = once(resolveMember(directory, name, environment.realClock), (member) =>
+  const reading = once(resolveMember(directory, name), (member) =>
     forMember(draft(name, member.definition, laterBody, laterOptions, now), id, member),
   );
   return { id, destination: name, footprint: copy.bytes + OVERHEAD_BYTES, reading };
@@ -46,22 +42,13 @@ export async function configurationOf(
   name: string,
 ): Promise<Pick<Member, 'definition'> & Pick<DestinationView, 'transport'>> {
   const directory = findDirectory(engine.environment, name);
-  if (directory) return resolveMember(directory, name, engine.environment.realClock);
+  if (directory) return resolveMember(directory, name);
   return { definition: engine.definition(name), transport: engine.destination(name).transport };
 }
 
 /** Rejects if there is no such member, or if `resolve` goes on throwing. */
-async function resolveMember(directory: MemberDirectory, name: string, clock: Clock): Promise<Member> {
-  const giveUpAt = clock.monotonic() + RESOLVE_RETRY_MS.reduce((sum, waitMs) => sum + waitMs);
-  let resolving = directory.resolve(name);
-  for (const waitMs of RESOLVE_RETRY_MS) {
-    resolving = resolving.catch(async (error) => {
-      if (clock.monotonic() > giveUpAt) throw error;
-      await new Promise<void>((resume) => clock.setTimer(waitMs, resume));
-      return directory.resolve(name);
-    });
-  }
-  const member = await resolving;
+async function resolveMember(directory: MemberDirectory, name: string): Promise<Member> {
+  const member = await directory.insist(name);
   if (member) return member;
   throw new LastwordError(
     'unknown_destination',

@@ -1,4 +1,4 @@
-import { type Command, onceSuperseded, onMessage } from '../engine/inputs/find.js';
+import { type Command, onMessage, whenReady } from '../engine/inputs/find.js';
 import * as operator from '../engine/inputs/operator.js';
 import { Replay } from '../engine/inputs/replay.js';
 import type { Operation, Router } from '../engine/operation.js';
@@ -79,6 +79,9 @@ export const replay: Operation<Chosen, Tally> = {
 };
 
 async function runOnOne(engine: PartitionEngine, id: string, command: Command): Promise<Tally> {
-  while (!(await engine.submit(onMessage(id, onceSuperseded(command)))));
-  return { count: 1, refused: 0 };
+  for (;;) {
+    const later = await engine.submit(onMessage(id, whenReady(command)));
+    if (!later) return { count: 1, refused: 0 };
+    if (later.after) await later.after;
+  }
 }

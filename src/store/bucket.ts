@@ -8,7 +8,7 @@ export interface Routed {
   idempotencyKey?: string;
 }
 
-export const bucketOf = ({ entity, idempotencyKey, id }: Routed): number =>
+const bucketOf = ({ entity, idempotencyKey, id }: Routed): number =>
   bucketOfText(entity ?? idempotencyKey ?? id);
 
 /** For a message of the partitions of `home`. A member's all meet in one, so that its limits are exact. */

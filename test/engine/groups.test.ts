@@ -312,6 +312,21 @@ describe('each member', () => {
   });
 });
 
+test('a cancel is passed on for a member that has not been resolved since a restart', async () => {
+  const [path, cancels] = [tempFolder(), manual()];
+  const destinations = {
+    hooks: handlers(ok, { callback: { timeoutMs: DAY, cancel: { destination: 'cancels' } } }),
+    cancels: handler(cancels.run),
+  };
+  const first = await open(destinations, { path });
+  const { id } = await first.send('hooks/a', 'x');
+  await transition(first, { id, state: 'awaiting' });
+  await first.destination('hooks').pause();
+  await first.close();
+  await (await open(destinations, { path })).cancel(id);
+  expect((await cancels.call()).message.body).toMatchObject({ id });
+});
+
 describe("a group's slots", () => {
   const sendingOf = async (broker, key) => (await broker.destination(`hooks/${key}`).stats()).sending;
 

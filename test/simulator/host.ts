@@ -106,7 +106,7 @@ export class Host {
   };
 
   #onError(error) {
-    if (!error.message.includes('an injected fault')) this.errors.push(error.stack);
+    if (!error.message.includes('an injected fault')) this.errors.push(error.cause?.stack ?? error.stack);
     this.#excuses.push('store_failed');
   }
 }

@@ -153,9 +153,11 @@ class Simulator {
     const { loop, host, clock } = this;
     loop.isStalled = false;
     // Any call makes a round, which may find work that a jump of the clock has made due.
-    host.call(() => host.broker.stats());
+    const look = () => host.broker.stats();
+    host.call(look);
     await loop.run();
-    if (loop.isHalted) return;
+    // It waits behind a send whose member's `resolve` has thrown.
+    if (loop.isHalted || host.unanswered.has(look)) return;
     host.call(async () => {
       const [{ items }, stats] = await Promise.all([host.broker.list({ limit: 1000 }), host.broker.stats()]);
       this.audits.push({ items, stats, tick: clock.tick(), elapsedMs: clock.elapsedMs });

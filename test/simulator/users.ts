@@ -200,7 +200,8 @@ export class Users {
         for (const send of sends) Object.assign(send, { refusal: error.code, refused: clock.tick() });
         throw error;
       }
-    }, refusals);
+      // Its time can run out while the process stands still.
+    }, [...refusals, 'resolve_failed']);
   }
 
   #order(order, refusals, give) {

@@ -11,6 +11,8 @@ import type { GroupLimits, Transport } from '../../transports/transport.js';
 /** After a restart, every member with a backlog is resolved at once, and `resolve` mostly asks a database. */
 const MAX_RESOLVING = 64;
 const RESOLVE_TIMEOUT_MS = 5000;
+/** The waits between tries for a caller who is waiting, which is why they are few. */
+const RETRY_MS = [50, 200, 750, 2000];
 
 /** What `resolve` has given for one key, ready to send to. */
 export interface Member {
@@ -71,6 +73,21 @@ export class MemberDirectory {
     return resolving;
   }
 
+  /** The same for a caller: a throw is tried again for a few seconds. */
+  async insist(name: string): Promise<Member | undefined> {
+    const clock = this.#realClock;
+    const giveUpAt = clock.monotonic() + RETRY_MS.reduce((sum, waitMs) => sum + waitMs);
+    for (const waitMs of RETRY_MS) {
+      try {
+        return await this.resolve(name);
+      } catch (error) {
+        if (clock.monotonic() > giveUpAt) throw error;
+        await new Promise<void>((resume) => clock.setTimer(waitMs, resume));
+      }
+    }
+    return this.resolve(name);
+  }
+
   /** `resolve` is asked again for this member, or without a name for all. An answer that is on its way does not count. */
   forget(name?: string): void {
     for (const each of name === undefined ? [...this.#members.keys(), ...this.#resolving.keys()] : [name]) {
@@ -123,10 +140,8 @@ export class MemberDirectory {
       await transport.close?.();
       throw error;
     });
-    const { settings } = definition;
-    const { deadLetter = this.group.options.deadLetter, alerts = this.group.options.alerts } = settings;
-    const usedAt = this.#clock.monotonic();
-    return { definition, transport, settings: departuresOf({ ...settings, deadLetter, alerts }), usedAt };
+    const settings = departuresOf(definition.settings);
+    return { definition, transport, settings, usedAt: this.#clock.monotonic() };
   }
 
   async #ask(key: string): Promise<unknown> {

@@ -96,7 +96,7 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   }
 
   /** Throws if it has limits of its own, and so many more messages like this one would break them. */
-  checkAdmits(_submission: Submission, _count: number): void {}
+  checkAdmits(_submission: Pick<Submission, 'member' | 'version'>, _count: number): void {}
 
   markBusy(): void {
     if (this.needsVisit) return;
@@ -227,6 +227,11 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
     this.hurry();
     this.update().lifts = (this.record.lifts ?? 0) + 1;
     for (const sequencer of this.#sequencers.values()) if (sequencer.state === 'settling') sequencer.review();
+  }
+
+  /** What a command has to wait for before it can use the definition. Only a member can lack that. It may refuse. */
+  awaitedDefinition(): Promise<void> | undefined {
+    return undefined;
   }
 
   /** Only a member has anything to load again. */

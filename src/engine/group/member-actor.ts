@@ -3,11 +3,11 @@ import type { MessageState } from '../../../machines/message.js';
 import type { Submission } from '../../input/submission.js';
 import { LastwordError, quote } from '../../model/errors.js';
 import { type MemberSettings, withDefaults } from '../../model/member-settings.js';
-import { defaultSettings, type Settings } from '../../model/settings.js';
+import type { Settings } from '../../model/settings.js';
 import type { DestinationRecord } from '../../store/records.js';
 import type { Budget } from '../base/budget.js';
 import type { Placement } from '../base/context.js';
-import { findDefinition } from '../base/environment.js';
+import { findDefinition, findDirectory } from '../base/environment.js';
 import type { Member, MemberDirectory } from '../base/member-directory.js';
 import type { Needs } from '../base/needs.js';
 import { DestinationActor, type DestinationContext } from '../destination/destination-actor.js';
@@ -152,7 +152,7 @@ export class MemberActor extends DestinationActor {
     return true;
   }
 
-  override checkAdmits({ member, version }: Submission, count: number): void {
+  override checkAdmits({ member, version }: Pick<Submission, 'member' | 'version'>, count: number): void {
     const { directory } = this.#group;
     const given = directory?.find(this.name)?.settings ?? member;
     if (given) this.#takeSettings(given);
@@ -171,6 +171,16 @@ export class MemberActor extends DestinationActor {
     throw this.#full;
   }
 
+  /** The receiver is told of a cancel as the definition says, which is missing after a restart until it is resolved. */
+  override awaitedDefinition(): Promise<void> | undefined {
+    if (this.definition || !this.settings.callback || !this.#resolution) return undefined;
+    const found = this.#resolution.demand();
+    if (!found || found instanceof Promise) return found;
+    this.#adopt(found);
+    // What the command needs loaded depends on the definition.
+    return Promise.resolve();
+  }
+
   /** To be called only if it `canLeaveMemory`. */
   leaveMemory(): void {
     this.#resolution?.reset();
@@ -187,16 +197,15 @@ export class MemberActor extends DestinationActor {
   }
 
   protected override currentSettings(): Settings {
-    const { settings } = this.record;
-    if (!settings) return defaultSettings;
-    // The options may have changed since.
-    const known = (name: string | undefined): string | undefined =>
-      name !== undefined && findDefinition(this.context.environment, name) ? name : undefined;
-    return withDefaults({
-      ...settings,
-      deadLetter: known(settings.deadLetter),
-      alerts: known(settings.alerts),
-    });
+    const { environment } = this.context;
+    const { settings = {} } = this.record;
+    const ofGroup = findDirectory(environment, this.name)?.group.settings;
+    // The options may have changed since its settings were stored.
+    const linked = (field: 'deadLetter' | 'alerts'): string | undefined => {
+      const own = settings[field];
+      return own !== undefined && findDefinition(environment, own) ? own : ofGroup?.[field];
+    };
+    return withDefaults({ ...settings, deadLetter: linked('deadLetter'), alerts: linked('alerts') });
   }
 
   #receive(record: DestinationRecord | undefined): void {
@@ -211,9 +220,7 @@ export class MemberActor extends DestinationActor {
   }
 
   #resolve(): void {
-    const isPaused = this.runningSince === Number.POSITIVE_INFINITY;
-    // A callback, or the follow-on of a cancel, needs the definition even while nothing is sent.
-    const isNeeded = isPaused ? this.backlog.counts.awaiting > 0 : !this.tallies.isIdle;
+    const isNeeded = !this.tallies.isIdle && this.runningSince < Number.POSITIVE_INFINITY;
     const member = isNeeded ? this.#resolution?.current() : undefined;
     if (!isNeeded) this.#resolution?.reset();
     this.isResolved = member !== undefined;

@@ -9,12 +9,17 @@ import { failureOf } from '../message/trace.js';
 /** The waits before `resolve` is asked again, while messages wait for it. */
 const BACKOFF = { ...defaultSettings.retry, maxDelayMs: 60_000 };
 
+/** For so long a command goes by the last answer, so that a bulk one does not ask for each message. */
+const ANSWER_MS = 5000;
+
 /** Has a member resolved for as long as its messages need that. They wait meanwhile, and spend no attempts. */
 export class Resolution {
   readonly #member: DestinationCore;
   readonly #directory: MemberDirectory;
   #retry: { sleeper: Sleeper; failures: number; timeline: 'waits' | 'checks' } | undefined;
   #isAsking = false;
+  /** The call that commands wait for, and then what has come of it. */
+  #demanded: Promise<void> | { error?: unknown; until: number } | undefined;
 
   constructor(member: DestinationCore, directory: MemberDirectory) {
     this.#member = member;
@@ -27,6 +32,26 @@ export class Resolution {
     if (known) this.reset();
     else if (!this.#isAsking && this.#retry?.sleeper.wakeAt === undefined) this.#ask();
     return known;
+  }
+
+  /**
+   * For a command. It gives the member, or nothing if there is none, or else a promise after which to ask again. It throws
+   * if `resolve` has gone on throwing.
+   */
+  demand(): Member | Promise<void> | undefined {
+    const { name, context } = this.#member;
+    const known = this.#directory.use(name);
+    const last = this.#demanded;
+    if (known || last instanceof Promise) return known ?? (last as Promise<void>);
+    if (last && context.steady.now() < last.until) {
+      if (last.error) throw last.error;
+      return undefined;
+    }
+    const end = (member: Member | undefined, error?: unknown): void => {
+      this.#demanded = member ? undefined : { error, until: context.steady.now() + ANSWER_MS };
+    };
+    this.#demanded = this.#directory.insist(name).then(end, (error) => end(undefined, error));
+    return this.#demanded;
   }
 
   /** Ends the backoff. */

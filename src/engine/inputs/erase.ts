@@ -9,6 +9,8 @@ import { cancel, invalidState } from './operator.js';
 
 /** Erases a settled message. Its idempotency key stays until retention would have removed it. */
 export const purge: Command = {
+  mayCancel: true,
+
   declare(runtime, found, needs) {
     const { destination, idempotencyKey } = found.record;
     cancel.declare(runtime, found, needs);

@@ -1,6 +1,7 @@
 import { unknownMessage } from '../../model/errors.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { Needs } from '../base/needs.js';
+import { isUnderWay } from '../destination/callbacks.js';
 import type { DestinationActor } from '../destination/destination-actor.js';
 import type { Message, Sequencer } from '../entity/sequencer.js';
 import type { Input, Runtime } from '../loop/runtime.js';
@@ -16,6 +17,8 @@ export interface Found {
 
 /** What is to be done to one message. */
 export interface Command<Result = void> {
+  /** It may send the follow-on of a cancel, which only the destination's definition describes. */
+  readonly mayCancel?: boolean;
   /** Asks for what it needs beside the message and its entity. */
   declare?(runtime: Runtime, found: Found, needs: Needs): void;
   decide(runtime: Runtime, found: Found): Result;
@@ -59,17 +62,26 @@ export function onMessage<Result>(id: string, command: Command<Result>): Input<R
   };
 }
 
+/** A command that cannot be decided yet. It has to be submitted again, once `after` has resolved. */
+export interface Later {
+  after?: Promise<void>;
+}
+
 /**
- * An operator's command sees a message only once all that was to supersede it, or to be superseded by it, has been.
- * Until then this gives false, and has to be submitted again.
+ * An operator's command sees a message only once all that was to supersede it, or to be superseded by it, has been, and
+ * once a member that its receiver may be working for has been resolved.
  */
-export function onceSuperseded(command: Command): Command<boolean> {
+export function whenReady(command: Command): Command<Later | undefined> {
   return {
     declare: command.declare?.bind(command),
     decide(runtime, found) {
-      if (found.message && runtime.supersessions.successorIn(found.message.sequencer)) return false;
+      const { message, record, destination } = found;
+      if (message && runtime.supersessions.successorIn(message.sequencer)) return {};
+      const tellsReceiver = command.mayCancel && message && isUnderWay(message, record);
+      const after = tellsReceiver ? destination.awaitedDefinition() : undefined;
+      if (after) return { after };
       command.decide(runtime, found);
-      return true;
+      return undefined;
     },
   };
 }

@@ -67,7 +67,11 @@ export const statesOf = (ids: string[]): Input<[id: string, MessageState][]> => 
 });
 
 /** Every id that a sender was given leads to a message, even if that only says why nothing was sent. */
-function record({ acceptor, data }: Runtime, arrival: Arrival, result: Receipt[] | LastwordError): void {
+function record(
+  { acceptor, data, destinations }: Runtime,
+  arrival: Arrival,
+  result: Receipt[] | LastwordError,
+): void {
   const { id, destination, payload, headers, report, topic, sharedBody } = arrival.submission;
   const { entity, version, idempotencyKey } = arrival.submission;
   // Without its entity and its key, it can hold up no other message.
@@ -76,6 +80,8 @@ function record({ acceptor, data }: Runtime, arrival: Arrival, result: Receipt[]
   if (!Array.isArray(result)) {
     const detail = arrival.options ?? { entity, version, idempotencyKey };
     const outcome = { kind: 'rejected', code: result.code, reason: result.message, detail } as const;
+    // A member may not have had its settings yet, and they say where the fault is reported.
+    destinations.get(destination).checkAdmits({}, 0);
     admitAlone().send('invalidate', undefined, { outcome });
   } else if (result[0]?.duplicate) {
     admitAlone().send('supersede', undefined, { repeats: result[0].id });

@@ -11,6 +11,8 @@ import type { Command, Found } from './find.js';
 // The operator's commands on one message.
 
 export const cancel = {
+  mayCancel: true,
+
   declare(_runtime, found, needs) {
     const { arrival, reply } = found.record;
     if (typeof followOnPlan(found)?.body !== 'function') return;

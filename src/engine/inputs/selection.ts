@@ -6,7 +6,7 @@ import type { MessageRecord } from '../../store/records.js';
 import type { DestinationActor } from '../destination/destination-actor.js';
 import type { Interceptor } from '../destination/dispatcher.js';
 import type { Input, Runtime } from '../loop/runtime.js';
-import { type Command, declareCommand, find, onceSuperseded } from './find.js';
+import { type Command, declareCommand, find, type Later, whenReady } from './find.js';
 
 export type BulkCriteria = Criteria & { state: readonly MessageState[] };
 
@@ -19,7 +19,7 @@ export class Selection {
   readonly tally: Tally = { count: 0, refused: 0 };
   readonly #runtime: Runtime;
   readonly #criteria: BulkCriteria;
-  readonly #command: Command<boolean>;
+  readonly #command: Command<Later | undefined>;
   readonly #wasLiveAt: Map<string, (arrival: number) => boolean>;
   /** The messages that had the command out of turn or refused it, so that none is counted twice. */
   readonly #done = new Set<number>();
@@ -33,7 +33,7 @@ export class Selection {
     this.live = sorted(chosen.map((each) => liveArrivals(each, entity, states)));
     this.#runtime = runtime;
     this.#criteria = criteria;
-    this.#command = onceSuperseded(command);
+    this.#command = whenReady(command);
     this.#wasLiveAt = new Map(chosen.map(({ name, backlog }) => [name, backlog.snapshot()]));
   }
 
@@ -56,8 +56,8 @@ export class Selection {
     return arrival <= this.lastArrival && this.#wasLiveAt.get(destination)?.(arrival) !== true;
   }
 
-  /** Runs the command on a message, if that is in the selection. It gives false if it has to be submitted again. */
-  applyTo(arrival: number): Input<boolean> {
+  /** Runs the command on a message, if that is in the selection. */
+  applyTo(arrival: number): Input<Later | undefined> {
     return {
       declare: (runtime, needs) => {
         const record = needs.record(arrival) ? runtime.data.record(arrival) : undefined;
@@ -65,7 +65,8 @@ export class Selection {
       },
       decide: (runtime) => {
         const record = runtime.data.record(arrival);
-        return !this.#includes(record) || this.#apply(runtime, record) !== 'later';
+        const result = this.#includes(record) ? this.#apply(runtime, record) : undefined;
+        return typeof result === 'object' ? result : undefined;
       },
     };
   }
@@ -76,9 +77,10 @@ export class Selection {
     return contains(this.live, record.arrival) && matches(record, { ...this.#criteria, state: undefined });
   }
 
-  #apply(runtime: Runtime, record: MessageRecord): 'applied' | 'refused' | 'later' {
+  #apply(runtime: Runtime, record: MessageRecord): 'applied' | 'refused' | Later {
     try {
-      if (!this.#command.decide(runtime, find(runtime, record))) return 'later';
+      const later = this.#command.decide(runtime, find(runtime, record));
+      if (later) return later;
       this.tally.count++;
       return 'applied';
     } catch (error) {

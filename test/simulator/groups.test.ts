@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { range } from '../support/steps.js';
+import { hasGroups, LAST_SEED_WITHOUT_GROUPS } from './groups.js';
+import { runReplicaSeed } from './replicas/seed.js';
+import { runSeed } from './seed.js';
+
+function* casesIn({ settings, played, stream, sends }) {
+  if (!settings.groups) return;
+  if (settings.batch) yield 'batch';
+  for (const { type } of played) yield type;
+  for (const { to, reason } of stream) yield* [to, reason];
+  for (const { topic } of sends) if (topic) yield 'topic';
+}
+
+const hardCases = ['reload', 'pause', 'cancelAll', 'awaiting', 'superseded', 'crash', 'batch', 'topic'];
+
+test.each([
+  ['one process', runSeed, 200, hardCases],
+  ['replicas', runReplicaSeed, 100, [...hardCases, 'sendRaw', 'transact', 'rollOut']],
+])(
+  "every promise holds for a group's members, in %s",
+  { timeout: 300_000 },
+  async (_name, run, count, wanted) => {
+    const seen = new Set();
+    for (const seed of range(LAST_SEED_WITHOUT_GROUPS + 1, LAST_SEED_WITHOUT_GROUPS + count).filter(
+      hasGroups,
+    )) {
+      const { history, failure } = await run(seed);
+      if (failure) expect.fail(failure);
+      for (const each of casesIn(history)) seen.add(each);
+    }
+    expect(wanted.filter((each) => !seen.has(each))).toEqual([]);
+  },
+);
