@@ -18,8 +18,8 @@ export function draftFor(
   name: string,
   body: unknown,
   options: unknown,
+  now = environment.clock.now(),
 ): Draft {
-  const now = environment.clock.now();
   const directory = findDirectory(environment, name);
   if (!directory) return draft(name, definitionOf(environment, name), body, options, now);
 

@@ -35,6 +35,8 @@ export class Publication implements Upcoming {
   readonly #name: string;
   readonly #topic: Topic;
   readonly #options: ParsedOptions;
+  /** Its dates are judged as of then, however long its functions take. */
+  readonly #calledAt: number;
   #body: PreparedBody;
   #subscribers: string[] = [];
 
@@ -42,6 +44,7 @@ export class Publication implements Upcoming {
     const topic = topicOf(engine.environment, name);
     this.#engine = engine;
     this.#name = name;
+    this.#calledAt = engine.environment.clock.now();
     this.#topic = topic;
     this.#options = parseOptions(sendOptions, snapshot(options).value, 'publish()');
     this.#body = prepare(body, false, contentTypeIn(this.#options));
@@ -117,8 +120,8 @@ export class Publication implements Upcoming {
   #draft({ name, mapped }: Choice, options: ParsedOptions): Draft {
     try {
       return mapped
-        ? draftFor(this.#engine, name, mapped.body, withoutContentType(options))
-        : draftFor(this.#engine, name, this.#body, options);
+        ? draftFor(this.#engine, name, mapped.body, withoutContentType(options), this.#calledAt)
+        : draftFor(this.#engine, name, this.#body, options, this.#calledAt);
     } catch (error) {
       throw aboutSubscriber(name, error);
     }
