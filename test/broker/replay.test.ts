@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { handler, reject } from '../../src/index.js';
+import { group, handler, reject } from '../../src/index.js';
 import { open, tempFolder } from '../support/broker.js';
 import { manual, openTimed, range, SECOND, sendAndSettle, sendNumbers } from '../support/steps.js';
 
@@ -138,6 +138,17 @@ test('a replay that fills the backlog stops, and says how far it got', async () 
     code: 'backlog_full',
     message: expect.stringMatching(/^The replay stopped after 2 messages\. The backlog/),
   });
+});
+
+test('a member whose backlog is full does not stop the replay of the others', async () => {
+  const broker = await open({ hooks: group({ resolve: () => handler(() => {}), maxBacklog: 2 }) });
+  for (const key of ['full', 'full', 'full', 'well']) await sendAndSettle(broker, `hooks/${key}`);
+  await broker.destination('hooks').pause();
+  await expect(broker.replay({ destination: 'hooks' })).rejects.toMatchObject({
+    code: 'backlog_full',
+    message: expect.stringMatching(/^The replay stopped after 3 messages\. The backlog of "hooks\/full"/),
+  });
+  expect((await broker.destination('hooks/well').stats()).pending).toBe(1);
 });
 
 test('what cannot be replayed is refused with the reason', async () => {

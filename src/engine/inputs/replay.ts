@@ -14,12 +14,14 @@ import { invalidState } from './operator.js';
 /** One load fetches bodies ahead of their turn only up to this size. */
 const BYTES_PER_LOAD = 32 * 1024 * 1024;
 
+const BROKER = Symbol('broker');
+
 const originOf = ({ id, replayOf }: MessageRecord): string => replayOf ?? id;
 
 /** One call of `replay`, which sends delivered messages again as new ones. */
 export class Replay implements Command {
-  /** Set once there has been no room for a message. All later ones are then refused too. */
-  stoppedBy: LastwordError | undefined;
+  /** Where there has been no room for a message: at a member, or in the broker. Later ones are then refused there too. */
+  readonly #stops = new Map<string | typeof BROKER, LastwordError>();
   readonly #criteria: Criteria | undefined;
   readonly #bytesAsked = new WeakMap<Needs, number>();
   /** Whatever has a higher arrival number came after the first message had its turn. */
@@ -31,6 +33,11 @@ export class Replay implements Command {
     this.#criteria = criteria && { ...criteria, destination: undefined };
   }
 
+  /** Why some messages have been left out for lack of room, if any have. */
+  get stoppedBy(): LastwordError | undefined {
+    return this.#stops.get(BROKER) ?? this.#stops.values().next().value;
+  }
+
   declare(runtime: Runtime, found: Found, needs: Needs): void {
     const { record, destination } = found;
     const { misses } = needs;
@@ -40,16 +47,17 @@ export class Replay implements Command {
       if (sent) needs.record(sent.arrival);
     }
     if (record.replayOf !== undefined) needs.id(record.replayOf);
-    if (needs.misses > misses || this.stoppedBy || this.#objection(runtime, found)) return;
+    if (needs.misses > misses || this.#stopFor(record) || this.#objection(runtime, found)) return;
     const bytes = this.#bytesAsked.get(needs) ?? 0;
     this.#bytesAsked.set(needs, bytes + record.size);
     if (bytes < BYTES_PER_LOAD) needs.body(record.arrival);
   }
 
   decide(runtime: Runtime, found: Found): void {
-    const { record } = found;
+    const { record, destination } = found;
     this.#lastArrival ??= runtime.data.counters.arrival;
-    if (this.stoppedBy) throw this.stoppedBy;
+    const stop = this.#stopFor(record);
+    if (stop) throw stop;
     if (record.state !== 'delivered') throw invalidState(record, 'replayed');
     assertConfigured(runtime.environment, record.destination);
     const objection = this.#objection(runtime, found);
@@ -57,13 +65,22 @@ export class Replay implements Command {
       throw new LastwordError('stale_message', `Message ${record.id} cannot be replayed: ${objection}.`);
 
     const copy = copyOf(runtime, found);
+    this.#checkRoom(destination.name, () => destination.checkAdmits(copy, 1));
+    this.#checkRoom(BROKER, () => runtime.admission.check([copy], [undefined]));
+    runtime.acceptor.admit(copy);
+  }
+
+  #stopFor({ destination }: MessageRecord): LastwordError | undefined {
+    return this.#stops.get(BROKER) ?? this.#stops.get(destination);
+  }
+
+  #checkRoom(where: string | typeof BROKER, check: () => void): void {
     try {
-      runtime.admission.check([copy], [undefined]);
+      check();
     } catch (error) {
-      if (error instanceof LastwordError && error.code !== 'version_mismatch') this.stoppedBy = error;
+      if (error instanceof LastwordError && error.code !== 'version_mismatch') this.#stops.set(where, error);
       throw error;
     }
-    runtime.acceptor.admit(copy);
   }
 
   /** Why the message is not to go again, if it is not. */
