@@ -312,6 +312,19 @@ describe('each member', () => {
   });
 });
 
+test("a callback is cut to the group's limit for a member that has not been resolved since a restart", async () => {
+  const path = tempFolder();
+  const destinations = { hooks: handlers(ok, { callback: { timeoutMs: DAY } }, { maxReplyBytes: 4 }) };
+  const first = await open(destinations, { path });
+  const { id } = await first.send('hooks/a', 'x');
+  await transition(first, { id, state: 'awaiting' });
+  await first.destination('hooks').pause();
+  await first.close();
+  const broker = await open(destinations, { path });
+  await broker.complete(id, 'much too long');
+  expect((await broker.get(id)).reply.text()).toBe('much');
+});
+
 test('a cancel is passed on for a member that has not been resolved since a restart', async () => {
   const [path, cancels] = [tempFolder(), manual()];
   const destinations = {

@@ -6,7 +6,7 @@ import type { MessageRecord } from '../../store/records.js';
 import { redactOutcome } from '../../transports/redact.js';
 import { cutReply } from '../../transports/reply-limit.js';
 import type { Outcome } from '../../transports/transport.js';
-import { assertConfigured } from '../base/environment.js';
+import { assertConfigured, findDirectory } from '../base/environment.js';
 import { receiveCallback } from '../destination/callbacks.js';
 import type { Input } from '../loop/runtime.js';
 import { onMessage } from './find.js';
@@ -29,8 +29,9 @@ export function callback(
         throw new LastwordError('invalid_state', `Message ${id} expects no callback: ${cause}.`);
       }
       const redacted = redactOutcome(outcome, [correlation.secret]);
+      // A member has no transport until it has been resolved.
       const { maxReplyBytes = limits.replyBytes } =
-        runtime.destinations.get(record.destination).transport ?? {};
+        destination.transport ?? findDirectory(runtime.environment, record.destination)?.group.options ?? {};
       const reply = redacted.reply && cutReply(redacted.reply, maxReplyBytes);
       const applied = receiveCallback(runtime, record, message, { ...redacted, reply });
       return { state: record.state, applied };
