@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { handler, openBroker, reject } from '../../src/index.js';
+import { group, handler, openBroker, reject } from '../../src/index.js';
 import { newId } from '../../src/model/id.js';
 import { bucketOfText, UNROUTED } from '../../src/store/bucket.js';
 import { MemoryDatabase } from '../../src/store/memory/memory-database.js';
@@ -50,6 +50,23 @@ test('partitions spread a destination over the replicas, and divide its concurre
   await vi.waitFor(() => expect(here.calls.length + there.calls.length).toBe(6));
   expect((await broker.stats()).crm).toMatchObject({ sending: 6, pending: 94 });
   expect(Math.min(here.calls.length, there.calls.length)).toBeGreaterThanOrEqual(2);
+});
+
+test('a replica that takes over a member does not go by an answer from before a reload', async () => {
+  const { join, shared } = cluster();
+  let address = 'old';
+  const resolve = () => {
+    const resolved = address;
+    return handler(() => resolved);
+  };
+  const first = await join({ hooks: group({ resolve }) });
+  await shared(1, 1);
+  const second = await join({ hooks: group({ resolve }) });
+  expect((await second.call('hooks/acme', 'x')).text()).toBe('old');
+  address = 'new';
+  await first.destination('hooks/acme').reload();
+  await first.close();
+  expect((await second.call('hooks/acme', 'x')).text()).toBe('new');
 });
 
 test('a new number of partitions keeps marks, keys, counts, the pause and the order', async () => {

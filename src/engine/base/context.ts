@@ -27,7 +27,7 @@ export interface Placement {
   readonly isAlertedElsewhere: boolean;
   /** Messages wait in the intake for room in the backlog, and nothing may get in ahead of them. */
   readonly isFull: boolean;
-  owns(submission: Submission): boolean;
+  owns(message: Pick<Submission, 'id' | 'destination' | 'entity' | 'idempotencyKey'>): boolean;
   /** Passes a message to another partition, in the commit that is being decided. */
   forward(submission: Submission): void;
 }

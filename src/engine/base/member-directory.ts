@@ -53,6 +53,11 @@ export class MemberDirectory {
     this.#limits = group.openLimits();
   }
 
+  /** Of the members that have been resolved, or are being. */
+  get names(): string[] {
+    return [...this.#members.keys(), ...this.#resolving.keys()];
+  }
+
   find(name: string): Member | undefined {
     return this.#members.get(name);
   }
@@ -90,7 +95,7 @@ export class MemberDirectory {
 
   /** `resolve` is asked again for this member, or without a name for all. An answer that is on its way does not count. */
   forget(name?: string): void {
-    for (const each of name === undefined ? [...this.#members.keys(), ...this.#resolving.keys()] : [name]) {
+    for (const each of name === undefined ? this.names : [name]) {
       // The sockets are the group's, so a request that is under way goes on.
       void this.#members.get(each)?.transport.close?.();
       this.#members.delete(each);

@@ -39,6 +39,9 @@ export class GroupActor extends DestinationActor implements MemberHost {
       this.#isSweepDue = true;
       this.markBusy();
     });
+    // What this replica has resolved as a sender may be from before a reload, which only the last owner was told of.
+    for (const member of this.directory?.names ?? [])
+      if (runtime.placement?.owns({ id: '', destination: member })) this.directory?.forget(member);
   }
 
   override get isGroup(): boolean {
