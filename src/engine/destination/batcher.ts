@@ -92,8 +92,11 @@ export class Batcher {
   }
 }
 
-/** What a message adds to its request's headers. Its content type is about its own body, and does not count. */
+/** A content type is about one body. A trace differs for nearly every message, so the request goes on with its first's. */
+const UNSHARED_HEADERS = new Set(['content-type', 'traceparent', 'tracestate']);
+
+/** What a message adds to its request's headers, and all others in that request have to add too. */
 function headersOf({ headers, relatesTo }: MessageRecord): string {
-  const own = headers && Object.entries(headers).filter(([name]) => name !== 'content-type');
+  const own = headers && Object.entries(headers).filter(([name]) => !UNSHARED_HEADERS.has(name));
   return own?.length || relatesTo ? JSON.stringify([relatesTo, own?.sort() ?? []]) : '';
 }

@@ -23,7 +23,7 @@ type Encode<Body> = (messages: BatchedMessage<Stored<Body>>[]) => unknown;
 type Results<Body> = (reply: Reply, messages: BatchedMessage<Stored<Body>>[]) => readonly BatchResult[];
 
 export interface BatchOptions<Body = unknown> extends BatchSize {
-  /** Makes the request's body: a string, bytes or a JSON value. By default it is a JSON array of the bodies. */
+  /** Makes the request's body: a string, bytes or a JSON value. It may be async. By default it is a JSON array of the bodies. */
   encode?: Encode<Body>;
   /** Reads a successful reply, and gives one result for each message. By default all have succeeded. */
   results?: Results<Body>;
@@ -89,7 +89,7 @@ async function attempt(
   let payload: Payload;
   try {
     messages = encode || results ? deliveries.map(batched<never>) : [];
-    payload = encode ? toPayload(encode([...messages])) : toArray(deliveries);
+    payload = encode ? toPayload(await encode([...messages])) : toArray(deliveries);
   } catch (error) {
     // As a rejection, it has the batch split until the message that causes it stands alone.
     const reason = `The batch could not be encoded: ${reasonOf(error)}`;
@@ -101,7 +101,7 @@ async function attempt(
   return outcomesOf(() => results(reply, messages), deliveries.length, reply, single.maxReplyBytes);
 }
 
-/** The batch as one message. Its messages have the same headers, but for those that describe their own bodies. */
+/** The batch as one message. Its messages have the same headers, but for their content types and their traces. */
 function asOne(first: Delivery, key: string, payload: Payload): Delivery {
   const { 'content-type': _, ...headers } = first.headers;
   const none = { entity: undefined, version: undefined, sequence: undefined, callbackUrl: undefined };
