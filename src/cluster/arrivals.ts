@@ -1,10 +1,10 @@
-import { hash } from 'node:crypto';
 import { draftFor } from '../commands/drafts.js';
 import { type Environment, findDefinition } from '../engine/engine.js';
 import type { Arrival } from '../engine/inputs/intake.js';
 import type { Submission } from '../input/submission.js';
 import { isRefusal, LastwordError, reasonOf } from '../model/errors.js';
 import { type Payload, RawBody, syntaxOfBytes, textType } from '../model/payload.js';
+import { uuidOf } from '../model/uuid.js';
 import { versionKey } from '../model/version.js';
 import { finishInSlices } from '../model/work.js';
 import type { IntakeEntry } from '../store/shared.js';
@@ -21,7 +21,8 @@ export async function toArrival(entry: IntakeEntry, environment: Environment): P
   try {
     const submission = checked ?? (await check(destination, bytes, options, environment));
     applyOrdering(submission, environment);
-    return { submission: { ...submission, id, key: wireKeyOf(id) }, options };
+    // The key follows from the id's random part, so that a look-up can show it before the message has arrived.
+    return { submission: { ...submission, id, key: uuidOf(id) }, options };
   } catch (error) {
     const refusal = isRefusal(error) ? error : new LastwordError('invalid_body', reasonOf(error));
     // It is kept as text, since it may be the very JSON that does not parse.
@@ -47,7 +48,3 @@ async function check(
   const raw = new RawBody(body, textType(syntaxOfBytes(body)));
   return finishInSlices(draftFor({ environment }, name, raw, options).reading);
 }
-
-/** A UUID that follows from the id's random part, so that a look-up can show it before the message has arrived. */
-const wireKeyOf = (id: string): string =>
-  hash('sha256', id).replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');

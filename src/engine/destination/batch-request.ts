@@ -1,7 +1,7 @@
-import { hash } from 'node:crypto';
 import { nanoid } from 'nanoid';
 import { limits } from '../../model/limits.js';
 import { BATCH_SIZE_HEADER, Reply } from '../../model/reply.js';
+import { uuidOf } from '../../model/uuid.js';
 import type { ClockReading } from '../../store/records.js';
 import { INLINE_BYTES } from '../../store/replies.js';
 import { redactOutcome } from '../../transports/redact.js';
@@ -196,9 +196,4 @@ function shareOf(whole: Outcome, sent: CarriedAttempt[]): Outcome {
   const marked = { ...Object.fromEntries(needed), [BATCH_SIZE_HEADER]: String(sent.length) };
   const reply = new Reply(status, marked, kept, truncated || kept.length < bytes.length);
   return { ...outcome, reply };
-}
-
-/** In the form of the keys of single messages, which some receivers insist on. */
-function uuidOf(text: string): string {
-  return hash('sha256', text).replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }
