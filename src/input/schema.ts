@@ -4,11 +4,10 @@ import { z } from 'zod';
 import { type LastwordError, quote } from '../model/errors.js';
 import { bodyOf, invalidBody, type Payload, RawBody, StringifiedValue } from '../model/payload.js';
 import { snapshot } from '../model/snapshot.js';
-import { decodeText } from '../model/text.js';
 import { awaited, finishInSlices, type Work } from '../model/work.js';
 import { systemClock } from '../time/clock.js';
 import { copyOfBody, PreparedBody, payloadFor } from './prepared-body.js';
-import { isNumberAt, scanJsonInSteps } from './scan-json.js';
+import { refuseRounding } from './rounding.js';
 import { checkSyntax } from './selectors.js';
 import { callUser } from './user-function.js';
 
@@ -55,11 +54,10 @@ function* conforming(body: PreparedBody, { schema, name, isForXml }: Check): Wor
     (typeof value === 'string') === (payload.format === 'text' || payload.format === 'document');
   const changed = payloadFor(value, isForXml, staysAlike ? payload.contentType : undefined);
   if (isSame(changed, payload)) return new PreparedBody(payload, source, value, body.original);
-  if (isJsonText && !(source instanceof StringifiedValue)) yield* refuseRounding(payload, changed);
+  if (isJsonText && !(source instanceof StringifiedValue))
+    yield* refuseRounding(payload, changed, 'the schema');
   return new PreparedBody(changed, value, value, body);
 }
-
-const textOf = ({ bytes, contentType }: Payload): string => decodeText(bytes, contentType);
 
 function isSame(a: Payload, b: Payload): boolean {
   if (a.format === b.format && Buffer.compare(a.bytes, b.bytes) === 0) return true;
@@ -83,21 +81,6 @@ function withDates(body: unknown, issues: readonly StandardSchemaV1.Issue[]): { 
     hasDates = true;
   }
   return hasDates ? root : undefined;
-}
-
-/** JSON that is written anew has only the digits that a double holds, and another id must not pass for the sender's. */
-function refuseRounding(sent: Payload, changed: Payload): Work<void> {
-  const [text, written] = [textOf(sent).trimStart(), textOf(changed)];
-  const literal = (start: number, end: number): void => {
-    const digits = text.slice(start, end);
-    if (!isNumberAt(text, start) || !/^-?\d{16,}$/.test(digits)) return;
-    const rounded = String(Number(digits));
-    if (rounded === digits || !written.includes(rounded)) return;
-    throw invalidBody(
-      `has the number ${quote(digits)}, which would be rounded since the schema changes the body. Send it as a string`,
-    );
-  };
-  return scanJsonInSteps(text, { literal }, invalidBody);
 }
 
 function mismatch(

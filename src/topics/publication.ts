@@ -2,6 +2,7 @@ import { draftFor } from '../commands/drafts.js';
 import { readAll, type Upcoming } from '../commands/send-queue.js';
 import { type Engine, topicOf } from '../engine/engine.js';
 import { type PreparedBody, prepare } from '../input/prepared-body.js';
+import { refuseRounding } from '../input/rounding.js';
 import { conform } from '../input/schema.js';
 import { type Selected, select } from '../input/selectors.js';
 import {
@@ -119,12 +120,18 @@ export class Publication implements Upcoming {
 
   #draft({ name, mapped }: Choice, options: ParsedOptions): Draft {
     try {
-      return mapped
-        ? draftFor(this.#engine, name, mapped.body, withoutContentType(options), this.#calledAt)
-        : draftFor(this.#engine, name, this.#body, options, this.#calledAt);
+      if (!mapped) return draftFor(this.#engine, name, this.#body, options, this.#calledAt);
+      const draft = draftFor(this.#engine, name, mapped.body, withoutContentType(options), this.#calledAt);
+      return { ...draft, reading: this.#unrounded(draft) };
     } catch (error) {
       throw aboutSubscriber(name, error);
     }
+  }
+
+  *#unrounded({ reading }: Draft): Work<Submission> {
+    const submission = yield* reading;
+    yield* refuseRounding(this.#body.payload, submission.payload, 'map');
+    return submission;
   }
 }
 

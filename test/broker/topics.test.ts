@@ -298,3 +298,22 @@ test.each([
 ])('wrong topics are refused on opening (%#)', async (topics, message) => {
   await expect(open(inboxes('a').destinations, { topics })).rejects.toThrow(message);
 });
+
+test('a map that would pass on a rounded number is refused, and one that leaves it out is not', async () => {
+  const to = (map) => ({ to: { a: { map } } });
+  const topics = {
+    whole: to((message) => message.payload().order),
+    part: to((message) => message.payload().order.sku),
+    text: to((message) => message.body),
+  };
+  const broker = await open({ a: handler(() => {}) }, { topics });
+  const json = '{"order":{"id":12345678901234567891,"sku":"A-1"}}';
+  await expect(broker.publish('whole', json)).rejects.toMatchObject({
+    code: 'invalid_body',
+    message: expect.stringMatching(/"12345678901234567891", which would be rounded/),
+  });
+  await broker.publish('part', json);
+  await broker.publish('text', json);
+  await broker.publish('text', '[2027-01-04] order 12345678901234567891');
+  expect(await count(broker)).toBe(3);
+});

@@ -1,0 +1,31 @@
+import { quote } from '../model/errors.js';
+import { invalidBody, type Payload, syntaxOf } from '../model/payload.js';
+import { decodeText } from '../model/text.js';
+import type { Work } from '../model/work.js';
+import { isNumberAt, scanJsonInSteps } from './scan-json.js';
+
+const textOf = ({ bytes, contentType }: Payload): string => decodeText(bytes, contentType);
+
+/** JSON that is written anew has only the digits that a double holds, and another id must not pass for the sender's. */
+export function* refuseRounding(sent: Payload, changed: Payload, changer: string): Work<void> {
+  const text = textOf(sent).trimStart();
+  if (syntaxOf(text) !== 'json' || !/\d{16}/.test(text)) return;
+  const written = textOf(changed);
+  let lost: string | undefined;
+  const literal = (start: number, end: number): void => {
+    const digits = text.slice(start, end);
+    if (lost || !isNumberAt(text, start) || !/^-?\d{16,}$/.test(digits)) return;
+    const rounded = String(Number(digits));
+    if (rounded !== digits && written.includes(rounded)) lost = digits;
+  };
+  try {
+    yield* scanJsonInSteps(text, { literal }, invalidBody);
+  } catch {
+    // Text that only begins like JSON has not been parsed.
+    return;
+  }
+  if (lost)
+    throw invalidBody(
+      `has the number ${quote(lost)}, which would be rounded since ${changer} changes the body. Send it as a string`,
+    );
+}
