@@ -21,7 +21,20 @@ export function withNextFence(marks: MarksRecord, now: number): MarksRecord {
 }
 
 export function withSettling(marks: MarksRecord, arrival: number, until: number): MarksRecord {
-  return { ...marks, settling: { arrival, until: Math.max(until, marks.settling?.until ?? 0) } };
+  const { settling } = marks;
+  return { ...marks, settling: { ...settling, arrival, until: Math.max(until, settling?.until ?? 0) } };
+}
+
+/** For a cancelled message whose request goes on. After a crash, nothing else would show that it did. */
+export function withOpenRequest(marks: MarksRecord, arrival: number): MarksRecord {
+  return { ...marks, settling: { arrival, until: marks.settling?.until ?? 0, isOpen: true } };
+}
+
+/** For marks that have been read: a request that was open then has been given up, and may be running until `until`. */
+export function withoutOpenRequest(marks: MarksRecord, until: number): MarksRecord {
+  const { settling } = marks;
+  if (!settling?.isOpen) return marks;
+  return { ...marks, settling: { arrival: settling.arrival, until: Math.max(until, settling.until) } };
 }
 
 /** The marks after `forget`. The waits and the fence stay, since they are about requests and not versions. */

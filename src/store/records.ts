@@ -173,7 +173,12 @@ export interface MarksRecord {
    */
   readonly complete?: MarkRecord;
   /** A request of this message may be running at the receiver until then. */
-  readonly settling?: { readonly arrival: number; readonly until: number };
+  readonly settling?: {
+    readonly arrival: number;
+    readonly until: number;
+    /** The request goes on for the rest of its batch. If a process ends meanwhile, the wait starts anew with the next. */
+    readonly isOpen?: true;
+  };
   /** The receiver asked to be left alone about this entity until then. */
   readonly retryAfter?: number;
   /** The last `Lastword-Sequence` issued. */

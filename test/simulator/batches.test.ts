@@ -44,3 +44,7 @@ test.each([
     expect(wanted.filter((each) => !seen.has(each))).toEqual([]);
   },
 );
+
+test("after a crash, a cancelled message's entity waits for the batch that went on without it", async () => {
+  expect((await runSeed(5806)).failure).toBeUndefined();
+});

@@ -46,6 +46,8 @@ export interface Context {
   readonly placement: Placement | undefined;
   readonly clock: Clock;
   readonly steady: SteadyClock;
+  /** The steady time by which whatever had the store before was gone. */
+  readonly startedAt: number;
   readonly data: WorkingSet;
   readonly scheduler: Scheduler;
   readonly occupancy: Occupancy;

@@ -1,3 +1,4 @@
+import { withOpenRequest } from '../../store/marks.js';
 import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import { redactOutcome } from '../../transports/redact.js';
 import type { Delivery, Outcome } from '../../transports/transport.js';
@@ -92,8 +93,7 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
     const verdict = this.#judge(outcome);
     this.#trace(outcome, verdict);
     if (!request.goesOnWith(this)) return verdict;
-    // After a crash nothing would show that the request went on, so the stored wait counts from its deadline.
-    message.sequencer.holdOthers(record, request.wakeAt);
+    message.sequencer.marks = withOpenRequest(message.sequencer.marks, record.arrival);
     return { ...verdict, overran: true };
   }
 

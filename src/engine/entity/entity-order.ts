@@ -1,7 +1,14 @@
 import type { Mark } from '../../model/message.js';
 import type { Settings } from '../../model/settings.js';
 import type { VersionKey } from '../../model/version.js';
-import { forgotten, heldUntil, NO_MARKS, withNextFence, withSent } from '../../store/marks.js';
+import {
+  forgotten,
+  heldUntil,
+  NO_MARKS,
+  withNextFence,
+  withoutOpenRequest,
+  withSent,
+} from '../../store/marks.js';
 import type { DestinationRecord, MarkRecord, MarksRecord, MessageRecord } from '../../store/records.js';
 import type { MarksHolder } from '../base/cache.js';
 import type { Context } from '../base/context.js';
@@ -106,7 +113,8 @@ export abstract class EntityOrder<Message extends MessageActor, Destination exte
   }
 
   receiveMarks(marks: MarksRecord | undefined): void {
-    this.#marks ??= marks ?? NO_MARKS;
+    const { context, settings } = this.destination;
+    this.#marks ??= marks ? withoutOpenRequest(marks, context.startedAt + settings.settleMs) : NO_MARKS;
   }
 
   /** Why a new message with this version could not be ordered against the entity's others, if it could not. */

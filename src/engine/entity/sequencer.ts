@@ -234,8 +234,8 @@ export class Sequencer extends EntityOrder<Message, SequencerHost> implements Ow
   }
 
   /** A request of this message may still be running, so the entity's other messages wait for `settleMs`. */
-  holdOthers({ arrival }: MessageRecord, from = this.now): void {
-    this.marks = withSettling(this.marks, arrival, from + this.destination.settings.settleMs);
+  holdOthers({ arrival }: MessageRecord): void {
+    this.marks = withSettling(this.marks, arrival, this.now + this.destination.settings.settleMs);
   }
 
   /** The handler that overran has ended, or its message was cancelled. */

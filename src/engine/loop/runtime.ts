@@ -64,6 +64,7 @@ export class Runtime implements DestinationContext {
   readonly placement: Placement | undefined;
   readonly clock: Clock;
   readonly steady: SteadyClock;
+  readonly startedAt: number;
   readonly store: Store;
   /** What the store held when this runtime began. */
   readonly head: Head;
@@ -98,6 +99,7 @@ export class Runtime implements DestinationContext {
     this.placement = host.placement;
     this.clock = clock;
     this.steady = steady;
+    this.startedAt = steady.now();
     this.occupancy = new Occupancy(environment.occupancy);
     this.store = store;
     this.head = head;

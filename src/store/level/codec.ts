@@ -229,7 +229,11 @@ export function decodeMarks(text: string): MarksRecord {
     complete: unpackMark(completeRow),
     epoch,
     fence,
-    settling: settling && { arrival: withArrival(settling).arrival, until: settling.until },
+    settling: settling && {
+      arrival: withArrival(settling).arrival,
+      until: settling.until,
+      isOpen: settling.isOpen,
+    },
     retryAfter,
     lifts,
   };
