@@ -212,13 +212,13 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
 
   async list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {
     const listing = parseOptions(listFilter, filter, 'list()');
-    return this.#queue.query(() => listMessages(this.#engine, listing));
+    return this.#queue.query(() => listMessages(this.#engine, listing), filter.destination);
   }
 
   /** An entity's marks, and what holds it. `undefined` for one that nothing is known of. */
   async entity(destination: Name<D>, key: string | number | bigint): Promise<Entity | undefined> {
     const target = { destination, entity: entityText(key) };
-    return (await this.#queue.query(() => this.#engine.ask(target, entity, target)))[0];
+    return (await this.#queue.query(() => this.#engine.ask(target, entity, target), destination))[0];
   }
 
   /** Also counts destinations that have messages in the store but are no longer configured. */
@@ -250,7 +250,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   async cancel(target: string | MessageFilter): Promise<Tally> {
     refuseUnset('cancel()', target);
     const messages = parseTarget(target, 'cancel()');
-    return this.#queue.command(() => runCommand(this.#engine, cancel, { messages }));
+    return this.#queue.command(() => runCommand(this.#engine, cancel, { messages }), destinationIn(messages));
   }
 
   /** Gives faulted messages a fresh set of attempts. They keep their place, so cannot overwrite anything newer. */
@@ -260,20 +260,26 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   ): Promise<Tally> {
     const { newKey } = parseOptions(redriveOptions, options, 'redrive()');
     const messages = parseTarget(target, 'redrive()');
-    return this.#queue.command(() => runCommand(this.#engine, redrive, { messages, newKey }));
+    return this.#queue.command(
+      () => runCommand(this.#engine, redrive, { messages, newKey }),
+      destinationIn(messages),
+    );
   }
 
   /** Sends delivered messages again as new ones. Of an entity it sends only what is still current. */
   async replay(target: string | ReplayFilter<Name<D>>): Promise<Tally> {
     refuseUnset('replay()', target);
     const messages = typeof target === 'string' ? target : parseOptions(replayFilter, target, 'replay()');
-    return this.#queue.command(() => runCommand(this.#engine, replay, { messages }));
+    return this.#queue.command(() => runCommand(this.#engine, replay, { messages }), destinationIn(messages));
   }
 
   /** Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. */
   async retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
     const messages = parseTarget(target, 'retryNow()');
-    return this.#queue.command(() => runCommand(this.#engine, retryNow, { messages }));
+    return this.#queue.command(
+      () => runCommand(this.#engine, retryNow, { messages }),
+      destinationIn(messages),
+    );
   }
 
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
@@ -311,7 +317,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   async purge(filter: MessageFilter<Name<D>>): Promise<Tally> {
     refuseUnset('purge()', filter);
     const messages = parseOptions(messageFilter, filter, 'purge()');
-    return this.#queue.command(() => runCommand(this.#engine, purge, { messages }));
+    return this.#queue.command(() => runCommand(this.#engine, purge, { messages }), destinationIn(messages));
   }
 
   /** Writes a consistent copy of the store into a new folder, while work goes on. The copy opens paused. */
@@ -324,7 +330,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   /** Resets an entity's version marks: whatever is sent next is newer than all that came before. */
   async forget(destination: Name<D>, key: string | number | bigint): Promise<void> {
     const target = { destination, entity: entityText(key) };
-    await this.#queue.command(() => this.#engine.ask(target, forget, target));
+    await this.#queue.command(() => this.#engine.ask(target, forget, target), destination);
   }
 
   destination(name: OwnName<D>): DestinationControl;
@@ -334,9 +340,12 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   }
 
   /** The members of a group that have messages in the store or are paused, in the order of their keys. */
-  async members(group: OwnName<D>, filter: MemberFilter = {}): Promise<Page<MemberStats>> {
+  async members<G extends OwnName<D>>(
+    group: G,
+    filter: MemberFilter = {},
+  ): Promise<Page<MemberStats<`${G}/${string}`>>> {
     const listing = parseOptions(memberFilter, filter, 'members()');
-    return this.#queue.query(() => listMembers(this.#engine, group, listing));
+    return this.#queue.query(() => listMembers(this.#engine, group, listing), group);
   }
 
   /** Every transition, in order and once it is on disk. Ends when the broker closes. */
@@ -414,3 +423,6 @@ function splitTransaction(options: unknown): [Transaction | undefined, unknown] 
 function parseTarget(target: unknown, where: string): string | Criteria {
   return typeof target === 'string' ? target : parseOptions(messageFilter, target, where);
 }
+
+const destinationIn = (target: string | Criteria): string | undefined =>
+  typeof target === 'string' ? undefined : target.destination;

@@ -236,7 +236,10 @@ export class Client<
     });
   }
 
-  members(group: OwnName<D>, filter: MemberFilter = {}): Promise<Page<MemberStats>> {
+  members<G extends OwnName<D>>(
+    group: G,
+    filter: MemberFilter = {},
+  ): Promise<Page<MemberStats<`${G}/${string}`>>> {
     return this.#request('GET', path`/destinations/${group}/members`, { query: filter });
   }
 

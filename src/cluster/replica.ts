@@ -337,6 +337,6 @@ export class Replica extends Engine implements Router {
 
   async #closeTransports(): Promise<void> {
     await Promise.all([...this.transports.values()].map((transport) => transport.close?.()));
-    await closeDirectories(this.environment);
+    await closeDirectories(this.environment, closed());
   }
 }

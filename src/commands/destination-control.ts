@@ -56,7 +56,7 @@ export function destinationControl(router: Router, queue: SendQueue, name: strin
     get settings() {
       return view()?.settings;
     },
-    stats: () => queue.query(() => statsOfOne(router, name)),
+    stats: () => queue.query(() => statsOfOne(router, name), name),
     pause: () => ask(pause),
     resume: () => ask(resume),
     retryNow: () => ask(retryDestination),

@@ -1,12 +1,13 @@
 import type { Engine } from '../engine/engine.js';
 import type { Draft, Submission } from '../input/submission.js';
 import { inBatch } from '../model/errors.js';
+import { groupPart, isInGroup } from '../model/member.js';
 import { finishInSlices, type Work } from '../model/work.js';
 
 /** How many of a batch's small messages are read between yields. */
 const BATCH_STEP = 16;
 
-/** The lane of the commands that change something. Every later call waits for it. */
+/** The lane of the commands that may change any destination. Every later call waits for it. */
 const COMMANDS = Symbol('commands');
 
 /** The lane of a `publish` whose subscribers are not known yet. All later calls pass through it, as it may be for theirs. */
@@ -25,7 +26,7 @@ export interface Upcoming {
 
 /**
  * Keeps the callers' order while a large body is read in slices, or waits for its WSDL. Later sends to its destination
- * wait behind it, and so do commands. Other destinations are not held up.
+ * wait behind it, and so do commands that may be about it. Other destinations are not held up.
  */
 export class SendQueue {
   readonly #engine: Engine;
@@ -67,17 +68,17 @@ export class SendQueue {
     }
   }
 
-  /** Starts a command once the calls before it have had their turn. Later calls wait for it. */
-  command<Result>(command: () => Promise<Result>): Promise<Result> {
+  /** Starts a command once the calls before it have had their turn. Later calls wait for it. With `about`, only that destination's count. */
+  command<Result>(command: () => Promise<Result>, about?: string): Promise<Result> {
     return this.#whenRouted(() => {
-      const ahead = this.#endOfAll();
-      return ahead ? this.#join([COMMANDS], ahead, command, 0) : command();
+      const ahead = this.#endOfAll(about);
+      return ahead ? this.#join([about ?? COMMANDS], ahead, command, 0) : command();
     });
   }
 
   /** The same for a query, which nobody has to wait for. */
-  query<Result>(query: () => Promise<Result>): Promise<Result> {
-    return this.#whenRouted(() => this.#endOfAll()?.then(query) ?? query());
+  query<Result>(query: () => Promise<Result>, about?: string): Promise<Result> {
+    return this.#whenRouted(() => this.#endOfAll(about)?.then(query) ?? query());
   }
 
   /** Bytes that count as waiting until they are released. */
@@ -117,12 +118,16 @@ export class SendQueue {
   }
 
   /** Whatever is in the unrouted lane by now has come later. */
-  #endOfAll(): Promise<unknown> | undefined {
-    return this.#endOf([...this.#last.keys()].filter((lane) => lane !== UNROUTED));
+  #endOfAll(about: string | undefined): Promise<unknown> | undefined {
+    const concerns = (lane: Lane): boolean =>
+      typeof lane === 'string' ? about === undefined || isInGroup(lane, about) : lane === COMMANDS;
+    return this.#endOf([...this.#last.keys()].filter(concerns).concat(about ?? []));
   }
 
+  /** A member also waits for the commands to its whole group. */
   #endOf(lanes: Lane[]): Promise<unknown> | undefined {
-    const lasts = lanes.flatMap((lane) => this.#last.get(lane) ?? []);
+    const groups = new Set(lanes.flatMap((lane) => (typeof lane === 'string' && groupPart(lane)) || []));
+    const lasts = [...lanes, ...groups].flatMap((lane) => this.#last.get(lane) ?? []);
     return lasts.length > 0 ? Promise.all(lasts) : undefined;
   }
 

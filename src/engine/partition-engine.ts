@@ -312,7 +312,7 @@ export class PartitionEngine extends Engine implements Host {
     this.#stop(closed());
     await this.#restarting?.catch(() => {});
     await this.#runtime.release();
-    if (!this.placement) await closeDirectories(this.environment);
+    if (!this.placement) await closeDirectories(this.environment, closed());
   }
 
   #stop(reason: LastwordError): LastwordError {

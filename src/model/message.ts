@@ -184,8 +184,8 @@ export interface DestinationStats extends Record<MessageState, number> {
 /** How many of a group's members have a change that has not arrived, and how many of those fail, are paused, or are alerted as stuck. */
 export type MemberCounts = Record<'waiting' | 'failing' | 'paused' | 'stuck', number>;
 
-export interface MemberStats extends DestinationStats {
-  name: string;
+export interface MemberStats<Name extends string = string> extends DestinationStats {
+  name: Name;
 }
 
 /** What a `deadLetter` destination receives. The body stays behind: `get(id)` has it. */

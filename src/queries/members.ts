@@ -19,11 +19,11 @@ export const memberStatuses: Operation<string[], DestinationStatus[]> = {
 };
 
 /** One page of the members that the store knows of, in the order of their keys. A cursor is the last key of a page. */
-export async function listMembers(
+export async function listMembers<Group extends string>(
   router: Router,
-  group: string,
+  group: Group,
   { prefix, health, limit, cursor }: MemberListing,
-): Promise<Page<MemberStats>> {
+): Promise<Page<MemberStats<`${Group}/${string}`>>> {
   const view = router.destination(group);
   if (!view.isGroup || view.name !== group)
     throw invalidOption('members()', `${quote(group)} is not a group`);
@@ -46,7 +46,7 @@ export async function listMembers(
   }
   const page = items.slice(0, limit);
   return {
-    items: page,
+    items: page as MemberStats<`${Group}/${string}`>[],
     cursor: items.length > limit ? keyPart((page.at(-1) as MemberStats).name) : undefined,
   };
 }

@@ -147,8 +147,12 @@ export class Api implements Site {
 }
 
 function notFound({ url = '' }: IncomingMessage, prefix: string): LastwordError {
+  const [path = ''] = url.split('?');
+  const hint = /\/destinations\/[^/]+\/./.test(path)
+    ? " A slash in a destination's name is written %2F."
+    : '';
   return new LastwordError(
     'not_found',
-    `There is nothing at ${quote(url.split('?')[0])}. ${prefix}/openapi.json lists the routes.`,
+    `There is nothing at ${quote(path)}. ${prefix}/openapi.json lists the routes.${hint}`,
   );
 }

@@ -82,6 +82,42 @@ describe('resolve', () => {
     expect(await refused).toMatchObject({ code: 'resolve_failed', message: expect.stringContaining(cause) });
   });
 
+  test('that hangs holds up no command about another destination, nor the sends behind that', async () => {
+    const { run, call } = manual();
+    const { broker } = await openTimed({
+      crm: handler(ok),
+      hooks: group({ resolve: (key) => run({ body: key }, {}) }),
+    });
+    const hung = broker.send('hooks/acme', 'x');
+    const ofGroup = broker.cancel({ destination: 'hooks' });
+    await Promise.all([broker.cancel({ destination: 'crm' }), broker.list({ destination: 'crm' })]);
+    expect((await sendAndSettle(broker, 'crm')).state).toBe('delivered');
+    expect(await Promise.race([hung, ofGroup, 'waiting'])).toBe('waiting');
+    (await call()).resolve(handler(ok));
+    await Promise.all([hung, ofGroup]);
+  });
+
+  test("keeps a command to the group in its place among the members' sends", async () => {
+    const broker = await open({ hooks: group({ resolve: async () => handler(ok) }) });
+    const later = { delayMs: DAY };
+    await broker.send('hooks/known', 'x', later);
+    const [first, , last] = await Promise.all([
+      broker.send('hooks/new', 'x', later),
+      broker.cancel({ destination: 'hooks', state: 'pending' }),
+      broker.send('hooks/known', 'x', later),
+    ]);
+    expect((await broker.get(first.id)).state).toBe('cancelled');
+    expect((await broker.get(last.id)).state).toBe('pending');
+  });
+
+  test('that has not answered when the broker closes refuses the send as closed', async () => {
+    const broker = await open({ hooks: group({ resolve: () => new Promise(ok) }) });
+    const closing = broker.close();
+    const sent = (async () => broker.send('hooks/acme', 'x'))();
+    await expect(sent).rejects.toMatchObject({ code: 'broker_closed' });
+    await closing;
+  });
+
   test('is asked again after reload, and what waits then goes by the new answer', async () => {
     const [before, after] = [await receiver(), await receiver()];
     let { url } = before;
@@ -448,6 +484,28 @@ describe("a group's name", () => {
       hooksmith: { delivered: 1, faulted: 1 },
     });
     expect(namesIn((await broker.members('hooks')).items)).toEqual(['hooks/b', 'hooks/bb']);
+  });
+
+  test('fails only once no member has succeeded for a minute', async () => {
+    const crm = await receiver(({ url }) => (url === '/down' ? 503 : 200));
+    const { broker, advance } = await openTimed({ hooks: endpoints(crm.url) });
+    await sendAndSettle(broker, 'hooks/up');
+    await advance(SECOND);
+    const { id } = await broker.send('hooks/down', 'x');
+    await failed(broker, id);
+    expect((await broker.stats()).hooks).toMatchObject({ health: 'ok', members: { failing: 1 } });
+    const again = take(broker.transitions({ id, state: 'retrying', after: 0 }), 2);
+    await advance(61 * SECOND);
+    await again;
+    expect((await broker.stats()).hooks.health).toBe('failing');
+  });
+
+  test('is suggested by way of a member, and retryNow lists no member that was only looked up', async () => {
+    const broker = await open({ hooks: handlers() });
+    await expect(broker.send('hook/c1', 'x')).rejects.toThrow('Did you mean "hooks/c1"?');
+    await broker.entity('hooks/nobody', 'A');
+    await broker.destination('hooks').retryNow();
+    expect((await broker.members('hooks')).items).toEqual([]);
   });
 
   test('lists its members by prefix and in pages', async () => {

@@ -32,3 +32,7 @@ test.each([
     expect(wanted.filter((each) => !seen.has(each))).toEqual([]);
   },
 );
+
+test('a send that waits for resolve does not outlive close', async () => {
+  expect((await runSeed(4644)).failure).toBeUndefined();
+});

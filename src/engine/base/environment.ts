@@ -2,7 +2,7 @@ import { linkProblem } from '../../input/links.js';
 import type { Topic } from '../../input/topics.js';
 import { keyText } from '../../model/entity.js';
 import { invalidOption, LastwordError, quote } from '../../model/errors.js';
-import { groupPart, ownName } from '../../model/member.js';
+import { groupPart, keyPart, ownName } from '../../model/member.js';
 import type { OutcomeKind } from '../../model/message.js';
 import { defaultSettings, type Settings } from '../../model/settings.js';
 import { suggest } from '../../model/spelling.js';
@@ -111,8 +111,8 @@ function newDirectories({
   return directories;
 }
 
-export async function closeDirectories({ directories }: Environment): Promise<void> {
-  await Promise.all([...directories.values()].map((directory) => directory.close()));
+export async function closeDirectories({ directories }: Environment, reason: LastwordError): Promise<void> {
+  await Promise.all([...directories.values()].map((directory) => directory.close(reason)));
 }
 
 /** The destination or the group that the options have under this name. */
@@ -185,15 +185,23 @@ export function topicOf(environment: Environment, name: string): Topic {
   throw new LastwordError('unknown_destination', `No topic ${quote(name)} is configured. ${remedy}`);
 }
 
-export function unknownDestination({ definitions, topics }: Environment, name: string): LastwordError {
+export function unknownDestination(
+  { definitions, directories, topics }: Environment,
+  name: string,
+): LastwordError {
   if (topics.has(name))
     return new LastwordError(
       'unknown_destination',
       `${quote(name)} is a topic, and not a destination. Use publish(), POST /topics/<name>/messages or "lastword publish". SQL can only send to its subscribers.`,
     );
+  // A group is offered by way of a member, if that is what the name looks like.
+  const key = String(name).includes('/') ? keyPart(name) || 'acme' : undefined;
+  const known = Object.keys(definitions).map((each) =>
+    key && directories.has(each) ? `${each}/${key}` : each,
+  );
   return new LastwordError(
     'unknown_destination',
-    `No destination ${quote(name)} is configured. ${suggest(name, Object.keys(definitions))}`,
+    `No destination ${quote(name)} is configured. ${suggest(name, known)}`,
   );
 }
 

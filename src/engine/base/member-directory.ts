@@ -41,9 +41,11 @@ export class MemberDirectory {
   readonly #limits: GroupLimits;
   readonly #members = new Map<string, Member>();
   readonly #resolving = new Map<string, Promise<Member | undefined>>();
+  /** Refuses each caller that waits in `insist`. */
+  readonly #refusals = new Set<(error: LastwordError) => void>();
   readonly #inTurn = pLimit(MAX_RESOLVING);
   #cancelSweep: (() => void) | undefined;
-  #isClosed = false;
+  #closed: LastwordError | undefined;
 
   constructor(group: Group<never>, { clock, realClock, check }: Surroundings) {
     this.#realClock = realClock;
@@ -79,7 +81,35 @@ export class MemberDirectory {
   }
 
   /** The same for a caller: a throw is tried again for a few seconds. */
-  async insist(name: string): Promise<Member | undefined> {
+  insist(name: string): Promise<Member | undefined> {
+    if (this.#closed) return Promise.reject(this.#closed);
+    return new Promise((resolve, refuse) => {
+      this.#refusals.add(refuse);
+      void this.#retry(name)
+        .then(resolve, refuse)
+        .then(() => this.#refusals.delete(refuse));
+    });
+  }
+
+  /** `resolve` is asked again for this member, or without a name for all. An answer that is on its way does not count. */
+  forget(name?: string): void {
+    for (const each of name === undefined ? this.names : [name]) {
+      // The sockets are the group's, so a request that is under way goes on.
+      void this.#members.get(each)?.transport.close?.();
+      this.#members.delete(each);
+      this.#resolving.delete(each);
+    }
+  }
+
+  async close(reason: LastwordError): Promise<void> {
+    this.#closed = reason;
+    for (const refuse of this.#refusals) refuse(reason);
+    this.#cancelSweep?.();
+    this.forget();
+    await this.#limits.sockets.close();
+  }
+
+  async #retry(name: string): Promise<Member | undefined> {
     const clock = this.#realClock;
     const giveUpAt = clock.monotonic() + RETRY_MS.reduce((sum, waitMs) => sum + waitMs);
     for (const waitMs of RETRY_MS) {
@@ -93,29 +123,12 @@ export class MemberDirectory {
     return this.resolve(name);
   }
 
-  /** `resolve` is asked again for this member, or without a name for all. An answer that is on its way does not count. */
-  forget(name?: string): void {
-    for (const each of name === undefined ? this.names : [name]) {
-      // The sockets are the group's, so a request that is under way goes on.
-      void this.#members.get(each)?.transport.close?.();
-      this.#members.delete(each);
-      this.#resolving.delete(each);
-    }
-  }
-
-  async close(): Promise<void> {
-    this.#isClosed = true;
-    this.#cancelSweep?.();
-    this.forget();
-    await this.#limits.sockets.close();
-  }
-
   #resolve(name: string): Promise<Member | undefined> {
     const resolving: Promise<Member | undefined> = this.#inTurn(() => this.#make(name)).then(
       (member) => {
         if (this.#resolving.get(name) !== resolving) {
           void member?.transport.close?.();
-          return this.#isClosed ? undefined : this.resolve(name);
+          return this.#closed ? undefined : this.resolve(name);
         }
         this.#resolving.delete(name);
         if (member) this.#members.set(name, member);
@@ -134,7 +147,7 @@ export class MemberDirectory {
   }
 
   async #make(name: string): Promise<Member | undefined> {
-    if (this.#isClosed) return undefined;
+    if (this.#closed) return undefined;
     const definition = await this.#ask(keyPart(name));
     if (definition === undefined || definition === null) return undefined;
     if (!(definition instanceof Destination))

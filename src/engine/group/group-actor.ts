@@ -13,6 +13,9 @@ import { MemberTotals } from './totals.js';
 /** A member leaves memory when nothing has used it between two sweeps. */
 const SWEEP_MS = 3000;
 
+/** Some member is always down, so a group fails only if no other has succeeded for so long. */
+const FAILING_AFTER_MS = 60_000;
+
 /**
  * A group: its members that are in memory, their slots and their sum. It is a destination itself, with a pause switch
  * for them all, and with any messages from when its name was not a group's.
@@ -133,12 +136,13 @@ export class GroupActor extends DestinationActor implements MemberHost {
     this.#noteOutcomes(member.record);
   }
 
-  /** The group fails while the latest attempts of all members together have. A reason can quote a body, so it stays with the member. */
+  /** A reason can quote a body, so it stays with the member. */
   #noteOutcomes({ name, lastSuccessAt = 0, lastFailure, failing }: DestinationRecord): void {
     if (lastSuccessAt > (this.record.lastSuccessAt ?? 0)) this.update().lastSuccessAt = lastSuccessAt;
     const isNewer = lastFailure && lastFailure.at > (this.record.lastFailure?.at ?? 0);
     if (isNewer) this.update().lastFailure = { ...lastFailure, reason: `At ${quote(name)}.` };
-    const isFailing = (this.record.lastFailure?.at ?? 0) > (this.record.lastSuccessAt ?? 0);
+    const isFailing =
+      (this.record.lastFailure?.at ?? 0) > (this.record.lastSuccessAt ?? 0) + FAILING_AFTER_MS;
     if (isFailing ? isNewer : this.record.failing) this.update().failing = isFailing ? failing : undefined;
   }
 

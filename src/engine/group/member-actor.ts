@@ -140,6 +140,11 @@ export class MemberActor extends DestinationActor {
     this.reload();
   }
 
+  /** One that has only been looked up must not get a record by it. */
+  override endSharedWaits(): void {
+    if (this.#isStored || !this.isEmpty) super.endSharedWaits();
+  }
+
   override reload(): void {
     this.#resolution?.reset();
     this.markBusy();

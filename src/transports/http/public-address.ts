@@ -26,7 +26,7 @@ export function isPublic(text: string): boolean {
 export function notPublic(host: string): Unsendable {
   return new Unsendable(
     'address_not_public',
-    `${host} is not on the public internet, so no request was made. Use a public address, or set network: 'any' if this one is trusted.`,
+    `${host} is not on the public internet, so no request was made. Use a public address, or if this one is trusted, set network: 'any' on the destination, or on its group if it has one.`,
   );
 }
 
