@@ -3,6 +3,7 @@ import { type Environment, findDefinition } from '../engine/engine.js';
 import type { Arrival } from '../engine/inputs/intake.js';
 import type { Submission } from '../input/submission.js';
 import { isRefusal, LastwordError, reasonOf } from '../model/errors.js';
+import { groupPart } from '../model/member.js';
 import { type Payload, RawBody, syntaxOfBytes, textType } from '../model/payload.js';
 import { uuidOf } from '../model/uuid.js';
 import { versionKey } from '../model/version.js';
@@ -27,7 +28,8 @@ export async function toArrival(entry: IntakeEntry, environment: Environment): P
     const refusal = isRefusal(error) ? error : new LastwordError('invalid_body', reasonOf(error));
     // It is kept as text, since it may be the very JSON that does not parse.
     const payload: Payload = { bytes, format: 'text', contentType: textType(syntaxOfBytes(bytes)) };
-    return { submission: checked ?? { id, destination, payload, versionKey: '' }, options, refusal };
+    const member = environment.directories.get(groupPart(destination) ?? '')?.find(destination)?.settings;
+    return { submission: checked ?? { id, destination, payload, member, versionKey: '' }, options, refusal };
   }
 }
 

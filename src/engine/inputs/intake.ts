@@ -73,7 +73,7 @@ function record(
   result: Receipt[] | LastwordError,
 ): void {
   const { id, destination, payload, headers, report, topic, sharedBody } = arrival.submission;
-  const { entity, version, idempotencyKey } = arrival.submission;
+  const { entity, version, idempotencyKey, member } = arrival.submission;
   // Without its entity and its key, it can hold up no other message.
   const admitAlone = () =>
     acceptor.admit({ id, destination, payload, headers, report, topic, sharedBody, versionKey: '' });
@@ -81,7 +81,7 @@ function record(
     const detail = arrival.options ?? { entity, version, idempotencyKey };
     const outcome = { kind: 'rejected', code: result.code, reason: result.message, detail } as const;
     // A member may not have had its settings yet, and they say where the fault is reported.
-    destinations.get(destination).checkAdmits({}, 0);
+    destinations.get(destination).checkAdmits({ member }, 0);
     admitAlone().send('invalidate', undefined, { outcome });
   } else if (result[0]?.duplicate) {
     admitAlone().send('supersede', undefined, { repeats: result[0].id });

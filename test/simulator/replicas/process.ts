@@ -15,6 +15,7 @@ export class ReplicaProcess extends Host {
   /** `opening`, `running`, `closing`, or else it has `ended`. */
   phase = 'opening';
   isFrozen = false;
+  #thawsAt = -1;
   isKilled = false;
   /** False from an `error` event until `recovered`. */
   isJoined = true;
@@ -81,7 +82,10 @@ export class ReplicaProcess extends Host {
     ];
     this.unanswered.add(ask);
     const answered = (async () => ask())()
-      .catch((error) => excused.includes(error.code) || this.#noteError(error, at))
+      .catch(
+        (error) =>
+          excused.includes(error.code) || this.#sleptThrough(error, at) || this.#noteError(error, at),
+      )
       .then(() => this.unanswered.delete(ask));
     return Promise.race([answered, this.#killed]);
   }
@@ -101,6 +105,7 @@ export class ReplicaProcess extends Host {
 
   freeze(ms) {
     this.isFrozen = true;
+    this.#thawsAt = this.clock.elapsedMs + ms;
     this.clock.setTimer(ms, () => (this.isFrozen = false));
   }
 
@@ -113,6 +118,11 @@ export class ReplicaProcess extends Host {
     this.#ambush = undefined;
     this.link.plan(undefined);
     this.link.delay(undefined);
+  }
+
+  /** A freeze can use up the time that `resolve` has. */
+  #sleptThrough({ code }, askedAt) {
+    return code === 'resolve_failed' && askedAt <= this.#thawsAt;
   }
 
   #turn() {
