@@ -99,6 +99,7 @@ export class Balancer {
         : this.#isStillNeeded(owner, needsStandIn(owner.share));
       if (!isKept && this.#phase === 'running' && !this.#leaving.has(owner)) void this.#handOver(owner);
     }
+    this.#host.replica.pin(this.#pins());
     const free: Partition[] = [];
     for (const [name, layout] of view.destinations) {
       const { partitions, deliverers } = layout;
@@ -118,6 +119,16 @@ export class Balancer {
       this.owners.set(partition.id, owner);
     }
     this.#host.reroute();
+  }
+
+  /** A handler that has outlived its timeout may never end, and the destination's other partitions must not wait for it. */
+  #pins(): string[] {
+    const isPinning = (owner: Owner): boolean => {
+      const layout = this.#host.view.destinations.get(owner.share.destination);
+      const isToChange = layout && wantedCount({ ...layout, isPinned: false }) !== undefined;
+      return Boolean(isToChange && owner.status?.entities.overrunning);
+    };
+    return [...this.owners.values()].filter(isPinning).map(({ share }) => share.destination);
   }
 
   #isStillNeeded(standIn: Owner, isAwaited: boolean): boolean {

@@ -29,6 +29,7 @@ export interface OwnerHost {
     readonly survivors: Set<Survivors[number]>;
     readonly transports: ReadonlyMap<string, Transport>;
     equip(engine: PartitionEngine): void;
+    pin(destinations: string[]): void;
   };
   /** A partition has stopped taking calls. */
   reroute(): void;

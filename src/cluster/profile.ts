@@ -4,6 +4,8 @@ import type { Settings } from '../model/settings.js';
 export interface Profile {
   /** The destinations that it delivers to, each with the number of partitions that it is configured for. */
   delivers: [destination: string, partitions: number][];
+  /** The destinations that cannot get a new number of partitions yet, since a handler overruns in one that it owns. */
+  pins: string[];
   servesCallbacks: boolean;
   /** What `configure` has changed there, and at what steady time. */
   tuned: [destination: string, at: number, limits: Tunable][];

@@ -21,6 +21,7 @@ export class Profiles {
     this.#session = session;
     this.#own = {
       delivers: definitions.map(([name, { partitions }]) => [name, partitions]),
+      pins: [],
       servesCallbacks: false,
       tuned: [],
     };
@@ -46,6 +47,12 @@ export class Profiles {
   noteServers(): void {
     this.#own.servesCallbacks = this.#environment.callbacks.servers.size > 0;
     for (const owner of this.#session()?.owners ?? []) owner.apply(callbacksServed);
+    void this.save();
+  }
+
+  pin(destinations: string[]): void {
+    if (destinations.length + this.#own.pins.length === 0) return;
+    this.#own.pins = destinations;
     void this.save();
   }
 

@@ -250,6 +250,10 @@ export class Replica extends Engine implements Router {
     this.#profiles.apply();
   }
 
+  pin(destinations: string[]): void {
+    this.#profiles.pin(destinations);
+  }
+
   routesChanged(): void {
     for (const lane of this.lanes.all) lane.proceed();
   }

@@ -9,6 +9,8 @@ export interface DestinationLayout {
   readonly deliverers: string[];
   /** The numbers of partitions that those are configured for. There are several only during a deploy. */
   readonly counts: Set<number>;
+  /** One of its partitions cannot be given up now, so the others are not either. */
+  isPinned?: boolean;
 }
 
 /** A layout, arranged for look-ups. */
@@ -37,6 +39,8 @@ export class View {
         this.destinations.get(name)?.deliverers.push(id);
         this.destinations.get(name)?.counts.add(count);
       }
+      for (const layout of profile.pins.flatMap((name) => this.destinations.get(name) ?? []))
+        layout.isPinned = true;
     }
   }
 
@@ -62,7 +66,7 @@ export function latestTunings(profiles: Profile[]): Map<string, Tunable> {
 }
 
 /** The number of partitions that all of its deliverers now want, if that is not what it has. */
-export function wantedCount({ partitions, counts }: DestinationLayout): number | undefined {
+export function wantedCount({ partitions, counts, isPinned }: DestinationLayout): number | undefined {
   const [count] = counts;
-  return counts.size === 1 && count !== partitions.length ? count : undefined;
+  return !isPinned && counts.size === 1 && count !== partitions.length ? count : undefined;
 }

@@ -36,3 +36,10 @@ test.each([
 test('a send that waits for resolve does not outlive close', async () => {
   expect((await runSeed(4644)).failure).toBeUndefined();
 });
+
+test.each([
+  ['a refused send from SQL is reported to the dead letter of a member that was reloaded', 8966],
+  ['a handler that overruns keeps no other partition waiting for a new number of them', 9258],
+])('%s', async (_name, seed) => {
+  expect((await runReplicaSeed(seed)).failure).toBeUndefined();
+});
