@@ -43,16 +43,16 @@ describe('cancel', () => {
   });
 
   test.each([
-    ['no state', { destination: 'crm' }, { faulted: 0, pending: 1 }],
-    ['state: undefined', { destination: 'crm', state: undefined }, { faulted: 0, pending: 1 }],
-    ["state: 'pending'", { state: 'pending' }, { faulted: 1, pending: 0 }],
-  ])('a filter with %s cancels only what it should', async (_, filter, left) => {
+    ['no state', { destination: 'crm' }, { faulted: 0, pending: 1 }, 1],
+    ['state: undefined', { destination: 'crm', state: undefined }, { faulted: 0, pending: 1 }, 1],
+    ["state: 'pending'", { state: 'pending' }, { faulted: 1, pending: 0 }, undefined],
+  ])('a filter with %s cancels only what it should', async (_, filter, left, leftOut) => {
     const { broker } = await broken();
     await sendAndSettle(broker, 'crm');
     await broker.send('crm', 'x', { delayMs: HOUR });
     const tally = await broker.cancel(filter);
     expect((await broker.stats()).crm).toMatchObject(left);
-    expect(tally).toEqual({ count: 1, refused: 0 });
+    expect(tally).toEqual({ count: 1, refused: 0, leftOut });
   });
 });
 

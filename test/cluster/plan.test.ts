@@ -12,7 +12,7 @@ function viewOf(counts: number[], replicas: number[][], owners = new Map()) {
     )
     .map((share, id) => ({ ...share, id, owner: owners.get(id) }));
   const profileOf = (names) =>
-    encodeProfile({ delivers: names.map((name) => [`d${name}`, counts[name]]), tuned: [] });
+    encodeProfile({ delivers: names.map((name) => [`d${name}`, counts[name]]), pins: [], tuned: [] });
   return new View({
     revision: 1,
     partitions,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { handler } from '../../src/index.js';
+import { group, handler } from '../../src/index.js';
 import { routes } from '../../src/server/routes/index.js';
 import { transition } from '../support/broker.js';
 import { bearer, READ_TOKEN, refusal, refusedUpgrade, serve, sink, subscriber, TOKEN } from './serve.js';
@@ -15,7 +15,7 @@ const offer = (token) => ({
 
 /** A server with one waiting message, and a way to call every route about it. */
 async function everyRoute() {
-  const served = await serve();
+  const served = await serve({ crm: handler(() => {}), hooks: group({ resolve: () => undefined }) });
   const { broker, ask } = served;
   const { id } = await broker.send('crm', 'x', { entity: 'a', delayMs: 3_600_000 });
   const look = async () => [
@@ -31,7 +31,7 @@ async function everyRoute() {
       ask(
         method,
         path
-          .replace(':name', 'crm')
+          .replace(':name', path.endsWith('/members') ? 'hooks' : 'crm')
           .replace(':id', id)
           .replace(/\/entity$/, '$&?key=a'),
         method === 'POST' || method === 'PATCH' ? { state: 'pending' } : undefined,

@@ -381,7 +381,8 @@ describe('with the WSDL at a URL', () => {
       [wrong, right, '<save/>'].map((body) => broker.send('erp', body)),
     );
     expect(first.reason).toMatchObject(refusal('"item.cuont"'));
-    expect(second.value.id < third.value.id).toBe(true);
+    const { items } = await broker.list({ order: 'oldest' });
+    expect(items.map(({ id }) => id)).toEqual([second.value.id, third.value.id]);
   });
 
   test('objects are accepted through an outage, and a wrong one then faults without leaving', async () => {

@@ -149,9 +149,11 @@ describe('garbage', () => {
     landing.open();
     await Promise.all([reclaimed, committed]);
     await store.close();
+    // Once it is open again, LevelDB may compact by itself.
+    expect(isInFiles(path, body)).toBe(true);
 
     const again = await openLevel({ path });
-    expect([again.store.isReclaimDue(0), isInFiles(path, body)]).toEqual([true, true]);
+    expect(again.store.isReclaimDue(0)).toBe(true);
     await again.store.reclaim();
     expect(isInFiles(path, body)).toBe(false);
   });
