@@ -70,6 +70,10 @@ export function program(): Command {
     (await inspecting()).show(id, flags),
   );
 
+  remote('faults', 'count the dead letters by destination, kind, code and reason').action(async (flags) =>
+    (await inspecting()).faults(flags),
+  );
+
   remote('stats', "show each destination's health, counts and last failure").action(async (flags) =>
     (await checkingHealth()).stats(flags),
   );

@@ -24,7 +24,8 @@ export function byEntity(command: Command): Command {
 export function byFault(command: Command): Command {
   const byCause = byEntity(command)
     .addOption(new Option('--kind <kind>', 'only this kind of fault').choices(faultKinds))
-    .option('--code <code>', 'only faults with this code, such as "HTTP 422"');
+    .option('--code <code>', 'only faults with this code, such as "HTTP 422"')
+    .option('--reason <reason>', 'only faults with this reason, as "lastword faults" prints it');
   return byAge(byCause);
 }
 

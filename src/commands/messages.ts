@@ -34,9 +34,9 @@ export const cancel: Operation<Chosen, Tally> = {
   name: 'cancel',
   async run(engine, { messages }) {
     if (typeof messages === 'string') return runOnOne(engine, messages, operator.cancel);
-    const { state, kind, code } = messages;
+    const { state, kind, code, reason } = messages;
     // A filter by state or by fault shows that its author means those messages and no others.
-    const isVague = (state ?? kind ?? code) === undefined;
+    const isVague = (state ?? kind ?? code ?? reason) === undefined;
     const [leftOut, tally] = await Promise.all([
       isVague ? countUnsettled(engine, messages) : 0,
       runInBulk(engine, { ...messages, state: state ?? ['faulted'] }, operator.cancel, {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { faultKinds, messageStates } from '../../machines/message.js';
+import { hasDigit, patternOf } from '../model/fault-reason.js';
 import { healths } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import type { Gap } from '../model/message.js';
@@ -11,12 +12,19 @@ const entity = z
 
 const states = z.preprocess((value) => [value].flat(), z.array(z.enum(messageStates)));
 
+/** The numbers are not masked here, since a command for one order's reason would then take every order. */
+const reason = z.string().refine((text) => !hasDigit(text), {
+  error: ({ input }) =>
+    `expected a reason without numbers, such as ${JSON.stringify(patternOf(String(input)))}, which matches any number. For one message, give its id or entity`,
+});
+
 export const messageFilter = options({
   destination: z.string(),
   entity,
   state: states,
   kind: z.enum(faultKinds),
   code: z.string(),
+  reason,
   since: time,
   until: time,
 }).partial();

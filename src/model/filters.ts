@@ -12,6 +12,8 @@ export interface MessageFilter<Name extends string = string> {
   kind?: FaultKind;
   /** The code of the fault. Empty for a fault that has none. */
   code?: string;
+  /** The reason of the fault, as `faults` gives it: `Order # is locked`, or `Order …` for all that begin so. */
+  reason?: string;
   /** Accepted at or after this time. */
   since?: Time;
   /** Accepted before this time. */
@@ -19,7 +21,7 @@ export interface MessageFilter<Name extends string = string> {
 }
 
 /** Chooses among the messages that have been delivered. */
-export type ReplayFilter<Name extends string = string> = Omit<MessageFilter<Name>, 'state' | 'kind' | 'code'>;
+export type ReplayFilter<Name extends string = string> = Omit<MessageFilter<Name>, 'state' | 'kind' | 'code' | 'reason'>;
 
 export interface ListFilter<Name extends string = string> extends MessageFilter<Name> {
   /** By arrival. Default `'newest'`. */

@@ -1,3 +1,4 @@
+import { explanationOf } from './fault-reason.js';
 import type { DestinationStats, MessageSummary } from './message.js';
 import { fromNow } from './words.js';
 
@@ -7,8 +8,7 @@ import { fromNow } from './words.js';
 export function noteOn({ state, fault, supersededBy, dueAt, attempts }: MessageSummary, now: number): string {
   const last = attempts.at(-1);
   if (state === 'faulted' && fault) {
-    // The reason for an HTTP status only repeats it, while the reply may explain it.
-    const why = (fault.code?.startsWith('HTTP') && last?.excerpt) || fault.reason;
+    const why = explanationOf(fault, last);
     return `${fault.kind}${fault.code ? ` (${fault.code})` : ''}: ${why.replace(/\s+/g, ' ').trim()}`;
   }
   if (supersededBy) return `by ${supersededBy}`;

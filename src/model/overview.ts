@@ -24,6 +24,8 @@ export interface FaultGroup {
   kind: FaultKind;
   /** Empty for faults that have no code, as in a filter. */
   code: string;
+  /** With `#` for each word that has a digit. If it ends with `…`, it stands for all reasons that begin like it. */
+  reason: string;
   count: number;
 }
 

@@ -54,12 +54,17 @@ const { wait: _wait, ...publishShape } = sendQuery.shape;
 
 export const publishQuery = options(publishShape);
 
+const reason = z
+  .string()
+  .describe('The reason of the fault, as `/faults` gives it. A last `…` stands for any rest.');
+
 export const listQuery = options({
   destination: z.string(),
   entity: z.string(),
   state: states,
   kind: z.enum(faultKinds).describe('The kind of fault.'),
   code: z.string().describe('The code of the fault.'),
+  reason,
   since: time.describe(`Accepted at or after this time. ${TIME}`),
   until: time.describe(`Accepted before this time. ${TIME}`),
   order: z.enum(['newest', 'oldest']),
@@ -109,6 +114,7 @@ export const filterBody = options({
   state: jsonStates.describe('Default `faulted`.'),
   kind: z.enum(faultKinds),
   code: z.string(),
+  reason,
   since: jsonTime,
   until: jsonTime,
 }).partial();

@@ -1,5 +1,7 @@
 import type { FaultKind, MessageState } from '../../machines/message.js';
+import { covers } from '../model/fault-reason.js';
 import { isInGroup } from '../model/member.js';
+import { causeOf } from './fault-counts.js';
 import type { MessageRecord } from './records.js';
 
 /** Which messages a query or a command is about. */
@@ -12,13 +14,15 @@ export interface Criteria {
   kind?: FaultKind;
   /** Of the fault. The empty text stands for a fault without a code. */
   code?: string;
+  /** A pattern, as in a group of faults. */
+  reason?: string;
   /** Times of acceptance. `since` is included, and `until` is not. */
   since?: number;
   until?: number;
 }
 
 export function matches(record: MessageRecord, criteria: Criteria): boolean {
-  const { destination, group, entity, state: states, kind, code, since, until } = criteria;
+  const { destination, group, entity, state: states, kind, code, reason, since, until } = criteria;
   return (
     (states === undefined || states.includes(record.state)) &&
     (destination === undefined || record.destination === destination) &&
@@ -27,6 +31,12 @@ export function matches(record: MessageRecord, criteria: Criteria): boolean {
     (kind === undefined || record.fault?.kind === kind) &&
     (code === undefined || (record.fault && (record.fault.code ?? '')) === code) &&
     (since === undefined || record.acceptedAt >= since) &&
-    (until === undefined || record.acceptedAt < until)
+    (until === undefined || record.acceptedAt < until) &&
+    (reason === undefined || hasReason(record, reason))
   );
+}
+
+function hasReason(record: MessageRecord, reason: string): boolean {
+  const cause = causeOf(record);
+  return cause !== undefined && covers(reason, cause.reason);
 }

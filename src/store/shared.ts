@@ -1,6 +1,6 @@
 import type { DestinationState } from '../../machines/destination.js';
 import type { Transition } from '../model/message.js';
-import type { FaultGroup } from '../model/overview.js';
+import type { Cause } from './fault-counts.js';
 import type { DestinationRecord, MessageRecord, Restore } from './records.js';
 import type { Changes, DestinationStatus, EngineStore, JournalChunk, QueryStore } from './store.js';
 
@@ -144,7 +144,7 @@ export type Divide = (states: PartitionState[], backlog: BacklogGroup[]) => Part
 /** Messages that are not final, and are alike. `index` is that of the new partition which has them. */
 export interface BacklogGroup extends Pick<MessageRecord, 'state'> {
   index: number;
-  fault?: Pick<FaultGroup, 'kind' | 'code'>;
+  fault?: Cause;
   count: number;
 }
 

@@ -1,6 +1,7 @@
 import type { DestinationState } from '../../machines/destination.js';
 import { type MessageState, messageStates } from '../../machines/message.js';
 import type { MemberCounts } from '../model/message.js';
+import { FaultCounts } from './fault-counts.js';
 import type { DestinationRecord } from './records.js';
 import type { BacklogGroup, PartitionState } from './shared.js';
 import type { DestinationStatus } from './store.js';
@@ -14,11 +15,6 @@ export function mergeStates(states: DestinationState[]): DestinationState {
 }
 
 export function mergeStatuses(name: string, statuses: DestinationStatus[]): DestinationStatus {
-  const faults = new Map<string, DestinationStatus['faults'][number]>();
-  for (const group of statuses.flatMap((each) => each.faults)) {
-    const key = `${group.kind} ${group.code}`;
-    faults.set(key, { ...group, count: group.count + (faults.get(key)?.count ?? 0) });
-  }
   const members = pluck(statuses, 'members');
   const none = Object.fromEntries(messageStates.map((state) => [state, 0]));
   return {
@@ -26,7 +22,7 @@ export function mergeStatuses(name: string, statuses: DestinationStatus[]): Dest
     state: mergeStates(pluck(statuses, 'state')),
     counts: addUp([none, ...pluck(statuses, 'counts')]) as Record<MessageState, number>,
     entities: addUp(pluck(statuses, 'entities')),
-    faults: [...faults.values()],
+    faults: FaultCounts.sum(statuses.flatMap(({ faults }) => faults)),
     blockedEntities: sum(pluck(statuses, 'blockedEntities')),
     stuckEntities: sum(pluck(statuses, 'stuckEntities')),
     waitingSince: least(pluck(statuses, 'waitingSince')),
@@ -58,9 +54,7 @@ export function divide(
       ...(index === 0 ? before : { ...none, state: before.state, isIdle: before.isIdle }),
       record: { ...record, mayLeave: undefined },
       counts: addUp([none.counts, record.counts, ...own.map(({ state, count }) => ({ [state]: count }))]),
-      faults: own.flatMap(({ state, fault, count }) =>
-        state === 'faulted' && fault ? { ...fault, count } : [],
-      ),
+      faults: FaultCounts.sum(own.flatMap(({ state, fault, count }) => state === 'faulted' && fault ? { ...fault, count } : [])),
     };
     return { record, status } as PartitionState;
   });

@@ -2,7 +2,7 @@ import type { DestinationState } from '../../machines/destination.js';
 import type { MessageState } from '../../machines/message.js';
 import type { SequencerState } from '../../machines/sequencer.js';
 import type { Attempt, MemberCounts, Transition } from '../model/message.js';
-import type { FaultGroup } from '../model/overview.js';
+import type { CauseCount } from './fault-counts.js';
 import type { Criteria } from './criteria.js';
 import type {
   Counters,
@@ -193,7 +193,7 @@ export interface DestinationStatus {
   counts: Record<MessageState, number>;
   /** How many entities are in each state but `idle`. */
   entities: Partial<Record<SequencerState, number>>;
-  faults: readonly Omit<FaultGroup, 'destination'>[];
+  faults: readonly CauseCount[];
   blockedEntities: number;
   stuckEntities: number;
   /** The steady time of the oldest change that still waits, if one does. */

@@ -1,3 +1,4 @@
+import { causeOf } from '../../store/fault-counts.js';
 import type { DestinationState } from '../../../machines/destination.js';
 import type { MessageState } from '../../../machines/message.js';
 import type { SequencerState } from '../../../machines/sequencer.js';
@@ -127,7 +128,7 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
       state: this.state,
       counts: { ...backlog.counts, ...record.counts },
       entities: Object.fromEntries(tallies.entities),
-      faults: tallies.faults,
+      faults: tallies.faults.groups,
       blockedEntities: tallies.blocked.size,
       stuckEntities: troubles.alerted.size,
       waitingSince: watchdog.waitingSince,
@@ -178,14 +179,15 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   }
 
   /** Takes a message out of all counts before it changes, and puts it back in afterwards. */
-  count(message: Message, { fault, batch }: MessageRecord, change: 1 | -1): void {
+  count(message: Message, { fault, attempt, batch }: MessageRecord, change: 1 | -1): void {
     const { state, isDelayed } = message;
     this.markBusy();
     if (batch !== undefined) this.dispatcher.batcher.count(message, batch, change);
     if (isFinal(state)) this.countFinal(state, change);
     else this.backlog.counts[state] += change;
     if (isDelayed) this.tallies.delayed += change;
-    if (state === 'faulted' && fault) this.tallies.countFault(fault, change);
+    const cause = state === 'faulted' && causeOf({ fault, attempt });
+    if (cause) this.tallies.faults.add(cause, change);
   }
 
   countFinal(state: MessageState, change: 1 | -1): void {

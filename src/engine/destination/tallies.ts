@@ -1,9 +1,6 @@
 import type { SequencerState } from '../../../machines/sequencer.js';
-import type { Fault } from '../../model/message.js';
-import type { DestinationStatus } from '../../store/store.js';
+import { FaultCounts } from '../../store/fault-counts.js';
 import type { Sequencer } from '../entity/sequencer.js';
-
-type FaultGroups = DestinationStatus['faults'];
 
 /** In any other state a sequencer has a message that is under way, or will be. */
 const RESTING: readonly SequencerState[] = ['idle', 'blocked', 'overrunning'];
@@ -14,11 +11,10 @@ export class Tallies {
   readonly entities = new Map<SequencerState, number>();
   /** The entities that a faulted message holds, the earliest first. */
   readonly blocked = new Set<Sequencer>();
+  readonly faults = new FaultCounts();
   /** Pending messages that are not due yet. */
   delayed = 0;
   readonly #overrunning = new Set<Sequencer>();
-  readonly #faults = new Map<string, FaultGroups[number]>();
-  #faultGroups: FaultGroups | undefined;
   /** The sequencers that are not resting, those of messages without an entity included. */
   #working = 0;
 
@@ -28,11 +24,6 @@ export class Tallies {
     for (const { head, hasFollowers } of this.#overrunning)
       if (hasFollowers || (head && head.state !== 'faulted')) return false;
     return true;
-  }
-
-  get faults(): FaultGroups {
-    this.#faultGroups ??= [...this.#faults.values()];
-    return this.#faultGroups;
   }
 
   /** To be called before the sequencer's state changes. */
@@ -45,14 +36,6 @@ export class Tallies {
     if (to !== 'idle') this.entities.set(to, (this.entities.get(to) ?? 0) + 1);
     this.#setOf(from)?.delete(sequencer);
     this.#setOf(to)?.add(sequencer);
-  }
-
-  countFault({ kind, code = '' }: Fault, change: 1 | -1): void {
-    const key = `${kind} ${code}`;
-    const count = (this.#faults.get(key)?.count ?? 0) + change;
-    if (count === 0) this.#faults.delete(key);
-    else this.#faults.set(key, { kind, code, count });
-    this.#faultGroups = undefined;
   }
 
   #setOf(state: SequencerState): Set<Sequencer> | undefined {

@@ -1,3 +1,4 @@
+import { FaultCounts } from '../../store/fault-counts.js';
 import { type MessageState, messageStates } from '../../../machines/message.js';
 import { sequencerStates } from '../../../machines/sequencer.js';
 import { isFinal, type MemberCounts } from '../../model/message.js';
@@ -27,7 +28,7 @@ export interface Share {
 export class MemberTotals {
   readonly #counts = LIVE_STATES.map(() => 0);
   readonly #entities = sequencerStates.map(() => 0);
-  readonly #faults = new Map<string, DestinationStatus['faults'][number]>();
+  readonly #faults = new FaultCounts();
   readonly #members: MemberCounts = { waiting: 0, failing: 0, paused: 0, stuck: 0 };
   readonly #waiting = sortedBy('waitingSince');
   readonly #stuck = sortedBy('stuckSince');
@@ -57,7 +58,7 @@ export class MemberTotals {
       state: none.state,
       counts: { ...none.counts, ...named<MessageState>(LIVE_STATES, this.#counts) },
       entities: named(sequencerStates, this.#entities),
-      faults: [...this.#faults.values()],
+      faults: this.#faults.groups,
       blockedEntities: this.#blockedEntities,
       stuckEntities: this.#stuckEntities,
       waitingSince: this.#waiting.minKey()?.waitingSince,
@@ -71,7 +72,7 @@ export class MemberTotals {
       number: ++this.#lastNumber,
       counts: LIVE_STATES.map((state) => backlog.counts[state]),
       entities: sequencerStates.map((state) => tallies.entities.get(state) ?? 0),
-      faults: tallies.faults,
+      faults: tallies.faults.groups,
       blockedEntities: tallies.blocked.size,
       stuckEntities: troubles.alerted.size,
       isIdle: tallies.isIdle,
@@ -84,7 +85,7 @@ export class MemberTotals {
   #count(share: Share, change: 1 | -1): void {
     addTo(this.#counts, share.counts, change);
     addTo(this.#entities, share.entities, change);
-    for (const group of share.faults) this.#countFaults(group, change);
+    for (const group of share.faults) this.#faults.add(group, change * group.count);
     this.#blockedEntities += change * share.blockedEntities;
     this.#stuckEntities += change * share.stuckEntities;
     if (!share.isIdle) this.#busy += change;
@@ -92,13 +93,6 @@ export class MemberTotals {
     if (share.waitingSince === undefined) return;
     place(this.#waiting, share, change);
     if (share.trouble) this.#members[share.trouble] += change;
-  }
-
-  #countFaults(group: DestinationStatus['faults'][number], change: 1 | -1): void {
-    const key = `${group.kind} ${group.code}`;
-    const count = (this.#faults.get(key)?.count ?? 0) + change * group.count;
-    if (count === 0) this.#faults.delete(key);
-    else this.#faults.set(key, { ...group, count });
   }
 }
 

@@ -110,6 +110,7 @@ export const faultGroup = z.object({
   destination: z.string(),
   kind: z.enum(faultKinds),
   code: z.string(),
+  reason: z.string(),
   count: z.int(),
 }) satisfies z.ZodType<FaultGroup>;
 

@@ -109,7 +109,7 @@ export const messageRoutes = [
     path: '/messages/replay',
     summary: 'Replay every delivered message that matches and is still current.',
     needs: 'write',
-    body: filterBody.omit({ state: true, kind: true, code: true }),
+    body: filterBody.omit({ state: true, kind: true, code: true, reason: true }),
     responses: { 200: responses.tally },
     handle: async ({ broker }, { body }) => json(await broker.replay(body)),
   }),

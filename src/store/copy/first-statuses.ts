@@ -1,3 +1,4 @@
+import { causeOf, FaultCounts } from '../fault-counts.js';
 import { ownName } from '../../model/member.js';
 import { isSettled } from '../../model/message.js';
 import type { DestinationRecord, MessageRecord } from '../records.js';
@@ -11,7 +12,7 @@ import type { Page } from './snapshot.js';
  */
 export class FirstStatuses {
   readonly #statuses = new Map<string, DestinationStatus>();
-  readonly #faults = new Map<string, DestinationStatus['faults'][number] & { destination: string }>();
+  readonly #faults = new Map<string, FaultCounts>();
   readonly #groups: ReadonlySet<string>;
 
   constructor(groups: ReadonlySet<string>) {
@@ -26,24 +27,24 @@ export class FirstStatuses {
 
   /** Each has its destination's whole record. */
   all(areAllPaused: boolean): DestinationStatus[] {
-    const faults = [...this.#faults.values()];
     return [...this.#statuses].map(([name, status]) => {
       const record: DestinationRecord = { ...status.record, paused: areAllPaused || status.record.paused };
-      const own = faults.filter(({ destination }) => destination === name);
       const state = record.paused ? 'paused' : 'healthy';
-      return { ...status, record, state, faults: own.map(({ destination, ...group }) => group) };
+      return { ...status, record, state, faults: this.#faults.get(name)?.groups ?? [] };
     });
   }
 
-  #count({ destination: name, state, fault }: MessageRecord): void {
-    const destination = ownName(name, this.#groups);
+  #count(record: MessageRecord): void {
+    const { state } = record;
+    const destination = ownName(record.destination, this.#groups);
     const status = this.#of(destination);
     status.counts[state]++;
     status.isIdle &&= isSettled(state);
-    if (state !== 'faulted' || !fault) return;
-    const { kind, code = '' } = fault;
-    const key = JSON.stringify([destination, kind, code]);
-    this.#faults.set(key, { destination, kind, code, count: (this.#faults.get(key)?.count ?? 0) + 1 });
+    const cause = state === 'faulted' && causeOf(record);
+    if (!cause) return;
+    const faults = this.#faults.get(destination) ?? new FaultCounts();
+    faults.add(cause, 1);
+    this.#faults.set(destination, faults);
   }
 
   #of(name: string): DestinationStatus {

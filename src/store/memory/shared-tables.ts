@@ -1,3 +1,4 @@
+import { causeOf } from '../fault-counts.js';
 import { ownName } from '../../model/member.js';
 import { isFinal } from '../../model/message.js';
 import { bucketOfText, isIn } from '../bucket.js';
@@ -110,10 +111,10 @@ export class SharedTables {
     const records = [...this.disk.messages.values()].map(({ record }) => record);
     return records
       .filter((record) => this.homes.get(record.id)?.destination === destination && !isFinal(record.state))
-      .map(({ id, state, fault }) => ({
+      .map(({ id, state, fault, attempt }) => ({
         index: (this.homes.get(id) as Home).bucket % count,
         state,
-        ...(fault && { fault: { kind: fault.kind, code: fault.code ?? '' } }),
+        ...(fault && { fault: causeOf({ fault, attempt }) }),
         count: 1,
       }));
   }

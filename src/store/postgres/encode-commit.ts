@@ -1,3 +1,4 @@
+import { causeOf } from '../fault-counts.js';
 import { bucketIn, isIn } from '../bucket.js';
 import type { MessageRecord } from '../records.js';
 import type { Partition, SharedCommit } from '../shared.js';
@@ -26,6 +27,7 @@ const recordColumns: Columns<'updated', MessageRecord> = {
   state: ({ state }) => state,
   fault_kind: ({ fault }) => fault?.kind,
   fault_code: ({ fault }) => fault && toColumn(fault.code ?? ''),
+  fault_pattern: (record) => causeOf(record)?.reason,
   record: json,
 };
 

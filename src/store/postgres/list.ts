@@ -1,3 +1,4 @@
+import { prefixOf } from '../../model/fault-reason.js';
 import { messageStates } from '../../../machines/message.js';
 import type { Share } from '../shared.js';
 import type { ListedMessage, ListQuery } from '../store.js';
@@ -43,6 +44,7 @@ export function find(
     state,
     kind,
     code,
+    reason,
     since = '-infinity',
     until = 'infinity',
     after = 0,
@@ -58,6 +60,8 @@ export function find(
       state !== undefined,
       kind,
       toOptionalColumn(code),
+      toOptionalColumn(reason),
+      toOptionalColumn(prefixOf(reason ?? '')),
     ],
     ...[since, until, after, Math.min(query.before ?? Number.POSITIVE_INFINITY, Number.MAX_SAFE_INTEGER)],
     ...[limit, order === 'newest'],

@@ -5,6 +5,7 @@ const RECORD = {
   state: 'text',
   fault_kind: 'text',
   fault_code: 'text',
+  fault_pattern: 'text',
   record: 'text',
 } as const;
 
@@ -106,17 +107,18 @@ begin
   if ${has('added')} then
     insert into bodies (arrival, id, entity, body, shared_body)
     select * from unnest(added_arrival, added_id, added_entity, added_body, added_shared_body);
-    insert into records (arrival, accepted_at, bucket, destination, member, state, fault_kind, fault_code, record)
+    insert into records (arrival, accepted_at, bucket, destination, member, state, fault_kind, fault_code,
+      fault_pattern, record)
     select * from unnest(added_arrival, added_accepted_at, added_bucket, added_destination, added_member, added_state,
-      added_fault_kind, added_fault_code, added_record);
+      added_fault_kind, added_fault_code, added_fault_pattern, added_record);
   end if;
   if ${has('updated')} then
     -- As an upsert it needs no join, which stale statistics could turn the wrong way round. It never inserts.
     with written as (
-      insert into records (arrival, state, fault_kind, fault_code, record, accepted_at, bucket, destination)
+      insert into records (arrival, state, fault_kind, fault_code, fault_pattern, record, accepted_at, bucket, destination)
       select *, 0, -1, '' from ${rows('updated')}
       on conflict (arrival) do update set state = excluded.state, fault_kind = excluded.fault_kind,
-        fault_code = excluded.fault_code, record = excluded.record
+        fault_code = excluded.fault_code, fault_pattern = excluded.fault_pattern, record = excluded.record
       returning bucket)
     select count(*) into changed from written where bucket < 0;
     if changed > 0 then raise exception 'a commit changes a message that is not stored'; end if;

@@ -84,6 +84,7 @@ create table records (
   state text collate "C" not null,
   fault_kind text collate "C",
   fault_code text collate "C",
+  fault_pattern text collate "C",
   record text not null
 ) with (autovacuum_vacuum_scale_factor = 0.05);
 create index records_by_state on records (destination, state, (arrival + 0));
