@@ -84,7 +84,13 @@ export async function show(id: string, flags: RemoteFlags): Promise<void> {
 export async function faults(flags: RemoteFlags): Promise<void> {
   const all = await clientOf(flags).faults();
   // A reason is printed whole, so that it can be given to --reason.
-  const rows = all.map(({ count, destination, kind, code, reason }) => [count, destination, kind, code, reason]);
+  const rows = all.map(({ count, destination, kind, code, reason }) => [
+    count,
+    destination,
+    kind,
+    code,
+    reason,
+  ]);
   const header = ['MESSAGES', 'DESTINATION', 'KIND', 'CODE', 'REASON'];
   if (all.length > 0) await print(flags.json ? all.map(jsonLine).join('\n') : table(header, rows));
   else if (!flags.json) console.error('There are no dead letters.');

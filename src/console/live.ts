@@ -1,24 +1,12 @@
-import {
-  type Client,
-  connect,
-  type MachinesSummary,
-  type MessageFilter,
-  type Permission,
-} from '../client/index.js';
+import { type Client, connect, type MachinesSummary, type Permission } from '../client/index.js';
 import { codeOf, reasonOf } from '../model/errors.js';
+import type { Question } from './questions.js';
 
 /** The time between refreshes of a view, while the broker's state is changing and while it is not. */
 const REFRESH_MS = { busy: 1000, quiet: 5000 };
 const NOTICE_MS = 6000;
 
 export type Topic = 'summary' | 'connection' | 'refresh' | 'notice' | 'question';
-
-/** A command that waits for the user's confirmation. */
-export interface Question {
-  verb: 'redrive' | 'cancel';
-  target: string | MessageFilter;
-  count: number;
-}
 
 /** The page's one connection. It keeps the latest summary and nothing older, so its memory stays flat. */
 export class Live extends EventTarget {

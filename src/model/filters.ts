@@ -21,7 +21,10 @@ export interface MessageFilter<Name extends string = string> {
 }
 
 /** Chooses among the messages that have been delivered. */
-export type ReplayFilter<Name extends string = string> = Omit<MessageFilter<Name>, 'state' | 'kind' | 'code' | 'reason'>;
+export type ReplayFilter<Name extends string = string> = Omit<
+  MessageFilter<Name>,
+  'state' | 'kind' | 'code' | 'reason'
+>;
 
 export interface ListFilter<Name extends string = string> extends MessageFilter<Name> {
   /** By arrival. Default `'newest'`. */

@@ -11,7 +11,9 @@ const MAX_REASONS = 50;
 const STEP = /\p{LC}+|./gsu;
 
 export function causeOf({ fault, attempt }: Pick<MessageRecord, 'fault' | 'attempt'>): Cause | undefined {
-  return fault && { kind: fault.kind, code: fault.code ?? '', reason: patternOf(explanationOf(fault, attempt)) };
+  return (
+    fault && { kind: fault.kind, code: fault.code ?? '', reason: patternOf(explanationOf(fault, attempt)) }
+  );
 }
 
 /**

@@ -54,7 +54,9 @@ export function divide(
       ...(index === 0 ? before : { ...none, state: before.state, isIdle: before.isIdle }),
       record: { ...record, mayLeave: undefined },
       counts: addUp([none.counts, record.counts, ...own.map(({ state, count }) => ({ [state]: count }))]),
-      faults: FaultCounts.sum(own.flatMap(({ state, fault, count }) => state === 'faulted' && fault ? { ...fault, count } : [])),
+      faults: FaultCounts.sum(
+        own.flatMap(({ state, fault, count }) => (state === 'faulted' && fault ? { ...fault, count } : [])),
+      ),
     };
     return { record, status } as PartitionState;
   });

@@ -2,8 +2,8 @@ import type { DestinationState } from '../../machines/destination.js';
 import type { MessageState } from '../../machines/message.js';
 import type { SequencerState } from '../../machines/sequencer.js';
 import type { Attempt, MemberCounts, Transition } from '../model/message.js';
-import type { CauseCount } from './fault-counts.js';
 import type { Criteria } from './criteria.js';
+import type { CauseCount } from './fault-counts.js';
 import type {
   Counters,
   DestinationRecord,

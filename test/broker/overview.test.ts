@@ -8,7 +8,7 @@ import { failed, inTurn, openTimed, SECOND, sendAndSettle } from '../support/ste
 
 const answer = ({ body: { ok, code } }) => (ok ? 'done' : reject('No.', { code }));
 const destinations = { crm: handler(answer), erp: handler(answer) };
-const group = (destination, code, count) => ({ destination, kind: 'rejected', code, count });
+const group = (destination, code, count) => ({ destination, kind: 'rejected', code, reason: 'No.', count });
 
 test('faults() groups dead letters by destination and cause, the largest group first', async () => {
   const broker = await open(destinations);

@@ -49,6 +49,9 @@ export const text = (page, selector) =>
 
 export const button = (within, name) => within.getByRole('button', { name, exact: true });
 
+/** A list stands still while the pointer is over it. */
+export const pointAway = (page) => page.mouse.move(0, 0);
+
 export const countOn = (state, machine = 'message') =>
   `.statechart:has(#${machine}-arrow) [data-state=${state}] .count`;
 

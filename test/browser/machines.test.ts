@@ -6,7 +6,7 @@ import { open, tempFolder } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
 import { receiver } from '../support/receiver.js';
 import { sendAndSettle } from '../support/steps.js';
-import { consoleAt, countOn, serveCrm, text, texts, visit } from './console.js';
+import { consoleAt, countOn, pointAway, serveCrm, text, texts, visit } from './console.js';
 
 const PERIOD_MS = 500;
 
@@ -50,6 +50,7 @@ test('a click on a state lists its messages, and the list stays live', async () 
   const page = await consoleAt(url, '#/machines');
 
   await page.locator('[data-state=faulted]').click();
+  await pointAway(page);
   await texts(page, 'tbody a.id').toEqual([first.id]);
   const second = await sendAndSettle(broker, 'crm', { code: 'E1' });
   await texts(page, 'tbody a.id').toEqual([second.id, first.id]);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { sendAndSettle } from '../support/steps.js';
-import { button, consoleAt, serveCrm, text, texts } from './console.js';
+import { button, consoleAt, pointAway, serveCrm, text, texts } from './console.js';
 
 /** Three dead letters of one cause, and a fourth of another. */
 async function deadLetters() {
@@ -27,7 +27,8 @@ test.each(commands)('one dead letter is $done, after a confirmation', async ({ v
   await button(page, `${verb} 1 message`).click();
   await text(page, '.notice').toBe(`1 message ${done}.`);
   await expect.poll(states).toEqual(['faulted', state, 'faulted', 'faulted']);
-  await texts(page, 'tbody a.id').toEqual([ids[2], ids[0]]);
+  await pointAway(page);
+  await texts(page, 'tbody a.id').toEqual([ids[3], ids[2], ids[0]]);
 });
 
 test.each(commands)(
@@ -41,6 +42,7 @@ test.each(commands)(
 
     await text(page, '.notice').toBe(`3 messages ${done}.`);
     await expect.poll(states).toEqual([state, state, state, 'faulted']);
+    await pointAway(page);
     await texts(page, 'tbody a.id').toEqual([ids[3]]);
   },
 );
@@ -96,6 +98,7 @@ test('the keyboard alone changes views, finds an entity, backs out of a question
   // Digits that are typed into the search box change no view.
   await press('/', ...'1234', 'Enter');
   await text(page, '.answer p').toContain('The receiver rejected it');
+  await button(page, 'Redrive').waitFor();
   await press('Tab', 'Tab', 'Enter');
   await text(page, 'dialog :focus').toBe('Go back');
   await press('Escape');

@@ -465,6 +465,7 @@ describe("a group's name", () => {
       destination: 'hooks',
       kind: 'rejected',
       code: 'E1',
+      reason: expect.any(String),
       count: 3,
     });
     expect(namesIn(await broker.blocked())).toEqual([...all, 'hooksmith']);

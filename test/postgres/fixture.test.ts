@@ -33,6 +33,7 @@ describe.each([1])('schema %i', (version) => {
       destination: 'spread',
       kind: 'refused',
       code: 'invalid_body',
+      reason: expect.stringMatching(/\w/),
       count: 1,
     });
   });

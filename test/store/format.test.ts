@@ -51,6 +51,16 @@ describe.each([1, 2, 3])('format %i', (format) => {
     );
   });
 
+  test('its dead letters are grouped by reason, and each group is a filter for just its own', async () => {
+    const { broker } = await reopen();
+    const groups = await broker.faults();
+    expect(groups.length).toBeGreaterThan(4);
+    for (const { count, ...filter } of groups) {
+      expect(filter.reason).toMatch(/^\D+$/);
+      expect((await broker.list({ ...filter, state: 'faulted' })).items).toHaveLength(count);
+    }
+  });
+
   test('every message, entity, schedule and transition reads as it did to the broker that wrote it', async () => {
     const { broker } = await reopen();
     const { items } = await broker.list({ order: 'oldest' });

@@ -1,39 +1,23 @@
-import type { ComponentProps } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Client, MessageSummary, Tally } from '../../client/index.js';
-import { isFinal } from '../../model/message.js';
-import { plural } from '../../model/words.js';
-import { useLive } from '../hooks.js';
-import type { Question } from '../live.js';
+import type { Client, DestinationStats, MessageSummary } from '../../client/index.js';
+import { useLive, useLoad } from '../hooks.js';
+import { isHeldBack, maySend, offersFor, type Verb } from '../offers.js';
+import { aboutMessages, type Question, runOnEach, WORDS } from '../questions.js';
+import { link } from '../route.js';
+import { Facts } from './basics.js';
+import { CommandButton } from './command-button.js';
 
-const WORDS = {
-  redrive: {
-    title: 'Redrive',
-    done: 'redriven',
-    warning: 'A redriven message gets a fresh set of attempts. It cannot overwrite a newer version.',
-  },
-  cancel: {
-    title: 'Cancel',
-    done: 'cancelled',
-    warning: 'A cancelled message is never sent again. This cannot be undone.',
-  },
-};
+export { CommandButton };
 
-function run({ verb, target }: Question): (client: Client) => Promise<string> {
-  const report = ({ count, refused }: Tally): string =>
-    `${plural(count, 'message')} ${WORDS[verb].done}${refused > 0 ? `. ${plural(refused, 'other')} could not be` : ''}.`;
-  return (client) => (verb === 'redrive' ? client.redrive(target) : client.cancel(target)).then(report);
-}
-
-/** The button for any command. It is hidden if the token can only read. */
-export function CommandButton(props: ComponentProps<'button'>) {
-  return useLive('connection').permission === 'write' ? <button type="button" {...props} /> : null;
-}
-
-/** A button that asks for confirmation before it runs its command. */
-export function ConfirmButton({ label, ...question }: Question & { label: string }) {
+/** A button that finds out what its command would do, and asks for confirmation. */
+export function ConfirmButton({ label, ask }: { label: string; ask: (client: Client) => Promise<Question> }) {
   const live = useLive();
-  return <CommandButton onClick={() => live.ask(question)}>{label}</CommandButton>;
+  const onClick = () =>
+    ask(live.client).then(
+      (question) => live.question ?? live.ask(question),
+      (error) => live.act(() => Promise.reject(error)),
+    );
+  return <CommandButton onClick={onClick}>{label}</CommandButton>;
 }
 
 /** The dialog is rendered outside the views, so that a refresh cannot change the command that is being confirmed. */
@@ -44,45 +28,92 @@ export function Confirmation() {
   useLayoutEffect(() => dialog.current?.showModal(), [question]);
   if (!question) return null;
 
-  const { verb, target, count } = question;
-  const command = `${WORDS[verb].title} ${plural(count, 'message')}`;
+  const { verb, command, subject, consequences, run } = question;
   const close = (): void => {
     dialog.current?.close();
     live.ask(undefined);
   };
   const confirm = (): void => {
     close();
-    void live.act(run(question));
+    void live.act(run);
   };
   return (
-    <dialog ref={dialog} aria-labelledby="question" onCancel={close}>
+    <dialog ref={dialog} class="question" aria-labelledby="question" onCancel={close}>
       <h2 id="question">{command}?</h2>
-      <p class="muted">
-        {typeof target === 'string' ? (
-          <span class="id">{target}</span>
-        ) : (
-          `All of ${target.destination}'s dead letters with this cause, any that come meanwhile included.`
-        )}
-      </p>
-      <p>{WORDS[verb].warning}</p>
+      <Facts of={subject} />
+      {consequences.map((text) => (
+        <p key={text}>{text}</p>
+      ))}
       <footer>
-        <button type="button" onClick={close}>
+        <button type="button" autofocus onClick={close}>
           Go back
         </button>
-        <button type="button" class={verb === 'cancel' ? 'danger' : 'primary'} onClick={confirm}>
+        <CommandButton class={verb === 'cancel' ? 'danger' : 'primary'} onClick={confirm}>
           {command}
-        </button>
+        </CommandButton>
       </footer>
     </dialog>
   );
 }
 
-/** The buttons for the commands that a message's state allows. */
-export function Commands({ message: { id, state } }: { message: MessageSummary }) {
+/** The buttons for the commands that a message allows. */
+export function Commands({ message }: { message: MessageSummary }) {
+  const { destination, entity } = message;
+  const { result, error } = useLoad(
+    (client) =>
+      Promise.all([
+        client.destination(destination).stats(),
+        entity === undefined ? undefined : client.entity(destination, entity),
+      ]),
+    JSON.stringify([destination, entity]),
+  );
+  if (!result && !error) return null;
+  const [stats, held] = result?.data ?? [];
+  return <CommandsOn message={message} verbs={offersFor(message, stats, held)} />;
+}
+
+export function CommandsOn({ message, verbs }: { message: MessageSummary; verbs: Verb[] }) {
+  const live = useLive();
   return (
     <span class="commands">
-      {state === 'faulted' && <ConfirmButton verb="redrive" target={id} count={1} label="Redrive" />}
-      {!isFinal(state) && <ConfirmButton verb="cancel" target={id} count={1} label="Cancel" />}
+      {verbs.map((verb) =>
+        verb === 'retryNow' ? (
+          <CommandButton key={verb} onClick={() => live.act((client) => runOnEach(client, verb, [message]))}>
+            Retry now
+          </CommandButton>
+        ) : (
+          <ConfirmButton
+            key={verb}
+            label={WORDS[verb].title}
+            ask={(client) => aboutMessages(client, verb, [message])}
+          />
+        ),
+      )}
+    </span>
+  );
+}
+
+/** Retry now and replay, for a destination, a group or a member. Each shows only if it has something to do. */
+export function DestinationCommands({ name, stats }: { name: string; stats: DestinationStats }) {
+  const live = useLive('connection');
+  const retry = () =>
+    live.act(async (client) => {
+      await client.destination(name).retryNow();
+      return `${name} retries now.`;
+    });
+  return (
+    <span class="commands">
+      {maySend(stats) && (stats.retrying > 0 || isHeldBack(stats)) && (
+        <CommandButton onClick={retry} aria-label={`retry ${name} now`}>
+          Retry now
+        </CommandButton>
+      )}
+      {/* It opens the list, where the user sees what would go again and can narrow it. */}
+      {live.permission === 'write' && stats.configured && stats.delivered > 0 && (
+        <a class="button" href={link('messages', { destination: name, state: 'delivered' })}>
+          Replay…
+        </a>
+      )}
     </span>
   );
 }

@@ -1,95 +1,158 @@
-import type { FaultGroup } from '../../client/index.js';
+import type { Client, DestinationStats, FaultGroup, MessageFilter } from '../../client/index.js';
+import { covers } from '../../model/fault-reason.js';
 import { number } from '../../model/words.js';
 import { faultTitle } from '../explain.js';
+import { usePointer, useRows } from '../hold.js';
 import { useLoad } from '../hooks.js';
-import { Await, Empty, Panel, Table } from '../parts/basics.js';
+import { mayRedrive, NO_REDRIVE, statsFor } from '../offers.js';
+import { Await, Empty, Facts, Panel } from '../parts/basics.js';
 import { ConfirmButton } from '../parts/commands.js';
-import { MessageTable, PAGE_SIZE, Pager } from '../parts/message-table.js';
+import { HeldNote, MessageList } from '../parts/message-list.js';
+import { PAGE_SIZE } from '../parts/message-table.js';
+import { aboutFilter, describeFilter } from '../questions.js';
 import { link, type Route } from '../route.js';
 
 const GROUPS_SHOWN = 50;
+const FIELDS = ['destination', 'kind', 'code', 'reason'] as const;
 
-const filterOf = ({ destination, kind, code }: FaultGroup) => ({ destination, kind, code });
+type Cause = Partial<Omit<FaultGroup, 'count'>>;
+type Stats = Record<string, DestinationStats>;
 
+const causeIn = (source: Cause | Route['params']): Cause =>
+  Object.fromEntries(
+    FIELDS.flatMap((field) => (source[field] === undefined ? [] : [[field, source[field]]])),
+  );
+
+const groupLink = (group: Cause): string => link('dead-letters', causeIn(group));
+
+async function load(client: Client, cause: Cause, cursor: string | undefined) {
+  const [all, page, stats] = await Promise.all([
+    client.faults(),
+    client.list({ ...cause, state: 'faulted', cursor, limit: PAGE_SIZE }),
+    client.stats(),
+  ]);
+  const { reason, ...exact } = cause;
+  const groups = all.filter(
+    (group) =>
+      Object.entries(exact).every(([field, value]) => group[field as keyof Cause] === value) &&
+      (reason === undefined || covers(reason, group.reason)),
+  );
+  return { groups, page, stats };
+}
+
+/** The address chooses the dead letters, so a link never comes to show others than those it was made for. */
 export function DeadLetters({ params }: Pick<Route, 'params'>) {
-  const loaded = useLoad((client) => client.faults());
-  const isChosen = ({ destination, kind, code }: FaultGroup) =>
-    destination === params.destination && kind === params.kind && code === params.code;
+  const cause = causeIn(params);
+  const key = JSON.stringify(params);
+  const loaded = useLoad((client) => load(client, cause, params.cursor), key);
+  const isChosen = Object.keys(cause).length > 0;
   return (
     <>
       <h1>Dead letters</h1>
-      <Await loaded={loaded}>
-        {(groups) => {
-          const chosen = groups.find(isChosen) ?? groups[0];
-          if (!chosen)
-            return (
-              <Panel>
-                <Empty title="There are no dead letters">
-                  A message that is rejected, expires or runs out of attempts waits here.
-                </Empty>
-              </Panel>
-            );
-          return (
-            <>
-              <Panel
-                title="By cause"
-                aside={groups.length > GROUPS_SHOWN && <span class="muted">The {GROUPS_SHOWN} largest</span>}
-              >
-                <Table head={['Cause', 'Code', 'Destination', '#Messages', '']}>
-                  {groups.slice(0, GROUPS_SHOWN).map((group) => (
-                    <Group key={link('', filterOf(group))} group={group} isChosen={group === chosen} />
-                  ))}
-                </Table>
-              </Panel>
-              <Members group={chosen} cursor={isChosen(chosen) ? params.cursor : undefined} />
-            </>
-          );
-        }}
-      </Await>
+      {isChosen && (
+        <Panel title="Only these" aside={<a href={link('dead-letters')}>Show all dead letters</a>}>
+          <Facts of={describeFilter(cause)} />
+          {cause.kind && NO_REDRIVE[cause.kind] && <p class="padded muted">{NO_REDRIVE[cause.kind]}</p>}
+        </Panel>
+      )}
+      <Await loaded={loaded}>{(data) => <Lists key={key} params={params} {...data} />}</Await>
     </>
   );
 }
 
-function Group({ group, isChosen }: { group: FaultGroup; isChosen: boolean }) {
-  const { destination, kind, code, count } = group;
+function Lists({ params, groups, page, stats }: Pick<Route, 'params'> & Awaited<ReturnType<typeof load>>) {
+  const { isOver, handlers } = usePointer();
+  const cause = causeIn(params);
+  const isOneGroup = FIELDS.every((field) => field in cause);
+  // The groups lie above the messages, and would move those too.
+  const { rows, unseen } = useRows(groups.slice(0, GROUPS_SHOWN), groupLink, isOver);
+  const count = groups.length > 0 ? groups.reduce((sum, group) => sum + group.count, 0) : undefined;
+  const empty =
+    params.cursor !== undefined ? (
+      <Empty title="No dead letters are left on this page" />
+    ) : Object.keys(cause).length > 0 ? (
+      <Empty title="No such dead letters are left">
+        Any that there were have been redriven, cancelled or superseded.
+      </Empty>
+    ) : (
+      <Empty title="There are no dead letters">
+        A message that is rejected, expires or runs out of attempts waits here.
+      </Empty>
+    );
+
   return (
-    <tr aria-current={isChosen}>
+    <div {...handlers}>
+      {!isOneGroup && rows.length > 0 && (
+        <Panel
+          title={groups.length > GROUPS_SHOWN ? `By cause: the ${GROUPS_SHOWN} largest` : 'By cause'}
+          aside={<HeldNote rows={rows} unseen={unseen} />}
+        >
+          <table class="fitted causes">
+            <thead>
+              <tr>
+                <th class="for-kind">Cause</th>
+                <th class="for-name">Code</th>
+                <th>Reason</th>
+                <th class="for-name">Destination</th>
+                <th class="for-count number">Messages</th>
+                <th class="for-all" />
+              </tr>
+            </thead>
+            <tbody>
+              {rows.map(({ item, isStale }) => (
+                <Group
+                  key={groupLink(item)}
+                  group={item}
+                  isGone={isStale && !groups.some((each) => groupLink(each) === groupLink(item))}
+                  stats={stats}
+                />
+              ))}
+            </tbody>
+          </table>
+        </Panel>
+      )}
+      <Panel>
+        <MessageList
+          {...{ view: 'dead-letters', params, page, stats, empty }}
+          isPointedAt={isOver}
+          hasCommands
+          commands={isOneGroup && <ForAll cause={cause} count={count} stats={stats} />}
+        />
+      </Panel>
+    </div>
+  );
+}
+
+function Group({ group, isGone, stats }: { group: FaultGroup; isGone: boolean; stats: Stats }) {
+  const { destination, kind, code, reason, count } = group;
+  return (
+    <tr class={isGone ? 'stale gone' : undefined}>
       <td>
-        <a href={link('dead-letters', filterOf(group))}>{faultTitle(kind)}</a>
+        <a href={groupLink(group)}>{faultTitle(kind)}</a>
       </td>
-      <td class="clip wide" title={code}>
-        <code>{code}</code>
+      <td title={code}>{code && <code>{code}</code>}</td>
+      <td class="note" title={reason}>
+        {reason}
       </td>
-      <td class="clip">{destination}</td>
+      <td title={destination}>{destination}</td>
       <td class="number" data-label="messages">
-        {number(count)}
+        {number(isGone ? 0 : count)}
       </td>
       <td class="end">
-        <span class="commands">
-          <ConfirmButton verb="redrive" target={filterOf(group)} count={count} label="Redrive all" />
-          <ConfirmButton verb="cancel" target={filterOf(group)} count={count} label="Cancel all" />
-        </span>
+        <ForAll cause={causeIn(group)} count={count} stats={stats} />
       </td>
     </tr>
   );
 }
 
-function Members({ group, cursor }: { group: FaultGroup; cursor: string | undefined }) {
-  const params = { ...filterOf(group), cursor };
-  const loaded = useLoad(
-    (client) => client.list({ ...params, state: 'faulted', limit: PAGE_SIZE }),
-    JSON.stringify(params),
-  );
+function ForAll({ cause, count, stats }: { cause: Cause; count: number | undefined; stats: Stats }) {
+  const filter: MessageFilter = { ...cause, state: 'faulted' };
   return (
-    <Panel title={[faultTitle(group.kind), group.code].filter(Boolean).join(': ')}>
-      <Await loaded={loaded}>
-        {(page) => (
-          <>
-            <MessageTable messages={page.items} commands />
-            <Pager view="dead-letters" params={params} page={page} />
-          </>
-        )}
-      </Await>
-    </Panel>
+    <span class="commands">
+      {mayRedrive(cause.kind, statsFor(stats, cause.destination ?? '')) && (
+        <ConfirmButton label="Redrive all" ask={(client) => aboutFilter(client, 'redrive', filter, count)} />
+      )}
+      <ConfirmButton label="Cancel all" ask={(client) => aboutFilter(client, 'cancel', filter, count)} />
+    </span>
   );
 }

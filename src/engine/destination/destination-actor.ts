@@ -1,9 +1,9 @@
-import { causeOf } from '../../store/fault-counts.js';
 import type { DestinationState } from '../../../machines/destination.js';
 import type { MessageState } from '../../../machines/message.js';
 import type { SequencerState } from '../../../machines/sequencer.js';
 import type { Submission } from '../../input/submission.js';
 import { isFinal } from '../../model/message.js';
+import { causeOf } from '../../store/fault-counts.js';
 import type { DestinationRecord, MessageRecord } from '../../store/records.js';
 import type { DestinationStatus } from '../../store/store.js';
 import type { Destination } from '../../transports/destination.js';

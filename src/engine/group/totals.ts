@@ -1,7 +1,7 @@
-import { FaultCounts } from '../../store/fault-counts.js';
 import { type MessageState, messageStates } from '../../../machines/message.js';
 import { sequencerStates } from '../../../machines/sequencer.js';
 import { isFinal, type MemberCounts } from '../../model/message.js';
+import { FaultCounts } from '../../store/fault-counts.js';
 import type { DestinationStatus } from '../../store/store.js';
 import { type SortedSet, sortedSet } from '../base/sorted.js';
 import type { DestinationActor } from '../destination/destination-actor.js';

@@ -1,6 +1,6 @@
-import { causeOf, FaultCounts } from '../fault-counts.js';
 import { ownName } from '../../model/member.js';
 import { isSettled } from '../../model/message.js';
+import { causeOf, FaultCounts } from '../fault-counts.js';
 import type { DestinationRecord, MessageRecord } from '../records.js';
 import { mergeStatuses } from '../statuses.js';
 import type { DestinationStatus } from '../store.js';

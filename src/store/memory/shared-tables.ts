@@ -1,7 +1,7 @@
-import { causeOf } from '../fault-counts.js';
 import { ownName } from '../../model/member.js';
 import { isFinal } from '../../model/message.js';
 import { bucketOfText, isIn } from '../bucket.js';
+import { causeOf } from '../fault-counts.js';
 import type { ClockRecord, Subject } from '../records.js';
 import type {
   Answer,

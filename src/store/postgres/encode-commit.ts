@@ -1,5 +1,5 @@
-import { causeOf } from '../fault-counts.js';
 import { bucketIn, isIn } from '../bucket.js';
+import { causeOf } from '../fault-counts.js';
 import type { MessageRecord } from '../records.js';
 import type { Partition, SharedCommit } from '../shared.js';
 import type { Changes, DestinationStatus } from '../store.js';

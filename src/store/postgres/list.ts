@@ -1,5 +1,5 @@
-import { prefixOf } from '../../model/fault-reason.js';
 import { messageStates } from '../../../machines/message.js';
+import { prefixOf } from '../../model/fault-reason.js';
 import type { Share } from '../shared.js';
 import type { ListedMessage, ListQuery } from '../store.js';
 import { decodeRecord } from './codec.js';

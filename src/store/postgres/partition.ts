@@ -45,7 +45,9 @@ export async function backlogOf(
   destination: string,
   count: number,
 ): Promise<BacklogGroup[]> {
-  const rows = await connections.read<Omit<BacklogGroup, 'fault'> & { kind: FaultKind | null; code: string; reason: string }>(
+  const rows = await connections.read<
+    Omit<BacklogGroup, 'fault'> & { kind: FaultKind | null; code: string; reason: string }
+  >(
     `select bucket % $2 as index, state, fault_kind as kind, fault_code as code, fault_pattern as reason, count(*)
     from ${connections.schema}.records where destination = $1 and state = any($3) group by 1, 2, 3, 4, 5`,
     [toColumn(destination), count, LIVE_STATES],

@@ -1,0 +1,46 @@
+import type { DestinationStats, Entity, MessageSummary } from '../client/index.js';
+import { isFinal } from '../model/message.js';
+
+// Which commands the console offers. It offers none that the broker is sure to refuse.
+
+export type Verb = 'redrive' | 'retryNow' | 'replay' | 'cancel';
+
+/** Why a fault of this kind cannot be redriven, and what to do instead. */
+export const NO_REDRIVE: Record<string, string | undefined> = {
+  out_of_order: 'A newer version has been sent, so these cannot be redriven. Send the whole state instead.',
+  refused: 'These were never accepted, so they cannot be redriven. Send them anew.',
+};
+
+/** A group's stats stand for its members'. */
+export function statsFor(all: Record<string, DestinationStats>, name: string): DestinationStats | undefined {
+  return all[Object.hasOwn(all, name) ? name : (name.split('/')[0] as string)];
+}
+
+export const mayRedrive = (kind: string | undefined, stats: DestinationStats | undefined): boolean =>
+  NO_REDRIVE[kind ?? ''] === undefined && stats?.configured !== false;
+
+/** Whether a `Retry-After` or the breaker holds all of a destination's messages. */
+export const isHeldBack = ({ heldUntil, state }: DestinationStats): boolean =>
+  heldUntil !== undefined || state === 'open' || state === 'probing';
+
+export const maySend = (stats: DestinationStats | undefined): boolean =>
+  stats?.configured !== false && stats?.state !== 'paused';
+
+/** Without its `entity`, a delivered message is taken to be the current one. */
+export function offersFor(
+  message: MessageSummary,
+  stats: DestinationStats | undefined,
+  entity?: Entity,
+): Verb[] {
+  const { id, state, fault, dueAt } = message;
+  const isHeld = entity?.heldUntil !== undefined || (stats !== undefined && isHeldBack(stats));
+  const isCurrent = !entity || (entity.backlog === 0 && entity.sent?.id === id);
+  const offered: Record<Verb, boolean> = {
+    redrive: state === 'faulted' && mayRedrive(fault?.kind, stats),
+    retryNow:
+      maySend(stats) && (state === 'retrying' || (state === 'pending' && dueAt === undefined && isHeld)),
+    replay: state === 'delivered' && stats?.configured !== false && isCurrent,
+    cancel: !isFinal(state),
+  };
+  return (Object.keys(offered) as Verb[]).filter((verb) => offered[verb]);
+}

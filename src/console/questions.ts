@@ -1,0 +1,192 @@
+import type { Client, MessageFilter, MessageSummary, Tally } from '../client/index.js';
+import { isRefusal, reasonOf } from '../model/errors.js';
+import { explanationOf } from '../model/fault-reason.js';
+import { number, plural } from '../model/words.js';
+import { faultTitle } from './explain.js';
+import type { Verb } from './offers.js';
+
+/** A command that waits for the user's confirmation. What it names and what it acts on are fixed together. */
+export interface Question {
+  verb: Verb;
+  /** Such as `Cancel 3 messages`. */
+  command: string;
+  subject: Record<string, string | undefined>;
+  consequences: string[];
+  /** Resolves with a report for the user. */
+  run(client: Client): Promise<string>;
+}
+
+export const WORDS: Record<Verb, { title: string; done: string; warning: string }> = {
+  redrive: {
+    title: 'Redrive',
+    done: 'redriven',
+    warning: 'A redriven message gets a fresh set of attempts. It cannot overwrite a newer version.',
+  },
+  retryNow: {
+    title: 'Retry',
+    done: 'retried now',
+    warning: "This ends the backoff, the breaker's wait, and any pause that the receiver asked for.",
+  },
+  replay: {
+    title: 'Replay',
+    done: 'replayed',
+    warning:
+      'A replay is a new message with a new key, so the receiver applies it again. Of an entity, only what is still current is sent.',
+  },
+  cancel: {
+    title: 'Cancel',
+    done: 'cancelled',
+    warning: 'A cancelled message is never sent again. This cannot be undone.',
+  },
+};
+
+/** Up to this many messages are named by their ids, which takes a request for each. */
+const MAX_NAMED = 500;
+/** A browser has six connections to a host, and the views need some. */
+const LANES = 4;
+const RELEASE = 'Later messages that they hold up are released, and are sent without them.';
+
+/** About these messages and no others. They are given oldest first. */
+export async function aboutMessages(
+  client: Client,
+  verb: Verb,
+  messages: MessageSummary[],
+): Promise<Question> {
+  const only = messages.length === 1 ? messages[0] : undefined;
+  const shared = (field: (message: MessageSummary) => string | undefined): string | undefined => {
+    const values = [...new Set(messages.flatMap((message) => field(message) ?? []))];
+    const rest = values.length > 5 ? ` and ${number(values.length - 5)} more` : '';
+    return values.slice(0, 5).join(', ') + rest;
+  };
+  const effects = verb !== 'cancel' ? [] : only ? await effectsOfCancel(client, only) : [RELEASE];
+  return {
+    verb,
+    command: `${WORDS[verb].title} ${plural(messages.length, 'message')}`,
+    subject: {
+      Message: only?.id,
+      Destination: shared(({ destination }) => destination),
+      Entity: shared(({ entity }) => entity),
+      Version: only?.version,
+      Code: shared(({ fault }) => fault?.code),
+      Reason: only?.fault && explanationOf(only.fault, only.attempts.at(-1)),
+    },
+    consequences: [...effects, WORDS[verb].warning],
+    run: (each) => runOnEach(each, verb, messages),
+  };
+}
+
+/** About all that match now. `count` is how many do, if the caller knows. */
+export async function aboutFilter(
+  client: Client,
+  verb: Verb,
+  filter: MessageFilter,
+  count?: number,
+): Promise<Question> {
+  const { items, cursor } = await client.list({ ...filter, limit: MAX_NAMED });
+  const [newest] = items;
+  if (!newest) throw new Error('No message matches any more, so nothing was done.');
+  const subject = describeFilter(filter);
+  // Only a filter lets the broker leave out a replay whose original goes again.
+  if (cursor === undefined && verb !== 'replay')
+    return { ...(await aboutMessages(client, verb, items.toReversed())), subject };
+
+  const { state, ...stateless } = { ...filter, until: newest.acceptedAt + 1 };
+  const target = verb === 'replay' || verb === 'redrive' ? stateless : { ...stateless, state };
+  const size =
+    cursor === undefined
+      ? `up to ${plural(items.length, 'message')}`
+      : `${count !== undefined && count > MAX_NAMED ? number(count) : `over ${MAX_NAMED}`} messages`;
+  return {
+    verb,
+    command: `${WORDS[verb].title} ${size}`,
+    subject: { ...subject, 'Accepted until': new Date(newest.acceptedAt).toLocaleString() },
+    consequences: [
+      'A message that was accepted by then is included if it matches when you confirm.',
+      ...(verb === 'cancel' ? [RELEASE] : []),
+      WORDS[verb].warning,
+    ],
+    run: async (each) => report(verb, await each[verb](target)),
+  };
+}
+
+export function describeFilter(filter: MessageFilter): Question['subject'] {
+  const { destination, entity, state, kind, code, reason, since } = filter;
+  return {
+    Destination: destination ?? 'any',
+    Entity: entity?.toString(),
+    State: kind ? undefined : [state ?? []].flat().join(', '),
+    Cause: kind && faultTitle(kind),
+    Code: code,
+    Reason: reason,
+    'Accepted since': since === undefined ? undefined : new Date(since).toLocaleString(),
+  };
+}
+
+async function effectsOfCancel(client: Client, message: MessageSummary): Promise<string[]> {
+  const { id, destination, entity, state } = message;
+  const isOut = state === 'sending' || state === 'awaiting';
+  const doubt = isOut ? ['The receiver may have it already, and may still apply it.'] : [];
+  const nothing = [...doubt, 'It holds up no other message.'];
+  if (entity === undefined) return nothing;
+
+  const [held, { items, cursor }] = await Promise.all([
+    client.entity(destination, entity),
+    client.list({ destination, entity, state: ['pending', 'retrying', 'faulted'], order: 'oldest' }),
+  ]);
+  if (held?.head !== id) return [...doubt, 'It is not first in line, so this releases nothing now.'];
+  // Delayed messages, and those that came out of order, are not in the line.
+  const behind = items.filter(
+    (each) =>
+      each.id !== id && each.fault?.kind !== 'out_of_order' && !(each.state === 'pending' && each.dueAt),
+  );
+  const waiting = behind.filter((each) => each.state !== 'faulted');
+  if (waiting.length === 0) return nothing;
+
+  const names = waiting.slice(0, 5).map((each) => (each.version ? `version ${each.version}` : each.id));
+  const amount = `${cursor === undefined ? '' : 'at least '}${plural(waiting.length, 'later message')}`;
+  return [
+    ...doubt,
+    `This releases ${amount} of the entity, to be sent without it: ${names.join(', ')}${waiting.length > 5 ? ', …' : '.'}`,
+    ...(behind.length > waiting.length ? ['Those behind another of its dead letters go on waiting.'] : []),
+  ];
+}
+
+/** Runs a command on each message, and reports. It fails if it changes none. */
+export async function runOnEach(client: Client, verb: Verb, messages: MessageSummary[]): Promise<string> {
+  // An entity's messages go one by one. A cancel takes the newest first, or it would release one that is to go too.
+  const lines = new Map<string, string[]>();
+  for (const { id, destination, entity } of verb === 'cancel' ? messages.toReversed() : messages) {
+    const key = JSON.stringify(entity === undefined ? id : [destination, entity]);
+    lines.set(key, [...(lines.get(key) ?? []), id]);
+  }
+  const queue = [...lines.values()];
+  const errors: unknown[] = [];
+  let count = 0;
+  const work = async (): Promise<void> => {
+    for (let line = queue.shift(); line; line = queue.shift()) {
+      for (const id of line) {
+        // Once the broker has failed or is out of reach, the rest would only wait to fail too.
+        if (errors.some((error) => !isAboutMessage(error))) return;
+        await client[verb](id).then(
+          () => count++,
+          (error) => errors.push(error),
+        );
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: LANES }, work));
+
+  if (count === 0) throw errors[0];
+  const done = report(verb, { count, refused: messages.length - count });
+  if (errors.length > 0) throw new Error(`${done} ${reasonOf(errors.at(-1))}`);
+  return done;
+}
+
+const isAboutMessage = (error: unknown): boolean =>
+  isRefusal(error) &&
+  ['unknown_message', 'unknown_destination', 'invalid_state', 'stale_message'].includes(error.code);
+
+function report(verb: Verb, { count, refused }: Tally): string {
+  const rest = refused > 0 ? ` ${plural(refused, 'other')} could not be.` : '';
+  return `${plural(count, 'message')} ${WORDS[verb].done}.${rest}`;
+}
