@@ -73,10 +73,12 @@ import { checkBodySize, toPayload } from './model/payload.js';
 import type { Reply } from './model/reply.js';
 import { subscribe } from './model/subscription.js';
 import type { Receipts, TopicBody, TopicTypes } from './model/topic.js';
+import type { Cluster, TopicInfo } from './model/topology.js';
 import { blockedEntities, entity, standingAlerts } from './queries/entities.js';
 import { listMembers } from './queries/members.js';
 import { getMessage, listMessages } from './queries/messages.js';
 import { faultGroups, stats } from './queries/stats.js';
+import { describeTopics } from './queries/topics.js';
 import { toMessage } from './queries/views.js';
 import type { Waits } from './queries/waits.js';
 import { ManualRuns } from './schedules/run-now.js';
@@ -346,6 +348,17 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   ): Promise<Page<MemberStats<`${G}/${string}`>>> {
     const listing = parseOptions(memberFilter, filter, 'members()');
     return this.#queue.query(() => listMembers(this.#engine, group, listing), group);
+  }
+
+  /** The topics in this broker's options, with their subscribers. */
+  async topics(): Promise<TopicInfo[]> {
+    this.#engine.assertOpen();
+    return describeTopics(this.#engine.environment);
+  }
+
+  /** The replicas that share the database, and who owns each partition. */
+  cluster(): Promise<Cluster> {
+    return this.#engine.cluster();
   }
 
   /** Every transition, in order and once it is on disk. Ends when the broker closes. */

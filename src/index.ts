@@ -48,6 +48,7 @@ export {
 } from './model/settings.js';
 export type { Stored } from './model/stored.js';
 export type { Receipts } from './model/topic.js';
+export type * from './model/topology.js';
 export type { Version } from './model/version.js';
 export { openBroker } from './open.js';
 export type { Listening, Mount } from './server/handles.js';

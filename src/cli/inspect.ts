@@ -11,7 +11,7 @@ import { clientOf, type RemoteFlags } from './remote.js';
 import { type Cell, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, table, timestamp } from './terminal.js';
 
 type TailFlags = RemoteFlags & TransitionFilter & { count?: number };
-type ListFlags = RemoteFlags & MessageFilter & { limit: number; oldest?: boolean };
+type ListFlags = RemoteFlags & MessageFilter & { limit: number; oldest?: boolean; topic?: string };
 
 export async function tail({ url, token, json, count, ...filter }: TailFlags): Promise<void> {
   const client = clientOf({ url, token });

@@ -63,6 +63,7 @@ export function program(): Command {
   byFault(remote('ls', 'list messages, newest first'))
     .addOption(stateOption('only in these states'))
     .option('-n, --limit <number>', 'how many; 0 for all', wholeNumber, 50)
+    .option('--topic <name>', 'only those that were published to this topic')
     .option('--oldest', 'oldest first')
     .action(async (flags) => (await inspecting()).ls(flags));
 
@@ -83,6 +84,18 @@ export function program(): Command {
     .addOption(new Option('--health <health>', 'only those with this health').choices(healths))
     .option('-n, --limit <number>', 'how many; 0 for all', wholeNumber, 50)
     .action(async (group, flags) => (await checkingHealth()).members(group, flags));
+
+  remote('batches <destination>', "show a destination's batch limits, and the batches in flight").action(
+    async (name, flags) => (await import('./topology.js')).batches(name, flags),
+  );
+
+  remote('topics', 'list the topics and their subscribers').action(async (flags) =>
+    (await import('./topology.js')).topics(flags),
+  );
+
+  remote('cluster', 'list the replicas, and who owns each partition').action(async (flags) =>
+    (await import('./topology.js')).cluster(flags),
+  );
 
   remote('stuck', 'list the destinations and entities whose changes have not arrived in time')
     .option('-n, --limit <number>', 'how many of each destination', wholeNumber, 20)

@@ -36,10 +36,11 @@ import {
   type ScheduleStatus,
   type Transition,
 } from '../model/message.js';
-import type { Activity, FaultGroup } from '../model/overview.js';
+import type { Activity, FaultGroup, MachinesSummary } from '../model/overview.js';
 import type { Reply } from '../model/reply.js';
 import { subscribe } from '../model/subscription.js';
 import type { Receipts, TopicBody, TopicTypes } from '../model/topic.js';
+import type { Cluster, TopicInfo } from '../model/topology.js';
 import { fromWireMessage, type Permission, type WireMessage } from '../model/wire.js';
 import { checkId, checkNames } from './arguments.js';
 import { type Call, type ClientOptions, Connection, path } from './connection.js';
@@ -243,6 +244,14 @@ export class Client<
     return this.#request('GET', path`/destinations/${group}/members`, { query: filter });
   }
 
+  topics(): Promise<TopicInfo[]> {
+    return this.#request('GET', '/topics');
+  }
+
+  cluster(): Promise<Cluster> {
+    return this.#request('GET', '/cluster');
+  }
+
   destination(name: OwnName<D>): RemoteDestination;
   destination(name: Name<D>): RemoteMember;
   destination(name: string): RemoteMember {
@@ -270,6 +279,12 @@ export class Client<
     await this.#scopes.run(watch.signal, (ended) =>
       new StreamReader(this.#connection, watch, ended).batches().next(),
     );
+  }
+
+  /** The `counts` that `watchMachines` gives, once and without a WebSocket. */
+  async machineCounts(options: WaitOptions = {}): Promise<MachinesSummary['counts']> {
+    checkNames('machineCounts()', options, ['signal']);
+    return this.#request('GET', '/machines', options);
   }
 
   /** Ends this client's streams and waits. The broker carries on. */

@@ -1,6 +1,7 @@
 import type { DestinationState } from '../../machines/destination.js';
 import type { DestinationStats } from '../model/message.js';
 import type { Settings, Tuning } from '../model/settings.js';
+import type { Batches } from '../model/topology.js';
 import { type Connection, path } from './connection.js';
 
 interface DestinationView {
@@ -14,6 +15,7 @@ export interface RemoteDestination {
   readonly state: Promise<DestinationState>;
   readonly settings: Promise<Settings>;
   stats(): Promise<DestinationStats>;
+  batches(): Promise<Batches>;
   pause(): Promise<void>;
   resume(): Promise<void>;
   retryNow(): Promise<void>;
@@ -38,6 +40,7 @@ export function remoteDestination(name: string, request: Connection['request']):
       return ask('GET').then(({ settings }) => settings);
     },
     stats: () => request('GET', path`/destinations/${name}/stats`),
+    batches: () => request('GET', path`/destinations/${name}/batches`),
     reload: async () => void (await ask('POST', '/reload')),
     pause: async () => void (await ask('POST', '/pause')),
     resume: async () => void (await ask('POST', '/resume')),

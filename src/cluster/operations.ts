@@ -7,6 +7,7 @@ import { statesOf } from '../engine/inputs/intake.js';
 import type { Operation } from '../engine/operation.js';
 import { purge } from '../maintenance/purge.js';
 import type { Transition } from '../model/message.js';
+import { batches } from '../queries/batches.js';
 import { blocked, entity, stuck } from '../queries/entities.js';
 import { memberStatuses } from '../queries/members.js';
 import { noteRun } from '../schedules/run-now.js';
@@ -34,7 +35,7 @@ export const expire: Operation<Pick<Transition, 'id' | 'destination' | 'to'>[], 
 
 const all: Operation[] = [
   ...[arrive, expire, callback, pause, resume, reload, retryDestination, forget, noteRun],
-  ...[cancel, redrive, replay, retryNow, purge, entity, blocked, stuck, memberStatuses],
+  ...[cancel, redrive, replay, retryNow, purge, entity, blocked, stuck, memberStatuses, batches],
 ];
 
 /** All that one replica can ask of another, beside sends. */

@@ -2,6 +2,9 @@ import type { Settings } from '../model/settings.js';
 
 /** What a replica tells the others about itself. */
 export interface Profile {
+  /** By these an operator can find its process. */
+  host: string;
+  pid: number;
   /** The destinations that it delivers to, each with the number of partitions that it is configured for. */
   delivers: [destination: string, partitions: number][];
   /** The destinations that cannot get a new number of partitions yet, since a handler overruns in one that it owns. */

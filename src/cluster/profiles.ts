@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { type Environment, findConfigured, settingsOf } from '../engine/engine.js';
 import { callbacksServed, retune } from '../engine/inputs/destination.js';
 import { invalidOption } from '../model/errors.js';
@@ -20,6 +21,8 @@ export class Profiles {
     this.#environment = environment;
     this.#session = session;
     this.#own = {
+      host: hostname(),
+      pid: process.pid,
       delivers: definitions.map(([name, { partitions }]) => [name, partitions]),
       pins: [],
       servesCallbacks: false,

@@ -19,6 +19,7 @@ import type { Warning } from '../model/health.js';
 import { groupPart, ownName } from '../model/member.js';
 import type { Receipt } from '../model/message.js';
 import type { Tuning } from '../model/settings.js';
+import type { Cluster } from '../model/topology.js';
 import { lostCommits } from '../store/failures.js';
 import type { Database, SharedQueries, SharedStore, Transaction } from '../store/shared.js';
 import { mergeStates } from '../store/statuses.js';
@@ -28,6 +29,7 @@ import type { Transport } from '../transports/transport.js';
 import { Calls, PATIENCE_MS } from './calls.js';
 import { Chores } from './chores.js';
 import { windDown } from './closing.js';
+import { describeCluster } from './describe.js';
 import { Follower } from './follower.js';
 import { Lanes } from './lanes.js';
 import { Profiles } from './profiles.js';
@@ -156,6 +158,11 @@ export class Replica extends Engine implements Router {
   member(name: string): DestinationView | undefined {
     const owners = this.#rejoiner.session?.owners ?? [];
     return owners.find((owner) => owner.owns({ id: '', destination: name }))?.engine?.member(name);
+  }
+
+  override async cluster(): Promise<Cluster> {
+    await this.flush();
+    return describeCluster(this.view, this.#rejoiner.session?.store.replica);
   }
 
   assertOpen(): void {

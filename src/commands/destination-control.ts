@@ -7,6 +7,8 @@ import { invalidOption, quote } from '../model/errors.js';
 import type { DestinationStats } from '../model/message.js';
 import { parseOptions } from '../model/options.js';
 import { type Settings, type Tuning, tuningOptions } from '../model/settings.js';
+import type { Batches } from '../model/topology.js';
+import { batchesOf } from '../queries/batches.js';
 import { statsOfOne } from '../queries/members.js';
 import { runInBulk } from './bulk.js';
 import type { SendQueue } from './send-queue.js';
@@ -15,6 +17,8 @@ interface Control {
   readonly name: string;
   /** As its entry in the broker's `stats`, which has none for a group's members. */
   stats(): Promise<DestinationStats>;
+  /** The limits of its batches, and those that are in flight. */
+  batches(): Promise<Batches>;
   /** Lets attempts that are under way finish, and starts no more. Survives a restart. */
   pause(): Promise<void>;
   /** Also closes an open breaker. */
@@ -57,6 +61,7 @@ export function destinationControl(router: Router, queue: SendQueue, name: strin
       return view()?.settings;
     },
     stats: () => queue.query(() => statsOfOne(router, name), name),
+    batches: () => queue.query(() => batchesOf(router, name), name),
     pause: () => ask(pause),
     resume: () => ask(resume),
     retryNow: () => ask(retryDestination),

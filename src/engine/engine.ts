@@ -4,6 +4,7 @@ import { LastwordError } from '../model/errors.js';
 import type { Alert } from '../model/health.js';
 import type { Receipt, Transition } from '../model/message.js';
 import type { Settings, Tuning } from '../model/settings.js';
+import type { Cluster } from '../model/topology.js';
 import type { Criteria } from '../store/criteria.js';
 import type { Restore } from '../store/records.js';
 import type { MaintainedStore, QueryStore } from '../store/store.js';
@@ -104,6 +105,12 @@ export abstract class Engine {
   /** Throws unless the destination is configured. */
   definition(name: string): Destination<never> {
     return definitionOf(this.environment, name);
+  }
+
+  /** Who shares the store. A folder has no replicas. */
+  async cluster(): Promise<Cluster> {
+    this.assertOpen();
+    return { replicas: [], partitions: [] };
   }
 
   /** Criteria that a user has given, as a store takes them. Throws for an unknown destination. */

@@ -33,6 +33,7 @@ export const replayFilter = options({ destination: z.string(), entity, since: ti
 
 export const listFilter = options({
   ...messageFilter.shape,
+  topic: z.string().optional(),
   order: z.enum(['newest', 'oldest']).default('newest'),
   limit: count.max(limits.pageSize).default(100),
   cursor: z

@@ -27,6 +27,8 @@ export type ReplayFilter<Name extends string = string> = Omit<
 >;
 
 export interface ListFilter<Name extends string = string> extends MessageFilter<Name> {
+  /** The topic that they were published to. */
+  topic?: string;
   /** By arrival. Default `'newest'`. */
   order?: 'newest' | 'oldest';
   /** Default 100, at most 1,000. */

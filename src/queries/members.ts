@@ -1,3 +1,4 @@
+import type { DestinationView } from '../engine/engine.js';
 import * as inputs from '../engine/inputs/destination.js';
 import type { Operation, Router } from '../engine/operation.js';
 import type { MemberListing } from '../input/filters.js';
@@ -11,6 +12,8 @@ import type { DestinationStatus, MemberQuery } from '../store/store.js';
 import { stats, statsOf } from './stats.js';
 
 // A member's record is in the store, and what waits for it is known only to its owner.
+
+const NO_STATUS = mergeStatuses('', []);
 
 export const memberStatuses: Operation<string[], DestinationStatus[]> = {
   name: 'memberStatuses',
@@ -35,11 +38,12 @@ export async function listMembers<Group extends string>(
     after: cursor?.startsWith(prefix) ? cursor : undefined,
     limit: pageSize,
   };
+  const mayMatch = (record: DestinationRecord): boolean =>
+    !health || mayHave(health, record, view, router.steady.now());
   const items: MemberStats[] = [];
   for (let isMoreLeft = true; isMoreLeft && items.length <= limit; ) {
     const records = await router.read((store) => store.members(query));
-    const candidates = health ? records.filter((record) => mayHave(health, record)) : records;
-    const found = await withStats(router, group, candidates);
+    const found = await withStats(router, group, records.filter(mayMatch));
     items.push(...found.filter((each) => !health || each.health === health));
     query.after = keyPart(records.at(-1)?.name ?? '');
     isMoreLeft = records.length === pageSize;
@@ -63,9 +67,21 @@ export async function statsOfOne(router: Router, name: string): Promise<Destinat
 }
 
 /** It spares the owners a question about every member that is plainly well. */
-function mayHave(health: MemberStats['health'], { paused, failing }: DestinationRecord): boolean {
-  if (health === 'paused') return paused;
-  return health !== 'failing' || failing !== undefined;
+function mayHave(
+  health: MemberStats['health'],
+  record: DestinationRecord,
+  group: DestinationView,
+  now: number,
+): boolean {
+  if (health === 'paused') return record.paused;
+  if (health === 'failing') return record.failing !== undefined;
+  return (
+    health === 'ok' ||
+    record.retryAfter > now ||
+    record.isUnknown === true ||
+    group.needsEndpoint ||
+    !group.isDelivered
+  );
 }
 
 async function withStats(
@@ -84,7 +100,6 @@ async function withStats(
 }
 
 function idleStatus(record: DestinationRecord): DestinationStatus {
-  const none = mergeStatuses(record.name, []);
   const state = record.paused ? 'paused' : record.tripped ? 'probing' : 'healthy';
-  return { ...none, record, state, counts: { ...none.counts, ...record.counts } };
+  return { ...NO_STATUS, record, state, counts: { ...NO_STATUS.counts, ...record.counts } };
 }

@@ -67,6 +67,7 @@ export const listQuery = options({
   reason,
   since: time.describe(`Accepted at or after this time. ${TIME}`),
   until: time.describe(`Accepted before this time. ${TIME}`),
+  topic: z.string().describe('The topic that they were published to.'),
   order: z.enum(['newest', 'oldest']),
   limit: digits.describe(`Default 100, at most ${limits.pageSize}.`),
   cursor: z.string().describe('From the page before.'),

@@ -32,6 +32,8 @@ export class Stream {
     // A peer that hangs up during the wait would otherwise crash the host.
     socket.on('error', () => {});
     await feed.confirm(after);
+    // An app's own `WebSocketServer({ server })` takes every upgrade, and the socket is then the app's.
+    if (socket.listenerCount('data') > 0) return;
     this.#sockets.handleUpgrade(request, socket, head, (webSocket) => {
       const subscriber = new Subscriber(webSocket, this.#parts, after, wanted);
       this.#subscribers.add(subscriber);

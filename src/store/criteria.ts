@@ -10,6 +10,7 @@ export interface Criteria {
   /** Given if they are about a group. `destination` is then one of its members, or absent for all of them. */
   group?: string;
   entity?: string;
+  topic?: string;
   state?: readonly MessageState[];
   kind?: FaultKind;
   /** Of the fault. The empty text stands for a fault without a code. */
@@ -28,6 +29,7 @@ export function matches(record: MessageRecord, criteria: Criteria): boolean {
     (destination === undefined || record.destination === destination) &&
     (group === undefined || isInGroup(record.destination, group)) &&
     (entity === undefined || record.entity === entity) &&
+    (criteria.topic === undefined || record.topic === criteria.topic) &&
     (kind === undefined || record.fault?.kind === kind) &&
     (code === undefined || (record.fault && (record.fault.code ?? '')) === code) &&
     (since === undefined || record.acceptedAt >= since) &&

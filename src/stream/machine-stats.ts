@@ -78,7 +78,7 @@ export class MachineStats implements EngineListener {
 
 const noEdges = (): MachinesSummary['edges'] => ({ message: [], sequencer: [], destination: [] });
 
-function countsOf(statuses: DestinationStatus[]): MachinesSummary['counts'] {
+export function countsOf(statuses: DestinationStatus[]): MachinesSummary['counts'] {
   const counts: MachinesSummary['counts'] = { message: {}, sequencer: {}, destination: {} };
   const add = (sums: Record<string, number>, more: Record<string, number>): void => {
     for (const [state, count] of Object.entries(more)) sums[state] = (sums[state] ?? 0) + count;

@@ -128,6 +128,7 @@ test('every route does its work, and answers with exactly the fields that are do
   await call('runSchedule', '', { named: 'report', status: 202 });
   await call('publish', '', { named: 'news', body: 'x', status: 202 });
   await call('publishJson', '', { named: 'news', body: { body: 'x' }, status: 202 });
+  for (const name of ['topics', 'batches', 'cluster', 'machineCounts']) await call(name);
   await call('stream', '', { status: 426 });
   for (const name of ['access', 'health', 'metrics', 'openApi']) await call(name);
   expect((await call('replay', '', { id, status: 409 })).code).toBe('invalid_state');

@@ -5,7 +5,7 @@ import { sequencerStates } from '../../../machines/sequencer.js';
 import { errorCodes } from '../../model/errors.js';
 import { type Alert, healths } from '../../model/health.js';
 import type { DestinationStats, Entity, MemberStats, Page, ScheduleStatus } from '../../model/message.js';
-import type { Activity, FaultGroup } from '../../model/overview.js';
+import type { Activity, FaultGroup, MachinesSummary } from '../../model/overview.js';
 import { versionFormats } from '../../model/version.js';
 import { named, state, time } from './shared.js';
 
@@ -118,6 +118,11 @@ export const activity = z.object({
   stepMs: z.int(),
   destinations: z.record(z.string(), z.object({ succeeded: z.array(z.int()), failed: z.array(z.int()) })),
 }) satisfies z.ZodType<Activity>;
+
+export const machineCounts = z.record(
+  z.enum(['message', 'sequencer', 'destination']),
+  z.record(z.string(), z.int()),
+) satisfies z.ZodType<MachinesSummary['counts']>;
 
 export const health = named(
   'Health',

@@ -8,12 +8,14 @@ import { messageRoutes } from './messages.js';
 import { monitoringRoutes } from './monitoring.js';
 import { publishingRoutes } from './publishing.js';
 import { sendingRoutes } from './sending.js';
+import { topologyRoutes } from './topology.js';
 
 export const routes: readonly Route[] = [
   ...sendingRoutes,
   ...publishingRoutes,
   ...messageRoutes,
   ...destinationRoutes,
+  ...topologyRoutes,
   ...monitoringRoutes,
   ...callbackRoutes,
   route({

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { LastwordError } from '../../model/errors.js';
 import { options } from '../../model/options.js';
+import { statuses } from '../../queries/stats.js';
+import { countsOf } from '../../stream/machine-stats.js';
 import { json, toProblem } from '../answer.js';
 import { metricsOf } from '../metrics.js';
 import { limitQuery, streamQuery, waitQuery } from '../requests.js';
@@ -59,6 +61,16 @@ export const monitoringRoutes = [
     needs: 'read',
     responses: { 200: responses.activity },
     handle: ({ engine }) => json(metricsOf(engine).activity.of(engine.destinations.map(({ name }) => name))),
+  }),
+
+  route({
+    name: 'machineCounts',
+    method: 'GET',
+    path: '/machines',
+    summary: 'How many messages, entities and destinations are in each state.',
+    needs: 'read',
+    responses: { 200: responses.machineCounts },
+    handle: async ({ engine }) => json(countsOf(await statuses(engine))),
   }),
 
   route({

@@ -121,6 +121,8 @@ export const indexes = {
       : `${kinds.byDestinationAndFinalState}${name(destination)}${state}:`,
   /** The entity comes first, so that its indexes at all destinations lie together. */
   byEntity: (entity: string, destination: string): string => entityIndexes(entity) + name(destination),
+  /** It is kept and checked as an entity's index is. No entity's starts with `#`. */
+  byTopic: (topic: string): string => `${kinds.byEntity}#${name(topic)}`,
   oldByEntity: (entity: string, destination: string): string =>
     kinds.oldByEntity + name(destination) + name(entity),
 } as const;

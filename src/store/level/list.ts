@@ -86,8 +86,11 @@ function atOneMoment<Result>(store: KeyValueStore, read: () => Result): Result {
 async function candidatesFor(
   store: KeyValueStore,
   live: LiveIndex,
-  { destination, group, entity, state }: Criteria,
+  { destination, group, entity, topic, state }: Criteria,
 ): Promise<Candidates> {
+  // Most of a topic's messages are delivered, so the index of any other state is narrower than the topic's.
+  if (topic !== undefined && entity === undefined && (state?.includes('delivered') ?? true))
+    return async (span) => firstOf(span, await readIndex(store, indexes.byTopic(topic), span));
   const names =
     destination === undefined && group !== undefined ? [group, allMembersOf(group)] : [destination];
   const states = entity === undefined ? (state ?? messageStates) : [];
@@ -100,10 +103,12 @@ async function candidatesFor(
     // Memory is read first, so a message that becomes final meanwhile is found twice rather than never.
     const inMemory = states.flatMap((each) => names.map((name) => live.arrivals(each, name, span)));
     const stored = await Promise.all(onDisk.map((index) => readIndex(store, index, span)));
-    const arrivals = [...new Set([...inMemory, ...stored].flat())];
-    return arrivals.sort((a, b) => (span.newestFirst ? b - a : a - b)).slice(0, span.limit);
+    return firstOf(span, [...new Set([...inMemory, ...stored].flat())]);
   };
 }
+
+const firstOf = ({ newestFirst, limit }: Span, arrivals: number[]): number[] =>
+  arrivals.sort((a, b) => (newestFirst ? b - a : a - b)).slice(0, limit);
 
 /** Without a destination, the indexes of those that have the entity. It steps from each one to the next. */
 async function indexesOfEntity(

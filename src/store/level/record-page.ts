@@ -107,7 +107,7 @@ export class RecordPage {
   add(record: MessageRecord, body: BodyPlace): void {
     this.#fixed.set(record.arrival, encodeFixed(record, body));
     this.#bodyPlaces[record.arrival % PAGE_SIZE] = body;
-    this.#indexEntity(record, true);
+    this.#indexEntityAndTopic(record, true);
   }
 
   /** Returns the state that was stored before. */
@@ -118,7 +118,7 @@ export class RecordPage {
   /** Returns the state that was stored before. */
   erase(record: MessageRecord): MessageState | undefined {
     this.#fixed.set(record.arrival, '');
-    this.#indexEntity(record, false);
+    this.#indexEntityAndTopic(record, false);
     return this.#setProgress(record, '', undefined);
   }
 
@@ -156,8 +156,9 @@ export class RecordPage {
     return before;
   }
 
-  #indexEntity({ arrival, destination, entity }: MessageRecord, isMember: boolean): void {
+  #indexEntityAndTopic({ arrival, destination, entity, topic }: MessageRecord, isMember: boolean): void {
     if (entity !== undefined) this.index(indexes.byEntity(entity, destination), arrival, isMember);
+    if (topic !== undefined) this.index(indexes.byTopic(topic), arrival, isMember);
   }
 
   #entryOf(index: string): IndexEntry {

@@ -109,6 +109,7 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
     bucket: (record) => ownBucket(bucketIn(home, record)),
     destination,
     member: (record) => memberColumn(home, record),
+    topic: ({ topic }) => toOptionalColumn(topic),
     id: ({ id }) => toColumn(id),
     entity: ({ entity }) => toOptionalColumn(entity),
     body: (record) => (record.sharedBody ? undefined : bodies.get(record)),

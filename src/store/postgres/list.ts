@@ -64,7 +64,7 @@ export function find(
       toOptionalColumn(prefixOf(reason ?? '')),
     ],
     ...[since, until, after, Math.min(query.before ?? Number.POSITIVE_INFINITY, Number.MAX_SAFE_INTEGER)],
-    ...[limit, order === 'newest'],
+    ...[limit, order === 'newest', toOptionalColumn(query.topic)],
   ];
   return connections.read<ListedRow>(
     `select (select record from ${schema}.records where arrival = found) as record,

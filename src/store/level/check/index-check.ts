@@ -59,11 +59,12 @@ export class IndexCheck {
     }
   }
 
-  #isIndexed(page: RecordPage, { arrival, destination, entity, state }: MessageRecord): boolean {
+  #isIndexed(page: RecordPage, { arrival, destination, entity, topic, state }: MessageRecord): boolean {
     const isIn = (index: string): boolean => page.isIn(index, arrival);
     const byState = this.#isUpgraded ? stateIndexes(state, destination) : [oldStateIndex(state, destination)];
     return (
       byState.every(isIn) &&
+      (topic === undefined || isIn(indexes.byTopic(topic))) &&
       (entity === undefined ||
         isIn(indexes.byEntity(entity, destination)) ||
         (!this.#isUpgraded && isIn(indexes.oldByEntity(entity, destination))))

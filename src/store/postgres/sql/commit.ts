@@ -30,6 +30,7 @@ export const SECTIONS = {
     bucket: 'integer',
     destination: 'text',
     member: 'text',
+    topic: 'text',
     id: 'text',
     entity: 'text',
     body: 'bytea',
@@ -107,10 +108,10 @@ begin
   if ${has('added')} then
     insert into bodies (arrival, id, entity, body, shared_body)
     select * from unnest(added_arrival, added_id, added_entity, added_body, added_shared_body);
-    insert into records (arrival, accepted_at, bucket, destination, member, state, fault_kind, fault_code,
+    insert into records (arrival, accepted_at, bucket, destination, member, topic, state, fault_kind, fault_code,
       fault_pattern, record)
-    select * from unnest(added_arrival, added_accepted_at, added_bucket, added_destination, added_member, added_state,
-      added_fault_kind, added_fault_code, added_fault_pattern, added_record);
+    select * from unnest(added_arrival, added_accepted_at, added_bucket, added_destination, added_member, added_topic,
+      added_state, added_fault_kind, added_fault_code, added_fault_pattern, added_record);
   end if;
   if ${has('updated')} then
     -- As an upsert it needs no join, which stale statistics could turn the wrong way round. It never inserts.

@@ -1,6 +1,7 @@
 import { bodyOf, PINNED } from './common.js';
 
 const MATCHES = `r.bucket % share_count = share_index and r.accepted_at >= since and r.accepted_at < until
+      and (wanted_topic is null or r.topic = wanted_topic)
       and (kind is null or r.fault_kind = kind) and (code is null or r.fault_code = code)
       and (reason is null or r.fault_pattern = reason or starts_with(r.fault_pattern, reason_prefix))`;
 
@@ -23,6 +24,7 @@ const find = (order: 'asc' | 'desc'): string => `
       from records as r where r.arrival = b.arrival)
     order by b.arrival + 0 ${order} limit max_count;
   elsif wanted_member is not null then${byState('member', 'array[wanted_member]', order)}
+  elsif wanted_topic is not null and wanted_destination is null then${byState('topic', 'array[wanted_topic]', order)}
   elsif wanted_destination is not null or is_by_state then${byState('destination', 'destinations', order)}
   else
     return query select r.arrival from records as r where r.arrival > after and r.arrival < before
@@ -33,7 +35,8 @@ const find = (order: 'asc' | 'desc'): string => `
 export const READS = `
 create function find_messages(wanted_destination text, share_index integer, share_count integer, wanted_member text,
   wanted_entity text, states text[], is_by_state boolean, kind text, code text, reason text, reason_prefix text,
-  since float8, until float8, after bigint, before bigint, max_count integer, is_newest_first boolean)
+  since float8, until float8, after bigint, before bigint, max_count integer, is_newest_first boolean,
+  wanted_topic text)
 returns setof bigint language plpgsql stable ${PINNED} as $$
 declare
   destinations text[] := case when wanted_destination is not null then array[wanted_destination]

@@ -81,6 +81,7 @@ create table records (
   bucket integer not null,
   destination text collate "C" not null,
   member text collate "C",
+  topic text collate "C",
   state text collate "C" not null,
   fault_kind text collate "C",
   fault_code text collate "C",
@@ -89,6 +90,7 @@ create table records (
 ) with (autovacuum_vacuum_scale_factor = 0.05);
 create index records_by_state on records (destination, state, (arrival + 0));
 create index records_by_member on records (member, state, (arrival + 0)) where member is not null;
+create index records_by_topic on records (topic, state, (arrival + 0)) where topic is not null;
 
 -- The attempts before the latest, which is in the message's record.
 create table attempts (
