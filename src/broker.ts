@@ -11,6 +11,7 @@ import { SendQueue } from './commands/send-queue.js';
 import type { Router } from './engine/operation.js';
 import {
   batch,
+  batchOfOptions,
   blockedOptions,
   callbackFault,
   callOptions,
@@ -74,6 +75,8 @@ import type { Reply } from './model/reply.js';
 import { subscribe } from './model/subscription.js';
 import type { Receipts, TopicBody, TopicTypes } from './model/topic.js';
 import type { Cluster, TopicInfo } from './model/topology.js';
+import type { Wait } from './model/wait.js';
+import { batchOf } from './queries/batch-of.js';
 import { blockedEntities, entity, standingAlerts } from './queries/entities.js';
 import { listMembers } from './queries/members.js';
 import { getMessage, listMessages } from './queries/messages.js';
@@ -81,6 +84,7 @@ import { faultGroups, stats } from './queries/stats.js';
 import { describeTopics } from './queries/topics.js';
 import { toMessage } from './queries/views.js';
 import type { Waits } from './queries/waits.js';
+import { whyWaiting } from './queries/why-waiting.js';
 import { ManualRuns } from './schedules/run-now.js';
 import { scheduleStatuses } from './schedules/schedules.js';
 import type { Listening, Mount } from './server/handles.js';
@@ -210,6 +214,18 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     parseOptions(messageId, id, 'get()');
     const stored = await getMessage(this.#engine, id);
     return stored && toMessage(stored);
+  }
+
+  /** What keeps a message from leaving, the most lasting first. It is empty unless the message is pending or retrying. */
+  async whyWaiting(id: string): Promise<Wait[]> {
+    parseOptions(messageId, id, 'whyWaiting()');
+    return this.#queue.query(() => whyWaiting(this.#engine, id));
+  }
+
+  /** The messages of the batch that an attempt left in, by default the latest. It is empty if that left alone. */
+  async batchOf(id: string, options: { attempt?: number } = {}): Promise<MessageSummary[]> {
+    const { attempt } = parseOptions(batchOfOptions, options, 'batchOf()');
+    return batchOf(this.#engine, parseOptions(messageId, id, 'batchOf()'), attempt);
   }
 
   async list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {

@@ -50,6 +50,7 @@ export type { Stored } from './model/stored.js';
 export type { Receipts } from './model/topic.js';
 export type * from './model/topology.js';
 export type { Version } from './model/version.js';
+export type { Wait, WaitReason } from './model/wait.js';
 export { openBroker } from './open.js';
 export type { Listening, Mount } from './server/handles.js';
 export type { ListenOptions, MountOptions, SenderOptions } from './server/options.js';

@@ -1,5 +1,9 @@
+import { causeOf, explain } from '../model/explain.js';
+import { shownHeaders } from '../model/headers.js';
 import type { Attempt, Callback, Receipt, Transition } from '../model/message.js';
+import { nextDate } from '../model/notes.js';
 import { excerpt, readableText } from '../model/text.js';
+import type { Wait } from '../model/wait.js';
 import { fromWireBytes, type WireBytes, type WireMessage } from '../model/wire.js';
 import { fromNow, span } from '../model/words.js';
 import { block, type Cell, coloured, dim, printable, stateChange, table, timestamp } from './terminal.js';
@@ -25,14 +29,16 @@ export function describeTransition(transition: Transition): string {
     .join('  ');
 }
 
-export function describeMessage(message: WireMessage): string {
+export function describeMessage(message: WireMessage, waits: Wait[]): string {
   const { entity, state, fault, expiresAt, body, reply } = message;
   const facts = {
     Message: message.id,
     Destination: message.destination,
+    Topic: message.topic,
     Entity: entity && `${entity}${message.partial ? ' (partial)' : ''}`,
     Version: message.version,
     State: state,
+    Why: (waits.length > 0 || fault) && explain(message, waits, Date.now()),
     Fault: fault && `${fault.kind}: ${fault.reason}`,
     'Sent with': fault?.kind === 'refused' ? JSON.stringify(fault.detail) : undefined,
     'Superseded by': message.supersededBy,
@@ -51,22 +57,23 @@ export function describeMessage(message: WireMessage): string {
   return [
     lines.join('\n'),
     table(['TIME', 'EVENT', 'OUTCOME', 'TOOK', 'DETAIL'], timeline(message)),
-    content(`Body (${body.contentType})`, body, body.contentType),
-    reply && content(`Reply (status ${reply.status})`, reply, reply.headers['content-type']),
+    content(`Body (${body.contentType})`, body, { ...message.headers, 'content-type': body.contentType }),
+    reply && content(`Reply (status ${reply.status})`, reply, reply.headers),
   ]
     .filter(Boolean)
     .join('\n\n');
 }
 
-function timeline({ acceptedAt, updatedAt, dueAt, state, attempts, callbacks = [] }: WireMessage): Cell[][] {
+function timeline(message: WireMessage): Cell[][] {
+  const { acceptedAt, updatedAt, state, attempts, callbacks = [] } = message;
   const rows: Cell[][] = [
     [timestamp(acceptedAt), 'accepted'],
     ...attempts.map(attemptRow),
     ...callbacks.map(callbackRow),
   ];
   rows.sort(([a], [b]) => String(a).localeCompare(String(b)));
-  const due = state === 'awaiting' ? 'deadline' : 'due';
-  if (dueAt !== undefined) rows.push([timestamp(dueAt), due, '', '', fromNow(dueAt - Date.now())]);
+  const next = nextDate(message);
+  if (next) rows.push([timestamp(next.at), next.event, '', '', fromNow(next.at - Date.now())]);
   else if (state !== 'pending' && state !== 'sending') rows.push([timestamp(updatedAt), state]);
   return rows;
 }
@@ -77,20 +84,21 @@ function callbackRow({ at, outcome, applied, code }: Callback): Cell[] {
 }
 
 function attemptRow(attempt: Attempt): Cell[] {
-  const { number, startedAt, outcome = 'under way', durationMs, status, code, error } = attempt;
-  const cause =
-    status === undefined || code?.startsWith('HTTP') === false
-      ? [code, error]
-      : [`HTTP ${status}`, attempt.excerpt];
+  const { number, startedAt, outcome = 'under way', durationMs, status, batch } = attempt;
+  const { codes, text } = causeOf(attempt);
+  const cause = [codes.join(' / ') || (status !== undefined && `HTTP ${status}`), text];
   const detail = excerpt(cause.filter(Boolean).join(': ').replace(/\s+/g, ' '), 120);
   const took = durationMs === undefined ? '' : span(durationMs);
-  return [timestamp(startedAt), `attempt ${number}`, outcome, took, detail];
+  const event = `attempt ${number}${batch ? `, in a batch of ${batch.size}` : ''}`;
+  return [timestamp(startedAt), event, outcome, took, detail];
 }
 
-function content(title: string, wire: WireBytes, contentType: string | undefined): string {
+function content(title: string, wire: WireBytes, headers: Record<string, string>): string {
+  const { 'content-type': contentType, ...others } = headers;
+  const lines = shownHeaders(others).map((header) => `\n${dim(printable(header.join(': ')))}`);
   const bytes = fromWireBytes(wire);
   // No character takes more than four bytes.
   const text = readableText(bytes, contentType, 4 * (SHOWN_LENGTH + 1));
   const shown = text === undefined ? '(not text)' : excerpt(text, SHOWN_LENGTH);
-  return `${dim(`${printable(title)}, ${bytes.length} bytes`)}${shown && `\n${block(shown)}`}`;
+  return `${dim(`${printable(title)}, ${bytes.length} bytes`)}${lines.join('')}${shown && `\n${block(shown)}`}`;
 }

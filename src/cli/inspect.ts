@@ -5,6 +5,7 @@ import type { MessageSummary } from '../model/message.js';
 import { noteOn } from '../model/notes.js';
 import { describeGap } from '../model/subscription.js';
 import { excerpt } from '../model/text.js';
+import { isWaiting } from '../model/wait.js';
 import { span } from '../model/words.js';
 import { describeMessage, describeTransition } from './describe.js';
 import { clientOf, type RemoteFlags } from './remote.js';
@@ -72,13 +73,15 @@ function row(message: MessageSummary): Cell[] {
 }
 
 export async function show(id: string, flags: RemoteFlags): Promise<void> {
-  const message = await clientOf(flags).stored(id);
+  const client = clientOf(flags);
+  const message = await client.stored(id);
   if (!message)
     throw new LastwordError(
       'unknown_message',
       `There is no message ${quote(id)}. If that is an entity, "lastword ls --entity" finds its messages.`,
     );
-  await print(flags.json ? jsonLine(message) : describeMessage(message));
+  const waits = isWaiting(message.state) ? await client.whyWaiting(id) : undefined;
+  await print(flags.json ? jsonLine({ ...message, waits }) : describeMessage(message, waits ?? []));
 }
 
 export async function faults(flags: RemoteFlags): Promise<void> {

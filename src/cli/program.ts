@@ -67,8 +67,8 @@ export function program(): Command {
     .option('--oldest', 'oldest first')
     .action(async (flags) => (await inspecting()).ls(flags));
 
-  remote('show <id>', 'show a message, with its attempts as a timeline').action(async (id, flags) =>
-    (await inspecting()).show(id, flags),
+  remote('show <id>', 'show a message, why it waits, and its attempts as a timeline').action(
+    async (id, flags) => (await inspecting()).show(id, flags),
   );
 
   remote('faults', 'count the dead letters by destination, kind, code and reason').action(async (flags) =>

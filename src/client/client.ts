@@ -41,6 +41,7 @@ import type { Reply } from '../model/reply.js';
 import { subscribe } from '../model/subscription.js';
 import type { Receipts, TopicBody, TopicTypes } from '../model/topic.js';
 import type { Cluster, TopicInfo } from '../model/topology.js';
+import type { Wait } from '../model/wait.js';
 import { fromWireMessage, type Permission, type WireMessage } from '../model/wire.js';
 import { checkId, checkNames } from './arguments.js';
 import { type Call, type ClientOptions, Connection, path } from './connection.js';
@@ -141,6 +142,16 @@ export class Client<
   async stored(id: string): Promise<WireMessage | undefined> {
     checkId('get()', id);
     return this.#request<WireMessage>('GET', path`/messages/${id}`).catch(undefinedOn('unknown_message'));
+  }
+
+  async whyWaiting(id: string): Promise<Wait[]> {
+    checkId('whyWaiting()', id);
+    return this.#request('GET', path`/messages/${id}/waits`);
+  }
+
+  async batchOf(id: string, options: { attempt?: number } = {}): Promise<MessageSummary[]> {
+    checkId('batchOf()', id);
+    return this.#request('GET', path`/messages/${id}/batch`, { query: options });
   }
 
   list(filter: ListFilter<Name<D>> = {}): Promise<Page<MessageSummary>> {

@@ -23,6 +23,7 @@ export type { Activity, FaultGroup, MachinesSummary } from '../model/overview.js
 export type { Reply } from '../model/reply.js';
 export type { Receipts } from '../model/topic.js';
 export type * from '../model/topology.js';
+export type { Wait, WaitReason } from '../model/wait.js';
 export type { Permission, WireMessage } from '../model/wire.js';
 export { type Client, connect } from './client.js';
 export type { ClientOptions } from './connection.js';

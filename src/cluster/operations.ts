@@ -10,6 +10,7 @@ import type { Transition } from '../model/message.js';
 import { batches } from '../queries/batches.js';
 import { blocked, entity, stuck } from '../queries/entities.js';
 import { memberStatuses } from '../queries/members.js';
+import { waits } from '../queries/why-waiting.js';
 import { noteRun } from '../schedules/run-now.js';
 
 /** Resolves once the messages that were in the intake have arrived, with the states of those that have these ids. */
@@ -35,7 +36,7 @@ export const expire: Operation<Pick<Transition, 'id' | 'destination' | 'to'>[], 
 
 const all: Operation[] = [
   ...[arrive, expire, callback, pause, resume, reload, retryDestination, forget, noteRun],
-  ...[cancel, redrive, replay, retryNow, purge, entity, blocked, stuck, memberStatuses, batches],
+  ...[cancel, redrive, replay, retryNow, purge, entity, blocked, stuck, waits, memberStatuses, batches],
 ];
 
 /** All that one replica can ask of another, beside sends. */

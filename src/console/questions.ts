@@ -2,7 +2,7 @@ import type { Client, MessageFilter, MessageSummary, Tally } from '../client/ind
 import { isRefusal, reasonOf } from '../model/errors.js';
 import { explanationOf } from '../model/fault-reason.js';
 import { number, plural } from '../model/words.js';
-import { faultTitle } from './explain.js';
+import { kindTitle } from '../model/explain.js';
 import type { Verb } from './offers.js';
 
 /** A command that waits for the user's confirmation. What it names and what it acts on are fixed together. */
@@ -115,7 +115,7 @@ export function describeFilter(filter: MessageFilter): Question['subject'] {
     Destination: destination ?? 'any',
     Entity: entity?.toString(),
     State: kind ? undefined : [state ?? []].flat().join(', '),
-    Cause: kind && faultTitle(kind),
+    Cause: kind && kindTitle(kind),
     Code: code,
     Reason: reason,
     'Accepted since': since === undefined ? undefined : new Date(since).toLocaleString(),

@@ -61,8 +61,8 @@ export function Shell() {
 
   const onSearch = (event: Event): void => {
     event.preventDefault();
-    const query = search.current?.value.trim();
-    if (!query) return;
+    const query = search.current?.value;
+    if (!query?.trim()) return;
     go(link('search', { q: query }));
     main.current?.focus({ preventScroll: true });
   };

@@ -38,6 +38,8 @@ export const transactionOption = options({
 
 export const redriveOptions = options({ newKey: z.boolean().optional() });
 
+export const batchOfOptions = options({ attempt: count.optional() });
+
 export const blockedOptions = options({ limit: count.max(limits.pageSize).default(20) });
 
 export const callbackFault = z.object({

@@ -11,10 +11,13 @@ const DIGIT = /\p{Nd}/u;
 /** What is left of a date, an address or an amount once its numbers are masked. */
 const MASKS = /#(?:[.,:/+]#)+/g;
 
-/** Why a message faulted. The reason for an HTTP status only repeats it, while the reply may explain it. */
+/** The reason for an HTTP status only repeats it, while the reply may explain it. */
+export const repeatsStatus = (code: string | undefined, reason: string): boolean =>
+  code?.startsWith('HTTP ') === true && reason.includes(code);
+
+/** Why a message faulted. */
 export function explanationOf({ code, reason }: Fault, last: Attempt | undefined): string {
-  const repeatsStatus = code?.startsWith('HTTP ') && reason.includes(code);
-  return (repeatsStatus && last?.excerpt) || reason;
+  return (repeatsStatus(code, reason) && last?.excerpt) || reason;
 }
 
 /** `Order SO-4711 is locked` becomes `Order # is locked`. */

@@ -13,6 +13,17 @@ export function isCredential(name: string): boolean {
   return CREDENTIAL.test(name);
 }
 
+/** Wider than what a message may not carry, since a receiver can name its headers as it likes. */
+const MAY_BE_SECRET = /cookie|token|secret|passw|credential|session|signature|jwt|api[-_]?key|authorization/;
+
+/** Headers for a person to read, without the values that may be secrets. */
+export function shownHeaders(headers: Readonly<Headers>): [name: string, value: string][] {
+  return Object.entries(headers).map(([name, value]) => [
+    name,
+    isCredential(name) || MAY_BE_SECRET.test(name) ? '(hidden)' : value,
+  ]);
+}
+
 /** Checks that headers can go on the wire as they are, and puts their names in lower case. */
 export function normaliseHeaders(headers: Readonly<Headers>): Headers {
   const entries = Object.entries(headers).map(([given, value]) => {

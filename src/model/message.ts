@@ -23,11 +23,17 @@ export interface Attempt {
   status?: number;
   /** The cause in short: `ECONNREFUSED`, `timeout`, `crash`, `HTTP 503`. */
   code?: string;
+  /** Of a SOAP 1.2 fault, outermost first. */
+  subcodes?: string[];
   error?: string;
+  /** The start of a fault's detail, as JSON text. */
+  detail?: string;
   /** The start of a failed attempt's reply. */
   excerpt?: string;
   /** When the attempt after it was due. */
   nextAt?: number;
+  /** The batch that it left in, and how many messages that had. */
+  batch?: { id: string; size: number };
 }
 
 /** A callback that came for a message. */
@@ -49,6 +55,8 @@ export interface Fault {
   subcodes?: string[];
   reason: string;
   detail?: unknown;
+  /** It was rejected before its request left, as for `invalid_url`, so the receiver had no say. */
+  unsent?: true;
 }
 
 /** A message without its body and reply, which can be large. */
@@ -145,6 +153,8 @@ export interface Entity {
   destination: string;
   key: string;
   state: SequencerState;
+  /** Its newest message by version, whatever has become of that. Only `entity()` gives it. */
+  newest?: Mark;
   /** The newest complete message accepted. Anything older is superseded. */
   complete?: Mark;
   /** The newest message that the receiver has, or may have. */

@@ -1,20 +1,36 @@
 import { explanationOf } from './fault-reason.js';
 import type { DestinationStats, MessageSummary } from './message.js';
+import { isExpiredAt, isWaiting } from './wait.js';
 import { fromNow } from './words.js';
 
 // The short notes that the command and the console show. They hold users' text, unescaped.
 
 /** Why a message is not delivered, in a line. Empty if its state says it all. */
-export function noteOn({ state, fault, supersededBy, dueAt, attempts }: MessageSummary, now: number): string {
+export function noteOn(message: MessageSummary, now: number): string {
+  const { state, fault, supersededBy, attempts } = message;
   const last = attempts.at(-1);
   if (state === 'faulted' && fault) {
     const why = explanationOf(fault, last);
     return `${fault.kind}${fault.code ? ` (${fault.code})` : ''}: ${why.replace(/\s+/g, ' ').trim()}`;
   }
   if (supersededBy) return `by ${supersededBy}`;
-  if (dueAt === undefined) return '';
-  const due = `${state === 'awaiting' ? 'deadline' : 'due'} ${fromNow(dueAt - now)}`;
+  const next = nextDate(message);
+  if (!next) return '';
+  const due = `${next.event} ${fromNow(next.at - now)}`;
   return state === 'retrying' ? `${last?.code ?? 'no callback'}, ${due}` : due;
+}
+
+/** The end of a message's own delay, backoff or wait for a callback, or its expiry if that comes first. */
+export function nextDate({
+  state,
+  dueAt,
+  expiresAt,
+}: MessageSummary): { event: 'due' | 'deadline' | 'expires'; at: number } | undefined {
+  if (dueAt === undefined) return undefined;
+  if (!isWaiting(state)) return { event: 'deadline', at: dueAt };
+  return isExpiredAt(expiresAt, dueAt)
+    ? { event: 'expires', at: expiresAt as number }
+    : { event: 'due', at: dueAt };
 }
 
 /** A destination's state, unless something else keeps it from sending. */

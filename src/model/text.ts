@@ -71,10 +71,14 @@ export function readableText(
   contentType: string | undefined,
   maxBytes: number,
 ): string | undefined {
-  const decoded = decodeText(bytes.subarray(0, maxBytes), contentType);
-  // The cut may fall inside a character.
-  const text = bytes.length > maxBytes ? decoded.replace(/\uFFFD$/, '') : decoded;
-  return text.includes('\uFFFD') || text.includes('\0') ? undefined : text;
+  try {
+    const decoder = new TextDecoder(encodingOf(bytes, contentType ?? ''), { fatal: true });
+    // The cut may fall inside a character, which a stream holds back.
+    const text = decoder.decode(bytes.subarray(0, maxBytes), { stream: bytes.length > maxBytes });
+    return text.includes('\0') ? undefined : text;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Cuts text to `length` characters. The cut text is a copy, so that it does not keep the original in memory. */

@@ -8,6 +8,8 @@ import { statuses } from './stats.js';
 
 // These ask the actors, since a sequencer's state is not stored.
 
+const ARRIVALS_COMPARED = 50;
+
 interface Some {
   destination: string;
   limit: number;
@@ -16,7 +18,15 @@ interface Some {
 export const entity: Operation<EntityKey, Entity | undefined> = {
   name: 'entity',
   isRepeatable: true,
-  run: (engine, key) => engine.submit(inputs.describeEntity(key.destination, key.entity)),
+  async run(engine, key) {
+    const described = await engine.submit(inputs.describeEntity(key.destination, key.entity));
+    // A message that was cancelled, or that came before a `forget`, has left no mark.
+    const query = { ...engine.withGroup(key), order: 'newest', limit: ARRIVALS_COMPARED } as const;
+    const { items } = await engine.readEvenIfClosing((store) => store.list(query));
+    const stored = items.map(({ record }) => record).filter((each) => each.destination === key.destination);
+    if (!described.isKnown && stored.length === 0) return undefined;
+    return { ...described.entity, newest: described.newestWith(stored) };
+  },
 };
 
 export const blocked: Operation<Some, Entity[]> = {

@@ -97,6 +97,10 @@ export const streamQuery = options({
 /** The key is in the query, since in the path URL parsers would resolve the keys `.` and `..`. */
 export const entityQuery = options({ key: z.string() });
 
+export const attemptQuery = options({
+  attempt: digits.describe('Its number. Default the latest.'),
+}).partial();
+
 export const limitQuery = options({
   limit: digits.describe('For each destination. Default 20.'),
 }).partial();

@@ -75,7 +75,9 @@ export class Sender {
       ...message.summary,
       idempotencyKey: this.#givenKey(idempotencyKey),
       supersededBy: supersededBy !== undefined && (await this.#owns(supersededBy)) ? supersededBy : undefined,
-      attempts: attempts.map(({ error: _error, excerpt: _excerpt, ...attempt }) => attempt),
+      attempts: attempts.map(
+        ({ error: _error, detail: _detail, excerpt: _excerpt, batch: _batch, ...attempt }) => attempt,
+      ),
       fault: fault && redactFault(fault),
     };
     return { ...message, summary, reply: message.reply && withoutSharedBody(message.reply) };

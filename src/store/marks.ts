@@ -42,15 +42,20 @@ export function forgotten(marks: MarksRecord): MarksRecord {
   return { ...marks, sent: undefined, complete: undefined, epoch: (marks.epoch ?? 0) + 1 };
 }
 
-/** Until when a message may not leave. A slow request does not hold back its own retry, which has the same content. */
+/** Until when a message may not leave. */
 export function heldUntil(
   marks: MarksRecord,
   arrival: number | undefined,
   lifts: number | undefined,
 ): number {
-  const { settling, retryAfter = 0 } = marks;
-  return Math.max(
-    marks.lifts === lifts ? retryAfter : 0,
-    settling && settling.arrival !== arrival ? settling.until : 0,
-  );
+  return Math.max(retryAfterUntil(marks, lifts), settlingUntil(marks, arrival));
+}
+
+export function retryAfterUntil(marks: MarksRecord, lifts: number | undefined): number {
+  return marks.lifts === lifts ? (marks.retryAfter ?? 0) : 0;
+}
+
+/** A slow request does not hold back its own retry, which has the same content. */
+export function settlingUntil({ settling }: MarksRecord, arrival: number | undefined): number {
+  return settling && settling.arrival !== arrival ? settling.until : 0;
 }

@@ -111,6 +111,8 @@ export interface Outcome {
   mayBeRunning?: boolean;
   /** A rejection of some of the request's items, while others may have been applied. */
   partlyApplied?: boolean;
+  /** A rejection that came before the request left. The engine sets it. */
+  unsent?: boolean;
   /** The exact wait that a handler asked for. */
   retryInMs?: number;
 }

@@ -56,14 +56,14 @@ test('an entity whose only message was cancelled is still found', async () => {
   await text(page, '.answer p').toContain('Version 1: Cancelled');
 });
 
-test('a search finds a message by its id, and says when nothing is known', async () => {
+test('a search finds a message by its id, and says when nothing matches', async () => {
   const { broker, url } = await serveCrm();
   const { id } = await sendAndSettle(broker, 'crm', {});
   const page = await consoleAt(url);
   await find(page, id);
   await text(page, 'h1').toBe(`Message ${id} delivered`);
   await find(page, 'nobody');
-  await text(page, '.empty strong').toBe('Nothing is known of “nobody”');
+  await text(page, '.empty strong').toBe('No message id or entity is exactly “nobody”');
 });
 
 test('a message shows each attempt, its body and reply, and its path step by step', async () => {

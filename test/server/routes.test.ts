@@ -105,6 +105,10 @@ test('every route does its work, and answers with exactly the fields that are do
   expect((await call('activity')).destinations.crm.failed.at(-1)).toBe(1);
   await call('send', '?delayMs=3600000', { body: 'x', status: 202 });
   const delayed = (await call('list', '?limit=1')).items[0];
+  expect(await call('whyWaiting', '', { id: delayed.id })).toEqual([
+    { reason: 'delayed', until: delayed.dueAt },
+  ]);
+  expect(await call('batchOf', '?attempt=1', { id: delayed.id })).toEqual([]);
   expect(await call('retryNow', '', { id: delayed.id })).toEqual(one);
   expect(await call('retryMatchingNow', '', { body: { destination: 'crm' } })).toEqual(one);
   await call('send', '?wait=true', { named: 'hooks%2Facme', body: 'good' });

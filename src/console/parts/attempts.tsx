@@ -1,32 +1,25 @@
 import { useState } from 'preact/hooks';
-import type { MessageSummary } from '../../client/index.js';
+import type { Attempt, MessageSummary } from '../../client/index.js';
+import { causeOf } from '../../model/explain.js';
 import { span } from '../../model/words.js';
 import { Badge, Empty, Panel, Table, When } from './basics.js';
+import { Batch } from './batch.js';
 
 const ATTEMPTS_SHOWN = 10;
 const LINE_LENGTH = 60;
 
 /** A message's attempts, and the callbacks that came for it. */
-export function Attempts({
-  message: { attempts, callbacks = [], state, dueAt },
-}: {
-  message: MessageSummary;
-}) {
+export function Attempts({ message: { attempts, callbacks = [], id } }: { message: MessageSummary }) {
   const [showsAll, showAll] = useState(false);
   const shown = showsAll ? attempts : attempts.slice(-ATTEMPTS_SHOWN);
-  const next = state === 'retrying' && dueAt !== undefined && (
-    <span class="muted">
-      Next attempt due <When at={dueAt} />
-    </span>
-  );
   return (
-    <Panel title="Attempts" aside={next}>
+    <Panel title="Attempts">
       {attempts.length === 0 ? (
         <Empty title="None has been made" />
       ) : (
         <Table head={['Attempt', 'Started', 'Outcome', 'Status', '#Took', 'Reply or error']}>
-          {shown.map(({ number, startedAt, outcome, status, code, durationMs, excerpt, error }) => (
-            <tr key={number}>
+          {shown.map(({ number, startedAt, outcome, status, code, durationMs, batch }, index) => (
+            <tr key={number} class="attempts">
               <td data-label="Attempt">{number}</td>
               <td>
                 <When at={startedAt} />
@@ -39,7 +32,8 @@ export function Attempts({
                 {durationMs !== undefined && span(durationMs)}
               </td>
               <td class="excerpt muted">
-                <Excerpt text={excerpt ?? error ?? ''} />
+                <Cause attempt={shown[index] as Attempt} />
+                {batch && <Batch id={id} attempt={number} size={batch.size} />}
               </td>
             </tr>
           ))}
@@ -70,9 +64,25 @@ export function Attempts({
   );
 }
 
+/** What a fault says comes first, since the start of a SOAP reply is only its headers. */
+function Cause({ attempt }: { attempt: Attempt }) {
+  const { status, detail, excerpt } = attempt;
+  const { codes, text = '' } = causeOf(attempt);
+  // Without a status, the first code has its column.
+  const named = status === undefined && codes.length === 1 ? '' : codes.join(' / ');
+  if (text === excerpt) return <Excerpt text={text} />;
+  return (
+    <>
+      <div class="cause">{[named, text].filter(Boolean).join(': ')}</div>
+      {detail && <Excerpt text={`Detail: ${detail}`} />}
+      {excerpt && <Excerpt text={`Reply: ${excerpt}`} />}
+    </>
+  );
+}
+
 /** A long excerpt is collapsed to one line until it is opened. */
 function Excerpt({ text }: { text: string }) {
-  if (text.length <= LINE_LENGTH) return <>{text}</>;
+  if (text.length <= LINE_LENGTH) return <div>{text}</div>;
   return (
     <details>
       <summary>{text}</summary>

@@ -1,7 +1,7 @@
 import type { Client, DestinationStats, FaultGroup, MessageFilter } from '../../client/index.js';
 import { covers } from '../../model/fault-reason.js';
 import { number } from '../../model/words.js';
-import { faultTitle } from '../explain.js';
+import { kindTitle } from '../../model/explain.js';
 import { usePointer, useRows } from '../hold.js';
 import { useLoad } from '../hooks.js';
 import { mayRedrive, NO_REDRIVE, statsFor } from '../offers.js';
@@ -128,7 +128,7 @@ function Group({ group, isGone, stats }: { group: FaultGroup; isGone: boolean; s
   return (
     <tr class={isGone ? 'stale gone' : undefined}>
       <td>
-        <a href={groupLink(group)}>{faultTitle(kind)}</a>
+        <a href={groupLink(group)}>{kindTitle(kind)}</a>
       </td>
       <td title={code}>{code && <code>{code}</code>}</td>
       <td class="note" title={reason}>

@@ -1,119 +1,121 @@
-import type { Client, DestinationStats, Entity, Mark, MessageSummary } from '../../client/index.js';
-import { isFinal } from '../../model/message.js';
+import type { Client, Mark, MessageSummary } from '../../client/index.js';
+import { nameOf } from '../../model/explain.js';
 import { number } from '../../model/words.js';
-import { explain } from '../explain.js';
-import { useLoad, useNow } from '../hooks.js';
+import { useLoad } from '../hooks.js';
+import { Answer, MarkLink, withWaits } from '../parts/answer.js';
 import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
-import { Commands } from '../parts/commands.js';
 import { Note, PAGE_SIZE, Pager } from '../parts/message-table.js';
-import { messageLink, type Route } from '../route.js';
+import { link, messageLink, type Route } from '../route.js';
+import { destinationsWith } from '../whereabouts.js';
 
-async function load(client: Client, { destination, key = '', cursor }: Route['params']) {
-  const stats = await client.stats();
+/** A topic can give an entity to thousands of members. */
+const DESTINATIONS_SHOWN = 20;
+
+async function loadAt(client: Client, destination: string, { key = '', cursor }: Route['params']) {
+  const [entity, page] = await Promise.all([
+    client.entity(destination, key),
+    client.list({ destination, entity: key, limit: PAGE_SIZE, cursor }),
+  ]);
+  if (!entity) return undefined;
+  const explained = async (id: string | undefined) => {
+    if (id === undefined) return undefined;
+    const message = page.items.find((each) => each.id === id) ?? (await client.stored(id));
+    return message && withWaits(client, message);
+  };
+  const [newest, older] = await Promise.all([
+    explained(entity.newest?.id),
+    explained(entity.head === entity.newest?.id ? undefined : entity.head),
+  ]);
+  return { entity, page, newest, older };
+}
+
+async function load(client: Client, params: Route['params']) {
+  const names = await destinationsWith(client, params.key ?? '', params.destination);
   const all = await Promise.all(
-    (destination === undefined ? Object.keys(stats) : [destination]).map(async (name) => {
-      const [entity, page] = await Promise.all([
-        client.entity(name, key),
-        client.list({ destination: name, entity: key, limit: PAGE_SIZE, cursor }),
-      ]);
-      // The message to explain is the entity's head, or else its newest waiting message, or else the last with an
-      // outcome.
-      const newest = cursor === undefined ? page.items : [];
-      const mostRelevant =
-        newest.find(({ state }) => !isFinal(state)) ?? newest.find(({ state }) => state !== 'superseded');
-      const id = entity?.head ?? mostRelevant?.id ?? entity?.sent?.id ?? page.items[0]?.id;
-      const focus =
-        page.items.find((message) => message.id === id) ??
-        (id === undefined ? undefined : await client.stored(id));
-      if (!entity && !focus) return undefined;
-      // An entity that was forgotten, or whose messages were all cancelled, has messages but no marks.
-      const unmarked: Entity = { destination: name, key, state: 'idle', backlog: 0 };
-      return { entity: entity ?? unmarked, page, focus, stats: stats[name] };
-    }),
+    names.slice(0, DESTINATIONS_SHOWN).map((name) => loadAt(client, name, params)),
   );
-  return all.filter((each) => each !== undefined);
+  return { shown: all.filter((each) => each !== undefined), hasMore: names.length > DESTINATIONS_SHOWN };
 }
 
 export function EntityView({ params }: Pick<Route, 'params'>) {
   const loaded = useLoad((client) => load(client, params), JSON.stringify(params));
+  const { key = '' } = params;
   return (
     <>
-      <h1 class="clip" title={params.key}>
-        <span class="muted">Entity</span> {params.key}
+      <h1 class="clip" title={key}>
+        <span class="muted">Entity</span>{' '}
+        {key === key.trim() ? key : <span class="verbatim">{JSON.stringify(key)}</span>}
       </h1>
       <Await loaded={loaded}>
-        {(all) =>
-          all.length === 0 ? (
-            <Panel>
-              <Empty title="Nothing is known of this entity" />
-            </Panel>
-          ) : (
-            all.map(({ entity, page, focus, stats }) => (
-              <Panel
-                key={entity.destination}
-                title={
-                  <>
-                    {entity.destination} <Badge state={entity.state} />
-                  </>
-                }
-              >
-                {focus && <Answer message={focus} entity={entity} stats={stats} />}
-                <Facts
-                  of={{
-                    'Newest complete': markLink(entity.complete),
-                    'Newest sent': markLink(entity.sent) ?? 'nothing yet',
-                    Unsettled: number(entity.backlog),
-                    'Held until': entity.heldUntil && <When at={entity.heldUntil} />,
-                  }}
-                />
-                {page.items.length === 0 && (
-                  <Empty title="Its messages are past retention">
-                    Its marks remain, so nothing older can be sent.
-                  </Empty>
-                )}
-                <ol class="timeline">
-                  {page.items.toReversed().map((message) => (
-                    <Arrival
-                      key={message.id}
-                      message={message}
-                      holds={message.id === entity.head}
-                      successor={page.items.find(({ id }) => id === message.supersededBy)}
-                    />
-                  ))}
-                </ol>
-                <Pager view="entity" params={{ ...params, destination: entity.destination }} page={page} />
+        {({ shown, hasMore }) => (
+          <>
+            {shown.length === 0 && (
+              <Panel>
+                <Empty title="No message or mark of this entity is kept here">
+                  <a href={link('search', { q: key })}>Search every destination</a>
+                </Empty>
               </Panel>
-            ))
-          )
-        }
+            )}
+            {shown.map((each) => (
+              <AtDestination key={each.entity.destination} {...each} params={params} />
+            ))}
+            {hasMore && (
+              <p class="muted">
+                More destinations have it:{' '}
+                <a href={link('messages', { entity: key })}>list all its messages</a>.
+              </p>
+            )}
+          </>
+        )}
       </Await>
     </>
   );
 }
 
-const nameOf = ({ id, version }: Mark): string =>
-  version === undefined ? `Message ${id}` : `Version ${version}`;
+type Standing = NonNullable<Awaited<ReturnType<typeof loadAt>>>;
 
-const markLink = (mark: Mark | undefined) => mark && <a href={messageLink(mark.id)}>{nameOf(mark)}</a>;
-
-function Answer({
-  message,
-  entity,
-  stats,
-}: {
-  message: MessageSummary;
-  entity: Entity;
-  stats: DestinationStats | undefined;
-}) {
-  const now = useNow();
+/** The headline is about the newest version. An older one that holds the entity has a line of its own. */
+function AtDestination({ entity, page, newest, older, params }: Standing & Pick<Route, 'params'>) {
   return (
-    <div class={`answer tone-${message.state}`}>
-      <p>
-        <a href={messageLink(message.id)}>{nameOf(message)}</a>:{' '}
-        {explain(message, { destination: stats, entity, now })}
-      </p>
-      <Commands message={message} />
-    </div>
+    <Panel
+      title={
+        <>
+          {entity.destination} <Badge state={entity.state} />
+        </>
+      }
+    >
+      {newest && <Answer {...newest} isNamed />}
+      {!newest && entity.newest && (
+        <div class="answer">
+          <p>{nameOf(entity.newest)}: It was sent, and is past retention or has been purged.</p>
+        </div>
+      )}
+      {older && <Answer {...older} isNamed />}
+      <Facts
+        of={{
+          'Newest complete': entity.complete && <MarkLink mark={entity.complete} />,
+          'Newest sent': entity.sent ? <MarkLink mark={entity.sent} /> : 'nothing yet',
+          Unsettled: number(entity.backlog),
+          'Held until': entity.heldUntil && <When at={entity.heldUntil} />,
+        }}
+      />
+      {page.items.length === 0 && (
+        <Empty title="Its messages are past retention, or have been purged">
+          {entity.sent && 'Its marks remain, so nothing older can be sent.'}
+        </Empty>
+      )}
+      <ol class="timeline">
+        {page.items.toReversed().map((message) => (
+          <Arrival
+            key={message.id}
+            message={message}
+            holds={message.id === entity.head}
+            successor={page.items.find(({ id }) => id === message.supersededBy)}
+          />
+        ))}
+      </ol>
+      <Pager view="entity" params={{ ...params, destination: entity.destination }} page={page} />
+    </Panel>
   );
 }
 
@@ -136,7 +138,13 @@ function Arrival({
       {partial && <span class="muted">patch</span>}
       {holds && <strong>holds the entity</strong>}
       <span class="muted clip wide">
-        {successor ? <>by {markLink(successor)}</> : <Note message={message} />}
+        {successor ? (
+          <>
+            by <MarkLink mark={successor} />
+          </>
+        ) : (
+          <Note message={message} />
+        )}
       </span>
       <span class="muted end">
         arrived <When at={acceptedAt} />

@@ -1,21 +1,16 @@
 import type { Client, WireMessage } from '../../client/index.js';
-import { type Circumstances, explain, faultTitle } from '../explain.js';
-import { useLoad, useNow } from '../hooks.js';
+import { faultTitle } from '../../model/explain.js';
+import { useLoad } from '../hooks.js';
+import { Answer, type Explained, withWaits } from '../parts/answer.js';
 import { Attempts } from '../parts/attempts.js';
 import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
-import { Commands } from '../parts/commands.js';
 import { Content } from '../parts/content.js';
 import { Path } from '../parts/path.js';
 import { entityLink, link, messageLink, type Route } from '../route.js';
 
 async function load(client: Client, id: string) {
-  const [message, stats] = await Promise.all([client.stored(id), client.stats()]);
-  if (!message) return undefined;
-  const entity =
-    message.entity === undefined
-      ? undefined
-      : await client.entity(message.destination, message.entity).catch(() => undefined);
-  return { message, entity, destination: stats[message.destination] };
+  const message = await client.stored(id);
+  return message && withWaits(client, message);
 }
 
 export function MessageView({ params: { id = '' } }: Pick<Route, 'params'>) {
@@ -27,7 +22,9 @@ export function MessageView({ params: { id = '' } }: Pick<Route, 'params'>) {
           <Details key={id} {...data} />
         ) : (
           <Panel>
-            <Empty title="There is no such message">The id is wrong, or the message is past retention.</Empty>
+            <Empty title="No message with this id is kept">
+              It is past retention or has been purged, or the id is wrong.
+            </Empty>
           </Panel>
         )
       }
@@ -35,21 +32,26 @@ export function MessageView({ params: { id = '' } }: Pick<Route, 'params'>) {
   );
 }
 
-function Details({ message, ...circumstances }: { message: WireMessage } & Omit<Circumstances, 'now'>) {
+const idLink = (id: string | undefined) =>
+  id && (
+    <a class="id" href={messageLink(id)}>
+      {id}
+    </a>
+  );
+
+function Details({ message, waits }: Explained<WireMessage>) {
   const { id, state, destination, entity, fault, supersededBy, expiresAt, body, reply } = message;
-  const now = useNow();
   const facts = {
     Destination: <a href={link('messages', { destination })}>{destination}</a>,
+    Topic: message.topic,
     Entity: entity !== undefined && <a href={entityLink(destination, entity)}>{entity}</a>,
     Version: message.version,
     Kind: entity !== undefined && (message.partial ? 'patch' : 'whole state'),
     Accepted: <When at={message.acceptedAt} />,
     Expires: expiresAt && <When at={expiresAt} />,
-    'Superseded by': supersededBy && (
-      <a class="id" href={messageLink(supersededBy)}>
-        {supersededBy}
-      </a>
-    ),
+    'Superseded by': idLink(supersededBy),
+    'Waits behind': idLink(waits.find(({ behind }) => behind)?.behind?.id),
+    'Replay of': idLink(message.replayOf),
     'Wire key': <code>{message.key}</code>,
     'Idempotency key': message.idempotencyKey && <code>{message.idempotencyKey}</code>,
     'Relates to': message.relatesTo && <code>{message.relatesTo}</code>,
@@ -60,15 +62,12 @@ function Details({ message, ...circumstances }: { message: WireMessage } & Omit<
         <span class="muted">Message</span> <span class="id">{id}</span> <Badge state={state} />
       </h1>
       <Panel>
-        <div class={`answer tone-${state}`}>
-          <p>{explain(message, { ...circumstances, now })}</p>
-          <Commands message={message} />
-        </div>
+        <Answer message={message} waits={waits} />
         <Facts of={facts} />
       </Panel>
       {fault && (
         <Panel
-          title={faultTitle(fault.kind)}
+          title={faultTitle(fault)}
           aside={<code>{[fault.code, ...(fault.subcodes ?? [])].join(' / ')}</code>}
         >
           <p class="padded reason">{fault.reason}</p>
@@ -77,14 +76,31 @@ function Details({ message, ...circumstances }: { message: WireMessage } & Omit<
       )}
       <Attempts message={message} />
       <div class="columns">
-        <Content title="Body" wire={body} contentType={body.contentType} />
+        <Content
+          title="Body"
+          file={`${id}-body`}
+          wire={body}
+          contentType={body.contentType}
+          headers={message.headers}
+        />
         {reply && (
           <Content
             title={`Reply, status ${reply.status}`}
+            file={`${id}-reply`}
             wire={reply}
             contentType={reply.headers['content-type']}
+            headers={reply.headers}
           />
         )}
+        {reply?.attachments?.map((attachment, index) => (
+          <Content
+            key={attachment.id}
+            title={`Attachment ${attachment.id}`}
+            file={`${id}-attachment-${index + 1}`}
+            wire={attachment}
+            contentType={attachment.contentType}
+          />
+        ))}
       </div>
       <Path path={message.path} />
     </>

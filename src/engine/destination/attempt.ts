@@ -144,7 +144,8 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
     const retry = ending.retry || sequel?.isSpared;
     if (!retry && ending.kind !== 'unknown') {
       context.data.setReply(record, outcome.reply);
-      message.send('reject', { stale }, { ending, outcome });
+      const unsent = outcome.kind === 'rejected' && !this.request.hasLeft;
+      message.send('reject', { stale }, { ending, outcome: { ...outcome, unsent } });
       return;
     }
     const now = this.request.now().steady;

@@ -5,6 +5,7 @@ import type {
   DestinationState,
 } from '../../../machines/destination.js';
 import type { Facts } from '../../../machines/vocabulary.js';
+import type { Wait } from '../../model/wait.js';
 import { destinationChart } from '../base/chart.js';
 import type { Sleeper } from '../base/scheduler.js';
 import { backoffMs } from '../message/retry.js';
@@ -44,6 +45,16 @@ export class Breaker {
   get pass(): Pass {
     if (this.state === 'healthy') return 'free';
     return this.state === 'probing' && this.#probe?.hasEnded !== false ? 'probe' : 'trial';
+  }
+
+  /** What it holds messages for, in steady time. */
+  holds(): Wait[] {
+    if (this.state === 'paused') return [{ reason: this.#destination.record.isGone ? 'gone' : 'paused' }];
+    if (this.pass !== 'trial') return [];
+    const times = [this.opensAt, this.#coolDown.wakeAt ?? Number.POSITIVE_INFINITY];
+    // A trial that is overdue has found no message that may take it.
+    const until = Math.min(...times.filter((at) => at > this.#destination.context.steady.now()));
+    return [{ reason: 'breaker', ...(Number.isFinite(until) && { until }) }];
   }
 
   /** A breaker that has opened since the last success probes at once. */

@@ -4,6 +4,7 @@ import type { SequencerState } from '../../../machines/sequencer.js';
 import type { Submission } from '../../input/submission.js';
 import { isFinal } from '../../model/message.js';
 import { causeOf } from '../../store/fault-counts.js';
+import type { Wait } from '../../model/wait.js';
 import type { DestinationRecord, MessageRecord } from '../../store/records.js';
 import type { DestinationStatus } from '../../store/store.js';
 import type { Destination } from '../../transports/destination.js';
@@ -89,6 +90,11 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   /** Itself, and if it is a group, the members that are in memory. */
   withMembers(): DestinationActor[] {
     return [this];
+  }
+
+  /** What holds all of its messages, in steady time. */
+  holds(): Wait[] {
+    return this.dispatcher.holds();
   }
 
   /** Asks for its own record, which only a member can lack. */

@@ -1,5 +1,7 @@
 import { limits } from '../../model/limits.js';
+import type { Attempt } from '../../model/message.js';
 import { defaultSettings, type RateLimit } from '../../model/settings.js';
+import type { Wait } from '../../model/wait.js';
 import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import type { BatchLimits } from '../../transports/transport.js';
 import type { Budget } from '../base/budget.js';
@@ -45,6 +47,8 @@ export interface Outbound {
 export interface Quota {
   /** To be asked only for a request that would start. If it says no, the member is visited when that may have changed. */
   allowsRequest(): boolean;
+  /** Why it has last said no, if that was for want of a slot. */
+  readonly shortage: Wait | undefined;
   noteStart(): void;
   noteEnd(): void;
 }
@@ -149,6 +153,27 @@ export class Dispatcher implements Slots {
     this.#destination.quota?.noteEnd();
   }
 
+  /** What holds all of the destination's messages, in steady time. Some of the times may have passed. */
+  holds(): Wait[] {
+    const { breaker, needsEndpoint, record } = this.#destination;
+    const endpoint: Wait[] = needsEndpoint ? [{ reason: 'no_endpoint' }] : [];
+    return [...breaker.holds(), ...endpoint, { reason: 'throttled', until: record.retryAfter }];
+  }
+
+  /** Why a message that nothing holds has not been given a slot, in steady time. */
+  shortage({ standing, sequencer: { now } }: Message): Wait {
+    const { settings, quota } = this.#destination;
+    const rateAt = this.#rateOpensAt(now);
+    if (rateAt > now) return { reason: 'rate_limit', until: rateAt };
+    if (!this.#hasFreeSlot()) return { reason: 'slots', limit: settings.concurrency };
+    if (!this.#hasRoomForBodies()) return { reason: 'bytes' };
+    // With all else open, the timer is set only for a batch that may still fill.
+    const { wakeAt = now } = this.#reopening;
+    if (wakeAt > now) return { reason: 'batch', until: wakeAt };
+    const isSecondSuspect = standing === 'suspect' && !this.#preference().suspects;
+    return quota?.shortage ?? { reason: isSecondSuspect ? 'suspect' : 'turn' };
+  }
+
   /** The entity that may have a slot now, if any may. */
   #next(): Sequencer | undefined {
     const next = this.#hasSlot() && this.#mayStart() ? this.#ready.peek(this.#preference()) : undefined;
@@ -196,6 +221,7 @@ export class Dispatcher implements Slots {
     const { pass } = breaker;
     const request = new BatchRequest(this.#destination, this, { repeats, isTrial: pass === 'trial' });
     const permits: SendPermit[] = [];
+    const batch = { id: request.id, size: 0 };
     this.#filling = request;
     for (const sequencer of members) {
       if (sequencer.state === 'backingOff') {
@@ -207,6 +233,8 @@ export class Dispatcher implements Slots {
       const record = this.#begin(sequencer)?.record;
       if (!record) continue;
       record.batch = request.id;
+      (record.attempt as Attempt).batch = batch;
+      batch.size++;
       permits.push(this.#strictPermit(sequencer, record));
     }
     this.#filling = undefined;
@@ -294,16 +322,27 @@ export class Dispatcher implements Slots {
   }
 
   #hasSlot(): boolean {
-    const { needsEndpoint, settings } = this.#destination;
-    return !needsEndpoint && this.requests.size < settings.concurrency && this.#sendingBytes < SENDING_BYTES;
+    return !this.#destination.needsEndpoint && this.#hasFreeSlot() && this.#hasRoomForBodies();
+  }
+
+  #hasFreeSlot(): boolean {
+    return this.requests.size < this.#destination.settings.concurrency;
+  }
+
+  #hasRoomForBodies(): boolean {
+    return this.#sendingBytes < SENDING_BYTES;
+  }
+
+  #rateOpensAt(now: number): number {
+    const { rateLimit } = this.#destination.settings;
+    return rateLimit ? this.rate.opensAt(rateLimit, now) : 0;
   }
 
   /** Also sets the timer for when a message next may. */
   #mayStart(): boolean {
-    const { settings, record, breaker, context } = this.#destination;
+    const { record, breaker, context } = this.#destination;
     const now = context.steady.now();
-    const rateAt = settings.rateLimit ? this.rate.opensAt(settings.rateLimit, now) : 0;
-    const opensAt = Math.max(record.retryAfter, rateAt, breaker.opensAt);
+    const opensAt = Math.max(record.retryAfter, this.#rateOpensAt(now), breaker.opensAt);
     const needsTimer = opensAt > now && Number.isFinite(opensAt) && !this.#ready.isEmpty;
     context.scheduler.waits.set(this.#reopening, needsTimer ? opensAt : undefined);
     return opensAt <= now;

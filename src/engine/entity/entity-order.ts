@@ -13,7 +13,18 @@ import type { DestinationRecord, MarkRecord, MarksRecord, MessageRecord } from '
 import type { MarksHolder } from '../base/cache.js';
 import type { Context } from '../base/context.js';
 import type { MessageActor } from '../message/message-actor.js';
-import { excluding, first, has, including, itemsOf, type Line, neighbours, second, sizeOf } from './line.js';
+import {
+  excluding,
+  first,
+  has,
+  including,
+  itemsOf,
+  type Line,
+  last,
+  neighbours,
+  second,
+  sizeOf,
+} from './line.js';
 import { isOlder, mayBeOlder, mismatchAmong, type Rank, rankOf } from './rank.js';
 
 /** What an entity's order depends on at its destination. */
@@ -192,6 +203,10 @@ export abstract class EntityOrder<Message extends MessageActor, Destination exte
 
   protected waitingMessages(): Message[] {
     return [...itemsOf(this.#line), ...itemsOf(this.#aside)];
+  }
+
+  protected lastWaiting(): (Message | undefined)[] {
+    return [last(this.#line), last(this.#aside)];
   }
 
   protected remove(message: Message): void {

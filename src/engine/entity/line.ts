@@ -15,6 +15,10 @@ export function first<Item extends Rank>(line: Line<Item>): Item | undefined {
   return isTree(line) ? line.minKey() : line;
 }
 
+export function last<Item extends Rank>(line: Line<Item>): Item | undefined {
+  return isTree(line) ? line.maxKey() : line;
+}
+
 export function second<Item extends Rank>(line: Line<Item>): Item | undefined {
   return isTree(line) ? line.nextHigherKey(line.minKey()) : undefined;
 }

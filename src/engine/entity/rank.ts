@@ -21,6 +21,13 @@ export function compareRanks(a: Rank, b: Rank): number {
   return compareVersions(a.versionKey, b.versionKey) || a.arrival - b.arrival;
 }
 
+export function newestOf<Item extends Rank>(items: (Item | undefined)[]): Item | undefined {
+  return items
+    .filter((item) => item !== undefined)
+    .sort(compareRanks)
+    .at(-1);
+}
+
 /** Whether it is certainly older, so that it can be dropped. */
 export function isOlder(rank: Rank, than: Rank | undefined): boolean {
   return than !== undefined && compareRanks(rank, than) < 0 && isOrderKnown(rank, than);

@@ -6,13 +6,15 @@ import type {
 } from '../../../machines/sequencer.js';
 import type { Facts } from '../../../machines/vocabulary.js';
 import { isFinal } from '../../model/message.js';
-import { withoutSent, withSent, withSettling } from '../../store/marks.js';
+import type { Wait } from '../../model/wait.js';
+import { retryAfterUntil, settlingUntil, withoutSent, withSent, withSettling } from '../../store/marks.js';
 import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import { sequencerChart } from '../base/chart.js';
 import type { Needs } from '../base/needs.js';
 import { MessageActor, type Owner } from '../message/message-actor.js';
 import { type Ending, type RetryRules, retryFacts } from '../message/retry.js';
 import { EntityOrder, type OrderRules } from './entity-order.js';
+import { newestOf } from './rank.js';
 import type { Supersessions } from './supersessions.js';
 
 /** A message's actor, with its sequencer in full. */
@@ -88,6 +90,11 @@ export class Sequencer extends EntityOrder<Message, SequencerHost> implements Ow
     return longerWaiting(sending, longerWaiting(this.head, this.superseding));
   }
 
+  /** The newest of its messages that are not final. */
+  get newest(): Message | undefined {
+    return newestOf([this.active, ...this.lastWaiting()]);
+  }
+
   /** How many of the entity's messages are not final. */
   get backlog(): number {
     return this.waiting + (this.active ? 1 : 0);
@@ -134,6 +141,21 @@ export class Sequencer extends EntityOrder<Message, SequencerHost> implements Ow
 
   holderRecord(): MessageRecord | undefined {
     return this.#holder instanceof MessageActor ? this.#holder.record() : this.#holder?.record;
+  }
+
+  /** What its entity holds a waiting message for, in steady time. Some of the times may have passed. */
+  holdsOn(message: Message): Wait[] {
+    const { marks, destination, state } = this;
+    if (message.isDelayed) return [{ reason: 'delayed', until: message.delayedUntil }];
+    if (state === 'overrunning' || state === 'superseding') return [{ reason: state }];
+    const first = this.holderRecord() ?? (this.head as Message).record();
+    if (first.arrival !== message.arrival)
+      return [{ reason: 'behind', behind: { id: first.id, version: first.version, state: first.state } }];
+    return [
+      { reason: 'retry_after', until: retryAfterUntil(marks, destination.record.lifts) },
+      { reason: 'settling', until: settlingUntil(marks, message.arrival) },
+      { reason: 'backoff', until: message.dueAt ?? 0 },
+    ];
   }
 
   /** Applies the ordering rules to a message that is new, has fallen due, or is redriven. */

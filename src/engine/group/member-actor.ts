@@ -4,6 +4,7 @@ import type { Submission } from '../../input/submission.js';
 import { LastwordError, quote } from '../../model/errors.js';
 import { type MemberSettings, withDefaults } from '../../model/member-settings.js';
 import type { Settings } from '../../model/settings.js';
+import type { Wait } from '../../model/wait.js';
 import type { DestinationRecord } from '../../store/records.js';
 import type { Budget } from '../base/budget.js';
 import type { Placement } from '../base/context.js';
@@ -78,6 +79,13 @@ export class MemberActor extends DestinationActor {
   get canLeaveMemory(): boolean {
     const isBusy = this.needsVisit || this.#hasChanged || this.#resolution?.isAsking;
     return !isBusy && !this.share && this.isEmpty && this.state !== 'open';
+  }
+
+  override holds(): Wait[] {
+    if (this.#group.slots.isPaused) return [{ reason: 'group_paused' }, ...super.holds()];
+    // A paused member is not resolved.
+    const isAwaited = !this.isResolved && !this.record.paused;
+    return [...(isAwaited && this.#resolution ? [this.#resolution.wait] : []), ...super.holds()];
   }
 
   override checkLoaded(needs: Needs): boolean {

@@ -1,5 +1,6 @@
 import { reasonOf } from '../../model/errors.js';
 import { defaultSettings } from '../../model/settings.js';
+import type { Wait } from '../../model/wait.js';
 import type { Member, MemberDirectory } from '../base/member-directory.js';
 import type { Sleeper } from '../base/scheduler.js';
 import type { DestinationCore } from '../destination/destination-core.js';
@@ -63,6 +64,14 @@ export class Resolution {
   /** The member must stay in memory for the answer. */
   get isAsking(): boolean {
     return this.#isAsking;
+  }
+
+  /** Why the member is not resolved. */
+  get wait(): Wait {
+    if (!this.#retry) return { reason: 'resolving' };
+    const { isUnknown, lastFailure } = this.#member.record;
+    if (isUnknown) return { reason: 'unknown_member' };
+    return { reason: 'resolve_failed', failure: lastFailure && { ...lastFailure } };
   }
 
   #ask(): void {

@@ -1,3 +1,4 @@
+import type { Wait } from '../../model/wait.js';
 import { type Linked, LinkedList } from '../base/linked-list.js';
 import type { Quota } from '../destination/dispatcher.js';
 
@@ -109,9 +110,18 @@ export class MemberSlots implements Quota, Linked<MemberSlots> {
     this.#member = member;
   }
 
+  get shortage(): Wait | undefined {
+    if (this.#usesAllEarned) return { reason: 'member_slots', limit: this.#earned };
+    return this.waitsFor && { reason: 'group_slots' };
+  }
+
+  get #usesAllEarned(): boolean {
+    return this.#sure + this.#spare >= this.#earned;
+  }
+
   allowsRequest(): boolean {
     const { isResolved, record } = this.#member;
-    if (!isResolved || this.#group.isPaused || this.#sure + this.#spare >= this.#earned) return false;
+    if (!isResolved || this.#group.isPaused || this.#usesAllEarned) return false;
     const kind = this.#sure === 0 && record.failing !== 'down' ? 'sure' : 'spare';
     if (!this.#promised && this.#group.take(this, kind)) this.#promised = kind;
     return this.#promised !== undefined;

@@ -1,23 +1,54 @@
 import type { Alert } from '../../model/health.js';
-import type { Entity } from '../../model/message.js';
+import type { Entity, Mark } from '../../model/message.js';
 import { NO_MARKS } from '../../store/marks.js';
+import type { MarkRecord } from '../../store/records.js';
 import type { DestinationActor } from '../destination/destination-actor.js';
+import { newestOf, type Rank, rankOf } from '../entity/rank.js';
 import type { Sequencer } from '../entity/sequencer.js';
 import type { Input, Runtime } from '../loop/runtime.js';
 
 // What callers ask about entities. These go to the actors, since a sequencer's state is not stored.
 
-export const forget = (destination: string, entity: string): Input<void> =>
-  onEntity(destination, entity, (sequencer, { placement, admission }) => {
+export const forget = (name: string, entity: string): Input<void> => ({
+  declare: ({ destinations }, needs) => destinations.get(name).sequencer(entity).checkLoaded(needs),
+  decide({ destinations, placement, admission }) {
+    const sequencer = destinations.get(name).sequencer(entity);
     if (placement?.isFull) throw admission.backlogFull;
     sequencer.forget();
-  });
+  },
+});
 
-/** `undefined` for an entity that nothing is known of. */
-export const describeEntity = (destination: string, entity: string): Input<Entity | undefined> =>
-  onEntity(destination, entity, (sequencer) =>
-    sequencer.marks === NO_MARKS && sequencer.backlog === 0 ? undefined : describe(sequencer),
-  );
+interface Described {
+  entity: Entity;
+  /** Whether it has marks, or messages that are not final. */
+  isKnown: boolean;
+  /** Gives the newest of these and of the messages that the actors know. */
+  newestWith(stored: MarkRecord[]): Mark | undefined;
+}
+
+export const describeEntity = (name: string, entity: string): Input<Described> => ({
+  declare({ destinations }, needs) {
+    const sequencer = destinations.get(name).sequencer(entity);
+    (sequencer.newest ?? sequencer).checkLoaded(needs);
+  },
+  decide({ destinations }) {
+    const sequencer = destinations.get(name).sequencer(entity);
+    const { marks, backlog, newest, destination } = sequencer;
+    const known = [marks.sent, newest?.record()];
+    return {
+      entity: describe(sequencer),
+      isKnown: marks !== NO_MARKS || backlog > 0,
+      newestWith(stored) {
+        const { versionFormat } = destination.settings;
+        const ranked = [...known, ...stored].map(
+          (mark) => mark && { ...(rankOf(mark, versionFormat) as Rank), mark },
+        );
+        const mark = newestOf(ranked)?.mark;
+        return mark && { id: mark.id, version: mark.version };
+      },
+    };
+  },
+});
 
 /** The entities that have been blocked the longest. */
 export const blockedEntities = (name: string, limit: number): Input<Entity[]> =>
@@ -39,17 +70,6 @@ export const standingAlerts = (name: string, limit: number): Input<Alert[]> =>
     }),
     ({ troubles }, sequencer) => troubles.alertOf(sequencer, 'stuck'),
   );
-
-function onEntity<Result>(
-  name: string,
-  entity: string,
-  decide: (sequencer: Sequencer, runtime: Runtime) => Result,
-): Input<Result> {
-  return {
-    declare: ({ destinations }, needs) => destinations.get(name).sequencer(entity).checkLoaded(needs),
-    decide: (runtime) => decide(runtime.destinations.get(name).sequencer(entity), runtime),
-  };
-}
 
 /** Up to `limit` items of a destination, or of a group's members together. */
 function onSome<Item>(

@@ -127,6 +127,11 @@ export class Runtime implements DestinationContext {
     return !this.#loop.isRunning && this.busy.size === 0;
   }
 
+  /** A stand-in starts no requests, and nor does an owner that is closing or handing over. */
+  get isDelivering(): boolean {
+    return this.#phase !== 'draining';
+  }
+
   /** A store can open on a disk that still takes no writes. This commit changes nothing. */
   checkWritable(): Promise<void> {
     return this.store.commit(this.data.noChanges(this.steady.record()));
@@ -281,7 +286,7 @@ export class Runtime implements DestinationContext {
   }
 
   #visitDestinations(budget: Budget, needs: Needs): void {
-    if (this.#phase === 'draining') return;
+    if (!this.isDelivering) return;
     for (const destination of [...this.busy]) {
       if (budget.isSpent || needs.isFull) return;
       if (!destination.needsVisit) continue;

@@ -8,6 +8,7 @@ import { excerpt } from '../../model/text.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { Outcome } from '../../transports/transport.js';
 import { attemptsSpent } from './retry.js';
+import { boundedCodes } from './trace.js';
 
 export const CRASHED = { code: 'crash', error: 'The process ended during the attempt.' } as const;
 
@@ -22,6 +23,7 @@ export function describeFault(kind: FaultKind, record: MessageRecord, outcome: O
         code: outcome?.code && excerpt(outcome.code, limits.codeLength),
         reason: excerpt(outcome?.reason ?? error, limits.faultReasonLength),
         ...particulars(outcome),
+        ...(outcome?.unsent && { unsent: true }),
       };
     case 'exhausted':
       return {
@@ -68,7 +70,7 @@ function isUnrecorded({ doubt, attempt }: MessageRecord): boolean {
 /** A fault is read whenever the store opens, so these are bounded. */
 function particulars({ subcodes, detail }: Partial<Outcome> = {}): Pick<Fault, 'subcodes' | 'detail'> {
   return {
-    subcodes: subcodes?.slice(0, 10).map((each) => excerpt(each, limits.codeLength)),
+    subcodes: subcodes && boundedCodes(subcodes),
     detail: (JSON.stringify(detail)?.length ?? 0) <= limits.faultDetailLength ? detail : DETAIL_TOO_LONG,
   };
 }

@@ -10,6 +10,7 @@ import type { Submission } from '../../input/submission.js';
 import type { Attempt } from '../../model/message.js';
 import type { Settings } from '../../model/settings.js';
 import type { VersionKey } from '../../model/version.js';
+import { isExpiredAt } from '../../model/wait.js';
 import { missing } from '../../store/failures.js';
 import type { Correlation, MarksRecord, MessageRecord } from '../../store/records.js';
 import { extendHistory } from '../../store/state-history.js';
@@ -125,9 +126,15 @@ export class MessageActor<Sequencer extends Owner = Owner> implements Sleeper {
     return this.state === 'pending' && this.dueAt !== undefined;
   }
 
+  /** The steady time at which its delay ends. Its record has to be loaded. */
+  get delayedUntil(): number {
+    const dueAt = this.dueAt as number;
+    return this.record().dated ? this.context.steady.fromWall(dueAt) : dueAt;
+  }
+
   get isExpired(): boolean {
     const expiresAt = this.dates?.expiresAt;
-    return expiresAt !== undefined && expiresAt <= this.context.clock.now();
+    return expiresAt !== undefined && isExpiredAt(expiresAt, this.context.clock.now());
   }
 
   /** Asks for all that an event for this message can touch, and returns whether that is loaded. */

@@ -10,11 +10,11 @@ import { openDoubt } from './retry.js';
 /** Writes into a record how its latest attempt ended. `kind` is the retry policy's reading of the outcome. */
 export function traceEnd(
   record: MessageRecord,
-  { reply, code, reason }: Outcome,
+  { reply, code, subcodes, reason, detail }: Outcome,
   kind: OutcomeKind,
   { steadyAt, durationMs }: { steadyAt: number; durationMs: number },
 ): Attempt {
-  const { number, startedAt } = record.attempt as Attempt;
+  const { number, startedAt, batch } = record.attempt as Attempt;
   const hasCrashed = code === 'crash';
   record.crashes = hasCrashed ? (record.crashes ?? 0) + 1 : undefined;
   if (kind === 'unknown' && !openDoubt(record)) record.doubt = { number, startedAt, steadyAt };
@@ -26,12 +26,18 @@ export function traceEnd(
     outcome: kind,
     status: reply?.status,
     code: code && excerpt(code, limits.codeLength),
+    subcodes: subcodes?.length ? boundedCodes(subcodes) : undefined,
     error: reason && excerpt(reason, limits.excerptLength),
+    detail: detail === undefined ? undefined : excerpt(JSON.stringify(detail) ?? '', limits.excerptLength),
     excerpt: reply && kind !== 'success' ? excerptOf(reply) : undefined,
     nextAt: undefined,
+    batch,
   };
   return record.attempt;
 }
+
+export const boundedCodes = (codes: string[]): string[] =>
+  codes.slice(0, 10).map((each) => excerpt(each, limits.codeLength));
 
 export function failureOf(
   { kind, code = kind, reason = '' }: Pick<Outcome, 'code' | 'reason'> & { kind: string },

@@ -32,9 +32,12 @@ const attempt = named(
     outcome: z.enum(['success', 'rejected', 'transient', 'unknown']).optional(),
     status: z.int().optional(),
     code: z.string().optional(),
+    subcodes: z.array(z.string()).optional(),
     error: z.string().optional(),
+    detail: z.string().optional().describe("The start of a fault's detail, as JSON text."),
     excerpt: z.string().optional(),
     nextAt: time.optional(),
+    batch: z.object({ id: z.string(), size: z.int() }).optional().describe('The batch that it left in.'),
   }),
 ) satisfies z.ZodType<Attempt>;
 
@@ -46,6 +49,7 @@ const fault = named(
     subcodes: z.array(z.string()).optional(),
     reason: z.string(),
     detail: z.unknown().optional(),
+    unsent: z.literal(true).optional().describe('It was rejected before its request left.'),
   }),
 ) satisfies z.ZodType<Fault>;
 
@@ -110,6 +114,8 @@ export const page = named(
   'Page',
   z.object({ items: z.array(summary), cursor: z.string().optional() }),
 ) satisfies z.ZodType<Page<MessageSummary>>;
+
+export const summaries = z.array(summary) satisfies z.ZodType<MessageSummary[]>;
 
 export const tally = named(
   'Tally',

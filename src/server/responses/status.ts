@@ -7,6 +7,7 @@ import { type Alert, healths } from '../../model/health.js';
 import type { DestinationStats, Entity, MemberStats, Page, ScheduleStatus } from '../../model/message.js';
 import type { Activity, FaultGroup, MachinesSummary } from '../../model/overview.js';
 import { versionFormats } from '../../model/version.js';
+import { type Wait, waitReasons } from '../../model/wait.js';
 import { named, state, time } from './shared.js';
 
 // What responses say of entities, destinations, schedules and the broker, for the OpenAPI document.
@@ -19,6 +20,7 @@ export const entity = named(
     destination: z.string(),
     key: z.string(),
     state: z.enum(sequencerStates),
+    newest: mark.optional(),
     complete: mark.optional(),
     sent: mark.optional(),
     head: z.string().optional(),
@@ -32,6 +34,18 @@ const failure = z.object({
   code: z.string(),
   reason: z.string().describe('Empty once its message has been purged, or is past retention.'),
 });
+
+export const wait = named(
+  'Wait',
+  z.object({
+    reason: z.enum(waitReasons),
+    until: time.optional(),
+    expiresFirst: z.literal(true).optional().describe('The message expires by `until`.'),
+    behind: z.object({ ...mark.shape, state }).optional(),
+    limit: z.int().optional(),
+    failure: failure.optional(),
+  }),
+) satisfies z.ZodType<Wait>;
 
 export const alert = named(
   'Alert',

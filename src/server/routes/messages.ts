@@ -1,9 +1,18 @@
+import { z } from 'zod';
 import { unknownMessage } from '../../model/errors.js';
 import { toWireMessage } from '../../model/wire.js';
 import { getMessage } from '../../queries/messages.js';
 import { json } from '../answer.js';
-import { filterBody, listQuery, redriveQuery, waitingFilterBody, waitQuery } from '../requests.js';
+import {
+  attemptQuery,
+  filterBody,
+  listQuery,
+  redriveQuery,
+  waitingFilterBody,
+  waitQuery,
+} from '../requests.js';
 import * as responses from '../responses/messages.js';
+import { wait as waitResponse } from '../responses/status.js';
 import { route } from '../route.js';
 
 export const messageRoutes = [
@@ -36,6 +45,27 @@ export const messageRoutes = [
       const { summary, payload, reply } = (await sender?.redact(stored)) ?? stored;
       return json(toWireMessage(summary, payload, reply));
     },
+  }),
+
+  route({
+    name: 'whyWaiting',
+    method: 'GET',
+    path: '/messages/:id/waits',
+    summary: 'What keeps a pending or retrying message from leaving, the most lasting first.',
+    needs: 'read',
+    responses: { 200: z.array(waitResponse) },
+    handle: async ({ broker }, { params }) => json(await broker.whyWaiting(params.id)),
+  }),
+
+  route({
+    name: 'batchOf',
+    method: 'GET',
+    path: '/messages/:id/batch',
+    summary: "The messages of the batch that one of a message's attempts left in.",
+    needs: 'read',
+    query: attemptQuery,
+    responses: { 200: responses.summaries },
+    handle: async ({ broker }, { params, query }) => json(await broker.batchOf(params.id, query)),
   }),
 
   route({

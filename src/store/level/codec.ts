@@ -95,7 +95,21 @@ function packProgress(record: MessageRecord): unknown[] {
 
 function packAttempt(attempt: Attempt, acceptedAt: number): unknown[] {
   const { number, startedAt, durationMs, outcome, status, code, error, excerpt, nextAt } = attempt;
-  return trimmed([number, startedAt - acceptedAt, outcome, durationMs, status, code, error, excerpt, nextAt]);
+  const { batch, subcodes, detail } = attempt;
+  return trimmed([
+    number,
+    startedAt - acceptedAt,
+    outcome,
+    durationMs,
+    status,
+    code,
+    error,
+    excerpt,
+    nextAt,
+    batch && [batch.id, batch.size],
+    subcodes,
+    detail,
+  ]);
 }
 
 export function decodeRecord(arrival: number, fixed: string, progress: string): MessageRecord {
@@ -187,8 +201,22 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
 }
 
 function unpackAttempt(row: Row, acceptedAt: number): Attempt {
-  const [number, delay, outcome, durationMs, status, code, error, excerpt, nextAt] = revived(row);
-  return { number, startedAt: acceptedAt + delay, durationMs, outcome, status, code, error, excerpt, nextAt };
+  const [number, delay, outcome, durationMs, status, code, error, excerpt, nextAt, batch, subcodes, detail] =
+    revived(row);
+  return {
+    number,
+    startedAt: acceptedAt + delay,
+    durationMs,
+    outcome,
+    status,
+    code,
+    subcodes,
+    error,
+    detail,
+    excerpt,
+    nextAt,
+    batch: batch && { id: batch[0], size: batch[1] },
+  };
 }
 
 function unpackReply(row: Row): ReplyRecord {
