@@ -71,7 +71,7 @@ test('show prints the attempts as a timeline, then the body and the reply', asyn
     'delivered',
   ]);
   expect(body).toMatch(/^Body \(application\/xml\).*\n.*\n {2}<a>Müller<\/a>$/);
-  expect(reply).toBe('Reply (status 200), 6 bytes\n  Booked\n');
+  expect(reply).toMatch(/^Reply \(status 200\), 6 bytes\ndate: .*\n {2}Booked\n$/);
 });
 
 test('show takes a body for text if it is cut inside a character, and not if it ends in half of one', async () => {

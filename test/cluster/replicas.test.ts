@@ -127,6 +127,15 @@ test('stats is whole while only some of the new partitions have been taken up', 
   }
 });
 
+test('a message waits for an owner while no replica delivers, and then for what that says', async () => {
+  const { join } = cluster();
+  const web = await join({ crm: handler(ok) }, { deliver: false });
+  const { id } = await web.send('crm', 'x', { delayMs: 3_600_000 });
+  expect(await web.whyWaiting(id)).toEqual([{ reason: 'no_owner' }]);
+  await join({ crm: handler(ok) });
+  await expect.poll(() => web.whyWaiting(id), { timeout: 20_000 }).toMatchObject([{ reason: 'delayed' }]);
+});
+
 test('closing waits for an attempt at another replica that a call here is waiting for', async () => {
   const { join } = cluster();
   const crm = manual();

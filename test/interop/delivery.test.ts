@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { soap } from '../../src/index.js';
+import { causeOf } from '../../src/model/explain.js';
 import { envelope, SOAP11, SOAP12, textsOf, WSA } from '../soap/service.js';
 import { open } from '../support/broker.js';
 import { sendAndSettle } from '../support/steps.js';
@@ -78,6 +79,19 @@ describe.each(VERSIONS)('in SOAP %s', (soapVersion, suffix, namespace) => {
   test('an exception in JAX-WS is a rejection with its text', async () => {
     const { fault } = await deliver(at('jaxws', 'submit'), payload('submit', 'crash'));
     expect(fault).toMatchObject({ kind: 'rejected', reason: 'Größe <5> & more' });
+  });
+
+  test("after a redrive, the first attempt still has the code, text and detail of JAX-WS's fault", async () => {
+    const broker = await open({ peer: soap(at('jaxws', 'submit')) });
+    const { id } = await sendAndSettle(broker, 'peer', payload('submit', 'reject'));
+    await broker.redrive(id);
+    const [first, second] = (await broker.settled(id)).attempts;
+    expect(second.number).toBe(2);
+    expect(causeOf(first)).toEqual({
+      codes: [is11 ? 'S:Server' : 'S:Receiver'],
+      text: 'Credit limit exceeded',
+    });
+    expect(first.detail).toContain('CREDIT_LIMIT');
   });
 
   test('a PHP script that exits leaves the outcome unknown', async () => {
