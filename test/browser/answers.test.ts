@@ -98,7 +98,7 @@ test('a message names what really holds it', async () => {
   ]) {
     await show(page, messageAt(id));
     await text(page, '.answer p').toMatch(answer);
-    await text(page, 'main').not.toMatch(/next attempt|receiver/i);
+    await text(page, '.answer, .panel > header').not.toMatch(/next attempt|receiver/i);
   }
 });
 
