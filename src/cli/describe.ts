@@ -1,4 +1,4 @@
-import { causeOf, explain } from '../model/explain.js';
+import { explain, readFailure } from '../model/explain.js';
 import { shownHeaders } from '../model/headers.js';
 import type { Attempt, Callback, Receipt, Transition } from '../model/message.js';
 import { nextDate } from '../model/notes.js';
@@ -85,7 +85,7 @@ function callbackRow({ at, outcome, applied, code }: Callback): Cell[] {
 
 function attemptRow(attempt: Attempt): Cell[] {
   const { number, startedAt, outcome = 'under way', durationMs, status, batch } = attempt;
-  const { codes, text } = causeOf(attempt);
+  const { codes, text } = readFailure(attempt);
   const cause = [codes.join(' / ') || (status !== undefined && `HTTP ${status}`), text];
   const detail = excerpt(cause.filter(Boolean).join(': ').replace(/\s+/g, ' '), 120);
   const took = durationMs === undefined ? '' : span(durationMs);

@@ -1,8 +1,8 @@
 import type { Client, MessageFilter, MessageSummary, Tally } from '../client/index.js';
 import { isRefusal, reasonOf } from '../model/errors.js';
+import { kindTitle } from '../model/explain.js';
 import { explanationOf } from '../model/fault-reason.js';
 import { number, plural } from '../model/words.js';
-import { kindTitle } from '../model/explain.js';
 import type { Verb } from './offers.js';
 
 /** A command that waits for the user's confirmation. What it names and what it acts on are fixed together. */

@@ -112,7 +112,7 @@ const SENTENCES: Record<WaitReason, (wait: Wait & { left: string; isNext: boolea
 };
 
 /** Why an attempt failed: its codes other than the HTTP status, and the words for it. */
-export function causeOf({ status, code, subcodes = [], error, excerpt }: Attempt): {
+export function readFailure({ status, code, subcodes = [], error, excerpt }: Attempt): {
   codes: string[];
   text: string | undefined;
 } {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { soap } from '../../src/index.js';
-import { causeOf } from '../../src/model/explain.js';
+import { readFailure } from '../../src/model/explain.js';
 import { envelope, SOAP11, SOAP12, textsOf, WSA } from '../soap/service.js';
 import { open } from '../support/broker.js';
 import { sendAndSettle } from '../support/steps.js';
@@ -87,7 +87,7 @@ describe.each(VERSIONS)('in SOAP %s', (soapVersion, suffix, namespace) => {
     await broker.redrive(id);
     const [first, second] = (await broker.settled(id)).attempts;
     expect(second.number).toBe(2);
-    expect(causeOf(first)).toEqual({
+    expect(readFailure(first)).toEqual({
       codes: [is11 ? 'S:Server' : 'S:Receiver'],
       text: 'Credit limit exceeded',
     });

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { Attempt, MessageSummary } from '../../client/index.js';
-import { causeOf } from '../../model/explain.js';
+import { readFailure } from '../../model/explain.js';
 import { span } from '../../model/words.js';
 import { Badge, Empty, Panel, Table, When } from './basics.js';
 import { Batch } from './batch.js';
@@ -67,7 +67,7 @@ export function Attempts({ message: { attempts, callbacks = [], id } }: { messag
 /** What a fault says comes first, since the start of a SOAP reply is only its headers. */
 function Cause({ attempt }: { attempt: Attempt }) {
   const { status, detail, excerpt } = attempt;
-  const { codes, text = '' } = causeOf(attempt);
+  const { codes, text = '' } = readFailure(attempt);
   // Without a status, the first code has its column.
   const named = status === undefined && codes.length === 1 ? '' : codes.join(' / ');
   if (text === excerpt) return <Excerpt text={text} />;

@@ -1,7 +1,7 @@
 import type { Client, DestinationStats, FaultGroup, MessageFilter } from '../../client/index.js';
+import { kindTitle } from '../../model/explain.js';
 import { covers } from '../../model/fault-reason.js';
 import { number } from '../../model/words.js';
-import { kindTitle } from '../../model/explain.js';
 import { usePointer, useRows } from '../hold.js';
 import { useLoad } from '../hooks.js';
 import { mayRedrive, NO_REDRIVE, statsFor } from '../offers.js';
