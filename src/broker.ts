@@ -94,6 +94,7 @@ import type { Feed } from './stream/feed.js';
 import type { BrokerEvents, Listener, Listeners } from './stream/listeners.js';
 import type { MachineStats } from './stream/machine-stats.js';
 import { Publication } from './topics/publication.js';
+import { traceSend } from './tracing/send-span.js';
 import type { Destinations } from './transports/destination.js';
 import { reject, success } from './transports/handler.js';
 
@@ -430,14 +431,14 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   }
 
   #acceptor(transaction: Transaction | undefined): (submissions: Submission[]) => Promise<Receipt[]> {
-    if (!transaction) return (submissions) => this.#engine.send(submissions);
+    if (!transaction) return traceSend((submissions) => this.#engine.send(submissions));
     const { sendIn } = this.#parts;
     if (!sendIn)
       throw invalidOption(
         'send()',
         'a transaction needs the store in the same database: give openBroker store: postgres({ url })',
       );
-    return (submissions) => sendIn(transaction, submissions);
+    return traceSend((submissions) => sendIn(transaction, submissions));
   }
 }
 

@@ -46,6 +46,7 @@ export function describeMessage(message: WireMessage, waits: Wait[]): string {
     'Wire key': message.key,
     'Relates to': message.relatesTo,
     'Replay of': message.replayOf,
+    Trace: message.traceId,
     'Idempotency key': message.idempotencyKey,
   };
   const lines = Object.entries(facts)

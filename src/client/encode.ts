@@ -3,6 +3,7 @@ import type { SendOptions } from '../model/api.js';
 import { entityText } from '../model/entity.js';
 import { bytesOf, checkWellFormed, RawBody, syntaxOf, textType, toJson } from '../model/payload.js';
 import { markSpecials } from '../model/special-values.js';
+import { withActiveSpan } from '../model/trace-context.js';
 import { type Version, versionText } from '../model/version.js';
 import { checkTimes } from './arguments.js';
 import type { Call } from './connection.js';
@@ -22,6 +23,8 @@ export function encodeItem({
     ...rest,
     entity: entity === undefined ? undefined : entityText(entity),
     version: version === undefined ? undefined : encodeVersion(version),
+    // In the message and not on the request, where an instrumented `fetch` would add a second.
+    headers: withActiveSpan(rest.headers),
     doubles: true,
   };
   if (body instanceof RawBody)

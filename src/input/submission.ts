@@ -8,6 +8,7 @@ import type { MemberSettings } from '../model/member-settings.js';
 import { duration, options, parseOptions, time } from '../model/options.js';
 import { type Payload, RawBody } from '../model/payload.js';
 import { snapshot } from '../model/snapshot.js';
+import type { TraceContext } from '../model/trace-context.js';
 import { type VersionFormat, type VersionKey, versionKey, versionText } from '../model/version.js';
 import { finishNow, once, STEP_LENGTH, type Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
@@ -42,6 +43,7 @@ export interface Submission {
   /** Its destination is a member of a group, and had these settings when the sender resolved it. */
   member?: MemberSettings;
   replayOf?: string;
+  trace?: TraceContext;
   /** The message is a fault report. */
   report?: true;
   topic?: string;

@@ -90,6 +90,8 @@ export interface MessageSummary {
   relatesTo?: string;
   /** The id of the message that `replay` made it from. */
   replayOf?: string;
+  /** The OpenTelemetry trace that its attempts are in. */
+  traceId?: string;
   fault?: Fault;
   supersededBy?: string;
 }

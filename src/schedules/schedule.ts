@@ -11,6 +11,7 @@ import { finishInSlices } from '../model/work.js';
 import type { ScheduleRecord } from '../store/records.js';
 import type { Listeners } from '../stream/listeners.js';
 import { Publication } from '../topics/publication.js';
+import { traceTick } from '../tracing/send-span.js';
 
 /** A tick that is reached later than this was missed, as when the machine slept. */
 const ON_TIME_MS = 60_000;
@@ -114,7 +115,8 @@ export class Schedule {
     const [first] = submissions;
     const lastRun = first ? { at, id: first.id } : this.#record.lastRun;
     try {
-      await this.#engine.submit(acceptOrForward(submissions, () => this.#advance({ through: at, lastRun })));
+      const advance = () => this.#advance({ through: at, lastRun });
+      await traceTick(submissions, () => this.#engine.submit(acceptOrForward(submissions, advance)));
     } catch (error) {
       if (!isRefusal(error) || codeOf(error) === 'broker_closed') throw error;
       await this.#fail(at, error);

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import type { Broker, BrokerParts } from '../broker.js';
+import { withoutContext } from '../model/context.js';
 import { LastwordError, reasonOf } from '../model/errors.js';
 import { parseOptions } from '../model/options.js';
 import { Api } from './api.js';
@@ -18,7 +19,11 @@ export async function listen(broker: Broker, parts: BrokerParts, given: ListenOp
   const api = new Api(broker, parts, { ...access, allowedHosts, prefix: '' });
   const server = createServer(api.handle).on('upgrade', api.upgrade);
 
-  const listening = once(server.listen(port, host), 'listening');
+  // Requests would otherwise inherit the caller's context, and all join its trace.
+  const listening = once(
+    withoutContext(() => server.listen(port, host)),
+    'listening',
+  );
   let closing: Promise<void> | undefined;
   const handle = {
     close(): Promise<void> {

@@ -5,6 +5,7 @@ import { LastwordError } from '../model/errors.js';
 import { type Headers, unquotedKey } from '../model/headers.js';
 import { limits } from '../model/limits.js';
 import { RawBody } from '../model/payload.js';
+import { isTraceHeader } from '../model/trace-context.js';
 import { finishInSlices } from '../model/work.js';
 import { messageIdOf, normaliseId } from '../xml/envelope-id.js';
 import type { Answer } from './answer.js';
@@ -21,7 +22,8 @@ const FORWARD = 'lastword-header-';
 /** The headers that `receive` reads, for a route's description. */
 export const SENDING_HEADERS = {
   'Idempotency-Key': 'A second request with this key gets the first message, with `duplicate: true`.',
-  traceparent: 'Sent on with every attempt, as are `tracestate` and any `Lastword-Header-<name>`.',
+  traceparent:
+    'Every attempt continues this trace. `tracestate` and any `Lastword-Header-<name>` are sent on too.',
 };
 
 /** Reads a request whose body is one message for a destination or a topic, and gives that to `accept`. */
@@ -58,7 +60,7 @@ export function idempotencyKeyOf(headers: IncomingHttpHeaders): string | undefin
 export function forwarded(headers: IncomingHttpHeaders): Headers | undefined {
   let kept: Headers | undefined;
   for (const name in headers) {
-    const isTrace = name === 'traceparent' || name === 'tracestate';
+    const isTrace = isTraceHeader(name);
     if (!isTrace && !name.startsWith(FORWARD)) continue;
     kept ??= {};
     kept[isTrace ? name : name.slice(FORWARD.length)] = String(headers[name]);

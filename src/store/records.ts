@@ -4,6 +4,7 @@ import type { MemberSettings } from '../model/member-settings.js';
 import type { Attempt, Callback, Fault, Mark, Skip } from '../model/message.js';
 import type { BodyFormat } from '../model/payload.js';
 import type { ReplyHeaders } from '../model/reply.js';
+import type { TraceContext } from '../model/trace-context.js';
 
 // The stored values, as they are in memory. A change here needs a migration.
 // What has happened is stamped by the wall clock. The end of a wait is in steady time: see `SteadyClock`.
@@ -29,6 +30,8 @@ export interface MessageRecord {
   sharedBody: string | undefined;
   /** The id of the message that `replay` made it from. For a replay of a replay, that of the first. */
   replayOf: string | undefined;
+  /** The span that sent it. Its attempts are in that trace. */
+  trace: TraceContext | undefined;
   format: BodyFormat;
   contentType: string;
   size: number;

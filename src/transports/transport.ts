@@ -2,6 +2,7 @@ import type { Headers } from '../model/headers.js';
 import type { OutcomeKind } from '../model/message.js';
 import { bodyOf, type Payload } from '../model/payload.js';
 import type { Reply } from '../model/reply.js';
+import type { TraceContext } from '../model/trace-context.js';
 import type { SharedSockets } from './http/shared-sockets.js';
 
 /** What a group imposes on its members. A member's options may come from a customer, so they can only be stricter. */
@@ -88,6 +89,11 @@ export interface AttemptControl {
   answered?(): void;
   /** Asks the retry policy again whether this attempt is safe, for a transport that has just learnt more. */
   mayRepeat?(): boolean;
+  /** The request's span, if the app has an OpenTelemetry SDK. */
+  readonly trace?: {
+    readonly headers: TraceContext | undefined;
+    noteRequest(method: string, origin: string): void;
+  };
 }
 
 export interface Outcome {

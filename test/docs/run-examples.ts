@@ -42,7 +42,7 @@ export function testExamples(examples, environment = async () => ({})) {
     workspace = await mkdtemp(join(tmpdir(), 'lastword-docs-'));
     await mkdir(join(workspace, 'node_modules'));
     await symlink(root, join(workspace, 'node_modules', 'lastword'), 'junction');
-    for (const name of ['pg', 'express', 'zod'])
+    for (const name of ['pg', 'express', 'zod', 'pino', '@opentelemetry'])
       await symlink(join(root, 'node_modules', name), join(workspace, 'node_modules', name), 'junction');
   });
 

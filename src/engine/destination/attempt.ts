@@ -161,7 +161,9 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
   #trace(outcome: Outcome, { kind }: Verdict = this.#judge(outcome)): void {
     const { context, ownName } = this.#destination;
     const timing = { steadyAt: this.#startedAt, durationMs: context.steady.now() - this.#startedAt };
-    const { durationMs } = traceEnd(this.record, outcome, kind, timing);
+    const ended = traceEnd(this.record, outcome, kind, timing);
+    const { durationMs } = ended;
+    this.request.trace?.end(this.record, ended);
     if (durationMs !== undefined) context.environment.meter?.attempt(ownName, kind, durationMs);
     this.hasEnded = true;
     this.request.noteEnd();

@@ -56,6 +56,10 @@ export class BatchRequest extends OutboundRequest {
     return this.#ended === this.attempts.length;
   }
 
+  protected override get isBatch(): boolean {
+    return true;
+  }
+
   override get sharesOutcome(): boolean {
     return !this.#hasOwnOutcomes && (this.#sent?.length ?? 0) > 1;
   }

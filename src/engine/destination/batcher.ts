@@ -1,3 +1,4 @@
+import { isTraceHeader } from '../../model/trace-context.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { BatchLimits } from '../../transports/transport.js';
 import type { Message, Sequencer } from '../entity/sequencer.js';
@@ -92,11 +93,9 @@ export class Batcher {
   }
 }
 
-/** A content type is about one body. A trace differs for nearly every message, so the request goes on with its first's. */
-const UNSHARED_HEADERS = new Set(['content-type', 'traceparent', 'tracestate']);
-
-/** What a message adds to its request's headers, and all others in that request have to add too. */
+/** What a message adds to its request's headers. Its content type and its trace are its own, and do not count. */
 function headersOf({ headers, relatesTo }: MessageRecord): string {
-  const own = headers && Object.entries(headers).filter(([name]) => !UNSHARED_HEADERS.has(name));
+  const own =
+    headers && Object.entries(headers).filter(([name]) => name !== 'content-type' && !isTraceHeader(name));
   return own?.length || relatesTo ? JSON.stringify([relatesTo, own?.sort() ?? []]) : '';
 }

@@ -1,6 +1,8 @@
 import { withoutContext } from '../../model/context.js';
 import { reasonOf } from '../../model/errors.js';
 import type { ClockReading, MessageRecord } from '../../store/records.js';
+import { RequestTrace } from '../../tracing/request-trace.js';
+import { findTracer } from '../../tracing/tracer.js';
 import type { AttemptControl, Delivery, Outcome, Transport } from '../../transports/transport.js';
 import type { Needs } from '../base/needs.js';
 import type { Sleeper } from '../base/scheduler.js';
@@ -63,6 +65,8 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   hasLeft = false;
   /** Whether the transport has given its outcome. That may still wait for a load. */
   hasReturned = false;
+  /** Absent until it is launched, and unless the app has an OpenTelemetry SDK. */
+  trace: RequestTrace | undefined = undefined;
   protected readonly destination: DestinationCore;
   readonly #slots: Slots;
   #timeoutMs = 0;
@@ -91,6 +95,10 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   /** Whether all of its attempts have ended. */
   get hasEnded(): boolean {
     return this.attempts.every(({ hasEnded }) => hasEnded);
+  }
+
+  protected get isBatch(): boolean {
+    return false;
   }
 
   /** Whether several messages have had one outcome, which then says nothing about any one of them. */
@@ -236,10 +244,19 @@ export class OutboundRequest implements AttemptControl, Sleeper {
 
   #tryToCall(bodies: Uint8Array[]): Promise<Outcome | Outcome[]> {
     try {
-      return this.call(bodies);
+      this.trace = this.#startTrace();
+      return this.trace ? this.trace.run(() => this.call(bodies)) : this.call(bodies);
     } catch (error) {
       return Promise.reject(error);
     }
+  }
+
+  #startTrace(): RequestTrace | undefined {
+    const tracer = findTracer();
+    if (!tracer) return undefined;
+    const records = this.attempts.filter(({ hasEnded }) => !hasEnded).map(({ record }) => record);
+    const { name, ownName } = this.destination;
+    return new RequestTrace(tracer, records, name === ownName ? undefined : ownName, this.isBatch);
   }
 
   #return(outcome: Outcome | Outcome[]): void {

@@ -72,11 +72,11 @@ function record(
   arrival: Arrival,
   result: Receipt[] | LastwordError,
 ): void {
-  const { id, destination, payload, headers, report, topic, sharedBody } = arrival.submission;
+  const { id, destination, payload, headers, report, topic, sharedBody, trace } = arrival.submission;
   const { entity, version, idempotencyKey, member } = arrival.submission;
   // Without its entity and its key, it can hold up no other message.
   const admitAlone = () =>
-    acceptor.admit({ id, destination, payload, headers, report, topic, sharedBody, versionKey: '' });
+    acceptor.admit({ id, destination, payload, headers, report, topic, sharedBody, trace, versionKey: '' });
   if (!Array.isArray(result)) {
     const detail = arrival.options ?? { entity, version, idempotencyKey };
     const outcome = { kind: 'rejected', code: result.code, reason: result.message, detail } as const;

@@ -106,10 +106,10 @@ export class Replay implements Command {
 
 /** It has no idempotency key, delay or expiry, all of which were about the first time. */
 function copyOf({ data, placement }: Runtime, { record, destination }: Found): Submission {
-  const { entity, version, partial, headers, relatesTo, report, topic, format, contentType } = record;
+  const { entity, version, partial, headers, relatesTo, report, topic, trace, format, contentType } = record;
   const copy: Submission = {
     ...{ id: newId(), destination: record.destination, replayOf: originOf(record) },
-    ...{ entity, version, partial, headers, relatesTo, report, topic },
+    ...{ entity, version, partial, headers, relatesTo, report, topic, trace },
     member: destination.quota && (destination.record.settings ?? {}),
     payload: { bytes: data.body(record), format, contentType },
     versionKey: storedVersionKey(version, destination.settings.versionFormat),

@@ -231,7 +231,10 @@ export class Runtime implements DestinationContext {
     this.#halted = reason;
     this.scheduler.disarm();
     this.loader.halt(reason);
-    for (const request of this.#requests()) request.abort(reason);
+    for (const request of this.#requests()) {
+      request.abort(reason);
+      request.trace?.abandon(reason.code);
+    }
     this.occupancy.detach();
     for (const resolve of this.#onSlotsFreed.splice(0)) resolve();
   }

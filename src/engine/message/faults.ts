@@ -5,6 +5,7 @@ import { limits } from '../../model/limits.js';
 import { DETAIL_TOO_LONG, type Fault, type FaultReport } from '../../model/message.js';
 import { toPayload } from '../../model/payload.js';
 import { excerpt } from '../../model/text.js';
+import { traceFollowing } from '../../model/trace-context.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { Outcome } from '../../transports/transport.js';
 import { attemptsSpent } from './retry.js';
@@ -89,5 +90,12 @@ export function faultReport(record: MessageRecord, deadLetter: string): Submissi
     acceptedAt,
     faultedAt,
   };
-  return { id: newId(), destination: deadLetter, payload: toPayload(report), versionKey: '', report: true };
+  return {
+    id: newId(),
+    destination: deadLetter,
+    payload: toPayload(report),
+    versionKey: '',
+    report: true,
+    trace: traceFollowing(record),
+  };
 }

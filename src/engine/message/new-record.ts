@@ -30,6 +30,7 @@ export function newRecord(
     topic: submission.topic,
     sharedBody: submission.sharedBody?.id,
     replayOf: submission.replayOf,
+    trace: submission.trace,
     format: payload.format,
     contentType: payload.contentType,
     size: payload.bytes.length,

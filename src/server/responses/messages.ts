@@ -85,6 +85,7 @@ const summary = named(
       .optional(),
     relatesTo: z.string().optional(),
     replayOf: z.string().optional(),
+    traceId: z.string().optional(),
     fault: fault.optional(),
     supersededBy: z.string().optional(),
   }),

@@ -64,6 +64,7 @@ function packFixed(record: MessageRecord, body: BodyPlace): unknown[] {
     record.topic,
     record.sharedBody,
     record.replayOf,
+    record.trace,
   ]);
 }
 
@@ -135,6 +136,7 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
     topic,
     sharedBody,
     replayOf,
+    trace,
   ] = revived(JSON.parse(fixed));
   const [
     state,
@@ -171,6 +173,7 @@ export function decodeRecord(arrival: number, fixed: string, progress: string): 
     topic,
     sharedBody,
     replayOf,
+    trace,
     format,
     contentType: contentType ?? JSON_TYPE,
     size,

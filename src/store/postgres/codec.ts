@@ -23,6 +23,7 @@ export function decodeRecord(json: string): MessageRecord {
     topic: stored.topic,
     sharedBody: stored.sharedBody,
     replayOf: stored.replayOf,
+    trace: stored.trace,
     format: stored.format,
     contentType: stored.contentType,
     size: stored.size,

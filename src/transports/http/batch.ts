@@ -6,6 +6,7 @@ import { callable, options } from '../../model/options.js';
 import { type Payload, toPayload } from '../../model/payload.js';
 import type { Reply } from '../../model/reply.js';
 import type { Stored } from '../../model/stored.js';
+import { withoutTraceHeaders } from '../../model/trace-context.js';
 import { finishNow, type Work } from '../../model/work.js';
 import {
   type BatchedMessage,
@@ -95,15 +96,18 @@ async function attempt(
     const reason = `The batch could not be encoded: ${reasonOf(error)}`;
     return { kind: 'rejected', code: 'encode_failed', reason };
   }
-  const outcome = await single.attempt(asOne(deliveries[0] as Delivery, key, payload), control);
+  const outcome = await single.attempt(asOne(deliveries, key, payload), control);
   const { kind, reply } = outcome;
   if (!results || kind !== 'success' || !reply) return outcome;
   return outcomesOf(() => results(reply, messages), deliveries.length, reply, single.maxReplyBytes);
 }
 
-/** The batch as one message. Its messages have the same headers, but for their content types and their traces. */
-function asOne(first: Delivery, key: string, payload: Payload): Delivery {
-  const { 'content-type': _, ...headers } = first.headers;
+/** The batch as one message. Its messages have the same headers, but for those that describe their own bodies or traces. */
+function asOne(deliveries: Delivery[], key: string, payload: Payload): Delivery {
+  const first = deliveries[0] as Delivery;
+  const { 'content-type': _, ...own } = first.headers;
+  const sharesTrace = deliveries.every((each) => each.headers.traceparent === own.traceparent);
+  const headers = sharesTrace ? own : withoutTraceHeaders(own);
   const none = { entity: undefined, version: undefined, sequence: undefined, callbackUrl: undefined };
   return { ...first, ...none, key, headers, payload: { ...payload, format: 'bytes' } };
 }

@@ -154,6 +154,7 @@ export class Endpoint {
         fenceHeaders(delivery),
       );
       for (const name in content.headers) if (name !== name.toLowerCase()) delete headers[name.toLowerCase()];
+      if (control.trace) joinTrace(control.trace, headers, content.method, origin);
       const request: Request = { origin, path, method: content.method, headers, body: content.body };
       if (content.secrets) secrets.push(...content.secrets);
       for (const credential of this.#credentials) {
@@ -177,6 +178,19 @@ function redact(result: Answer | Outcome, secrets: string[]): Answer | Outcome {
   return isAnswer(result)
     ? { reply: redactReply(result.reply, secrets), waitedMs: result.waitedMs, cutAt: result.cutAt }
     : { ...result, reason: redactText(result.reason ?? '', secrets) };
+}
+
+/** The attempt's span takes the place of any that the destination's or the message's headers name. */
+function joinTrace(
+  trace: NonNullable<AttemptControl['trace']>,
+  headers: Headers,
+  method: string,
+  origin: string,
+): void {
+  trace.noteRequest(method, origin);
+  const own = trace.headers;
+  if (own) delete headers.tracestate;
+  Object.assign(headers, own);
 }
 
 function fenceHeaders({ destination, entity, sequence }: Delivery): Headers | undefined {

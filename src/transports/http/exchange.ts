@@ -4,6 +4,7 @@ import { codeOf, reasonOf } from '../../model/errors.js';
 import type { Headers } from '../../model/headers.js';
 import { limits } from '../../model/limits.js';
 import { Reply } from '../../model/reply.js';
+import { uninstrumented } from '../../tracing/tracer.js';
 import { cutReply } from '../reply-limit.js';
 import type { AttemptControl, Outcome } from '../transport.js';
 import { decompress, maxEncodedBytes } from './decompress.js';
@@ -79,7 +80,7 @@ class Exchange implements ReplyHandler {
 
   start(request: Request, loan: Loan): void {
     this.#loan = loan;
-    loan.link.dispatch(request, this);
+    uninstrumented(() => loan.link.dispatch(request, this));
   }
 
   /** undici calls this once it has a connection, just before it writes. */
