@@ -11,6 +11,7 @@ export type { BrokerOptions } from './input/broker-options.js';
 export type { ScheduleOptions, Tick } from './input/schedules.js';
 export type { Selector } from './input/selectors.js';
 export type { PublishedMessage, TopicOptions, Topics } from './input/topics.js';
+export type { LogFields, Logger } from './logging/logger.js';
 export type { BatchItem, CallbackFault, CallbackReceipt, SendOptions, Tally } from './model/api.js';
 export { DeliveryError } from './model/delivery-error.js';
 export { type ErrorCode, LastwordError } from './model/errors.js';

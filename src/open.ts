@@ -6,6 +6,8 @@ import { PartitionEngine } from './engine/partition-engine.js';
 import { type BrokerOptions, checkBrokerOptions } from './input/broker-options.js';
 import { planSchedules } from './input/schedules.js';
 import type { TopicNames } from './input/topics.js';
+import { Log } from './logging/logger.js';
+import { PartitionLog } from './logging/partition-log.js';
 import { Retention } from './maintenance/retention.js';
 import { StoreReopener } from './maintenance/store-reopener.js';
 import { StoreVerifier } from './maintenance/store-verifier.js';
@@ -65,12 +67,14 @@ export async function openIn<D extends Destinations, T extends TopicTypes>(
     realClock: leaseClock,
     ...rest,
   };
-  const listeners = new Listeners();
+  const log = checked.logger && new Log(checked.logger, clock);
+  const listeners = new Listeners(log);
   const warn = (warning: Warning): void => listeners.warn(warning);
   const [openedAt, told] = [clock.now(), new Set<string>()];
 
   /** Adds what runs wherever a partition is owned. */
   const equip = (engine: PartitionEngine): void => {
+    if (log) engine.listeners.push(new PartitionLog(engine, log));
     engine.listeners.push(
       new Schedules(engine, listeners, plans, openedAt),
       new Warnings(engine, warn, told),

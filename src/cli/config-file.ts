@@ -22,6 +22,7 @@ const configOptions = options({
   maxBacklog: brokerOption,
   callbackUrl: brokerOption,
   schedules: brokerOption,
+  logger: brokerOption,
   listen: listenOptions.optional(),
   graceMs: duration.optional(),
 } satisfies Record<keyof Config, z.ZodType>);

@@ -1,6 +1,5 @@
 import type { Broker } from '../broker.js';
-import type { Alert } from '../model/health.js';
-import { plural } from '../model/words.js';
+import type { LogFields, Logger } from '../logging/logger.js';
 import { jsonLine, printable, timestamp } from './terminal.js';
 
 // The log of `lastword serve`.
@@ -15,38 +14,35 @@ export function createLog(json: boolean | undefined): Log {
   };
 }
 
-export function logEvents(broker: Broker, log: Log): void {
-  broker.on('transition', ({ to, id, destination, entity, attempt, reason }) => {
-    if (to !== 'faulted') return;
-    const about = `${id} to ${destination}${entity === undefined ? '' : `, entity ${entity}`}`;
-    log('faulted', `Faulted: ${about} (${reason})`, { id, destination, entity, attempt, reason });
-  });
-  broker.on('skip', ({ schedule, at, reason, count }) =>
-    log('skipped', `Skipped: ${plural(count, 'tick')} of ${schedule} (${reason})`, {
-      schedule,
-      tick: timestamp(at),
-      reason,
-      count,
-    }),
-  );
-  broker.on('stuck', (alert) => logAlert(alert, log));
-  broker.on('unstuck', (alert) => logAlert(alert, log));
-  broker.on('warning', ({ code, message, destination }) => {
-    // The `stuck` listener has already logged each alert.
-    if (code !== 'stuck') log('warning', `Warning: ${message}`, { code, destination, reason: message });
-  });
-  broker.on('recovered', () => log('recovered', 'Recovered: the store is open again'));
-  broker.on('error', (error) => log('error', `Error: ${error.message}`, { reason: error.message }));
-}
+/** The logger of a broker whose config file gives none. */
+export class ServeLogger implements Logger {
+  readonly #log: Log;
+  /** Scripts read the address from the first line, so the broker's lines wait until that is written. */
+  #early: Parameters<Log>[] | undefined = [];
 
-function logAlert({ type, destination, entity, id, since, lastFailure }: Alert, log: Log): void {
-  // Only the code is logged: a failure's reason can quote a body, and `purge` cannot erase a log.
-  const code = lastFailure?.code;
-  const subject = entity === undefined ? id && `message ${id}` : `entity ${entity}`;
-  const about = `${destination}${subject ? `, ${subject}` : ''}`;
-  const text =
-    type === 'stuck'
-      ? `Stuck: ${about}, since ${timestamp(since)}${code ? ` (${code})` : ''}`
-      : `Unstuck: ${about}`;
-  log(type, text, { destination, entity, id, since: timestamp(since), code });
+  constructor(log: Log) {
+    this.#log = log;
+  }
+
+  /** This log is the only place where an operator can read an error's message, so it has that too. */
+  follow(broker: Broker): void {
+    broker.on('error', ({ message }) => this.#write('error', `Error: ${message}`, { reason: message }));
+  }
+
+  start(): void {
+    for (const line of this.#early ?? []) this.#log(...line);
+    this.#early = undefined;
+  }
+
+  readonly info = ({ event, ...fields }: LogFields, text: string): void => {
+    if (event !== 'error') this.#write(event, text, fields);
+  };
+  readonly debug = this.info;
+  readonly warn = this.info;
+  readonly error = this.info;
+
+  #write(...line: Parameters<Log>): void {
+    if (this.#early) this.#early.push(line);
+    else this.#log(...line);
+  }
 }

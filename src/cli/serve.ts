@@ -1,7 +1,7 @@
 import { openBroker } from '../open.js';
 import { chooseStore, type StoreFlags } from './choose-store.js';
 import { attributeToFile, findConfig, loadConfig } from './config-file.js';
-import { createLog, logEvents } from './log.js';
+import { createLog, ServeLogger } from './log.js';
 import { nextSignal } from './signals.js';
 import { jsonLine } from './terminal.js';
 
@@ -19,8 +19,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const { unusedFolder, ...storeOptions } = await chooseStore(options, flags, file);
   const givenToken = listen.token ?? (process.env.LASTWORD_TOKEN || undefined);
   const stopSignal = nextSignal();
-  const broker = await openBroker({ ...options, ...storeOptions }).catch(attributeToFile(file));
-  logEvents(broker, log);
+  const ownLogger = new ServeLogger(log);
+  const logger = options.logger ?? ownLogger;
+  const broker = await openBroker({ ...options, ...storeOptions, logger }).catch(attributeToFile(file));
+  if (logger === ownLogger) ownLogger.follow(broker);
 
   try {
     const { url, token } = await broker
@@ -52,9 +54,11 @@ export async function serve(flags: ServeFlags): Promise<void> {
       );
       if (!listen.senders?.length && !listen.only) console.log(senderHint(Object.keys(options.destinations)));
     }
+    ownLogger.start();
     const signal = await stopSignal;
     log('stopping', `Stopping on ${signal}`, { signal });
   } finally {
+    ownLogger.start();
     await broker.close({ graceMs });
   }
   log('stopped', 'Stopped');

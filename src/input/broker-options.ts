@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type Logger, levels } from '../logging/logger.js';
 import { invalidOption } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { callable, count, duration, folder, options, parseOptions } from '../model/options.js';
@@ -31,6 +32,8 @@ export interface BrokerOptions<D extends Destinations = Destinations, T extends 
    */
   callbackUrl?: string | (() => string);
   schedules?: Readonly<Record<string, ScheduleOptions<NoInfer<D>, NoInfer<T>>>>;
+  /** Is told of faults, health, stuck entities, takeovers and warnings, with no bodies or secrets. */
+  logger?: Logger;
 }
 
 const destinationName = z
@@ -85,6 +88,12 @@ const brokerOptions = options(
       )
       .optional(),
     schedules: byName(scheduleOptions).default({}),
+    logger: z
+      .custom<Logger>(
+        (given) => levels.every((level) => typeof Object(given)[level] === 'function'),
+        'expected a logger such as pino(), with the methods debug, info, warn and error',
+      )
+      .optional(),
   },
   '{ path, destinations }',
 );

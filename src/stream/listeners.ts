@@ -1,4 +1,6 @@
 import type { EngineListener } from '../engine/engine.js';
+import * as lines from '../logging/lines.js';
+import type { Log } from '../logging/logger.js';
 import { withoutContext } from '../model/context.js';
 import { type LastwordError, reasonOf } from '../model/errors.js';
 import type { Alert, Warning } from '../model/health.js';
@@ -10,7 +12,7 @@ export interface BrokerEvents {
   /** A change has not arrived within its destination's `stuckAfterMs`. */
   stuck: Alert;
   unstuck: Alert;
-  /** Something that a person should know of. With no listener, it is a process warning. */
+  /** Something that a person should know of. With no listener and no logger, it is a process warning. */
   warning: Warning;
   /** A schedule has let ticks pass. */
   skip: Skip;
@@ -34,6 +36,12 @@ export class Listeners implements EngineListener {
     recovered: new Set(),
   };
 
+  readonly #log: Log | undefined;
+
+  constructor(log?: Log) {
+    this.#log = log;
+  }
+
   get wantsTransitions(): boolean {
     return this.of.transition.size > 0;
   }
@@ -49,27 +57,36 @@ export class Listeners implements EngineListener {
   }
 
   restarted(): void {
+    queueMicrotask(() => this.#log?.write(lines.recovered()));
     for (const listener of this.of.recovered) queueMicrotask(() => shield(listener, undefined, this.report));
   }
 
   warn(warning: Warning): void {
-    if (this.of.warning.size === 0) warn(warning.message);
+    // Each alert has a line of its own.
+    if (warning.code !== 'stuck') this.#log?.write(lines.warned(warning));
+    this.#tell(warning);
+  }
+
+  #tell(warning: Warning): void {
+    if (this.of.warning.size === 0 && !this.#log) warn(warning.message);
     // A listener's error must not go to `report`, which would warn again.
     for (const listener of this.of.warning) shield(listener, Object.freeze(warning), warn);
   }
 
   skipped(skip: Skip): void {
+    this.#log?.write(lines.skipped(skip));
     for (const listener of this.of.skip) shield(listener, skip, this.report);
   }
 
   stopped(reason: LastwordError): void {
     // The engine can stop in the middle of a decision, where users' code must not run.
-    if (reason.code !== 'broker_closed') queueMicrotask(() => this.report(reason));
+    queueMicrotask(() => (reason.code === 'broker_closed' ? this.#log?.close() : this.report(reason)));
   }
 
   readonly report = (thrown: unknown): void => {
     const error = thrown instanceof Error ? thrown : new Error(reasonOf(thrown));
-    if (this.of.error.size === 0) this.warn({ code: 'unheard_error', message: error.message });
+    this.#log?.write(lines.failed(error));
+    if (this.of.error.size === 0) this.#tell({ code: 'unheard_error', message: error.message });
     for (const listener of this.of.error) shield(listener, error, warn);
   };
 }

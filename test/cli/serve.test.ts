@@ -1,11 +1,16 @@
 import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { stocked } from '../store/files.js';
 import { open } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { folderOf, lines, run, values } from './command.js';
 import { config, project, projectWith, SERVE, serve, token } from './project.js';
+
+/** Whether a change of health is logged depends on how long the server runs after it. */
+const withoutHealth = (log) => log.replace(/^.*(Z {2}Health: |"event":"health").*\n/gm, '');
 
 test('the config in --help works, and the token that is generated is printed for the other commands', async () => {
   const [example] = /import .*\}\);/s.exec((await run(['serve', '--help'])).stdout);
@@ -35,7 +40,7 @@ test('each fault is one line of the log, whatever its entity holds, and the toke
   const { id } = await client.send('crm', 'bad', { entity: 'a\n\x1b[2J' });
   await client.settled(id);
   const { stdout, stderr } = await stop();
-  expect(lines(stdout).map((line) => line.replace(/^\S+Z {2}/, ''))).toEqual([
+  expect(lines(withoutHealth(stdout)).map((line) => line.replace(/^\S+Z {2}/, ''))).toEqual([
     `Listening on ${url}, with the console at ${url}/`,
     `Faulted: ${id} to crm, entity a\\u000a\\u001b[2J (rejected: E42)`,
     expect.stringMatching(`^Warning: Message ${id} to "crm" is faulted`),
@@ -65,14 +70,14 @@ test.each([[[]], [['--json']]])(
     const [logged, expected] =
       args.length > 0
         ? [
-            values(stdout),
+            values(withoutHealth(stdout)),
             [
               { event: 'stuck', ...alert },
               { event: 'unstuck', ...alert },
             ],
           ]
         : [
-            lines(stdout),
+            lines(withoutHealth(stdout)),
             [/ Stuck: crm, entity a\\u000a, since \S+Z \(E42\)$/, / Unstuck: crm, entity a\\u000a$/].map(
               (line) => expect.stringMatching(line),
             ),
@@ -82,6 +87,25 @@ test.each([[[]], [['--json']]])(
     expect(stderr).toBe('stuck\nunstuck\n');
   },
 );
+
+test('a change of health is a line of the log', async () => {
+  const { client, printed } = await serve(projectWith('destinations: { crm: handler(() => {}) }'));
+  await client.destination('crm').pause();
+  expect((await printed(/Health: .*\n/))[0]).toBe('Health: crm is paused, and was ok\n');
+});
+
+test("a logger in the config file gets the broker's lines in place of standard output, and never the token", async () => {
+  const pino = `(await import('${pathToFileURL(createRequire(import.meta.url).resolve('pino'))}')).default`;
+  const cwd = projectWith(
+    `logger: ${pino}(process.stderr), destinations: { crm: handler(() => reject('No.')) }`,
+  );
+  const { client, stop } = await serve(cwd, ['--json']);
+  const { id } = await client.settled((await client.send('crm', 'x')).id);
+  const { stdout, stderr } = await stop();
+  expect(values(stdout).map(({ event }) => event)).toEqual(['listening', 'stopping', 'stopped']);
+  expect(values(stderr)[0]).toMatchObject({ level: 50, event: 'faulted', id, destination: 'crm' });
+  expect(stderr).not.toContain(token);
+});
 
 test('a backlog for a destination that the config file has lost is a warning in the log', async () => {
   const cwd = projectWith('');
