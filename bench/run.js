@@ -25,6 +25,7 @@ const long = [
   'replicas',
   'topics',
   'groups',
+  'telemetry',
   'large-bodies',
   'backlog',
   'outage',
