@@ -1,35 +1,30 @@
 import { graphlib, layout } from '@dagrejs/dagre';
-import { type Box, LABEL } from './geometry.js';
-import type { EdgeShape, Graph, StateShape } from './graph.js';
+import { type Box, type Drawing, labelSize, STATE_SIZE } from './geometry.js';
+import type { EdgeShape, Graph } from './graph.js';
+import { messagePlan } from './message-plan.js';
+import { fits, follow } from './plan.js';
 import { pathOf, type Route } from './route.js';
 
-interface PlacedEdge extends EdgeShape {
-  /** An SVG path. */
-  path: string;
-  label: Box;
-}
-
-export interface Drawing {
-  width: number;
-  height: number;
-  states: (StateShape & Box)[];
-  edges: PlacedEdge[];
+/** A machine that no plan fits is laid out automatically. */
+export function layOut(graph: Graph): Drawing {
+  return fits(messagePlan, graph) ? follow(messagePlan, graph) : arrange(graph);
 }
 
 /** Gives each label room of its own, so that none overlaps another or a state. */
-export function layOut({ states, edges }: Graph): Drawing {
+function arrange({ states, edges }: Graph): Drawing {
   const graph = new graphlib.Graph();
   graph.setGraph({ rankdir: 'LR', nodesep: 18, edgesep: 9, ranksep: 64, marginx: 16, marginy: 16 });
   for (const { name, kind } of states)
-    graph.setNode(name, { width: kind === 'choice' ? 92 : 112, height: kind === 'choice' ? 92 : 64 });
-  for (const { from, to, labels } of edges) {
-    const width = Math.max(...labels.map(({ length }) => length)) * LABEL.charWidth + 8;
-    graph.setEdge(from, to, { width, height: labels.length * LABEL.lineHeight + 4, labelpos: 'c' });
-  }
+    graph.setNode(name, kind === 'choice' ? { width: 92, height: 92 } : { ...STATE_SIZE });
+  for (const { from, to, labels } of edges) graph.setEdge(from, to, { ...labelSize(labels), labelpos: 'c' });
   layout(graph);
 
   const { width = 0, height = 0 } = graph.graph();
-  const placed = states.map((state) => ({ ...state, ...boxOf(graph.node(state.name)) }));
+  const placed = states.map((state) => ({
+    ...state,
+    ...boxOf(graph.node(state.name)),
+    weight: 'plain' as const,
+  }));
   const boxes = new Map(placed.map((state) => [state.name, state]));
   const routes = edges.map(({ from, to }): Route => {
     const edge = graph.edge(from, to);
@@ -48,7 +43,9 @@ export function layOut({ states, edges }: Graph): Drawing {
       ...(edges[index] as EdgeShape),
       path: pathOf(route, routes),
       label: route.label,
+      weight: 'plain',
     })),
+    stubs: [],
   };
 }
 

@@ -1,5 +1,5 @@
+import type { Drawing } from '../../machines/diagram/geometry.js';
 import type { Graph } from '../../machines/diagram/graph.js';
-import type { Drawing } from '../../machines/diagram/layout.js';
 import type { MachineName } from '../../machines/index.js';
 
 /** Filled in by the build, from the XState definitions. */

@@ -6,7 +6,7 @@ import { open, tempFolder } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
 import { receiver } from '../support/receiver.js';
 import { sendAndSettle } from '../support/steps.js';
-import { consoleAt, countOn, pointAway, serveCrm, text, texts, visit } from './console.js';
+import { consoleAt, countOn, pointAway, serveCrm, show, text, texts, visit } from './console.js';
 
 const PERIOD_MS = 500;
 
@@ -128,3 +128,41 @@ test.each(Object.keys(machines))(
     expect(exported).toEqual({ hasLabels: true, overlaps: [] });
   },
 );
+
+test('folded edges show while their state is pointed at or has the focus, live and exported', async () => {
+  const { url } = await serveCrm();
+  const file = await receiver(() => ({
+    headers: { 'content-type': 'image/svg+xml' },
+    body: toSvg(machines.message),
+  }));
+  const live = await consoleAt(url, '#/machines');
+  for (const page of [live, await visit(file.url)]) {
+    await page.bringToFront();
+    const state = (name) => page.locator('.state', { has: page.getByText(name, { exact: true }) }).first();
+    const unfolded = () => texts(page, 'g.folded:visible text');
+    await state('cancelled').hover();
+    await unfolded().toEqual(Array(5).fill('cancel'));
+    await pointAway(page);
+    await unfolded().toEqual([]);
+    await state('superseded').focus();
+    await page.keyboard.press('Tab');
+    await unfolded().toEqual(Array(5).fill('cancel'));
+  }
+  await live.getByLabel('Show all edges').check();
+  await expect.poll(() => live.locator('g.folded:visible').count()).toBe(16);
+});
+
+test('a folded edge shows while it is lit, and in the path of a message that took it', async () => {
+  const clock = new FakeClock();
+  const { broker, url } = await serveCrm({ clock });
+  const page = await consoleAt(url, '#/machines');
+  const { id } = await broker.send('crm', {}, { delayMs: 60_000 });
+  await broker.cancel(id);
+  clock.advance(PERIOD_MS);
+  await texts(page, 'g.folded:visible text').toEqual(['cancel']);
+  clock.advance(PERIOD_MS);
+  await texts(page, 'g.folded:visible text').toEqual([]);
+
+  await show(page, `#/message?id=${id}`);
+  await texts(page, 'g.folded:visible text').toEqual(['cancel']);
+});

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { SaxesParser } from 'saxes';
 import { describe, expect, test } from 'vitest';
 import { createMachine, transition } from 'xstate';
+import { graphOf } from '../../machines/diagram/graph.js';
+import { layOut } from '../../machines/diagram/layout.js';
 import { machines, toConfig, toMermaid, toSvg } from '../../machines/index.js';
 
 const door = createMachine({
@@ -48,6 +50,21 @@ test('an SVG names each state and event, and keeps markup in a description as te
     ['shut', 'checking', 'open', 'broken', 'push', 'kick', 'ram', '[locked]', '[else]'].sort(),
   );
   expect(textsOf(toSvg(door), 'title')[0]).toBe('Opens & <closes>.');
+});
+
+test('the plan of the message machine has a place for each of its edges, and folds all but eight', () => {
+  const { edges } = layOut(graphOf(machines.message));
+  const shown = edges.filter(({ weight }) => weight !== 'folded').map(({ from, to }) => `${from} ${to}`);
+  expect(shown.sort(), 'Update machines/diagram/message-plan.ts.').toEqual([
+    'awaiting delivered',
+    'faulted pending',
+    'pending sending',
+    'retrying sending',
+    'sending awaiting',
+    'sending delivered',
+    'sending faulted',
+    'sending retrying',
+  ]);
 });
 
 describe.each(Object.entries(machines))('the %s machine', (name, machine) => {

@@ -15,9 +15,9 @@ interface Props extends Route {
   page: Page<MessageSummary>;
   stats: Record<string, DestinationStats>;
   isPointedAt: boolean;
-  /** Whether each row has buttons of its own. */
-  hasCommands?: boolean;
-  /** The commands for all that match, which give way to those for a selection. */
+  /** Their rows have buttons of their own, and more room for the reason. */
+  isDeadLetters?: boolean;
+  /** The commands for all that match. */
   commands?: ComponentChildren;
   empty: ComponentChildren;
 }
@@ -25,7 +25,16 @@ interface Props extends Route {
 const idOf = ({ id }: MessageSummary): string => id;
 
 /** One page of a live list, whose rows can be selected. They stay in place while any is pointed at or selected. */
-export function MessageList({ view, params, page, stats, isPointedAt, hasCommands, commands, empty }: Props) {
+export function MessageList({
+  view,
+  params,
+  page,
+  stats,
+  isPointedAt,
+  isDeadLetters,
+  commands,
+  empty,
+}: Props) {
   const mayWrite = useLive('connection').permission === 'write';
   const [selected, select] = useState<string[]>([]);
   const { rows, unseen, isHeld } = useRows(page.items, idOf, isPointedAt || selected.length > 0);
@@ -46,7 +55,7 @@ export function MessageList({ view, params, page, stats, isPointedAt, hasCommand
     return (
       able.length > 0 && (
         <ConfirmButton
-          key={verb}
+          key={`${verb} ${able.length}`}
           label={`${WORDS[verb].title} ${number(able.length)} selected`}
           ask={async (client) => {
             const question = await aboutMessages(client, verb, oldestFirst);
@@ -64,18 +73,18 @@ export function MessageList({ view, params, page, stats, isPointedAt, hasCommand
       ) : (
         <>
           <div class="toolbar">
+            <h2>{params.order === 'oldest' ? 'Oldest' : 'Newest'} first</h2>
             <HeldNote rows={rows} unseen={unseen} isSelecting={selected.length > 0} />
-            {selected.length === 0 ? (
-              commands
-            ) : (
-              <>
-                {(Object.keys(WORDS) as Verb[]).map(commandFor)}
-                <button type="button" onClick={() => select([])}>
-                  Clear
-                </button>
-              </>
-            )}
+            {selected.length === 0 && commands}
           </div>
+          {selected.length > 0 && (
+            <div class="selection">
+              {(Object.keys(WORDS) as Verb[]).map(commandFor)}
+              <button type="button" onClick={() => select([])}>
+                Clear
+              </button>
+            </div>
+          )}
           <table class="fitted">
             <thead>
               <tr>
@@ -91,8 +100,8 @@ export function MessageList({ view, params, page, stats, isPointedAt, hasCommand
                     />
                   </th>
                 )}
-                <MessageHeadings />
-                {mayWrite && hasCommands && <th class="for-commands" />}
+                <MessageHeadings isBrief={isDeadLetters} />
+                {mayWrite && isDeadLetters && <th class="for-commands" />}
               </tr>
             </thead>
             <tbody>
@@ -109,8 +118,8 @@ export function MessageList({ view, params, page, stats, isPointedAt, hasCommand
                       />
                     </td>
                   )}
-                  <MessageCells message={item} />
-                  {mayWrite && hasCommands && (
+                  <MessageCells message={item} isBrief={isDeadLetters} />
+                  {mayWrite && isDeadLetters && (
                     <td class="end">
                       <CommandsOn message={item} verbs={offers(item)} />
                     </td>

@@ -8,15 +8,15 @@ export { Pager } from './pager.js';
 
 export const PAGE_SIZE = 50;
 
-/** Their classes give the columns their widths, so that no content can move one. */
-export function MessageHeadings() {
+/** Their classes give the columns their widths, so that no content can move one. `isBrief` leaves out the state. */
+export function MessageHeadings({ isBrief }: { isBrief?: boolean }) {
   return (
     <>
       <th class="for-id">Message</th>
       <th class="for-name">Destination</th>
       <th class="for-name">Entity</th>
       <th class="for-version">Version</th>
-      <th class="for-state">State</th>
+      {!isBrief && <th class="for-state">State</th>}
       <th class="for-count number">Attempts</th>
       <th class="for-time">Accepted</th>
       <th>Note</th>
@@ -24,7 +24,7 @@ export function MessageHeadings() {
   );
 }
 
-export function MessageCells({ message }: { message: MessageSummary }) {
+export function MessageCells({ message, isBrief }: { message: MessageSummary; isBrief?: boolean }) {
   const { id, destination, entity, version, state, attempts, acceptedAt } = message;
   return (
     <>
@@ -38,9 +38,11 @@ export function MessageCells({ message }: { message: MessageSummary }) {
       <td title={version} data-label="version">
         {version}
       </td>
-      <td>
-        <Badge state={state} />
-      </td>
+      {!isBrief && (
+        <td>
+          <Badge state={state} />
+        </td>
+      )}
       <td class="number" data-label="attempts">
         {attempts.length}
       </td>

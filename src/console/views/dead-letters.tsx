@@ -113,9 +113,10 @@ function Lists({ params, groups, page, stats }: Pick<Route, 'params'> & Awaited<
       )}
       <Panel>
         <MessageList
-          {...{ view: 'dead-letters', params, page, stats, empty }}
+          view="dead-letters"
+          {...{ params, page, stats, empty }}
           isPointedAt={isOver}
-          hasCommands
+          isDeadLetters
           commands={isOneGroup && <ForAll cause={cause} count={count} stats={stats} />}
         />
       </Panel>

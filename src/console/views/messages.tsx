@@ -49,7 +49,8 @@ export function Messages({ params }: Pick<Route, 'params'>) {
             {(page) => (
               <MessageList
                 key={key}
-                {...{ view: 'messages', params, page, stats }}
+                view="messages"
+                {...{ params, page, stats }}
                 isPointedAt={isOver}
                 commands={<ForAll params={params} stats={stats} />}
                 empty={<Empty title="No messages match">They will appear here as they come.</Empty>}
@@ -97,7 +98,8 @@ function Filters({ params, names }: { params: Params; names: string[] }) {
     return link('messages', { ...kept, entity: typed || undefined, ...change });
   };
   const enter = (): void => {
-    if (typed !== entity) go(changed({}));
+    // The box also loses the focus when Back takes it off the page.
+    if (typed !== entity && location.hash.startsWith(link('messages'))) go(changed({}));
   };
   const toggled = (state: string): string => {
     const others = states.filter((each) => each !== state);
