@@ -174,6 +174,12 @@ describe('in a group', () => {
     await expect.poll(() => why(other), { timeout: 30_000 }).toEqual([{ reason: 'group_slots' }]);
   });
 
+  test('behind a dead letter it does not wait for resolve, which nobody has asked', async () => {
+    const { broker, send, why } = await stage({ hooks: group({ resolve: () => handler(() => reject('No.')) }) });
+    await broker.settled(await send({ entity: 'a' }, 'hooks/a'));
+    expect(await why(await send({ entity: 'a', partial: true }, 'hooks/a'))).toMatchObject([{ reason: 'behind' }]);
+  });
+
   test('a 410 is told from a pause', async () => {
     const { url } = await receiver(() => 410);
     const { broker, send, why } = await stage({
@@ -182,6 +188,13 @@ describe('in a group', () => {
     const { id } = await failed(broker, await send({}, 'hooks/a'));
     expect((await why(id))[0]).toEqual({ reason: 'gone' });
   });
+});
+
+test('a callback endpoint that is not served is named as the cause', async () => {
+  const { url } = await receiver();
+  const destinations = { crm: http({ url, callback: { timeoutMs: HOUR } }) };
+  const { send, why } = await stage(destinations, { callbackUrl: 'https://public.example' });
+  expect(await why(await send())).toEqual([{ reason: 'no_endpoint' }]);
 });
 
 test('a destination that is no longer configured is named as the cause', async () => {

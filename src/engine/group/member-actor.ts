@@ -83,8 +83,7 @@ export class MemberActor extends DestinationActor {
 
   override holds(): Wait[] {
     if (this.#group.slots.isPaused) return [{ reason: 'group_paused' }, ...super.holds()];
-    // A paused member is not resolved.
-    const isAwaited = !this.isResolved && !this.record.paused;
+    const isAwaited = this.#needsDefinition && !this.isResolved;
     return [...(isAwaited && this.#resolution ? [this.#resolution.wait] : []), ...super.holds()];
   }
 
@@ -232,8 +231,13 @@ export class MemberActor extends DestinationActor {
     this.markBusy();
   }
 
+  /** It is not resolved while it is paused, or has nothing that could leave. */
+  get #needsDefinition(): boolean {
+    return !this.tallies.isIdle && this.runningSince < Number.POSITIVE_INFINITY;
+  }
+
   #resolve(): void {
-    const isNeeded = !this.tallies.isIdle && this.runningSince < Number.POSITIVE_INFINITY;
+    const isNeeded = this.#needsDefinition;
     const member = isNeeded ? this.#resolution?.current() : undefined;
     if (!isNeeded) this.#resolution?.reset();
     this.isResolved = member !== undefined;
