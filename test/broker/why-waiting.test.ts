@@ -175,9 +175,13 @@ describe('in a group', () => {
   });
 
   test('behind a dead letter it does not wait for resolve, which nobody has asked', async () => {
-    const { broker, send, why } = await stage({ hooks: group({ resolve: () => handler(() => reject('No.')) }) });
+    const { broker, send, why } = await stage({
+      hooks: group({ resolve: () => handler(() => reject('No.')) }),
+    });
     await broker.settled(await send({ entity: 'a' }, 'hooks/a'));
-    expect(await why(await send({ entity: 'a', partial: true }, 'hooks/a'))).toMatchObject([{ reason: 'behind' }]);
+    expect(await why(await send({ entity: 'a', partial: true }, 'hooks/a'))).toMatchObject([
+      { reason: 'behind' },
+    ]);
   });
 
   test('a 410 is told from a pause', async () => {
@@ -216,6 +220,15 @@ test('a rejection is laid to the receiver only if the request left', async () =>
   expect([unsent.fault.unsent, sent.fault.unsent]).toEqual([true, undefined]);
   expect(await words(unsent.id)).toMatch(/^It could not be sent just now \(invalid_url\)/);
   expect(await words(sent.id)).toMatch(/^The receiver rejected it just now \(HTTP 400\)/);
+});
+
+test('a refused connection that the policy does not retry is not called a rejection by the receiver', async () => {
+  const { url, server } = await receiver();
+  await new Promise((resolve) => server.close(resolve));
+  const { broker, send, words } = await stage({ crm: http({ url, retry: { errors: [] } }) });
+  expect(await words((await broker.settled(await send())).id)).toMatch(
+    /^It could not be sent .*ECONNREFUSED/,
+  );
 });
 
 describe("an entity's newest message", () => {

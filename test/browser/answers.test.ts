@@ -177,8 +177,8 @@ test('an attempt lists the other messages of its batch, and counts those that ar
   const page = await consoleAt(url, messageAt(ids[1]));
   await page.getByText('In a batch of 4').click();
   await texts(page, '.batch li').toEqual([
-    `${ids[0]} 0`,
-    `${ids[2]} 2`,
+    `${ids[0]} entity 0`,
+    `${ids[2]} entity 2`,
     expect.stringMatching(/^1 other not found/),
   ]);
 });

@@ -37,7 +37,9 @@ function Others({ id, attempt, size }: Parameters<typeof Batch>[0]) {
                 <a class="id" href={messageLink(other.id)}>
                   {other.id}
                 </a>{' '}
-                {[other.entity, other.version && `version ${other.version}`].filter(Boolean).join(', ')}
+                {[other.entity && `entity ${other.entity}`, other.version && `version ${other.version}`]
+                  .filter(Boolean)
+                  .join(', ')}
               </li>
             ))}
           {all.length < size && (

@@ -94,7 +94,7 @@ function AtDestination({ entity, page, newest, older, params }: Standing & Pick<
       <Facts
         of={{
           'Newest complete': entity.complete && <MarkLink mark={entity.complete} />,
-          'Newest sent': entity.sent ? <MarkLink mark={entity.sent} /> : 'nothing yet',
+          'Newest sent': entity.sent ? <MarkLink mark={entity.sent} /> : 'none that the receiver has',
           Unsettled: number(entity.backlog),
           'Held until': entity.heldUntil && <When at={entity.heldUntil} />,
         }}

@@ -144,7 +144,7 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
     const retry = ending.retry || sequel?.isSpared;
     if (!retry && ending.kind !== 'unknown') {
       context.data.setReply(record, outcome.reply);
-      const unsent = outcome.kind === 'rejected' && !this.request.hasLeft;
+      const unsent = !this.request.hasLeft;
       message.send('reject', { stale }, { ending, outcome: { ...outcome, unsent } });
       return;
     }
