@@ -28,6 +28,7 @@ const long = [
   'telemetry',
   'large-bodies',
   'backlog',
+  'faults',
   'outage',
   'history',
   'console',

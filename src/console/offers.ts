@@ -1,5 +1,6 @@
 import type { DestinationStats, Entity, MessageSummary } from '../client/index.js';
 import { isFinal } from '../model/message.js';
+import { isWaiting, type Wait, type WaitReason } from '../model/wait.js';
 
 // Which commands the console offers. It offers none that the broker is sure to refuse.
 
@@ -26,19 +27,23 @@ export const isHeldBack = ({ heldUntil, state }: DestinationStats): boolean =>
 export const maySend = (stats: DestinationStats | undefined): boolean =>
   stats?.configured !== false && stats?.state !== 'paused';
 
-/** Without its `entity`, a delivered message is taken to be the current one. */
+/** What `retryNow` ends. */
+const RETRY_WAITS: WaitReason[] = ['backoff', 'retry_after', 'throttled', 'breaker'];
+
+/** A list knows neither a message's `entity` nor its `waits`, and goes by its state and its destination. */
 export function offersFor(
   message: MessageSummary,
   stats: DestinationStats | undefined,
-  entity?: Entity,
+  { entity, waits }: { entity?: Entity; waits?: Wait[] } = {},
 ): Verb[] {
   const { id, state, fault, dueAt } = message;
-  const isHeld = entity?.heldUntil !== undefined || (stats !== undefined && isHeldBack(stats));
+  const isHeld =
+    waits?.some(({ reason }) => RETRY_WAITS.includes(reason)) ??
+    (state === 'retrying' || (dueAt === undefined && stats !== undefined && isHeldBack(stats)));
   const isCurrent = !entity || (entity.backlog === 0 && entity.sent?.id === id);
   const offered: Record<Verb, boolean> = {
     redrive: state === 'faulted' && mayRedrive(fault?.kind, stats),
-    retryNow:
-      maySend(stats) && (state === 'retrying' || (state === 'pending' && dueAt === undefined && isHeld)),
+    retryNow: isWaiting(state) && isHeld && maySend(stats),
     replay: state === 'delivered' && stats?.configured !== false && isCurrent,
     cancel: !isFinal(state),
   };

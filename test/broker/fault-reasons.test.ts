@@ -6,7 +6,8 @@ import { open, tempFolder } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
 import { sendAndSettle } from '../support/steps.js';
 
-const refusing = () => handler(({ body }) => reject(body.reason, { code: 'soap:Server' }));
+const refusing = (options = {}) =>
+  handler(({ body }) => reject(body.reason, { code: 'soap:Server' }), options);
 const reasonsIn = (groups) => Object.fromEntries(groups.map(({ reason, count }) => [reason, count]));
 /** A different word for each number, with no digit in it. */
 const nameOf = (number) => `X${String(number).replace(/\d/g, (digit) => 'abcdefghij'[digit])}`;
@@ -75,7 +76,8 @@ test('replies with one HTTP status are told apart by what they say', async () =>
 
 test.each([
   ['a destination', { crm: refusing() }, () => 'crm'],
-  ["a group's members", { crm: group({ resolve: refusing }) }, (index) => `crm/${index % 3}`],
+  ['partitions', { crm: refusing({ partitions: 3 }) }, () => 'crm'],
+  ["a group's members", { crm: group({ resolve: () => refusing() }) }, (index) => `crm/${index % 3}`],
 ])('reasons that differ by a name are merged once there are many, over %s', async (_, destinations, to) => {
   const broker = await open(destinations);
   const named = Array.from({ length: 90 }, (_, index) => `Customer ${nameOf(index)} is unknown`);

@@ -15,6 +15,21 @@ async function faulted() {
   return { ...server, ids: sent.map(({ id }) => id), states };
 }
 
+test('faults prints the groups, and --reason takes one of them', async () => {
+  const crm = handler(({ body }) => reject(body, { code: 'E1' }));
+  const { lastword, broker } = await served({}, { crm });
+  for (const body of ['Order 1 is locked', 'Order 2 is locked', 'No credit']) await broker.send('crm', body);
+  await broker.idle();
+  expect((await lastword(['faults'])).stdout).toMatch(/2 +crm +rejected +E1 +Order # is locked\n/);
+  expect(values((await lastword(['ls', '--reason', 'Order …', '--json'])).stdout)).toHaveLength(2);
+  expect((await lastword(['cancel', '--reason', 'Order # is locked'])).stdout).toBe(
+    '2 messages cancelled.\n',
+  );
+  expect(values((await lastword(['faults', '--json'])).stdout)).toEqual([
+    { destination: 'crm', kind: 'rejected', code: 'E1', reason: 'No credit', count: 1 },
+  ]);
+});
+
 test('redrive takes a filter, or --all', async () => {
   const { lastword, states } = await faulted();
   expect(await lastword(['redrive', '--code', 'B'])).toMatchObject({

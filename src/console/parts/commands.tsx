@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Client, DestinationStats, MessageSummary } from '../../client/index.js';
+import { isWaiting } from '../../model/wait.js';
 import { useLive, useLoad } from '../hooks.js';
 import { isHeldBack, maySend, offersFor, type Verb } from '../offers.js';
 import { aboutMessages, type Question, runOnEach, WORDS } from '../questions.js';
@@ -58,18 +59,19 @@ export function Confirmation() {
 
 /** The buttons for the commands that a message allows. */
 export function Commands({ message }: { message: MessageSummary }) {
-  const { destination, entity } = message;
+  const { id, state, destination, entity } = message;
   const { result, error } = useLoad(
     (client) =>
       Promise.all([
         client.destination(destination).stats(),
-        entity === undefined ? undefined : client.entity(destination, entity),
+        entity !== undefined && state === 'delivered' ? client.entity(destination, entity) : undefined,
+        isWaiting(state) ? client.whyWaiting(id) : undefined,
       ]),
-    JSON.stringify([destination, entity]),
+    `${id} ${isWaiting(state) || state}`,
   );
   if (!result && !error) return null;
-  const [stats, held] = result?.data ?? [];
-  return <CommandsOn message={message} verbs={offersFor(message, stats, held)} />;
+  const [stats, current, waits] = result?.data ?? [];
+  return <CommandsOn message={message} verbs={offersFor(message, stats, { entity: current, waits })} />;
 }
 
 export function CommandsOn({ message, verbs }: { message: MessageSummary; verbs: Verb[] }) {
