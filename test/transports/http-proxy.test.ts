@@ -4,6 +4,7 @@ import { http } from '../../src/index.js';
 import { proxiesInEnvironment } from '../../src/transports/http/proxies.js';
 import { open } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
+import { startSdk, traceparentOf } from '../support/sdk.js';
 import { HOUR, hang, SECOND, sendAndSettle } from '../support/steps.js';
 
 let crm = null;
@@ -40,6 +41,15 @@ test("the proxy is given its URL's credentials", async () => {
   vi.stubEnv('HTTP_PROXY', proxy.url.replace('//', '//user:p%40ss@'));
   await settle(crm.url);
   expect(proxy.requests[0].headers['proxy-authorization']).toBe(`Basic ${btoa('user:p@ss')}`);
+});
+
+test("beside undici's instrumentation, a proxied request has one traceparent and no span with its URL", async () => {
+  const sdk = startSdk({ undici: true });
+  vi.stubEnv('HTTP_PROXY', proxy.url);
+  await settle(crm.url);
+  const [attempt] = await sdk.named('process crm');
+  expect(proxy.requests[0].headers.traceparent).toBe(traceparentOf(attempt));
+  expect(sdk.spans.map(({ name }) => name).sort()).toEqual(['process crm', 'send crm']);
 });
 
 test('a proxy can be given as host:port', async () => {
