@@ -16,7 +16,7 @@ export interface Box extends Point {
 /** What is `main` stands out. A `folded` edge shows only while it is lit, or one of its states is pointed at. */
 export type Weight = 'main' | 'plain' | 'folded';
 
-export interface Line {
+interface Line {
   /** An SVG path. */
   path: string;
   label: Box;
