@@ -69,7 +69,7 @@ test('every route does its work, and answers with exactly the fields that are do
   expect(await call('redriveMatching', '', { body: { destination: 'crm' } })).toEqual(one);
   expect(await call('idle', '?wait=true')).toEqual({ idle: true });
   expect(await call('faults')).toEqual([
-    { destination: 'crm', kind: 'rejected', code: 'HTTP 400', count: 1 },
+    { destination: 'crm', kind: 'rejected', code: 'HTTP 400', reason: 'reply', count: 1 },
   ]);
   expect(await call('cancel', '', { id })).toEqual(one);
   expect((await call('redrive', '', { id, status: 409 })).code).toBe('invalid_state');
