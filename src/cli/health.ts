@@ -3,6 +3,7 @@ import type { MemberFilter } from '../model/filters.js';
 import type { Alert, Failure } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import type { DestinationStats, MemberCounts, MemberStats } from '../model/message.js';
+import { countAlerts } from '../model/notes.js';
 import { excerpt } from '../model/text.js';
 import { fromNow, number, plural, span } from '../model/words.js';
 import { clientOf, type RemoteFlags } from './remote.js';
@@ -104,9 +105,6 @@ function whyHeld({ configured, needsEndpoint, heldUntil }: DestinationStats): st
   if (heldUntil === undefined) return undefined;
   return `by a Retry-After that ends ${when(heldUntil)}, or on "lastword retry-now"`;
 }
-
-const countAlerts = ({ stuckSince, stuckEntities, members }: DestinationStats): number =>
-  stuckEntities + (members?.stuck ?? Number(stuckSince !== undefined));
 
 function describeAlerts(alerts: Alert[]): string {
   const rows = alerts.map(({ destination, entity, id, since, lastFailure }): Cell[] => [

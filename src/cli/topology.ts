@@ -1,3 +1,4 @@
+import { replicaName } from '../model/notes.js';
 import type { ReplicaInfo, TopicInfo } from '../model/topology.js';
 import { number, span } from '../model/words.js';
 import { clientOf, type RemoteFlags } from './remote.js';
@@ -49,8 +50,7 @@ export async function cluster(flags: RemoteFlags): Promise<void> {
   if (flags.json) return void (await print(jsonLine(all)));
   const { replicas, partitions } = all;
   if (replicas.length === 0) return console.error('This broker runs on a folder, so it has no replicas.');
-  const nameOf = (replica?: ReplicaInfo): string =>
-    replica ? `${replica.host}, pid ${replica.pid}` : 'nobody';
+  const nameOf = (replica?: ReplicaInfo): string => (replica ? replicaName(replica) : 'nobody');
   const replicaRows = replicas.map((replica) => [
     nameOf(replica),
     replica.id,

@@ -1,7 +1,11 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useReducer, useState } from 'preact/hooks';
 import type { Client } from '../client/index.js';
+import { reasonOf } from '../model/errors.js';
 import type { Live, Topic } from './live.js';
+
+/** A refresh that takes longer is reported, since what is on show meanwhile looks current. */
+const SLOW_MS = 5000;
 
 export const LiveContext = createContext<Live>(undefined as never);
 
@@ -22,33 +26,50 @@ export interface Loaded<Data> {
   error?: unknown;
 }
 
-/** Loads now, and again as things change, one request at a time. A new `key` starts afresh. */
+/**
+ * Loads now, and again as things change, one request at a time. A new `key` starts afresh. If a refresh fails or hangs,
+ * the last result stays and the banner says why, so no view has to.
+ */
 export function useLoad<Data>(load: (client: Client) => Promise<Data>, key = ''): Loaded<Data> {
   const live = useContext(LiveContext);
   const [loaded, setLoaded] = useState<Loaded<Data> & { key?: string }>({});
   useEffect(() => {
-    let state: 'idle' | 'loading' | 'stale' | 'gone' = 'idle';
-    const finish = (update: (before: typeof loaded) => typeof loaded): void => {
-      if (state === 'gone') return;
-      const again = state === 'stale';
-      state = 'idle';
-      setLoaded(update);
-      if (again) refresh();
+    const self = {};
+    let result: Loaded<Data>['result'];
+    /** The request whose answer is awaited. Any other's is ignored. */
+    let current: Promise<Loaded<Data>> | undefined;
+    let isWantedAgain = false;
+
+    const start = async (): Promise<void> => {
+      const request = load(live.client).then(
+        (data) => ({ result: { data }, error: undefined }),
+        (error) => ({ result, error }),
+      );
+      current = request;
+      isWantedAgain = false;
+      const slow = setTimeout(() => {
+        if (current === request && result) live.noteStale(self, 'The broker is slow to answer.');
+      }, SLOW_MS);
+      const outcome = await request;
+      clearTimeout(slow);
+      if (current !== request) return;
+      current = undefined;
+      result = outcome.result;
+      live.noteStale(self, result && outcome.error ? reasonOf(outcome.error) : undefined);
+      setLoaded({ key, ...outcome });
+      if (isWantedAgain) void start();
     };
     const refresh = (): void => {
-      state = state === 'idle' ? 'loading' : 'stale';
-      if (state === 'stale') return;
-      load(live.client).then(
-        (data) => finish(() => ({ key, result: { data } })),
-        (error) =>
-          finish((before) => ({ key, result: before.key === key ? before.result : undefined, error })),
-      );
+      if (current) isWantedAgain = true;
+      else void start();
     };
-    refresh();
-    const stop = live.listen('refresh', refresh);
+    void start();
+    // A request from before an outage may never be answered.
+    const stops = [live.listen('refresh', refresh), live.listen('recovery', start)];
     return () => {
-      state = 'gone';
-      stop();
+      current = undefined;
+      live.noteStale(self);
+      for (const stop of stops) stop();
     };
   }, [live, key]);
   return loaded.key === key ? loaded : {};

@@ -1,47 +1,83 @@
 import { type Client, connect, type MachinesSummary, type Permission } from '../client/index.js';
-import { codeOf, reasonOf } from '../model/errors.js';
+import { reasonOf } from '../model/errors.js';
+import { type Outage, probe } from './probe.js';
 import type { Question } from './questions.js';
 
 /** The time between refreshes of a view, while the broker's state is changing and while it is not. */
 const REFRESH_MS = { busy: 1000, quiet: 5000 };
 const NOTICE_MS = 6000;
+/** The probe's counts are used when the stream has brought none for this long. */
+const STREAM_GAP_MS = 1500;
+const NO_EDGES = { message: [], sequencer: [], destination: [] };
 
-export type Topic = 'summary' | 'connection' | 'refresh' | 'notice' | 'question';
+export type Topic = 'summary' | 'connection' | 'refresh' | 'recovery' | 'notice' | 'question';
+
+/** Hears what the broker makes of the token. */
+interface LoginListener {
+  accepted(): void;
+  refused(reason: string): void;
+}
 
 /** The page's one connection. It keeps the latest summary and nothing older, so its memory stays flat. */
 export class Live extends EventTarget {
   readonly client: Client;
   summary: MachinesSummary | undefined;
-  /** `undefined` until the first connection attempt has ended. */
-  connected: boolean | undefined;
+  outage: Outage | undefined;
+  /** When the broker last answered the probe. */
+  answeredAt: number | undefined;
+  /** Why each load that has a result on show could not refresh it. */
+  readonly staleLoads = new Map<object, string>();
   /** What the token allows, once the broker has said. */
   permission: Permission | undefined;
+  /** Which of the views that only some brokers need this one has. */
+  features = { topics: false, replicas: false };
   notice: { text: string; failed: boolean } | undefined;
   question: Question | undefined;
-  readonly #onSignOut: (reason?: string) => void;
+  readonly #login: LoginListener;
+  readonly #closed = new AbortController();
+  #isStreaming = false;
+  /** How many probes in a row have been answered without a stream. */
+  #polls = 0;
   /** On the monotonic clock, since refreshes would stop if the wall clock were set back. */
-  #refreshedAt = Number.NEGATIVE_INFINITY;
+  #refreshedAt = performance.now();
+  #streamedAt = Number.NEGATIVE_INFINITY;
   #hasChanged = false;
 
-  constructor(token: string, onSignOut: (reason?: string) => void) {
+  constructor(token: string, login: LoginListener) {
     super();
     this.client = connect({ url: new URL('.', location.href), token });
-    this.#onSignOut = onSignOut;
+    this.#login = login;
+    void probe(
+      this.client,
+      {
+        answered: (counts) => this.#noteAnswer(counts),
+        failed: (outage) => this.#noteOutage(outage),
+        refused: login.refused,
+      },
+      this.#closed.signal,
+    );
     this.client
       .watchMachines({
-        onSummary: (summary) => this.#receive(summary),
-        onConnection: (connected) => this.#noteConnection(connected),
+        onSummary: (summary) => {
+          this.#streamedAt = performance.now();
+          this.#receive(summary);
+        },
+        onConnection: (isOpen) => this.#noteStream(isOpen),
       })
-      .catch((error) =>
-        this.signOut(
-          codeOf(error) === 'unauthorized' ? 'The broker did not accept that token.' : reasonOf(error),
-        ),
-      );
+      // A proxy, or the app's own WebSocket server, keeps the stream away. The probe brings all but the edges.
+      .catch(() => this.#noteStream(false));
   }
 
-  signOut(reason?: string): void {
+  get status(): 'connecting' | 'streaming' | 'polling' | Outage['kind'] {
+    if (this.outage) return this.outage.kind;
+    if (this.#isStreaming && this.answeredAt !== undefined) return 'streaming';
+    // The first answer often comes just ahead of the stream.
+    return this.#polls > 1 ? 'polling' : 'connecting';
+  }
+
+  close(): void {
+    this.#closed.abort();
     this.client.close();
-    this.#onSignOut(reason);
   }
 
   ask(question: Question | undefined): void {
@@ -55,9 +91,21 @@ export class Live extends EventTarget {
       (text) => ({ text, failed: false }),
       (error) => ({ text: reasonOf(error), failed: true }),
     );
+    this.notify(notice);
+    this.#emit('refresh');
+  }
+
+  notify(notice: NonNullable<Live['notice']>): void {
     this.#show(notice);
     setTimeout(() => this.notice === notice && this.#show(undefined), NOTICE_MS);
-    this.#emit('refresh');
+  }
+
+  /** Without a reason, the load is up to date again, or no longer on show. */
+  noteStale(load: object, reason?: string): void {
+    if (this.staleLoads.get(load) === reason) return;
+    if (reason === undefined) this.staleLoads.delete(load);
+    else this.staleLoads.set(load, reason);
+    this.#emit('connection');
   }
 
   listen(topic: Topic, listener: () => void): () => void {
@@ -65,23 +113,57 @@ export class Live extends EventTarget {
     return () => this.removeEventListener(topic, listener);
   }
 
-  #noteConnection(connected: boolean): void {
-    this.connected = connected;
-    this.#hasChanged = true;
-    this.#emit('connection');
-    if (connected) {
-      void this.#askPermission();
-    } else if (this.summary) {
-      // The last counts stay on show, but the edges are cleared, since no transitions are being seen.
-      this.summary = { ...this.summary, edges: { message: [], sequencer: [], destination: [] } };
-      this.#emit('summary');
-    }
+  #noteAnswer(counts: MachinesSummary['counts']): void {
+    const [isFirst, wasOut, status] = [this.answeredAt === undefined, this.outage !== undefined, this.status];
+    this.answeredAt = Date.now();
+    this.outage = undefined;
+    this.#polls = this.#isStreaming ? 0 : this.#polls + 1;
+    if (isFirst) this.#login.accepted();
+    if (isFirst || wasOut) void this.#askAboutBroker();
+    if (wasOut) this.#emit('recovery');
+    if (isFirst || status !== this.status) this.#emit('connection');
+    if (performance.now() - this.#streamedAt > STREAM_GAP_MS)
+      this.#receive({ counts, edges: this.summary?.edges ?? NO_EDGES });
   }
 
-  /** Runs on each connection, since a restarted broker may give the token another permission. */
-  async #askPermission(): Promise<void> {
-    // If the request fails, the commands are offered anyway, and the broker refuses those that are not allowed.
-    this.permission = await this.client.permission().catch(() => this.permission ?? 'write');
+  #noteOutage(outage: Outage): void {
+    this.outage = outage;
+    this.#polls = 0;
+    this.#clearEdges();
+    this.#emit('connection');
+  }
+
+  #noteStream(isOpen: boolean): void {
+    if (isOpen === this.#isStreaming) return;
+    this.#isStreaming = isOpen;
+    this.#hasChanged = true;
+    // A restart can be over between two probes.
+    if (isOpen && this.answeredAt !== undefined) void this.#askAboutBroker();
+    if (!isOpen) this.#clearEdges();
+    this.#emit('connection');
+  }
+
+  /** The last counts stay on show, but no transitions are being seen. */
+  #clearEdges(): void {
+    this.summary &&= { ...this.summary, edges: NO_EDGES };
+    this.#emit('summary');
+  }
+
+  /** A restarted broker may have other options, and give the token another permission. */
+  async #askAboutBroker(): Promise<void> {
+    const { client, features } = this;
+    // If a request fails, its part is offered anyway, and the broker refuses what is not allowed.
+    [this.permission, features.topics, features.replicas] = await Promise.all([
+      client.permission().catch(() => this.permission ?? ('write' as const)),
+      client.topics().then(
+        (topics) => topics.length > 0,
+        () => true,
+      ),
+      client.cluster().then(
+        ({ replicas }) => replicas.length > 0,
+        () => true,
+      ),
+    ]);
     this.#emit('connection');
   }
 

@@ -13,6 +13,8 @@ export function link(view: string, params: Route['params'] = {}): string {
 
 export const messageLink = (id: string): string => link('message', { id });
 
+export const destinationLink = (name: string): string => link('destination', { name });
+
 export const entityLink = (destination: string, key: string): string => link('entity', { destination, key });
 
 export function go(href: string): void {

@@ -4,15 +4,21 @@ import { number } from '../model/words.js';
 import { useLive } from './hooks.js';
 import { Empty } from './parts/basics.js';
 import { Confirmation } from './parts/commands.js';
+import { Banner, ConnectionLight } from './parts/connection.js';
 import { toggleTheme } from './preferences.js';
 import { go, link, type Route, useRoute } from './route.js';
+import { useScrollPosition } from './scroll.js';
+import { signOutEverywhere } from './session.js';
 import { DeadLetters } from './views/dead-letters.js';
+import { DestinationView } from './views/destination.js';
 import { EntityView } from './views/entity.js';
 import { Machines } from './views/machines.js';
 import { MessageView } from './views/message.js';
 import { Messages } from './views/messages.js';
 import { Overview } from './views/overview.js';
+import { Replicas } from './views/replicas.js';
 import { Search } from './views/search.js';
+import { Topics } from './views/topics.js';
 
 const VIEWS = new Map<string, FunctionComponent<Pick<Route, 'params'>>>([
   ['', Overview],
@@ -22,18 +28,24 @@ const VIEWS = new Map<string, FunctionComponent<Pick<Route, 'params'>>>([
   ['entity', EntityView],
   ['search', Search],
   ['dead-letters', DeadLetters],
+  ['destination', DestinationView],
+  ['topics', Topics],
+  ['replicas', Replicas],
 ]);
 
 const TABS = [
-  { title: 'Overview', views: [''] },
+  { title: 'Overview', views: ['', 'destination'] },
   { title: 'Machines', views: ['machines'] },
   { title: 'Messages', views: ['messages', 'message', 'entity', 'search'] },
   { title: 'Dead letters', views: ['dead-letters'] },
+  { title: 'Topics', views: ['topics'] },
+  { title: 'Replicas', views: ['replicas'] },
 ] as const;
 
 export function Shell() {
   const live = useLive('connection');
-  const { view, params } = useRoute();
+  const route = useRoute();
+  const { view, params } = route;
   const View = VIEWS.get(view);
   const search = useRef<HTMLInputElement>(null);
   const main = useRef<HTMLElement>(null);
@@ -54,10 +66,13 @@ export function Shell() {
     return () => removeEventListener('keydown', onKey);
   }, []);
   useEffect(() => {
-    const subject = params.id ?? params.key ?? TABS.find(({ views }) => views[0] === view)?.title;
+    const subject =
+      params.id ?? params.key ?? params.name ?? TABS.find(({ views }) => views[0] === view)?.title;
     document.title = subject ? `${subject} · Lastword` : 'Lastword';
-    scrollTo(0, 0);
-  }, [view, params.id, params.key, params.cursor]);
+  }, [route]);
+  useScrollPosition(route);
+  const isOffered = (tab: string): boolean =>
+    (tab !== 'topics' && tab !== 'replicas') || live.features[tab] || tab === view;
 
   const onSearch = (event: Event): void => {
     event.preventDefault();
@@ -69,51 +84,52 @@ export function Shell() {
 
   return (
     <>
-      <header class="top">
-        <a class="brand" href={link('')}>
-          <img src="icon.svg" alt="" width="24" height="24" />
-          Lastword
-        </a>
-        <nav>
-          {TABS.map(({ title, views }, index) => (
-            <a
-              key={title}
-              href={link(views[0])}
-              title={`Press ${index + 1}`}
-              aria-current={views.some((each) => each === view) ? 'page' : undefined}
-            >
-              {title}
-              {views[0] === 'dead-letters' && <FaultCount />}
-            </a>
-          ))}
-        </nav>
-        <form class="search" onSubmit={onSearch}>
-          <input
-            ref={search}
-            type="search"
-            placeholder="Find an entity or a message id"
-            aria-label="Find an entity or a message id"
-          />
-          <kbd>/</kbd>
-        </form>
-        {live.permission === 'read' && <span class="muted">Read only</span>}
-        <span class={`connection ${live.connected ? 'on' : 'off'}`}>
-          {live.connected ? 'Live' : live.connected === false ? 'Offline' : 'Connecting'}
-        </span>
-        <button type="button" class="quiet" onClick={toggleTheme}>
-          Theme
-        </button>
-        <button type="button" class="quiet" onClick={() => live.signOut()}>
-          Sign out
-        </button>
-      </header>
-      {live.connected === false && (
-        <p class="banner" role="alert">
-          The broker cannot be reached. What you see may be out of date. Trying again…
-        </p>
-      )}
-      <main ref={main} tabIndex={-1}>
-        {View ? <View params={params} /> : <Empty title="There is no such page" />}
+      <div class="masthead">
+        <header class="top">
+          <a class="brand" href={link('')}>
+            <img src="icon.svg" alt="" width="24" height="24" />
+            Lastword
+          </a>
+          <nav>
+            {TABS.map(
+              ({ title, views }, index) =>
+                isOffered(views[0]) && (
+                  <a
+                    key={title}
+                    href={link(views[0])}
+                    title={`Press ${index + 1}`}
+                    aria-current={views.some((each) => each === view) ? 'page' : undefined}
+                  >
+                    {title}
+                    {views[0] === 'dead-letters' && <FaultCount />}
+                  </a>
+                ),
+            )}
+          </nav>
+          <form class="search" onSubmit={onSearch}>
+            <input
+              ref={search}
+              type="search"
+              placeholder="Find an entity or a message id"
+              aria-label="Find an entity or a message id"
+            />
+            <kbd>/</kbd>
+          </form>
+          {live.permission === 'read' && <span class="muted">Read only</span>}
+          <ConnectionLight />
+          <button type="button" class="quiet" onClick={toggleTheme}>
+            Theme
+          </button>
+          <button type="button" class="quiet" onClick={signOutEverywhere}>
+            Sign out
+          </button>
+        </header>
+        <Banner />
+      </div>
+      <main ref={main} tabIndex={-1} class={live.outage && 'outdated'}>
+        {/* A view waits for the broker's word on the token, since another may yet take its place. */}
+        {(live.answeredAt !== undefined || live.outage) &&
+          (View ? <View params={params} /> : <Empty title="There is no such page" />)}
       </main>
       <Confirmation />
       <Notice />

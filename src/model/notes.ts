@@ -1,5 +1,6 @@
 import { explanationOf } from './fault-reason.js';
 import type { DestinationStats, MessageSummary } from './message.js';
+import type { ReplicaInfo } from './topology.js';
 import { isExpiredAt, isWaiting } from './wait.js';
 import { fromNow } from './words.js';
 
@@ -38,3 +39,9 @@ export function conditionOf({ configured, needsEndpoint, state }: DestinationSta
   if (!configured) return 'not configured';
   return needsEndpoint ? 'no callback endpoint' : state;
 }
+
+/** How many alerts stand for a destination, or for all of a group's members. */
+export const countAlerts = ({ stuckSince, stuckEntities, members }: DestinationStats): number =>
+  stuckEntities + (members?.stuck ?? Number(stuckSince !== undefined));
+
+export const replicaName = ({ host, pid }: ReplicaInfo): string => `${host}, pid ${pid}`;

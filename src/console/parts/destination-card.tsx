@@ -1,10 +1,11 @@
 import type { Activity, DestinationStats } from '../../client/index.js';
-import { conditionOf } from '../../model/notes.js';
 import { number, span } from '../../model/words.js';
+import { backlogOf } from '../condition.js';
 import { useLive } from '../hooks.js';
-import { link } from '../route.js';
-import { Badge, Panel, When } from './basics.js';
-import { CommandButton } from './commands.js';
+import { destinationLink, link } from '../route.js';
+import { Panel } from './basics.js';
+import { CommandButton, DestinationCommands } from './commands.js';
+import { ConditionBadge, HealthFacts } from './health.js';
 
 export function DestinationCard({
   name,
@@ -16,8 +17,9 @@ export function DestinationCard({
   activity: Activity;
 }) {
   const live = useLive();
-  const { state, heldUntil, oldestWaitingMs, pending, sending, retrying, awaiting, faulted, delivered } =
-    stats;
+  const { state, oldestWaitingMs, faulted, delivered } = stats;
+  // A group's members have none of their own.
+  const outcomes = activity.destinations[name];
   const verb = state === 'paused' ? 'resume' : 'pause';
   const toggle = () =>
     live.act(async (client) => {
@@ -29,19 +31,22 @@ export function DestinationCard({
   return (
     <Panel
       title={
-        <>
-          {name} <Condition stats={stats} />
-        </>
+        <span class="card-title">
+          <a class="clip" title={name} href={destinationLink(name)}>
+            {name}
+          </a>{' '}
+          <ConditionBadge stats={stats} />
+        </span>
       }
       aside={
-        <CommandButton onClick={toggle} aria-label={`${verb} ${name}`}>
+        <CommandButton class="toggle" onClick={toggle} aria-label={`${verb} ${name}`}>
           {verb === 'pause' ? 'Pause' : 'Resume'}
         </CommandButton>
       }
     >
       <div class="figures">
         <a href={messages('pending,sending,retrying,awaiting')}>
-          <b>{number(pending + sending + retrying + awaiting)}</b>backlog
+          <b>{number(backlogOf(stats))}</b>backlog
         </a>
         <a href={link('messages', { destination: name, state: 'pending,retrying', order: 'oldest' })}>
           <b>{oldestWaitingMs > 0 ? span(oldestWaitingMs) : '–'}</b>oldest waiting
@@ -53,31 +58,15 @@ export function DestinationCard({
           <b>{number(faulted)}</b>faulted
         </a>
       </div>
-      {heldUntil && (
-        <p class="padded muted">
-          The receiver asked for a pause, which ends <When at={heldUntil} />.
-        </p>
-      )}
-      <Throughput
-        stepMs={activity.stepMs}
-        {...(activity.destinations[name] ?? { succeeded: [], failed: [] })}
-      />
+      <HealthFacts name={name} stats={stats} />
+      {outcomes && <Throughput stepMs={activity.stepMs} {...outcomes} />}
+      <footer class="card-commands">
+        <a class="more" href={destinationLink(name)}>
+          {stats.members ? 'Members' : 'Details'}
+        </a>
+        <DestinationCommands name={name} stats={stats} />
+      </footer>
     </Panel>
-  );
-}
-
-/** Shows the most serious condition, since a destination can be failing or stuck while its breaker is closed. */
-function Condition({ stats }: { stats: DestinationStats }) {
-  const { state, health, stuckSince, stuckEntities } = stats;
-  const condition = conditionOf(stats);
-  if (condition !== state) return <Badge state="paused">{condition}</Badge>;
-  if (state !== 'healthy') return <Badge state={state}>{state === 'open' ? 'breaker open' : state}</Badge>;
-  if (health !== 'ok') return <Badge state={health === 'held' ? 'paused' : 'open'}>{health}</Badge>;
-  if (stuckSince !== undefined) return <Badge state="open">stuck</Badge>;
-  return stuckEntities > 0 ? (
-    <Badge state="open">{number(stuckEntities)} stuck</Badge>
-  ) : (
-    <Badge state={state} />
   );
 }
 
@@ -87,9 +76,8 @@ function Throughput({ stepMs, succeeded, failed }: { stepMs: number } & Activity
     counts
       .map((count, index) => (count > 0 ? `M${index + 0.5},${peak - (below[index] ?? 0)}v${-count}` : ''))
       .join('');
-  // The rate comes from the step before the last, since the last is incomplete.
-  const rate = (counts: number[]): string =>
-    `${number(Number((((counts.at(-2) ?? 0) * 1000) / stepMs).toPrecision(2)))}/s`;
+  // Totals, since backoffs soon bring the rate of failures down to nothing.
+  const total = (counts: number[]): string => number(counts.reduce((sum, count) => sum + count, 0));
   return (
     <figure class="throughput">
       <svg viewBox={`0 0 ${succeeded.length} ${peak}`} preserveAspectRatio="none">
@@ -99,8 +87,8 @@ function Throughput({ stepMs, succeeded, failed }: { stepMs: number } & Activity
       </svg>
       <figcaption>
         <span>last {span(stepMs * succeeded.length)}</span>
-        <span class="key tone-delivered">{rate(succeeded)} succeed</span>
-        <span class="key tone-faulted">{rate(failed)} fail</span>
+        <span class="key tone-delivered">{total(succeeded)} succeeded</span>
+        <span class="key tone-faulted">{total(failed)} failed</span>
       </figcaption>
     </figure>
   );

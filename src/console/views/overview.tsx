@@ -1,32 +1,42 @@
-import type { Entity, ScheduleStatus } from '../../client/index.js';
+import type { DestinationStats, Entity, ScheduleStatus } from '../../client/index.js';
+import { countAlerts } from '../../model/notes.js';
 import { number, plural } from '../../model/words.js';
 import { useLoad } from '../hooks.js';
 import { Await, Badge, Empty, Panel, Table, When } from '../parts/basics.js';
-import { DestinationCard } from '../parts/destination-card.js';
-import { entityLink, link, messageLink } from '../route.js';
+import { DestinationCards } from '../parts/destination-cards.js';
+import { DestinationCell } from '../parts/health.js';
+import { Stuck } from '../parts/stuck.js';
+import { entityLink, link, messageLink, type Route } from '../route.js';
 
-export function Overview() {
-  const loaded = useLoad((client) =>
-    Promise.all([client.stats(), client.activity(), client.blocked({ limit: 5 }), client.schedules()]),
+const OF_EACH_DESTINATION = { limit: 5 };
+
+export function Overview({ params }: Pick<Route, 'params'>) {
+  const health = useLoad((client) => Promise.all([client.stats(), client.activity()]));
+  // These are asked of the partitions' owners. One that is frozen must not hold the cards up.
+  const details = useLoad((client) =>
+    Promise.all([client.stuck(OF_EACH_DESTINATION), client.blocked(OF_EACH_DESTINATION), client.schedules()]),
   );
   return (
-    <Await loaded={loaded}>
-      {([stats, activity, blocked, schedules]) => (
-        <>
-          <h1>Destinations</h1>
-          {Object.keys(stats).length === 0 && <Empty title="No destinations are configured" />}
-          <div class="cards">
-            {Object.entries(stats).map(([name, each]) => (
-              <DestinationCard key={name} name={name} stats={each} activity={activity} />
-            ))}
-          </div>
-          <Blocked
-            entities={blocked}
-            total={Object.values(stats).reduce((sum, each) => sum + each.blockedEntities, 0)}
-          />
-          <Schedules schedules={schedules} />
-        </>
-      )}
+    <Await loaded={health}>
+      {([stats, activity]) => {
+        const total = (count: (each: DestinationStats) => number): number =>
+          Object.values(stats).reduce((sum, each) => sum + count(each), 0);
+        return (
+          <>
+            <h1>Destinations</h1>
+            <DestinationCards stats={stats} activity={activity} params={params} />
+            <Await loaded={details}>
+              {([alerts, blocked, schedules]) => (
+                <>
+                  <Stuck alerts={alerts} total={total(countAlerts)} />
+                  <Blocked entities={blocked} total={total((each) => each.blockedEntities)} />
+                  <Schedules schedules={schedules} />
+                </>
+              )}
+            </Await>
+          </>
+        );
+      }}
     </Await>
   );
 }
@@ -46,7 +56,7 @@ function Blocked({ entities, total }: { entities: Entity[]; total: number }) {
               <td class="clip">
                 <a href={entityLink(destination, key)}>{key}</a>
               </td>
-              <td>{destination}</td>
+              <DestinationCell name={destination} />
               <td data-label="held by">
                 <a class="id" href={messageLink(head)}>
                   {head}
@@ -72,9 +82,13 @@ function Schedules({ schedules }: { schedules: ScheduleStatus[] }) {
         <Table head={['Schedule', 'Destination', 'When', 'Last run', 'Next run', 'Skipped']}>
           {schedules.map(({ name, destination, cron, timeZone, lastRun, nextAt, skipped, skips }) => (
             <tr key={name}>
-              <td>{name}</td>
-              <td>{destination}</td>
-              <td>
+              <td class="clip" title={name}>
+                {name}
+              </td>
+              <td class="clip" title={destination}>
+                {destination}
+              </td>
+              <td class="reason">
                 <code>{cron}</code> <span class="muted">{timeZone}</span>
               </td>
               <td data-label="last run">
@@ -90,7 +104,7 @@ function Schedules({ schedules }: { schedules: ScheduleStatus[] }) {
                 )}
               </td>
               <td data-label="next">{nextAt && <When at={nextAt} />}</td>
-              <td class="muted" data-label="skipped">
+              <td class="reason muted" data-label="skipped">
                 {skipped > 0 ? `${plural(skipped, 'tick')}, the last as ${skips.at(-1)?.reason}` : 'none'}
               </td>
             </tr>

@@ -1,18 +1,17 @@
-import { saveToken } from '../preferences.js';
+import type { Login } from '../session.js';
 
 export function SignIn({
   problem,
-  onToken,
+  onLogin,
 }: {
   problem: string | undefined;
-  onToken: (token: string) => void;
+  onLogin: (login: Login) => void;
 }) {
   const submit = (event: SubmitEvent): void => {
     event.preventDefault();
     const form = new FormData(event.currentTarget as HTMLFormElement);
     const token = String(form.get('token')).trim();
-    saveToken(token, form.has('remember'));
-    onToken(token);
+    onLogin({ token, saveIn: form.has('remember') ? localStorage : sessionStorage });
   };
   return (
     <main class="sign-in">

@@ -1,0 +1,39 @@
+import type { DestinationStats } from '../client/index.js';
+import { conditionOf } from '../model/notes.js';
+import { number, plural } from '../model/words.js';
+
+/** From the worst to the best. Each is also the name of a colour's class. */
+const SEVERITIES = ['critical', 'warning', 'healthy'] as const;
+
+export interface Condition {
+  label: string;
+  severity: (typeof SEVERITIES)[number];
+}
+
+const critical = (label: string): Condition => ({ label, severity: 'critical' });
+const warning = (label: string): Condition => ({ label, severity: 'warning' });
+
+/** The one thing to know of a destination. It is healthy only if nothing there needs an operator. */
+export function assess(stats: DestinationStats): Condition {
+  const { state, health, stuckSince, stuckEntities, blockedEntities, faulted, members } = stats;
+  const obstacle = conditionOf(stats);
+  if (obstacle !== state) return critical(obstacle);
+  if (health === 'paused') return warning(health);
+  if (health === 'failing') return critical(health);
+  if (stuckSince !== undefined)
+    return critical(members?.stuck ? `${plural(members.stuck, 'member')} stuck` : 'stuck');
+  if (stuckEntities > 0) return critical(`${number(stuckEntities)} stuck`);
+  if (health === 'held') return warning(health);
+  if (state !== 'healthy') return warning('breaker open');
+  if (members?.failing) return warning(`${plural(members.failing, 'member')} failing`);
+  if (members?.paused) return warning(`${plural(members.paused, 'member')} paused`);
+  if (blockedEntities > 0) return warning(`${number(blockedEntities)} blocked`);
+  if (faulted > 0) return warning(plural(faulted, 'dead letter'));
+  return { label: 'healthy', severity: 'healthy' };
+}
+
+export const worstFirst = (a: Condition, b: Condition): number =>
+  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
+
+export const backlogOf = ({ pending, sending, retrying, awaiting }: DestinationStats): number =>
+  pending + sending + retrying + awaiting;

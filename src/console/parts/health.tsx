@@ -1,0 +1,101 @@
+import type { ComponentChildren } from 'preact';
+import type { DestinationStats, Failure } from '../../client/index.js';
+import { number, span } from '../../model/words.js';
+import { assess, backlogOf } from '../condition.js';
+import { destinationLink, link } from '../route.js';
+import { Badge, When } from './basics.js';
+
+export function ConditionBadge({ stats }: { stats: DestinationStats }) {
+  const { label, severity } = assess(stats);
+  return <Badge state={severity}>{label}</Badge>;
+}
+
+export function DestinationCell({ name, label = name }: { name: string; label?: string }) {
+  return (
+    <td class="clip" title={name}>
+      <a href={destinationLink(name)}>{label}</a>
+    </td>
+  );
+}
+
+export function FailureNote({ failure: { at, code, reason } }: { failure: Failure }) {
+  const cause = reason.includes(code) ? reason : [code, reason].filter(Boolean).join(': ');
+  return (
+    <span title={cause}>
+      <When at={at} />, {cause}
+    </span>
+  );
+}
+
+/** The same rows whatever the health, so that no card changes its height and moves another's buttons. */
+export function HealthFacts({ name, stats }: { name: string; stats: DestinationStats }) {
+  const { lastFailure, lastSuccessAt, health } = stats;
+  const holdUps = holdUpsOf(name, stats).filter(Boolean);
+  return (
+    <dl class="health">
+      <dt>Held up</dt>
+      <dd class="hold-ups">{holdUps.length > 0 ? holdUps : 'nothing'}</dd>
+      <dt>Last success</dt>
+      <dd>{lastSuccessAt === undefined ? 'none' : <When at={lastSuccessAt} />}</dd>
+      <dt>Last failure</dt>
+      <dd class={health === 'failing' ? 'failure problem' : 'failure'}>
+        {lastFailure ? <FailureNote failure={lastFailure} /> : 'none'}
+      </dd>
+    </dl>
+  );
+}
+
+function holdUpsOf(name: string, stats: DestinationStats): ComponentChildren[] {
+  const { state, heldUntil, stuckSince, stuckEntities, blockedEntities, retrying, pending, members } = stats;
+  const item = (text: string, href = destinationLink(name)) => <a href={href}>{text}</a>;
+  const inState = (state: string): string => link('messages', { destination: name, state });
+  return [
+    stuckSince !== undefined && item(`stuck for ${span(Math.max(0, Date.now() - stuckSince))}`),
+    stuckEntities > 0 && item(`${number(stuckEntities)} stuck`),
+    heldUntil !== undefined && (
+      <span key="held">
+        Retry-After ends <When at={heldUntil} />
+      </span>
+    ),
+    members?.failing &&
+      item(`${number(members.failing)} failing`, link('destination', { name, health: 'failing' })),
+    members?.paused &&
+      item(`${number(members.paused)} paused`, link('destination', { name, health: 'paused' })),
+    blockedEntities > 0 && item(`${number(blockedEntities)} blocked`, inState('faulted')),
+    retrying > 0 && item(`${number(retrying)} retrying`, inState('retrying')),
+    stats.health !== 'ok' && pending > 0 && item(`${number(pending)} pending`, inState('pending')),
+    state !== 'healthy' && state !== 'paused' && <span key="breaker">breaker open</span>,
+  ];
+}
+
+export const HEALTH_COLUMNS = [
+  'Health',
+  '#Backlog',
+  '#Oldest waiting',
+  '#Delivered',
+  '#Faulted',
+  'Last failure',
+];
+
+/** The cells for `HEALTH_COLUMNS`. */
+export function HealthCells({ stats }: { stats: DestinationStats }) {
+  const figures = {
+    backlog: number(backlogOf(stats)),
+    oldest: stats.oldestWaitingMs > 0 ? span(stats.oldestWaitingMs) : '–',
+    delivered: number(stats.delivered),
+    faulted: number(stats.faulted),
+  };
+  return (
+    <>
+      <td>
+        <ConditionBadge stats={stats} />
+      </td>
+      {Object.entries(figures).map(([label, figure]) => (
+        <td key={label} class="number" data-label={label}>
+          {figure}
+        </td>
+      ))}
+      <td class="clip note muted">{stats.lastFailure && <FailureNote failure={stats.lastFailure} />}</td>
+    </>
+  );
+}
