@@ -4,7 +4,8 @@ import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { handler, reject } from 'lastword';
 import { launch } from '../test/browser/chromium.js';
-import { ask, inParallel, order, startChild, summarise, whole, withBroker } from './harness.js';
+import { ask, inParallel, order, startChild, whole, withBroker } from './harness.js';
+import { open, timeViews } from './views.js';
 
 const MESSAGES = Number(process.env.BENCH_MESSAGES ?? 1_000_000);
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 60);
@@ -12,7 +13,6 @@ const TRANSITIONS_PER_SECOND = 5000;
 const TRANSITIONS_PER_MESSAGE = 3;
 const BATCH = 500;
 const VERSIONS = 4;
-const ROUNDS = 5;
 
 // The broker has a process to itself, so that driving the browser takes nothing from it.
 await (process.send ? serve() : measure());
@@ -76,46 +76,6 @@ async function measure() {
   } finally {
     if (child.connected) child.disconnect();
     await browser.close();
-  }
-}
-
-/** Milliseconds from a change of address to the frame after the view's data is in the page. */
-async function open(page, [fragment, selector]) {
-  await page.evaluate(() => location.assign('#/nowhere'));
-  await page.getByText('There is no such page').waitFor();
-  return page.evaluate(
-    async ([fragment, selector]) => {
-      const start = performance.now();
-      location.assign(fragment);
-      while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
-      await new Promise(requestAnimationFrame);
-      return performance.now() - start;
-    },
-    [fragment, selector],
-  );
-}
-
-/** The same for a shared link: from the request for the page, with its script still to be run. */
-async function reload(page, [, selector]) {
-  await page.reload({ waitUntil: 'commit' });
-  const shown = await page.waitForFunction(
-    (each) => document.querySelector(each) && performance.now(),
-    selector,
-  );
-  return shown.jsonValue();
-}
-
-async function timeViews(page, views) {
-  console.log(
-    `  ${'Load, ms'.padEnd(24)}${['reload', 'first', 'median', 'slowest'].map((title) => title.padStart(9)).join('')}`,
-  );
-  for (const [name, view] of Object.entries(views)) {
-    const times = [];
-    for (let round = 0; round < ROUNDS; round++) times.push(await open(page, view));
-    const { median, max } = summarise(times);
-    console.log(
-      `  ${name.padEnd(24)}${[await reload(page, view), times[0], median, max].map((ms) => whole(ms).padStart(9)).join('')}`,
-    );
   }
 }
 

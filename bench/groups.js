@@ -3,7 +3,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
-import { group, http, openBroker } from 'lastword';
+import { group, http } from 'lastword';
+import { withStore } from './either-store.js';
 import {
   bytesInUse,
   chosenRows,
@@ -16,7 +17,6 @@ import {
   startReceiver,
   summarise,
   whole,
-  withBroker,
 } from './harness.js';
 
 const [MEMBERS, ACTIVE, HANGING] = [scaled(100_000), scaled(10_000), 100];
@@ -39,20 +39,6 @@ const sendToEach = (broker, members, count) =>
     inParallel(PRODUCERS, count, (index) => send(broker, `hooks/${index % members}`)),
   );
 const openSockets = () => process.report.getReport().libuv.filter(({ type }) => type === 'tcp').length;
-
-async function withStore(destinations, use) {
-  if (process.env.STORE !== 'postgres') return withBroker({ destinations }, use);
-  const [{ postgres }, { withServer }] = [
-    await import('lastword/postgres'),
-    await import('./replicas/database.js'),
-  ];
-  return withServer((server) =>
-    server.withStore(async (url) => {
-      const broker = await openBroker({ store: postgres({ url }), destinations });
-      await use(broker).finally(() => broker.close({ graceMs: 0 }));
-    }),
-  );
-}
 
 const rows = {
   rate: () =>

@@ -32,6 +32,7 @@ const long = [
   'outage',
   'history',
   'console',
+  'members',
   'soak',
 ];
 const all = [...quick, ...long];

@@ -39,7 +39,7 @@ test('a read-only token shows the broker, and offers no command', async () => {
   ]) {
     await show(page, fragment);
     await page.locator(loaded).waitFor();
-    await texts(page, 'main button:not(.chip)').toEqual([]);
+    await texts(page, 'main button:not(.chip, :text-is("Download"))').toEqual([]);
   }
 });
 

@@ -27,7 +27,9 @@ export function Attempts({ message: { attempts, callbacks = [], id } }: { messag
               <td>
                 <Badge state={outcome ?? 'sending'}>{outcome ?? 'under way'}</Badge>
               </td>
-              <td>{status ?? code}</td>
+              <td class="clip" title={code}>
+                {status ?? code}
+              </td>
               <td class="number" data-label="took">
                 {durationMs !== undefined && span(durationMs)}
               </td>
@@ -46,7 +48,9 @@ export function Attempts({ message: { attempts, callbacks = [], id } }: { messag
               <td>
                 <Badge state={outcome} />
               </td>
-              <td>{code}</td>
+              <td class="clip" title={code}>
+                {code}
+              </td>
               <td />
               <td class="muted">{!applied && 'It came after the message had settled.'}</td>
             </tr>
