@@ -27,7 +27,7 @@ await withStore({ hooks: group({ resolve: (key) => (key === LAST ? down : up) })
   try {
     const page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
     await page.goto(`${url}/#token=${token}`);
-    await page.getByText('1 failing').waitFor();
+    await page.getByText('1 member failing').first().waitFor();
     const at = (query) => `#/destination?name=hooks&${query}`;
     console.log(`\nThe console over a group of ${whole(MEMBERS)} members`);
     await timeViews(page, {

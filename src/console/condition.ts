@@ -1,4 +1,5 @@
-import type { DestinationStats } from '../client/index.js';
+import type { Client, DestinationStats } from '../client/index.js';
+import { groupPart } from '../model/member.js';
 import { conditionOf } from '../model/notes.js';
 import { number, plural } from '../model/words.js';
 
@@ -18,8 +19,11 @@ export function assess(stats: DestinationStats): Condition {
   const { state, health, stuckSince, stuckEntities, blockedEntities, faulted, members } = stats;
   const obstacle = conditionOf(stats);
   if (obstacle !== state) return critical(obstacle);
-  if (health === 'paused') return warning(health);
-  if (health === 'failing') return critical(health);
+  if (health === 'paused') return warning(state === 'paused' ? 'paused' : 'group paused');
+  if (health === 'failing')
+    return critical(members?.failing ? `${plural(members.failing, 'member')} failing` : health);
+  // Without a `Retry-After`, nothing else is left that holds a destination.
+  if (health === 'held' && stats.heldUntil === undefined) return critical('no replica delivers');
   if (stuckSince !== undefined)
     return critical(members?.stuck ? `${plural(members.stuck, 'member')} stuck` : 'stuck');
   if (stuckEntities > 0) return critical(`${number(stuckEntities)} stuck`);
@@ -37,3 +41,19 @@ export const worstFirst = (a: Condition, b: Condition): number =>
 
 export const backlogOf = ({ pending, sending, retrying, awaiting }: DestinationStats): number =>
   pending + sending + retrying + awaiting;
+
+/** A member's own stats leave out its group's pause, which holds it all the same. */
+export const withinGroup = <Stats extends DestinationStats>(
+  member: Stats,
+  group?: DestinationStats,
+): Stats => (group?.health === 'paused' ? { ...member, health: 'paused' } : member);
+
+/** Of a destination, a group or a member. `all` is the broker's `stats`, which has none for members. */
+export async function loadStats(
+  client: Client,
+  name: string,
+  all: Record<string, DestinationStats>,
+): Promise<DestinationStats> {
+  if (Object.hasOwn(all, name)) return all[name] as DestinationStats;
+  return withinGroup(await client.destination(name).stats(), all[groupPart(name) ?? '']);
+}

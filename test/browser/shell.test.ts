@@ -33,6 +33,7 @@ test('a read-only token shows the broker, and offers no command', async () => {
   await text(page, '.top').toContain('Read only');
   for (const [fragment, loaded] of [
     ['#/', '.figures'],
+    ['#/destination?name=crm', '.facts'],
     ['#/dead-letters', 'tbody a.id'],
     ['#/entity?key=a', '.timeline'],
     [`#/message?id=${id}`, '.steps'],

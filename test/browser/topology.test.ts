@@ -46,7 +46,7 @@ test("a group's members are paged, searched and filtered, and one is paused from
   await broker.sendMany(keys.map((key) => ({ destination: `hooks/${key}`, body: {} })));
   const page = await consoleAt(url);
   const members = () => texts(page, '.members td:first-child');
-  await text(page, '.hold-ups').toContain('1 failing');
+  await text(page, '.hold-ups').toContain('1 member failing');
 
   await follow(page, 'Members');
   await members().toEqual(keys.slice(0, 50));
@@ -62,6 +62,12 @@ test("a group's members are paged, searched and filtered, and one is paused from
   await button(page, 'pause hooks/k150').click();
   await text(page, '.card-title .badge').toBe('paused');
   expect(broker.destination('hooks').state).toBe('healthy');
+
+  await broker.destination('hooks').pause();
+  await show(page, '#/destination?name=hooks&prefix=k100');
+  await texts(page, '.members .badge').toEqual(['group paused']);
+  await follow(page, 'k100');
+  await text(page, '.card-title').toBe('hooks/k100 group paused');
 });
 
 test("a destination's page shows its batch limits, and a batch for as long as it is in flight", async () => {
@@ -100,4 +106,6 @@ test('replicas are shown with their partitions, and so are partitions that nobod
   await text(page, '.verdict').toBe('2 replicas. Every partition has an owner.');
   await worker.close();
   await text(page, '.verdict').toBe('1 replica. Nobody delivers for 2 of 2 partitions.');
+  await follow(page, 'Overview');
+  await text(page, '.cards h2').toBe('crm no replica delivers');
 });

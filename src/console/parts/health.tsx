@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import type { DestinationStats, Failure } from '../../client/index.js';
-import { number, span } from '../../model/words.js';
+import { number, plural, span } from '../../model/words.js';
 import { assess, backlogOf } from '../condition.js';
 import { destinationLink, link } from '../route.js';
 import { Badge, When } from './basics.js';
@@ -58,9 +58,9 @@ function holdUpsOf(name: string, stats: DestinationStats): ComponentChildren[] {
       </span>
     ),
     members?.failing &&
-      item(`${number(members.failing)} failing`, link('destination', { name, health: 'failing' })),
+      item(`${plural(members.failing, 'member')} failing`, link('destination', { name, health: 'failing' })),
     members?.paused &&
-      item(`${number(members.paused)} paused`, link('destination', { name, health: 'paused' })),
+      item(`${plural(members.paused, 'member')} paused`, link('destination', { name, health: 'paused' })),
     blockedEntities > 0 && item(`${number(blockedEntities)} blocked`, inState('faulted')),
     retrying > 0 && item(`${number(retrying)} retrying`, inState('retrying')),
     stats.health !== 'ok' && pending > 0 && item(`${number(pending)} pending`, inState('pending')),

@@ -1,5 +1,6 @@
-import type { Health } from '../../client/index.js';
+import type { DestinationStats, Health } from '../../client/index.js';
 import { keyPart } from '../../model/member.js';
+import { withinGroup } from '../condition.js';
 import { useLoad } from '../hooks.js';
 import type { Route } from '../route.js';
 import { Await, Empty, Panel, Table } from './basics.js';
@@ -11,7 +12,7 @@ import { Pager } from './pager.js';
 const HEALTHS = { '': 'all', failing: 'failing', held: 'held', paused: 'paused' };
 
 /** One page of a group's members. The broker searches, so the page costs the same however many there are. */
-export function Members({ group, route }: { group: string; route: Route }) {
+export function Members({ group, stats, route }: { group: string; stats: DestinationStats; route: Route }) {
   const { prefix, health, cursor } = route.params;
   const filter = { prefix, health: health as Health | undefined, cursor, limit: PAGE_SIZE };
   const loaded = useLoad((client) => client.members(group, filter), JSON.stringify([group, filter]));
@@ -36,7 +37,7 @@ export function Members({ group, route }: { group: string; route: Route }) {
                   {page.items.map((member) => (
                     <tr key={member.name}>
                       <DestinationCell name={member.name} label={keyPart(member.name)} />
-                      <HealthCells stats={member} />
+                      <HealthCells stats={withinGroup(member, stats)} />
                     </tr>
                   ))}
                 </Table>

@@ -3,6 +3,7 @@ import { isInGroup } from '../../model/member.js';
 import { countAlerts } from '../../model/notes.js';
 import type { Settings } from '../../model/settings.js';
 import { number, span } from '../../model/words.js';
+import { loadStats } from '../condition.js';
 import { useLoad } from '../hooks.js';
 import { Await, Empty, Facts, Panel } from '../parts/basics.js';
 import { Batches } from '../parts/batches.js';
@@ -18,7 +19,11 @@ export function DestinationView({ params }: Pick<Route, 'params'>) {
   const { name = '' } = params;
   const loaded = useLoad(async (client) => {
     const destination = client.destination(name);
-    return Promise.all([destination.stats(), destination.settings, client.activity()]);
+    return Promise.all([
+      client.stats().then((all) => loadStats(client, name, all)),
+      destination.settings,
+      client.activity(),
+    ]);
   }, name);
   return (
     <Await loaded={loaded}>
@@ -44,7 +49,7 @@ export function DestinationView({ params }: Pick<Route, 'params'>) {
             </Panel>
           </div>
           {countAlerts(stats) > 0 && <OwnAlerts name={name} total={countAlerts(stats)} />}
-          {stats.members && <Members group={name} route={{ view: 'destination', params }} />}
+          {stats.members && <Members group={name} stats={stats} route={{ view: 'destination', params }} />}
           <Batches name={name} />
         </>
       )}

@@ -1,5 +1,6 @@
 import type { TopicInfo } from '../../client/index.js';
 import { plural } from '../../model/words.js';
+import { loadStats } from '../condition.js';
 import { usePointer } from '../hold.js';
 import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel, Table } from '../parts/basics.js';
@@ -51,7 +52,7 @@ function Subscribers({ topic }: { topic: TopicInfo | undefined }) {
     const own = await client.stats();
     const withStats = all.slice(0, SUBSCRIBERS_SHOWN).map(async (each) => ({
       ...each,
-      stats: own[each.name] ?? (await client.destination(each.name).stats()),
+      stats: await loadStats(client, each.name, own),
     }));
     return Promise.all(withStats);
   }, JSON.stringify(all));
@@ -101,10 +102,7 @@ function Published({ topic, params }: { topic: string } & Pick<Route, 'params'>)
   const pointer = usePointer();
   return (
     <div {...pointer.handlers}>
-      <Panel
-        title="Published"
-        aside={<span class="muted">One message for each subscriber, the newest first.</span>}
-      >
+      <Panel title="Published" aside={<span class="muted">One message for each subscriber.</span>}>
         <Await loaded={loaded}>
           {([page, stats]) => (
             <MessageList
