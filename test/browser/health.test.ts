@@ -61,8 +61,14 @@ test('no card and no button moves while the pointer is over them', async () => {
   const page = await consoleAt(url);
   const places = () =>
     page
-      .locator('.toggle')
-      .evaluateAll((all) => all.map((each) => [each.ariaLabel, each.offsetLeft, each.offsetTop]));
+      .locator('.cards')
+      .evaluate((grid) =>
+        [...grid.querySelectorAll('.toggle')].map((each) => [
+          each.ariaLabel,
+          each.offsetLeft,
+          each.offsetTop - grid.offsetTop,
+        ]),
+      );
   await button(page, 'pause d1').hover();
   const before = await places();
 

@@ -6,7 +6,7 @@ import { Attempts } from '../parts/attempts.js';
 import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
 import { Content } from '../parts/content.js';
 import { Path } from '../parts/path.js';
-import { entityLink, link, messageLink, type Route } from '../route.js';
+import { destinationLink, entityLink, link, messageLink, type Route } from '../route.js';
 
 async function load(client: Client, id: string) {
   const message = await client.stored(id);
@@ -42,8 +42,8 @@ const idLink = (id: string | undefined) =>
 function Details({ message, waits }: Explained<WireMessage>) {
   const { id, state, destination, entity, fault, supersededBy, expiresAt, body, reply } = message;
   const facts = {
-    Destination: <a href={link('messages', { destination })}>{destination}</a>,
-    Topic: message.topic,
+    Destination: <a href={destinationLink(destination)}>{destination}</a>,
+    Topic: message.topic && <a href={link('topics', { name: message.topic })}>{message.topic}</a>,
     Entity: entity !== undefined && <a href={entityLink(destination, entity)}>{entity}</a>,
     Version: message.version,
     Kind: entity !== undefined && (message.partial ? 'patch' : 'whole state'),
