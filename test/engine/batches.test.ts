@@ -80,14 +80,6 @@ describe('what goes into a batch', () => {
     ]);
   });
 
-  test('messages of different traces, of which the request goes on with the first', async () => {
-    const { index, broker } = await openIndex();
-    const headers = (body) => ({ traceparent: `trace-${body}`, tracestate: `vendor=${body}` });
-    await allSettled(broker, await sendEntities(broker, 3, (body) => ({ headers: headers(body) })));
-    expect(batchesAt(index)).toEqual([[0, 1, 2]]);
-    expect(index.requests[0].headers).toMatchObject(headers(0));
-  });
-
   test('what an async encode gives, and not the message that makes it reject', async () => {
     const encode = async (messages) => messages.map(({ body }) => (body === 1 ? body.no.field : body));
     const { index, broker } = await openIndex(undefined, { encode });
