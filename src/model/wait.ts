@@ -57,7 +57,7 @@ export type WaitReason = (typeof waitReasons)[number];
 /** One thing that keeps a pending or retrying message from leaving. */
 export interface Wait {
   reason: WaitReason;
-  /** When it ends by itself. With `breaker`, `rate_limit` and `batch`, when the next request may leave. */
+  /** When it ends by itself. With `breaker` and `rate_limit`, when the next request may leave. */
   until?: number;
   /** The message expires by `until`, so it faults without another attempt. */
   expiresFirst?: true;

@@ -2,11 +2,13 @@ import { describe, expect, test } from 'vitest';
 import { batchHandler, group, handler, http, reject } from '../../src/index.js';
 import { explain } from '../../src/model/explain.js';
 import { open, tempFolder, transition } from '../support/broker.js';
+import { crashImage } from '../support/crash-image.js';
 import { receiver } from '../support/receiver.js';
 import {
   failed,
   HOUR,
   hang,
+  inTurn,
   manual,
   openTimed,
   SECOND,
@@ -67,6 +69,12 @@ describe('after a failure', () => {
     );
     await advance(60 * SECOND);
     expect(await broker.settled(id)).toMatchObject({ fault: { kind: 'expired' }, attempts: [{ number: 1 }] });
+  });
+
+  test('no attempt is promised before the rate limit allows one', async () => {
+    const { broker, clock, send, why } = await stageAnswering(503, { rateLimit: { max: 1, perMs: HOUR } });
+    const { id } = await failed(broker, await send());
+    expect(await why(id)).toEqual([{ reason: 'rate_limit', until: clock.now() + HOUR }]);
   });
 
   test.each([
@@ -131,10 +139,30 @@ describe('at a destination that works', () => {
     expect(await why(await send())).toEqual([{ reason: 'rate_limit', until: clock.now() + HOUR }]);
   });
 
-  test('it waits for a batch to fill', async () => {
-    const { clock, send, why } = await stage({ crm: batchHandler(() => {}, { waitMs: SECOND }) });
-    expect(await why(await send())).toEqual([{ reason: 'batch', until: clock.now() + SECOND }]);
+  test('after a crash it waits while another message that may have caused it is tried', async () => {
+    const [path, before, after] = [tempFolder(), manual(), manual()];
+    const retry = { attempts: 2, delayMs: 0 };
+    const crashing = await open({ crm: handler(before.run, { retry }) }, { path });
+    const ids = await sendNumbers(crashing, 'crm', 2);
+    await before.call(2);
+    const broker = await open({ crm: handler(after.run, { retry }) }, { path: await crashImage(path) });
+    const { message } = await after.call();
+    expect(await broker.whyWaiting(ids.find((id) => id !== message.id))).toEqual([{ reason: 'suspect' }]);
   });
+
+  test.each(['crm', 'hooks/a'])(
+    'it waits for a batch of %s, which may fill before it expires',
+    async (to) => {
+      const crm = batchHandler(() => {}, { max: 2, waitMs: 10 * SECOND });
+      const { broker, clock, send, why } = await stage({ crm, hooks: group({ resolve: () => crm }) });
+      const id = await send({ expiresAt: clock.now() + SECOND }, to);
+      await expect
+        .poll(() => why(id), { timeout: 30_000 })
+        .toEqual([{ reason: 'batch', until: clock.now() + 10 * SECOND }]);
+      await send({}, to);
+      expect((await broker.settled(id)).state).toBe('delivered');
+    },
+  );
 });
 
 describe('in a group', () => {
@@ -161,6 +189,21 @@ describe('in a group', () => {
         [{ reason: 'resolve_failed', failure }],
         [{ reason: 'unknown_member' }],
       ]);
+  });
+
+  test('a failure of resolve is not mixed up with that of a request', async () => {
+    const work = manual();
+    const resolve = inTurn(handler(work.run), () => {
+      throw new Error('The directory is down.');
+    });
+    const { broker, send, why } = await stage({ hooks: group({ resolve }) });
+    const [first, second] = [await send({}, 'hooks/a'), await send({}, 'hooks/a')];
+    const call = await work.call();
+    await broker.destination('hooks/a').reload();
+    await expect.poll(() => why(second), { timeout: 30_000 }).toMatchObject([{ reason: 'resolve_failed' }]);
+    call.reject(new Error('The receiver is down.'));
+    await failed(broker, first);
+    expect((await why(second))[0].failure.reason).toContain('The directory is down.');
   });
 
   test("it waits for its member's slots, or for its group's", async () => {
@@ -220,6 +263,14 @@ test('a rejection is laid to the receiver only if the request left', async () =>
   expect([unsent.fault.unsent, sent.fault.unsent]).toEqual([true, undefined]);
   expect(await words(unsent.id)).toMatch(/^It could not be sent just now \(invalid_url\)/);
   expect(await words(sent.id)).toMatch(/^The receiver rejected it just now \(HTTP 400\)/);
+});
+
+test.each([
+  ['handler', handler(() => reject('No.'))],
+  ['batchHandler', batchHandler(() => reject('No.'))],
+])("a %s's rejection is the receiver's", async (_, crm) => {
+  const { broker, send, words } = await stage({ crm });
+  expect(await words((await broker.settled(await send())).id)).toMatch(/^The receiver rejected it/);
 });
 
 test('a refused connection that the policy does not retry is not called a rejection by the receiver', async () => {

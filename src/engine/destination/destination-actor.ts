@@ -17,8 +17,9 @@ import type { RunningAttempt } from './attempt.js';
 import { Backlog } from './backlog.js';
 import { Breaker } from './breaker.js';
 import { missCallback } from './callbacks.js';
+import type { Quota } from './capacity.js';
 import { DestinationCore } from './destination-core.js';
-import { Dispatcher, type Outbound, type Quota } from './dispatcher.js';
+import { Dispatcher, type Outbound } from './dispatcher.js';
 import { Health } from './health.js';
 import { Tallies } from './tallies.js';
 import { Troubles } from './troubles.js';
@@ -73,7 +74,9 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   /** Whether it has no message that is not final, and no request or handler that still runs. */
   get isEmpty(): boolean {
     return (
-      this.backlog.isEmpty && this.dispatcher.requests.size === 0 && !this.tallies.entities.get('overrunning')
+      this.backlog.isEmpty &&
+      this.dispatcher.capacity.requests.size === 0 &&
+      !this.tallies.entities.get('overrunning')
     );
   }
 
@@ -94,7 +97,7 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
 
   /** What holds all of its messages, in steady time. */
   holds(): Wait[] {
-    return this.dispatcher.holds();
+    return this.dispatcher.capacity.holds(this.context.steady.now());
   }
 
   /** Asks for its own record, which only a member can lack. */
@@ -145,7 +148,7 @@ export class DestinationActor extends DestinationCore implements SequencerHost {
   override restore(record: DestinationRecord): void {
     super.restore(record);
     this.breaker.restore(record);
-    if (record.recentStarts) this.dispatcher.rate.restore(record.recentStarts);
+    if (record.recentStarts) this.dispatcher.capacity.rate.restore(record.recentStarts);
   }
 
   /** The entity's sequencer. One with no messages stays in memory only while the cache has its marks. */

@@ -1,30 +1,21 @@
-import { limits } from '../../model/limits.js';
 import type { Attempt } from '../../model/message.js';
-import { defaultSettings, type RateLimit } from '../../model/settings.js';
 import type { Wait } from '../../model/wait.js';
 import type { MarksRecord, MessageRecord } from '../../store/records.js';
 import type { BatchLimits } from '../../transports/transport.js';
 import type { Budget } from '../base/budget.js';
-import { LinkedList } from '../base/linked-list.js';
 import type { Needs } from '../base/needs.js';
-import type { Sleeper } from '../base/scheduler.js';
 import { TimeSlice } from '../base/time-slice.js';
 import type { Message, Sequencer } from '../entity/sequencer.js';
 import { RunningAttempt } from './attempt.js';
 import { BatchRequest } from './batch-request.js';
 import { Batcher, type Plan } from './batcher.js';
-import type { Breaker, Pass } from './breaker.js';
-import type { DestinationCore } from './destination-core.js';
+import { Capacity, type CapacityHost } from './capacity.js';
 import type { Health } from './health.js';
 import { MayLeaveNotes } from './may-leave.js';
 import type { PendingPermits, SendPermit } from './permits.js';
-import { RateLimiter } from './rate-limiter.js';
 import { type Preference, ReadyQueue } from './ready-queue.js';
 import { OutboundRequest, type Slots } from './request.js';
 import type { Troubles } from './troubles.js';
-
-/** The bodies of one destination's requests, together. Only a raised `concurrency` can reach it. */
-const SENDING_BYTES = defaultSettings.concurrency * limits.bodyBytes;
 
 /** A bulk cancel that is under way. It is shown each message that is about to leave. */
 export interface Interceptor {
@@ -43,38 +34,21 @@ export interface Outbound {
   requestsEnded: number;
 }
 
-/** A member's share of its group's slots. */
-export interface Quota {
-  /** To be asked only for a request that would start. If it says no, the member is visited when that may have changed. */
-  allowsRequest(): boolean;
-  /** Why it has last said no, if that was for want of a slot. */
-  readonly shortage: Wait | undefined;
-  noteStart(): void;
-  noteEnd(): void;
-}
-
-type DispatcherHost = DestinationCore & {
-  readonly quota: Quota | undefined;
-  readonly breaker: Breaker;
+type DispatcherHost = CapacityHost & {
   readonly health: Health;
   readonly troubles: Troubles;
 };
 
-/** Gives one destination's slots to the entities that are ready, within its concurrency, rate limit, holds and breaker. */
+/** Gives one destination's slots to the entities that are ready, as far as its capacity allows. */
 export class Dispatcher implements Slots {
-  /** The requests that take up a slot. */
-  readonly requests = new LinkedList<OutboundRequest>();
+  readonly capacity: Capacity;
   readonly notes: MayLeaveNotes;
-  readonly rate = new RateLimiter();
   readonly #destination: DispatcherHost;
   readonly #outbound: Outbound;
   readonly #ready = new ReadyQueue<Sequencer>();
   readonly batcher = new Batcher(this.#ready);
-  /** Brings on a round when a hold, the rate limit or the breaker next lets a message go. */
-  readonly #reopening: Sleeper;
   /** A handler can end without waiting for anything, and the next one then starts in the same turn of the event loop. */
   readonly #handlerTime: TimeSlice;
-  #sendingBytes = 0;
   #suspect: OutboundRequest | undefined;
   /** The batch that is being filled, which the attempts that start meanwhile join. */
   #filling: BatchRequest | undefined;
@@ -83,8 +57,8 @@ export class Dispatcher implements Slots {
     this.#destination = destination;
     this.#outbound = outbound;
     this.notes = new MayLeaveNotes(destination);
+    this.capacity = new Capacity(destination);
     const { context } = destination;
-    this.#reopening = context.scheduler.waits.alarm(() => destination.markBusy());
     this.#handlerTime = new TimeSlice(context.clock, () =>
       context.handle({ declare() {}, decide: () => this.refill() }),
     );
@@ -112,7 +86,7 @@ export class Dispatcher implements Slots {
   dispatch(budget: Budget, needs: Needs): boolean {
     const batch = this.#destination.definition?.batch;
     if (batch) return this.#dispatchBatches(batch, budget, needs);
-    if (!this.#isFlowing()) this.notes.clear();
+    if (!this.capacity.isFlowing) this.notes.clear();
     for (let next = this.#next(); next; next = this.#next()) {
       if (budget.isSpent) return false;
       if (!this.#checkLoaded(next, needs)) {
@@ -124,7 +98,9 @@ export class Dispatcher implements Slots {
     }
     // A note promises a slot, and a member's are its group's to give.
     return (
-      !this.#isFlowing() || this.#destination.quota !== undefined || this.#addMayLeaveNotes(budget, needs)
+      !this.capacity.isFlowing ||
+      this.#destination.quota !== undefined ||
+      this.#addMayLeaveNotes(budget, needs)
     );
   }
 
@@ -145,38 +121,21 @@ export class Dispatcher implements Slots {
   }
 
   release(request: OutboundRequest): void {
-    if (!this.requests.has(request)) return;
-    this.requests.delete(request);
-    this.#sendingBytes -= request.bytes;
+    if (!this.capacity.requests.has(request)) return;
+    this.capacity.release(request);
     this.notes.countEnd();
     this.#outbound.requestsEnded++;
-    this.#destination.quota?.noteEnd();
-  }
-
-  /** What holds all of the destination's messages, in steady time. Some of the times may have passed. */
-  holds(): Wait[] {
-    const { breaker, needsEndpoint, record } = this.#destination;
-    const endpoint: Wait[] = needsEndpoint ? [{ reason: 'no_endpoint' }] : [];
-    return [...breaker.holds(), ...endpoint, { reason: 'throttled', until: record.retryAfter }];
   }
 
   /** Why a message that nothing holds has not been given a slot, in steady time. */
-  shortage({ standing, sequencer: { now } }: Message): Wait {
-    const { settings, quota } = this.#destination;
-    const rateAt = this.#rateOpensAt(now);
-    if (rateAt > now) return { reason: 'rate_limit', until: rateAt };
-    if (!this.#hasFreeSlot()) return { reason: 'slots', limit: settings.concurrency };
-    if (!this.#hasRoomForBodies()) return { reason: 'bytes' };
-    // With all else open, the timer is set only for a batch that may still fill.
-    const { wakeAt = now } = this.#reopening;
-    if (wakeAt > now) return { reason: 'batch', until: wakeAt };
+  shortage({ standing, sequencer }: Message): Wait {
     const isSecondSuspect = standing === 'suspect' && !this.#preference().suspects;
-    return quota?.shortage ?? { reason: isSecondSuspect ? 'suspect' : 'turn' };
+    return this.capacity.shortage(sequencer.now) ?? { reason: isSecondSuspect ? 'suspect' : 'turn' };
   }
 
   /** The entity that may have a slot now, if any may. */
   #next(): Sequencer | undefined {
-    const next = this.#hasSlot() && this.#mayStart() ? this.#ready.peek(this.#preference()) : undefined;
+    const next = this.capacity.allowsRequest(this.#ready) ? this.#ready.peek(this.#preference()) : undefined;
     return next && this.#destination.quota?.allowsRequest() !== false ? next : undefined;
   }
 
@@ -187,7 +146,7 @@ export class Dispatcher implements Slots {
     const attempt = this.#begin(sequencer);
     if (!attempt) return;
     const { request, record } = attempt;
-    this.#occupy(request, pass, sequencer.now);
+    this.capacity.occupy(request, pass, sequencer.now);
     // A note is a permit from an earlier commit.
     const permit = note ?? this.#strictPermit(sequencer, record);
     void permit.committed.then(() => request.launch([permit.body as Uint8Array]));
@@ -207,7 +166,7 @@ export class Dispatcher implements Slots {
       }
       const plan = this.batcher.plan(candidates, limits, breaker.pass);
       if (plan.dueAt > context.steady.now()) {
-        context.scheduler.waits.set(this.#reopening, plan.dueAt);
+        this.capacity.awaitBatch(plan.dueAt);
         break;
       }
       budget.spend(plan.members.length);
@@ -240,9 +199,9 @@ export class Dispatcher implements Slots {
     this.#filling = undefined;
     if (!permits[0]) return;
     const grantedAt = context.steady.now();
-    this.#occupy(request, pass, grantedAt);
+    this.capacity.occupy(request, pass, grantedAt);
     // Committing a batch and connecting take long enough for a receiver to see too many requests in one window.
-    request.onLeaving = () => this.rate.postpone(grantedAt, context.steady.now());
+    request.onLeaving = () => this.capacity.rate.postpone(grantedAt, context.steady.now());
     void permits[0].committed.then(() => request.launch(permits.map(({ body }) => body as Uint8Array)));
   }
 
@@ -255,23 +214,6 @@ export class Dispatcher implements Slots {
     const attempt = sequencer.attempt as RunningAttempt | undefined;
     if (attempt && head.standing === 'suspect') this.#suspect = attempt.request;
     return attempt;
-  }
-
-  /** The request takes a slot, and counts against the rate limit and the breaker's passes. */
-  #occupy(request: OutboundRequest, pass: Pass, now: number): void {
-    const { breaker, settings } = this.#destination;
-    this.requests.add(request);
-    this.#destination.quota?.noteStart();
-    this.#sendingBytes += request.bytes;
-    breaker.use(pass, request, now);
-    if (settings.rateLimit) this.#countStart(settings.rateLimit, now);
-  }
-
-  /** A partition changes hands at every deploy, and a member leaves memory. Neither may start with the whole limit again. */
-  #countStart(limit: RateLimit, now: number): void {
-    this.rate.note(limit, now);
-    if (this.#destination.context.placement || this.#destination.quota)
-      this.#destination.update().recentStarts = this.rate.recent;
   }
 
   /** The strict way: the request waits until its `sending` is on disk. */
@@ -296,7 +238,8 @@ export class Dispatcher implements Slots {
 
   /** Asks for the entities that this round may still reach, so that one load fetches them all. */
   #lookAhead(budget: Budget, needs: Needs, perSlot = 1): void {
-    const slots = this.#isFlowing() ? this.#destination.settings.concurrency - this.requests.size : 1;
+    const { isFlowing, requests } = this.capacity;
+    const slots = isFlowing ? this.#destination.settings.concurrency - requests.size : 1;
     const untried = this.#ready.nextUntried(Math.min(slots * perSlot + this.notes.wanted, budget.left));
     for (const sequencer of [
       ...untried,
@@ -313,39 +256,6 @@ export class Dispatcher implements Slots {
     for (const interceptor of this.#outbound.interceptors)
       interceptor.declare(sequencer.head as Message, needs);
     return needs.misses === misses;
-  }
-
-  /** Whether messages leave as fast as slots and the rate limit allow. */
-  #isFlowing(): boolean {
-    const { breaker, record, context } = this.#destination;
-    return breaker.state === 'healthy' && record.retryAfter <= context.steady.now();
-  }
-
-  #hasSlot(): boolean {
-    return !this.#destination.needsEndpoint && this.#hasFreeSlot() && this.#hasRoomForBodies();
-  }
-
-  #hasFreeSlot(): boolean {
-    return this.requests.size < this.#destination.settings.concurrency;
-  }
-
-  #hasRoomForBodies(): boolean {
-    return this.#sendingBytes < SENDING_BYTES;
-  }
-
-  #rateOpensAt(now: number): number {
-    const { rateLimit } = this.#destination.settings;
-    return rateLimit ? this.rate.opensAt(rateLimit, now) : 0;
-  }
-
-  /** Also sets the timer for when a message next may. */
-  #mayStart(): boolean {
-    const { record, breaker, context } = this.#destination;
-    const now = context.steady.now();
-    const opensAt = Math.max(record.retryAfter, this.#rateOpensAt(now), breaker.opensAt);
-    const needsTimer = opensAt > now && Number.isFinite(opensAt) && !this.#ready.isEmpty;
-    context.scheduler.waits.set(this.#reopening, needsTimer ? opensAt : undefined);
-    return opensAt <= now;
   }
 
   #preference(): Preference {

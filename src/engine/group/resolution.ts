@@ -17,7 +17,7 @@ const ANSWER_MS = 5000;
 export class Resolution {
   readonly #member: DestinationCore;
   readonly #directory: MemberDirectory;
-  #retry: { sleeper: Sleeper; failures: number; timeline: 'waits' | 'checks' } | undefined;
+  #retry: { sleeper: Sleeper; failures: number; timeline: 'waits' | 'checks'; wait: Wait } | undefined;
   #isAsking = false;
   /** The call that commands wait for, and then what has come of it. */
   #demanded: Promise<void> | { error?: unknown; until: number } | undefined;
@@ -68,10 +68,7 @@ export class Resolution {
 
   /** Why the member is not resolved. */
   get wait(): Wait {
-    if (!this.#retry) return { reason: 'resolving' };
-    const { isUnknown, lastFailure } = this.#member.record;
-    if (isUnknown) return { reason: 'unknown_member' };
-    return { reason: 'resolve_failed', failure: lastFailure && { ...lastFailure } };
+    return this.#retry?.wait ?? { reason: 'resolving' };
   }
 
   #ask(): void {
@@ -92,7 +89,7 @@ export class Resolution {
   /** As for a destination that is not configured, its messages do not keep the process alive. */
   #noteUnknown(): void {
     if (!this.#member.record.isUnknown) this.#member.update().isUnknown = true;
-    this.#backOff('checks');
+    this.#backOff('checks', { reason: 'unknown_member' });
   }
 
   #noteFailure(error: unknown): void {
@@ -107,15 +104,15 @@ export class Resolution {
       failing: 'down',
       isUnknown: undefined,
     });
-    this.#backOff('waits');
+    this.#backOff('waits', { reason: 'resolve_failed', failure: { ...lastFailure } });
   }
 
-  #backOff(timeline: 'waits' | 'checks'): void {
+  #backOff(timeline: 'waits' | 'checks', wait: Wait): void {
     const { scheduler, steady, clock } = this.#member.context;
     const failures = (this.#retry?.failures ?? 0) + 1;
     this.reset();
     const sleeper = scheduler[timeline].alarm(() => this.#member.markBusy());
     scheduler[timeline].set(sleeper, steady.now() + backoffMs(BACKOFF, failures, clock.random()));
-    this.#retry = { sleeper, failures, timeline };
+    this.#retry = { sleeper, failures, timeline, wait };
   }
 }

@@ -1,6 +1,6 @@
 import type { Wait } from '../../model/wait.js';
 import { type Linked, LinkedList } from '../base/linked-list.js';
-import type { Quota } from '../destination/dispatcher.js';
+import type { Quota } from '../destination/capacity.js';
 
 /**
  * A member's first slot is `sure`, unless its receiver is down. All others are `spare`, and can take only half of the

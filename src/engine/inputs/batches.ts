@@ -9,7 +9,8 @@ export const describeBatches = (name: string): Input<Batches> => ({
   decide({ destinations }) {
     const destination = destinations.find(name);
     const batch = destination?.definition?.batch;
-    const requests = destination?.withMembers().flatMap(({ dispatcher }) => [...dispatcher.requests]) ?? [];
+    const requests =
+      destination?.withMembers().flatMap(({ dispatcher }) => [...dispatcher.capacity.requests]) ?? [];
     return {
       limits: batch && { max: batch.max, maxBytes: batch.maxBytes, waitMs: batch.waitMs },
       inFlight: requests.filter((request) => request instanceof BatchRequest).flatMap(describe),

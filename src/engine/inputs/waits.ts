@@ -16,7 +16,9 @@ export const describeWaits = (id: string): Input<Wait[]> =>
       return waitsOf(message, destination).map((wait) => {
         if (wait.until === undefined) return wait;
         const until = Math.round(steady.toWall(wait.until));
-        return { ...wait, until, ...(isExpiredAt(record.expiresAt, until) && { expiresFirst: true }) };
+        // A batch leaves as soon as it is full.
+        const expiresFirst = wait.reason !== 'batch' && isExpiredAt(record.expiresAt, until);
+        return { ...wait, until, ...(expiresFirst && { expiresFirst }) };
       });
     },
   });
@@ -25,11 +27,12 @@ export const describeWaits = (id: string): Input<Wait[]> =>
 function waitsOf(message: Message, destination: DestinationActor): Wait[] {
   const { sequencer } = message;
   const all = [...destination.holds(), ...sequencer.holdsOn(message)];
+  const { now } = sequencer;
   const isTimed = ({ reason, until }: Wait): boolean => until !== undefined && reason !== 'breaker';
   // Timed waits run side by side, so only the last to end matters. A backoff that a `Retry-After` set ends with it.
   const [last] = all
     .filter(isTimed)
-    .filter(({ until = 0 }) => until > sequencer.now)
+    .filter(({ until = 0 }) => until > now)
     .sort((a, b) => Math.round(b.until as number) - Math.round(a.until as number));
   const lasting = [...all.filter((wait) => !isTimed(wait)), ...(last ? [last] : [])];
   // A slot matters only to a message that could take one.

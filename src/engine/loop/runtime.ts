@@ -341,7 +341,7 @@ export class Runtime implements DestinationContext {
   }
 
   #requests(): OutboundRequest[] {
-    return this.destinations.all().flatMap(({ dispatcher }) => [...dispatcher.requests]);
+    return this.destinations.all().flatMap(({ dispatcher }) => [...dispatcher.capacity.requests]);
   }
 
   /** Halts, and returns the error that those who wait are given. The engine takes up a runtime only once it has recovered. */
