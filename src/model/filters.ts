@@ -10,7 +10,7 @@ export interface MessageFilter<Name extends string = string> {
   state?: MessageState | readonly MessageState[];
   /** The kind of fault. */
   kind?: FaultKind;
-  /** The code of the fault. Empty for a fault that has none. */
+  /** The code of the fault. Empty for a fault that has none. A last `…` stands for any rest. */
   code?: string;
   /** The reason of the fault, as `faults` gives it: `Order # is locked`, or `Order …` for all that begin so. */
   reason?: string;

@@ -22,7 +22,7 @@ export interface MachinesSummary {
 export interface FaultGroup {
   destination: string;
   kind: FaultKind;
-  /** Empty for faults that have no code, as in a filter. */
+  /** Empty for faults that have no code, as in a filter. If it ends with `…`, it stands for all that begin like it. */
   code: string;
   /** With `#` for each word that has a digit. If it ends with `…`, it stands for all reasons that begin like it. */
   reason: string;

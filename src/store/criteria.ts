@@ -13,7 +13,7 @@ export interface Criteria {
   topic?: string;
   state?: readonly MessageState[];
   kind?: FaultKind;
-  /** Of the fault. The empty text stands for a fault without a code. */
+  /** Of the fault. The empty text stands for a fault without a code, and a last `…` for any rest. */
   code?: string;
   /** A pattern, as in a group of faults. */
   reason?: string;
@@ -31,7 +31,7 @@ export function matches(record: MessageRecord, criteria: Criteria): boolean {
     (entity === undefined || record.entity === entity) &&
     (criteria.topic === undefined || record.topic === criteria.topic) &&
     (kind === undefined || record.fault?.kind === kind) &&
-    (code === undefined || (record.fault && (record.fault.code ?? '')) === code) &&
+    (code === undefined || (record.fault !== undefined && covers(code, record.fault.code ?? ''))) &&
     (since === undefined || record.acceptedAt >= since) &&
     (until === undefined || record.acceptedAt < until) &&
     (reason === undefined || hasReason(record, reason))

@@ -14,6 +14,11 @@ export function mergeStates(states: DestinationState[]): DestinationState {
   return running.find((state) => state !== 'healthy') ?? running[0] ?? states[0] ?? 'healthy';
 }
 
+/** A group's status is merged at each commit, mostly from one list alone. */
+function mergeFaults(lists: DestinationStatus['faults'][]): DestinationStatus['faults'] {
+  return lists.length > 1 ? FaultCounts.sum(lists.flat()) : (lists[0] ?? []);
+}
+
 export function mergeStatuses(name: string, statuses: DestinationStatus[]): DestinationStatus {
   const members = pluck(statuses, 'members');
   const none = Object.fromEntries(messageStates.map((state) => [state, 0]));
@@ -22,7 +27,7 @@ export function mergeStatuses(name: string, statuses: DestinationStatus[]): Dest
     state: mergeStates(pluck(statuses, 'state')),
     counts: addUp([none, ...pluck(statuses, 'counts')]) as Record<MessageState, number>,
     entities: addUp(pluck(statuses, 'entities')),
-    faults: FaultCounts.sum(statuses.flatMap(({ faults }) => faults)),
+    faults: mergeFaults(pluck(statuses, 'faults').filter((groups) => groups.length > 0)),
     blockedEntities: sum(pluck(statuses, 'blockedEntities')),
     stuckEntities: sum(pluck(statuses, 'stuckEntities')),
     waitingSince: least(pluck(statuses, 'waitingSince')),

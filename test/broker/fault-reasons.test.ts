@@ -1,10 +1,11 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { group, handler, http, reject } from '../../src/index.js';
-import { patternOf } from '../../src/model/fault-reason.js';
+import { covers, patternOf } from '../../src/model/fault-reason.js';
 import { FaultCounts } from '../../src/store/fault-counts.js';
 import { open, tempFolder } from '../support/broker.js';
 import { receiver } from '../support/receiver.js';
-import { sendAndSettle } from '../support/steps.js';
+import { range, sendAndSettle } from '../support/steps.js';
 
 const refusing = (options = {}) =>
   handler(({ body }) => reject(body.reason, { code: 'soap:Server' }), options);
@@ -89,6 +90,44 @@ test.each([
   await expectGroupsToBeFilters(broker);
   expect(await broker.cancel({ reason: 'Customer …' })).toMatchObject({ count: 89 });
   expect(reasonsIn(await broker.faults())).toEqual({ 'Credit limit exceeded': 1 });
+});
+
+test.each([
+  ['a destination', (crm) => crm(), () => 'crm'],
+  ['partitions', (crm) => crm({ partitions: 3 }), () => 'crm'],
+  ["a group's members", (crm) => group({ resolve: () => crm() }), (index) => `crm/${index % 3}`],
+])('codes that differ by a number are merged once there are many, over %s', async (_, make, to) => {
+  const crm = make((options) => handler(({ body }) => reject('No.', { code: body.reason }), options));
+  const broker = await open({ crm });
+  await fault(broker, ['LOCKED', ...range(1, 150).map((order) => `ORDER_${order}`)], to);
+  expect(await broker.faults()).toMatchObject([
+    { code: 'ORDER_…', reason: 'No.', count: 150 },
+    { code: 'LOCKED', reason: 'No.', count: 1 },
+  ]);
+  await expectGroupsToBeFilters(broker);
+  expect(await broker.cancel({ code: 'ORDER_7' })).toMatchObject({ count: 1 });
+  expect(await broker.cancel({ code: 'ORDER_…' })).toMatchObject({ count: 149 });
+  expect(await broker.faults()).toMatchObject([{ code: 'LOCKED', count: 1 }]);
+});
+
+test('whatever the codes and reasons, the groups stay few, count each fault once, and empty again', () => {
+  const texts = fc.string({ unit: fc.constantFrom('a', 'B', ' ', '-', '7', '/', '字'), maxLength: 5 });
+  const cause = fc.record({ kind: fc.constant('rejected'), code: texts, reason: texts });
+  fc.assert(
+    fc.property(fc.array(cause, { minLength: 1500, maxLength: 1500 }), (causes) => {
+      const parts = [new FaultCounts(), new FaultCounts()];
+      for (const [index, each] of causes.entries()) parts[index % 2].add(each, 1);
+      const groups = FaultCounts.sum(parts.flatMap((part) => part.groups));
+      expect(groups.length).toBeLessThanOrEqual(300);
+      const countOf = ({ code, reason }) =>
+        causes.filter((each) => covers(code, each.code) && covers(reason, each.reason)).length;
+      expect(groups.map(({ count }) => count)).toEqual(groups.map(countOf));
+      expect(groups.reduce((sum, { count }) => sum + count, 0)).toBe(causes.length);
+      for (const [index, each] of causes.entries()) parts[index % 2].add(each, -1);
+      expect(parts.flatMap((part) => part.groups)).toEqual([]);
+    }),
+    { numRuns: 10, endOnFailure: true },
+  );
 });
 
 test.each([

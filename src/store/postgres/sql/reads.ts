@@ -2,7 +2,8 @@ import { bodyOf, PINNED } from './common.js';
 
 const MATCHES = `r.bucket % share_count = share_index and r.accepted_at >= since and r.accepted_at < until
       and (wanted_topic is null or r.topic = wanted_topic)
-      and (kind is null or r.fault_kind = kind) and (code is null or r.fault_code = code)
+      and (kind is null or r.fault_kind = kind)
+      and (code is null or r.fault_code = code or starts_with(r.fault_code, code_prefix))
       and (reason is null or r.fault_pattern = reason or starts_with(r.fault_pattern, reason_prefix))`;
 
 const byState = (column: string, names: string, order: 'asc' | 'desc'): string => `
@@ -34,9 +35,9 @@ const find = (order: 'asc' | 'desc'): string => `
 
 export const READS = `
 create function find_messages(wanted_destination text, share_index integer, share_count integer, wanted_member text,
-  wanted_entity text, states text[], is_by_state boolean, kind text, code text, reason text, reason_prefix text,
-  since float8, until float8, after bigint, before bigint, max_count integer, is_newest_first boolean,
-  wanted_topic text)
+  wanted_entity text, states text[], is_by_state boolean, kind text, code text, code_prefix text, reason text,
+  reason_prefix text, since float8, until float8, after bigint, before bigint, max_count integer,
+  is_newest_first boolean, wanted_topic text)
 returns setof bigint language plpgsql stable ${PINNED} as $$
 declare
   destinations text[] := case when wanted_destination is not null then array[wanted_destination]
