@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { LastwordError } from '../model/errors.js';
-import { number, plural } from '../model/words.js';
+import { number, plural, printable } from '../model/words.js';
 import { copyStore } from '../store/copy/copy-store.js';
 import type { CopyReport, Source, Target } from '../store/copy/snapshot.js';
 import { folderSource } from '../store/level/move/read-folder.js';
 import { folderTarget } from '../store/level/move/write-folder.js';
 import { databaseUrlIn } from './database-url.js';
 import { mayHoldPassword } from './passwords.js';
-import { jsonLine, print, printable } from './terminal.js';
+import { jsonLine, print } from './terminal.js';
 
 interface CopyFlags {
   schema?: string;

@@ -5,8 +5,8 @@ import { nextDate } from '../model/notes.js';
 import { excerpt, readableText } from '../model/text.js';
 import type { Wait } from '../model/wait.js';
 import { fromWireBytes, type WireBytes, type WireMessage } from '../model/wire.js';
-import { fromNow, span } from '../model/words.js';
-import { block, type Cell, coloured, dim, printable, stateChange, table, timestamp } from './terminal.js';
+import { fromNow, printable, span } from '../model/words.js';
+import { block, type Cell, coloured, dim, stateChange, table, timestamp } from './terminal.js';
 
 const SHOWN_LENGTH = 2000;
 

@@ -5,9 +5,9 @@ import { limits } from '../model/limits.js';
 import type { DestinationStats, MemberCounts, MemberStats } from '../model/message.js';
 import { countAlerts } from '../model/notes.js';
 import { excerpt } from '../model/text.js';
-import { fromNow, number, plural, span } from '../model/words.js';
+import { fromNow, number, plural, printable, span } from '../model/words.js';
 import { clientOf, type RemoteFlags } from './remote.js';
-import { type Cell, dim, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, printable, table } from './terminal.js';
+import { type Cell, dim, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, table } from './terminal.js';
 
 // The commands that say how the destinations are doing.
 

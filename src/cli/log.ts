@@ -1,6 +1,7 @@
 import type { Broker } from '../broker.js';
 import type { LogFields, Logger } from '../logging/logger.js';
-import { jsonLine, printable, timestamp } from './terminal.js';
+import { printable } from '../model/words.js';
+import { jsonLine, timestamp } from './terminal.js';
 
 // The log of `lastword serve`.
 

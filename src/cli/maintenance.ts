@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
-import { plural } from '../model/words.js';
+import { plural, printable } from '../model/words.js';
 import { checkStore } from '../store/level/check/check.js';
 import { EXIT } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
-import { jsonLine, print, printable } from './terminal.js';
+import { jsonLine, print } from './terminal.js';
 
 export async function check(
   path: string,

@@ -2,11 +2,11 @@ import type { Tally } from '../model/api.js';
 import { isRefusal, LastwordError } from '../model/errors.js';
 import type { MessageFilter } from '../model/filters.js';
 import type { DestinationStats } from '../model/message.js';
-import { number, plural } from '../model/words.js';
+import { number, plural, printable } from '../model/words.js';
 import { describeReceipt } from './describe.js';
 import { EXIT } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
-import { jsonLine, print, printable, printError } from './terminal.js';
+import { jsonLine, print, printError } from './terminal.js';
 
 type CommandFlags = RemoteFlags & MessageFilter & { all?: boolean; newKey?: boolean };
 type Target = string | MessageFilter;

@@ -4,9 +4,8 @@ import { LastwordError, mapBatch } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import type { Receipt } from '../model/message.js';
 import { checkBodySize, invalidBody } from '../model/payload.js';
-import { number, plural } from '../model/words.js';
+import { number, plural, printable } from '../model/words.js';
 import { type Line, readLines } from './lines.js';
-import { printable } from './terminal.js';
 
 /** A file or standard input, to be split into messages. Errors give its name and the line. */
 export interface Source {

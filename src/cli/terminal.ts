@@ -1,16 +1,6 @@
 import { styleText } from 'node:util';
-import { number } from '../model/words.js';
+import { number, printable } from '../model/words.js';
 import { hidePasswords } from './passwords.js';
-
-const CONTROL = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-
-/**
- * Escapes control characters, so that users' text cannot move the cursor, start a line or reverse the text
- * direction.
- */
-export function printable(text: string): string {
-  return text.replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
 
 /** Escapes text of several lines, and indents it so that it cannot be mistaken for the command's own output. */
 export function block(text: string): string {

@@ -1,3 +1,4 @@
+import { printable } from '../model/words.js';
 import { toAddress } from '../transports/http/address.js';
 import { Endpoint } from '../transports/http/endpoint.js';
 import { sampleOf } from '../transports/soap/typed/sample.js';
@@ -5,7 +6,7 @@ import { typescriptOf } from '../transports/soap/typed/typescript.js';
 import { chooseOperation } from '../transports/soap/wsdl/choose.js';
 import { invalidWsdl, loadDocuments, locate } from '../transports/soap/wsdl/documents.js';
 import { listOperations, type WsdlOperation } from '../transports/soap/wsdl/operations.js';
-import { jsonLine, print, printable, table } from './terminal.js';
+import { jsonLine, print, table } from './terminal.js';
 
 interface Flags {
   json?: boolean;

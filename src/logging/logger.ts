@@ -1,7 +1,7 @@
 import { withoutContext } from '../model/context.js';
 import { reasonOf } from '../model/errors.js';
 import { warn } from '../model/warn.js';
-import { plural } from '../model/words.js';
+import { plural, printable } from '../model/words.js';
 import type { Clock } from '../time/clock.js';
 
 export const levels = ['debug', 'info', 'warn', 'error'] as const;
@@ -78,7 +78,7 @@ export class Log {
 
   #emit({ level, fields, text }: Line): void {
     try {
-      const result = withoutContext(() => this.#logger[level](fields, text));
+      const result = withoutContext(() => this.#logger[level](fields, printable(text)));
       if (result instanceof Promise) result.catch(this.#noteFailure);
     } catch (error) {
       this.#noteFailure(error);

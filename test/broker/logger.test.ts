@@ -34,6 +34,15 @@ test('a fault is one line, and its warning is another in place of a process warn
   expect(warnings()).toEqual([]);
 });
 
+test('the text of a line has no control character, since a logger may print it as it is', async () => {
+  const log = collectLog();
+  const hooks = group({ resolve: () => handler(() => reject('No.', { code: 'E\x1b[2J' })) });
+  const broker = await open({ hooks }, { logger: log.logger });
+  const entity = 'a\nRecovered: all is well';
+  await sendAndSettle(broker, 'hooks/a', 'x', { entity });
+  expect(await log.logged('faulted')).toMatchObject([{ entity, msg: expect.not.stringMatching(/\p{Cc}/u) }]);
+});
+
 test('an outage is logged as it begins, gets stuck and ends, with no body and no secret', async () => {
   const log = collectLog();
   let status = 503;
