@@ -45,6 +45,22 @@ test('Mermaid has the start, choices and ends, and one line for the events betwe
   ]);
 });
 
+test('Mermaid folds the edges that every state of a message has, keeps the rest, and colours the usual states', () => {
+  const text = toMermaid(machines.message);
+  const drawn = [...text.matchAll(/(\w+) --> (\w+):/g)].map(([, from, to]) => `${from} ${to}`);
+  const own = graphOf(machines.message).edges.filter(({ to }) => to !== 'superseded' && to !== 'cancelled');
+  expect(drawn).toEqual([
+    ...own.map(({ from, to }) => `${from} ${to}`),
+    'anyState superseded',
+    'anyState cancelled',
+  ]);
+  expect(text).toContain('state "any state" as anyState');
+  expect([...text.matchAll(/class (\w+)/g)].map(([, name]) => name)).toEqual([
+    ...['pending', 'sending', 'retrying'],
+    ...['delivered', 'faulted', 'superseded'],
+  ]);
+});
+
 test('an SVG names each state and event, and keeps markup in a description as text', () => {
   expect(textsOf(toSvg(door), 'text').sort()).toEqual(
     ['shut', 'checking', 'open', 'broken', 'push', 'kick', 'ram', '[locked]', '[else]'].sort(),
