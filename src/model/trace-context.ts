@@ -1,8 +1,8 @@
-import { createTraceState, isSpanContextValid, type SpanContext, trace } from '@opentelemetry/api';
+import type { Context, Span, SpanContext } from '@opentelemetry/api';
 import type { Headers } from './headers.js';
 
 // W3C Trace Context. It is written here and not by the app's propagator, which would add the baggage, and which another
-// replica might not be able to read.
+// replica might not be able to read. Only types come from the OpenTelemetry API, so this works without loading it.
 
 /** A span's place in its trace, as it is stored and as a request carries it. */
 export interface TraceContext {
@@ -10,13 +10,23 @@ export interface TraceContext {
   tracestate?: string;
 }
 
-interface Traceable {
-  trace?: TraceContext;
-  headers?: Headers;
+/** What an app's SDK has registered. */
+interface Registered {
+  trace?: unknown;
+  context?: { active(): Context };
 }
 
-/** A later version of the header may add fields. */
-const TRACEPARENT = /^(?!ff|00.{54})[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/;
+// All copies of the OpenTelemetry API in a process find each other by these two keys, which hold for all of version 1.
+const REGISTERED = Symbol.for('opentelemetry.js.api.1');
+const ACTIVE_SPAN = Symbol.for('OpenTelemetry Context Key SPAN');
+
+/** An id of zeros is invalid. A later version of the header may add fields. */
+const TRACEPARENT =
+  /^(?!ff|00.{54})[\da-f]{2}-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})(?:-|$)/;
+
+const registered = (): Registered | undefined => (globalThis as { [REGISTERED]?: Registered })[REGISTERED];
+
+export const hasSdk = (): boolean => registered()?.trace !== undefined;
 
 export const isTraceHeader = (name: string): boolean => name === 'traceparent' || name === 'tracestate';
 
@@ -24,36 +34,38 @@ export function withoutTraceHeaders(headers: Readonly<Headers>): Headers {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !isTraceHeader(name)));
 }
 
-export function toTraceContext(span: SpanContext | undefined): TraceContext | undefined {
-  if (!span || !isSpanContextValid(span)) return undefined;
-  const flags = span.traceFlags.toString(16).padStart(2, '0');
-  const traceparent = `00-${span.traceId}-${span.spanId}-${flags}`.toLowerCase();
-  const tracestate = span.traceState?.serialize();
-  return tracestate ? { traceparent, tracestate } : { traceparent };
+export function parseTraceparent(given: Partial<TraceContext> | undefined): SpanContext | undefined {
+  const [, traceId, spanId, flags] = TRACEPARENT.exec(given?.traceparent ?? '') ?? [];
+  return traceId && spanId && flags ? { traceId, spanId, traceFlags: Number.parseInt(flags, 16) } : undefined;
 }
 
-export function toSpanContext(given: Partial<TraceContext> | undefined): SpanContext | undefined {
-  const [, traceId, spanId, flags] = TRACEPARENT.exec(given?.traceparent ?? '') ?? [];
-  if (!traceId || !spanId || !flags) return undefined;
-  const traceState = given?.tracestate ? createTraceState(given.tracestate) : undefined;
-  const span = { traceId, spanId, traceFlags: Number.parseInt(flags, 16), traceState, isRemote: true };
-  return isSpanContextValid(span) ? span : undefined;
+export function toTraceContext(span: SpanContext | undefined): TraceContext | undefined {
+  if (!span) return undefined;
+  const flags = span.traceFlags.toString(16).padStart(2, '0');
+  const traceparent = `00-${span.traceId}-${span.spanId}-${flags}`.toLowerCase();
+  return ifValid({ traceparent, tracestate: span.traceState?.serialize() });
 }
 
 /** The span that made a message: that of its send, or else the one that its own `traceparent` header names. */
-export function creationSpanOf({ trace, headers }: Traceable): SpanContext | undefined {
-  return (trace || headers?.traceparent) === undefined ? undefined : toSpanContext(trace ?? headers);
+export function creationOf(message: { trace?: TraceContext; headers?: Headers }): TraceContext | undefined {
+  return message.trace ?? (message.headers && ifValid(message.headers));
 }
 
-/** The context of a message that the broker makes because of this one. */
-export const traceFollowing = (message: Traceable): TraceContext | undefined =>
-  toTraceContext(creationSpanOf(message));
+/** A group's member is somebody else's system, and has no use for the vendor's `tracestate`. */
+export const forReceiver = (trace: TraceContext | undefined, isMember: boolean): TraceContext | undefined =>
+  trace && isMember ? { traceparent: trace.traceparent } : trace;
 
 /** Adds the caller's span to a message's headers, unless they name one. */
 export function withActiveSpan(headers: Headers | undefined): Headers | undefined {
-  const active = toTraceContext(trace.getActiveSpan()?.spanContext());
+  const span = registered()?.context?.active().getValue(ACTIVE_SPAN) as Span | undefined;
+  const active = toTraceContext(span?.spanContext());
   // Headers of a wrong type are left for the broker to refuse.
   if (!active || (headers !== undefined && headers?.constructor !== Object)) return headers;
   const hasOwn = Object.keys(headers ?? {}).some((name) => name.toLowerCase() === 'traceparent');
   return hasOwn ? headers : { ...headers, ...active };
+}
+
+function ifValid({ traceparent = '', tracestate }: Partial<TraceContext>): TraceContext | undefined {
+  if (!TRACEPARENT.test(traceparent)) return undefined;
+  return tracestate ? { traceparent, tracestate } : { traceparent };
 }

@@ -3,7 +3,7 @@ import type { Message, MessageSummary } from '../model/message.js';
 import { bodyOf, type Payload } from '../model/payload.js';
 import type { Reply } from '../model/reply.js';
 import { givenKey } from '../model/topic.js';
-import { creationSpanOf } from '../model/trace-context.js';
+import { creationOf, parseTraceparent } from '../model/trace-context.js';
 import { missing } from '../store/failures.js';
 import { unpackReply } from '../store/replies.js';
 import { readHistory } from '../store/state-history.js';
@@ -43,7 +43,7 @@ export function summarise({ steady }: Engine, { record, attempts }: ListedMessag
     callbacks: record.callbacks,
     relatesTo: record.relatesTo,
     replayOf: record.replayOf,
-    traceId: creationSpanOf(record)?.traceId,
+    traceId: parseTraceparent(creationOf(record))?.traceId,
     fault,
     supersededBy,
   };

@@ -1,9 +1,17 @@
-import { type Attributes, context, ROOT_CONTEXT, type Span, type Tracer, trace } from '@opentelemetry/api';
+import type { Attributes, Span, Tracer } from '@opentelemetry/api';
 import { withoutContext } from '../model/context.js';
 import type { Attempt } from '../model/message.js';
-import { creationSpanOf, type TraceContext, toTraceContext } from '../model/trace-context.js';
+import { creationOf, forReceiver, type TraceContext, toTraceContext } from '../model/trace-context.js';
 import type { MessageRecord } from '../store/records.js';
-import { type Address, contextOf, describeMessage, endSpan, startSpan } from './tracer.js';
+import {
+  type Address,
+  api,
+  contextOf,
+  describeMessage,
+  endSpan,
+  startSpan,
+  toSpanContext,
+} from './tracer.js';
 
 /**
  * The spans of one request. Each attempt has one, in its message's trace. A batch cannot be in all of those, so it has a
@@ -29,13 +37,13 @@ export class RequestTrace {
     this.#isForMember = group !== undefined;
   }
 
-  /** What the request carries. A member is somebody else's system, and has no use for the vendor's `tracestate`. */
+  /** What the request carries. */
   get headers(): TraceContext | undefined {
-    const headers = toTraceContext(this.#span?.spanContext());
-    return headers && this.#isForMember ? { traceparent: headers.traceparent } : headers;
+    return forReceiver(toTraceContext(this.#span?.spanContext()), this.#isForMember);
   }
 
   run<Result>(call: () => Result): Result {
+    const { context, trace, ROOT_CONTEXT } = api();
     return context.with(this.#span ? trace.setSpan(ROOT_CONTEXT, this.#span) : ROOT_CONTEXT, call);
   }
 
@@ -67,10 +75,10 @@ export class RequestTrace {
 }
 
 function startBatch(tracer: Tracer, address: Address, records: MessageRecord[]): Span | undefined {
-  return startSpan(tracer, 'process', address, ROOT_CONTEXT, {
+  return startSpan(tracer, 'process', address, api().ROOT_CONTEXT, {
     attributes: { 'messaging.batch.message_count': records.length },
     links: records.flatMap((record) => {
-      const creation = creationSpanOf(record);
+      const creation = toSpanContext(creationOf(record));
       return creation ? { context: creation, attributes: { 'messaging.message.id': record.id } } : [];
     }),
   });
@@ -82,7 +90,7 @@ function startAttempt(
   record: MessageRecord,
   batch: Span | undefined,
 ): Span | undefined {
-  const creation = creationSpanOf(record);
+  const creation = toSpanContext(creationOf(record));
   const linked = batch?.spanContext() ?? creation;
   // In a batch, a message that has no trace joins the batch's.
   return startSpan(tracer, 'process', address, contextOf(creation ?? linked), {

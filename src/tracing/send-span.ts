@@ -1,18 +1,19 @@
-import {
-  type Attributes,
-  type Context,
-  context,
-  ROOT_CONTEXT,
-  type Span,
-  type Tracer,
-  trace,
-} from '@opentelemetry/api';
+import type { Attributes, Context, Span, Tracer } from '@opentelemetry/api';
 import type { Submission } from '../input/submission.js';
 import { codeOf } from '../model/errors.js';
 import { groupPart } from '../model/member.js';
 import type { Receipt } from '../model/message.js';
-import { toSpanContext, toTraceContext } from '../model/trace-context.js';
-import { type Address, contextOf, describeMessage, endSpan, findTracer, startSpan } from './tracer.js';
+import { toTraceContext } from '../model/trace-context.js';
+import {
+  type Address,
+  api,
+  contextOf,
+  describeMessage,
+  endSpan,
+  findTracer,
+  startSpan,
+  toSpanContext,
+} from './tracer.js';
 
 type Accept = (submissions: Submission[]) => Promise<Receipt[]>;
 
@@ -20,10 +21,10 @@ type Accept = (submissions: Submission[]) => Promise<Receipt[]>;
  * Puts a span around `accept`, and its context into the messages. The caller's context is taken now, since by the time
  * that the messages have their turn, another's may be active.
  */
-export function traceSend(accept: Accept, parent?: Context): Accept {
+export function traceSend(accept: Accept, { isRoot = false } = {}): Accept {
   const tracer = findTracer();
   if (!tracer) return accept;
-  const caller = parent ?? context.active();
+  const caller = isRoot ? api().ROOT_CONTEXT : api().context.active();
   return async (submissions) => {
     const span = submissions.length > 0 ? start(tracer, submissions, caller) : undefined;
     if (!span) return accept(submissions);
@@ -40,14 +41,14 @@ export function traceSend(accept: Accept, parent?: Context): Accept {
 
 /** A schedule's tick has no caller, so it starts a trace. */
 export async function traceTick(submissions: Submission[], accept: () => Promise<unknown>): Promise<void> {
-  await traceSend(() => accept().then(() => []), ROOT_CONTEXT)(submissions);
+  await traceSend(() => accept().then(() => []), { isRoot: true })(submissions);
 }
 
 function start(tracer: Tracer, submissions: Submission[], caller: Context): Span | undefined {
   const first = submissions[0] as Submission;
   const { topic } = first;
   const named = submissions.map(({ headers }) => toSpanContext(headers));
-  const active = trace.getSpanContext(caller);
+  const active = api().trace.getSpanContext(caller);
   // A `traceparent` that all of the messages have, as from an HTTP sender, says more than the span that is active here.
   const shared = named.every((each) => each?.spanId === named[0]?.spanId) ? named[0] : undefined;
   const isRemote = shared !== undefined && shared.traceId !== active?.traceId;

@@ -1,28 +1,33 @@
-import {
-  type Attributes,
-  type Context,
-  context,
-  createContextKey,
-  diag,
-  type ProxyTracerProvider,
-  ROOT_CONTEXT,
-  type Span,
-  type SpanContext,
-  SpanKind,
-  type SpanOptions,
-  SpanStatusCode,
-  type Tracer,
-  trace,
+import { createRequire } from 'node:module';
+import type * as Api from '@opentelemetry/api';
+import type {
+  Attributes,
+  Context,
+  ProxyTracerProvider,
+  Span,
+  SpanContext,
+  SpanOptions,
+  Tracer,
 } from '@opentelemetry/api';
+import { hasSdk, parseTraceparent, type TraceContext } from '../model/trace-context.js';
 
 const SYSTEM = 'lastword';
 
 /** The key of `suppressTracing` in @opentelemetry/core, which SDKs, propagators and instrumentations obey. */
-const SUPPRESS_TRACING = createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING');
+const SUPPRESS_TRACING = 'OpenTelemetry SDK Context Key SUPPRESS_TRACING';
+
+let loaded: typeof Api | undefined;
+
+/** The API takes 15 ms to load, so only an app that has an SDK does that. */
+export function api(): typeof Api {
+  loaded ??= createRequire(import.meta.url)('@opentelemetry/api') as typeof Api;
+  return loaded;
+}
 
 /** `undefined` unless the app has an SDK. It is asked each time, since an SDK may start after the broker has opened. */
 export function findTracer(): Tracer | undefined {
-  const provider = trace.getTracerProvider() as ProxyTracerProvider;
+  if (!hasSdk()) return undefined;
+  const provider = api().trace.getTracerProvider() as ProxyTracerProvider;
   return provider.getDelegateTracer ? provider.getDelegateTracer(SYSTEM) : provider.getTracer(SYSTEM);
 }
 
@@ -40,6 +45,7 @@ export function startSpan(
   parent: Context,
   { attributes, links }: SpanOptions,
 ): Span | undefined {
+  const { SpanKind } = api();
   const isProcess = operation === 'process';
   // A span's name must not have a value for each of 100,000 members.
   const template = group && `${group}/{key}`;
@@ -63,7 +69,7 @@ export function startSpan(
 export function endSpan(span: Span, attributes: Attributes, errorType?: string): void {
   guarded(() => {
     span.setAttributes({ ...attributes, 'error.type': errorType });
-    if (errorType !== undefined) span.setStatus({ code: SpanStatusCode.ERROR, message: errorType });
+    if (errorType !== undefined) span.setStatus({ code: api().SpanStatusCode.ERROR, message: errorType });
     span.end();
   });
 }
@@ -76,16 +82,26 @@ export function describeMessage(message: { id: string; entity?: string; version?
   };
 }
 
-export const contextOf = (span: SpanContext | undefined): Context =>
-  span ? trace.setSpanContext(ROOT_CONTEXT, span) : ROOT_CONTEXT;
+export function toSpanContext(given: Partial<TraceContext> | undefined): SpanContext | undefined {
+  const span = parseTraceparent(given);
+  const traceState = span && given?.tracestate ? api().createTraceState(given.tracestate) : undefined;
+  return span && { ...span, traceState, isRemote: true };
+}
+
+export function contextOf(span: SpanContext | undefined): Context {
+  const { trace, ROOT_CONTEXT } = api();
+  return span ? trace.setSpanContext(ROOT_CONTEXT, span) : ROOT_CONTEXT;
+}
 
 /**
  * Hides a request from undici's instrumentation. That would add a second `traceparent`, and would record the whole URL,
  * whose path or query may be a secret.
  */
 export function uninstrumented(send: () => void): void {
-  if (findTracer()) context.with(ROOT_CONTEXT.setValue(SUPPRESS_TRACING, true), send);
-  else send();
+  if (hasSdk()) {
+    const { context, createContextKey, ROOT_CONTEXT } = api();
+    context.with(ROOT_CONTEXT.setValue(createContextKey(SUPPRESS_TRACING), true), send);
+  } else send();
 }
 
 /** A sampler or a span processor that throws must not fail a send or an attempt. */
@@ -93,7 +109,7 @@ function guarded<Result>(call: () => Result): Result | undefined {
   try {
     return call();
   } catch (error) {
-    diag.error('Lastword could not record a span.', error);
+    api().diag.error('Lastword could not record a span.', error);
     return undefined;
   }
 }

@@ -52,6 +52,8 @@ export interface OutgoingMessage<Body = unknown> {
 }
 
 export interface Delivery extends Omit<OutgoingMessage, 'body'> {
+  /** The span that made the message. A request carries it unless it has a span of its own. */
+  readonly trace?: TraceContext;
   readonly payload: Payload;
   /** Whether the receiver is told the wire key, to recognise a repeat by. */
   readonly idempotent: boolean;

@@ -1,4 +1,4 @@
-import { context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
+import { context, createTraceState, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { AlwaysOffSampler } from '@opentelemetry/sdk-trace-node';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
@@ -342,6 +342,33 @@ test.each(['onStart', 'onEnd'])('a span processor whose %s throws harms no messa
   const broker = await open({ crm: http({ url: (await receiver()).url }) });
   const { id } = await broker.send('crm', 'x');
   expect(await broker.settled(id)).toMatchObject({ state: 'delivered', attempts: [{ number: 1 }] });
+});
+
+test('a broker without an SDK passes on the trace that was stored, and a member gets no tracestate', async () => {
+  const sdk = startSdk();
+  const { url, request, requests } = await receiver();
+  const broker = await open({
+    crm: http({ url }),
+    search: http({ url, batch: { max: 2 } }),
+    hooks: group({ resolve: () => http({ url }), network: 'any' }),
+  });
+  const names = ['crm', 'search', 'hooks'];
+  for (const name of names) await broker.destination(name).pause();
+  const caller = { ...remoteSpan('a'), traceFlags: 1, traceState: createTraceState('vendor=1') };
+  await context.with(trace.setSpanContext(context.active(), caller), () =>
+    broker.sendMany(['crm', 'search', 'search', 'hooks/a'].map((destination) => ({ destination, body: {} }))),
+  );
+  const [send] = await sdk.named('send');
+  trace.disable();
+  for (const [index, name] of names.entries()) {
+    await broker.destination(name).resume();
+    await request(index + 1);
+  }
+  expect(requests.map(({ headers }) => [headers.traceparent, headers.tracestate])).toEqual([
+    [traceparentOf(send), 'vendor=1'],
+    [traceparentOf(send), 'vendor=1'],
+    [traceparentOf(send), undefined],
+  ]);
 });
 
 test('without an SDK nothing is stored or sent, and one that starts later is used', async () => {

@@ -14,7 +14,9 @@ test('the client bundles for the browser without Node built-ins, zod, XState or 
   const { metafile, warnings } = await forBrowser();
   const inputs = Object.keys(metafile.inputs);
   expect(inputs).toContain('src/client/client.ts');
-  const outside = inputs.filter((path) => /node:|zod|xstate|ws\/lib|^src\/(?!client|model)/.test(path));
+  const outside = inputs.filter((path) =>
+    /node:|zod|xstate|opentelemetry|ws\/lib|^src\/(?!client|model)/.test(path),
+  );
   // `reply.payload()` reads XML in the browser too.
   expect(outside.sort()).toEqual([
     'src/xml/bindings.ts',
@@ -53,7 +55,7 @@ test.each([
   expect([[...body], reply.text()]).toEqual([[255], expect.stringContaining('done')]);
 });
 
-test("import 'lastword' loads no server, client or command code", async () => {
+test("import 'lastword' loads no server, client or command code, and not the OpenTelemetry API", async () => {
   const { metafile } = await bundle('src/index.ts', {
     platform: 'node',
     format: 'esm',
@@ -66,6 +68,8 @@ test("import 'lastword' loads no server, client or command code", async () => {
   }
   expect(loaded).toContain('src/broker.ts');
   expect(
-    [...loaded].filter((path) => /^src\/(server|client|cli)\/|^(ws|commander|prom-client)$/.test(path)),
+    [...loaded].filter((path) =>
+      /^src\/(server|client|cli)\/|^(ws|commander|prom-client|@opentelemetry\/api)$/.test(path),
+    ),
   ).toEqual([]);
 });

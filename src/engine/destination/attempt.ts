@@ -47,7 +47,8 @@ export class RunningAttempt implements HoldingAttempt, CarriedAttempt {
   }
 
   delivery(body: Uint8Array): Delivery {
-    return deliveryOf(this.record, body, this.message.sequencer);
+    const { name, ownName } = this.#destination;
+    return deliveryOf(this.record, body, this.message.sequencer, name !== ownName);
   }
 
   mayRepeat(): boolean {

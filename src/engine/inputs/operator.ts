@@ -1,7 +1,7 @@
 import { type Submission, submit } from '../../input/submission.js';
 import { LastwordError, reasonOf } from '../../model/errors.js';
 import { bodyOf } from '../../model/payload.js';
-import { traceFollowing } from '../../model/trace-context.js';
+import { creationOf } from '../../model/trace-context.js';
 import type { MessageRecord } from '../../store/records.js';
 import { assertConfigured, definitionOf } from '../base/environment.js';
 import { isUnderWay } from '../destination/callbacks.js';
@@ -101,7 +101,7 @@ function followOn({ data, environment, clock }: Runtime, found: Found): Submissi
     { relatesTo: key },
     clock.now(),
   );
-  return { ...submission, trace: traceFollowing(record) };
+  return { ...submission, trace: creationOf(record) };
 }
 
 export function invalidState({ id, state }: MessageRecord, verb: string): LastwordError {

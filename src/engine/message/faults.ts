@@ -5,7 +5,7 @@ import { limits } from '../../model/limits.js';
 import { DETAIL_TOO_LONG, type Fault, type FaultReport } from '../../model/message.js';
 import { toPayload } from '../../model/payload.js';
 import { excerpt } from '../../model/text.js';
-import { traceFollowing } from '../../model/trace-context.js';
+import { creationOf } from '../../model/trace-context.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { Outcome } from '../../transports/transport.js';
 import { attemptsSpent } from './retry.js';
@@ -96,6 +96,6 @@ export function faultReport(record: MessageRecord, deadLetter: string): Submissi
     payload: toPayload(report),
     versionKey: '',
     report: true,
-    trace: traceFollowing(record),
+    trace: creationOf(record),
   };
 }

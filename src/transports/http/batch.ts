@@ -106,10 +106,10 @@ async function attempt(
 function asOne(deliveries: Delivery[], key: string, payload: Payload): Delivery {
   const first = deliveries[0] as Delivery;
   const { 'content-type': _, ...own } = first.headers;
-  const sharesTrace = deliveries.every((each) => each.headers.traceparent === own.traceparent);
-  const headers = sharesTrace ? own : withoutTraceHeaders(own);
+  const sharesTrace = deliveries.every(({ trace }) => trace?.traceparent === first.trace?.traceparent);
+  const [headers, trace] = [withoutTraceHeaders(own), sharesTrace ? first.trace : undefined];
   const none = { entity: undefined, version: undefined, sequence: undefined, callbackUrl: undefined };
-  return { ...first, ...none, key, headers, payload: { ...payload, format: 'bytes' } };
+  return { ...first, ...none, key, headers, trace, payload: { ...payload, format: 'bytes' } };
 }
 
 const [OPEN, COMMA, CLOSE] = [Buffer.from('['), Buffer.from(','), Buffer.from(']')];

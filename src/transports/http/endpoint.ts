@@ -5,6 +5,7 @@ import { limits } from '../../model/limits.js';
 import { callable } from '../../model/options.js';
 import type { Reply } from '../../model/reply.js';
 import type { Stored } from '../../model/stored.js';
+import type { TraceContext } from '../../model/trace-context.js';
 import { redactReply, redactText, secretsIn } from '../redact.js';
 import {
   type AttemptControl,
@@ -154,7 +155,8 @@ export class Endpoint {
         fenceHeaders(delivery),
       );
       for (const name in content.headers) if (name !== name.toLowerCase()) delete headers[name.toLowerCase()];
-      if (control.trace) joinTrace(control.trace, headers, content.method, origin);
+      control.trace?.noteRequest(content.method, origin);
+      joinTrace(headers, control.trace?.headers ?? delivery.trace);
       const request: Request = { origin, path, method: content.method, headers, body: content.body };
       if (content.secrets) secrets.push(...content.secrets);
       for (const credential of this.#credentials) {
@@ -180,17 +182,11 @@ function redact(result: Answer | Outcome, secrets: string[]): Answer | Outcome {
     : { ...result, reason: redactText(result.reason ?? '', secrets) };
 }
 
-/** The attempt's span takes the place of any that the destination's or the message's headers name. */
-function joinTrace(
-  trace: NonNullable<AttemptControl['trace']>,
-  headers: Headers,
-  method: string,
-  origin: string,
-): void {
-  trace.noteRequest(method, origin);
-  const own = trace.headers;
-  if (own) delete headers.tracestate;
-  Object.assign(headers, own);
+/** The span takes the place of any that the destination's or the message's headers name. */
+function joinTrace(headers: Headers, span: TraceContext | undefined): void {
+  if (!span) return;
+  delete headers.tracestate;
+  Object.assign(headers, span);
 }
 
 function fenceHeaders({ destination, entity, sequence }: Delivery): Headers | undefined {
