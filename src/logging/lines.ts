@@ -85,4 +85,4 @@ const placeOf = ({ destination, index, count }: Share) => ({
 });
 
 const nameOf = ({ destination, index, count }: Share): string =>
-  count > 1 ? `${destination}, partition ${index}` : destination;
+  count > 1 ? `${destination}, partition ${index + 1} of ${count}` : destination;

@@ -38,6 +38,14 @@ test('a send in SQL continues the trace that its headers name', async () => {
   expect([traceIdOf(attempt), parentOf(attempt)]).toEqual(['a'.repeat(32), 'b'.repeat(16)]);
 });
 
+test('a line numbers a partition as the command does, and its field as cluster() does', async () => {
+  const { logger, logged } = collectLog();
+  await openReplica({ crm: handler(() => {}, { partitions: 2 }) }, { schema: freshSchema() }, { logger });
+  expect((await logged('takeover', 2)).find(({ partition }) => partition === 0).msg).toMatch(
+    /partition 1 of 2$/,
+  );
+});
+
 test('only the owner logs a fault, and the heir logs its takeover', async () => {
   const [schema, destinations] = [freshSchema(), { crm: handler(() => reject('No.')) }];
   const [first, visitor, heir] = [collectLog(), collectLog(), collectLog()];
