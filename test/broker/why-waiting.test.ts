@@ -8,7 +8,6 @@ import {
   failed,
   HOUR,
   hang,
-  inTurn,
   manual,
   openTimed,
   SECOND,
@@ -193,12 +192,15 @@ describe('in a group', () => {
 
   test('a failure of resolve is not mixed up with that of a request', async () => {
     const work = manual();
-    const resolve = inTurn(handler(work.run), () => {
-      throw new Error('The directory is down.');
-    });
+    let isDown = false;
+    const resolve = () => {
+      if (isDown) throw new Error('The directory is down.');
+      return handler(work.run);
+    };
     const { broker, send, why } = await stage({ hooks: group({ resolve }) });
     const [first, second] = [await send({}, 'hooks/a'), await send({}, 'hooks/a')];
     const call = await work.call();
+    isDown = true;
     await broker.destination('hooks/a').reload();
     await expect.poll(() => why(second), { timeout: 30_000 }).toMatchObject([{ reason: 'resolve_failed' }]);
     call.reject(new Error('The receiver is down.'));
