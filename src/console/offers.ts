@@ -1,10 +1,9 @@
 import type { DestinationStats, Entity, MessageSummary } from '../client/index.js';
 import { isFinal } from '../model/message.js';
 import { isWaiting, type Wait, type WaitReason } from '../model/wait.js';
+import type { Verb } from './verbs.js';
 
 // Which commands the console offers. It offers none that the broker is sure to refuse.
-
-export type Verb = 'redrive' | 'retryNow' | 'replay' | 'cancel';
 
 /** Why a fault of this kind cannot be redriven, and what to do instead. */
 export const NO_REDRIVE: Record<string, string | undefined> = {

@@ -1,9 +1,8 @@
-import type { Client, MessageFilter, MessageSummary, Tally } from '../client/index.js';
-import { isRefusal, reasonOf } from '../model/errors.js';
+import type { Client, MessageFilter, MessageSummary } from '../client/index.js';
 import { kindTitle } from '../model/explain.js';
 import { explanationOf } from '../model/fault-reason.js';
 import { number, plural } from '../model/words.js';
-import type { Verb } from './offers.js';
+import { report, runOnEach, type Verb, WORDS } from './verbs.js';
 
 /** A command that waits for the user's confirmation. What it names and what it acts on are fixed together. */
 export interface Question {
@@ -16,34 +15,8 @@ export interface Question {
   run(client: Client): Promise<string>;
 }
 
-export const WORDS: Record<Verb, { title: string; done: string; warning: string }> = {
-  redrive: {
-    title: 'Redrive',
-    done: 'redriven',
-    warning: 'A redriven message gets a fresh set of attempts. It cannot overwrite a newer version.',
-  },
-  retryNow: {
-    title: 'Retry',
-    done: 'retried now',
-    warning: "This ends the backoff, the breaker's wait, and any pause that the receiver asked for.",
-  },
-  replay: {
-    title: 'Replay',
-    done: 'replayed',
-    warning:
-      'A replay is a new message with a new key, so the receiver applies it again. Of an entity, only what is still current is sent.',
-  },
-  cancel: {
-    title: 'Cancel',
-    done: 'cancelled',
-    warning: 'A cancelled message is never sent again. This cannot be undone.',
-  },
-};
-
 /** Up to this many messages are named by their ids, which takes a request for each. */
 const MAX_NAMED = 500;
-/** A browser has six connections to a host, and the views need some. */
-const LANES = 4;
 const RELEASE = 'Later messages that they hold up are released, and are sent without them.';
 
 /** About these messages and no others. They are given oldest first. */
@@ -149,44 +122,4 @@ async function effectsOfCancel(client: Client, message: MessageSummary): Promise
     `This releases ${amount} of the entity, to be sent without it: ${names.join(', ')}${waiting.length > 5 ? ', …' : '.'}`,
     ...(behind.length > waiting.length ? ['Those behind another of its dead letters go on waiting.'] : []),
   ];
-}
-
-/** Runs a command on each message, and reports. It fails if it changes none. */
-export async function runOnEach(client: Client, verb: Verb, messages: MessageSummary[]): Promise<string> {
-  // An entity's messages go one by one. A cancel takes the newest first, or it would release one that is to go too.
-  const lines = new Map<string, string[]>();
-  for (const { id, destination, entity } of verb === 'cancel' ? messages.toReversed() : messages) {
-    const key = JSON.stringify(entity === undefined ? id : [destination, entity]);
-    lines.set(key, [...(lines.get(key) ?? []), id]);
-  }
-  const queue = [...lines.values()];
-  const errors: unknown[] = [];
-  let count = 0;
-  const work = async (): Promise<void> => {
-    for (let line = queue.shift(); line; line = queue.shift()) {
-      for (const id of line) {
-        // Once the broker has failed or is out of reach, the rest would only wait to fail too.
-        if (errors.some((error) => !isAboutMessage(error))) return;
-        await client[verb](id).then(
-          () => count++,
-          (error) => errors.push(error),
-        );
-      }
-    }
-  };
-  await Promise.all(Array.from({ length: LANES }, work));
-
-  if (count === 0) throw errors[0];
-  const done = report(verb, { count, refused: messages.length - count });
-  if (errors.length > 0) throw new Error(`${done} ${reasonOf(errors.at(-1))}`);
-  return done;
-}
-
-const isAboutMessage = (error: unknown): boolean =>
-  isRefusal(error) &&
-  ['unknown_message', 'unknown_destination', 'invalid_state', 'stale_message'].includes(error.code);
-
-function report(verb: Verb, { count, refused }: Tally): string {
-  const rest = refused > 0 ? ` ${plural(refused, 'other')} could not be.` : '';
-  return `${plural(count, 'message')} ${WORDS[verb].done}.${rest}`;
 }

@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { number } from '../model/words.js';
 import { useLive } from './hooks.js';
 import { Empty } from './parts/basics.js';
-import { Confirmation } from './parts/commands.js';
+import { Confirmation } from './parts/confirmation.js';
 import { Banner, ConnectionLight } from './parts/connection.js';
 import { toggleTheme } from './preferences.js';
 import { go, link, type Route, useRoute } from './route.js';

@@ -1,61 +1,12 @@
-import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Client, DestinationStats, MessageSummary } from '../../client/index.js';
+import type { DestinationStats, MessageSummary } from '../../client/index.js';
 import { isWaiting } from '../../model/wait.js';
 import { useLive, useLoad } from '../hooks.js';
-import { isHeldBack, maySend, offersFor, type Verb } from '../offers.js';
-import { aboutMessages, type Question, runOnEach, WORDS } from '../questions.js';
+import { isHeldBack, maySend, offersFor } from '../offers.js';
+import { aboutMessages } from '../questions.js';
 import { link } from '../route.js';
-import { Facts } from './basics.js';
+import { runOnEach, type Verb, WORDS } from '../verbs.js';
 import { CommandButton } from './command-button.js';
-
-export { CommandButton };
-
-/** A button that finds out what its command would do, and asks for confirmation. */
-export function ConfirmButton({ label, ask }: { label: string; ask: (client: Client) => Promise<Question> }) {
-  const live = useLive();
-  const onClick = () =>
-    ask(live.client).then(
-      (question) => live.question ?? live.ask(question),
-      (error) => live.act(() => Promise.reject(error)),
-    );
-  return <CommandButton onClick={onClick}>{label}</CommandButton>;
-}
-
-/** The dialog is rendered outside the views, so that a refresh cannot change the command that is being confirmed. */
-export function Confirmation() {
-  const live = useLive('question');
-  const { question } = live;
-  const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), [question]);
-  if (!question) return null;
-
-  const { verb, command, subject, consequences, run } = question;
-  const close = (): void => {
-    dialog.current?.close();
-    live.ask(undefined);
-  };
-  const confirm = (): void => {
-    close();
-    void live.act(run);
-  };
-  return (
-    <dialog ref={dialog} class="question" aria-labelledby="question" onCancel={close}>
-      <h2 id="question">{command}?</h2>
-      <Facts of={subject} />
-      {consequences.map((text) => (
-        <p key={text}>{text}</p>
-      ))}
-      <footer>
-        <button type="button" autofocus onClick={close}>
-          Go back
-        </button>
-        <CommandButton class={verb === 'cancel' ? 'danger' : 'primary'} onClick={confirm}>
-          {command}
-        </CommandButton>
-      </footer>
-    </dialog>
-  );
-}
+import { ConfirmButton } from './confirmation.js';
 
 /** The buttons for the commands that a message allows. */
 export function Commands({ message }: { message: MessageSummary }) {

@@ -4,7 +4,8 @@ import { backlogOf } from '../condition.js';
 import { useLive } from '../hooks.js';
 import { destinationLink, link } from '../route.js';
 import { Panel } from './basics.js';
-import { CommandButton, DestinationCommands } from './commands.js';
+import { CommandButton } from './command-button.js';
+import { DestinationCommands } from './commands.js';
 import { ConditionBadge, HealthFacts } from './health.js';
 
 export function DestinationCard({

@@ -6,8 +6,7 @@ import type { Route } from '../route.js';
 import { Await, Empty, Panel, Table } from './basics.js';
 import { ChoiceFilter, TextFilter } from './filters.js';
 import { DestinationCell, HEALTH_COLUMNS, HealthCells } from './health.js';
-import { PAGE_SIZE } from './message-table.js';
-import { Pager } from './pager.js';
+import { PAGE_SIZE, Pager } from './pager.js';
 
 const HEALTHS = { '': 'all', failing: 'failing', held: 'held', paused: 'paused' };
 

@@ -4,12 +4,12 @@ import type { DestinationStats, MessageSummary, Page } from '../../client/index.
 import { number } from '../../model/words.js';
 import { useHeld, useRows } from '../hold.js';
 import { useLive } from '../hooks.js';
-import { offersFor, statsFor, type Verb } from '../offers.js';
-import { aboutMessages, WORDS } from '../questions.js';
+import { offersFor, statsFor } from '../offers.js';
 import type { Route } from '../route.js';
-import { CommandsOn, ConfirmButton } from './commands.js';
+import { CommandsOn } from './commands.js';
 import { MessageCells, MessageHeadings } from './message-table.js';
 import { Pager } from './pager.js';
+import { Selection } from './selection.js';
 
 interface Props extends Route {
   page: Page<MessageSummary>;
@@ -49,23 +49,6 @@ export function MessageList({
   const toggle = (id: string) =>
     select(selected.includes(id) ? selected.filter((each) => each !== id) : [...selected, id]);
 
-  const commandFor = (verb: Verb) => {
-    const able = chosen.filter((message) => offers(message).includes(verb));
-    const oldestFirst = params.order === 'oldest' ? able : able.toReversed();
-    return (
-      able.length > 0 && (
-        <ConfirmButton
-          key={`${verb} ${able.length}`}
-          label={`${WORDS[verb].title} ${number(able.length)} selected`}
-          ask={async (client) => {
-            const question = await aboutMessages(client, verb, oldestFirst);
-            return { ...question, run: (each) => question.run(each).finally(() => select([])) };
-          }}
-        />
-      )
-    );
-  };
-
   return (
     <>
       {rows.length === 0 ? (
@@ -78,12 +61,11 @@ export function MessageList({
             {selected.length === 0 && commands}
           </div>
           {selected.length > 0 && (
-            <div class="selection">
-              {(Object.keys(WORDS) as Verb[]).map(commandFor)}
-              <button type="button" onClick={() => select([])}>
-                Clear
-              </button>
-            </div>
+            <Selection
+              messages={params.order === 'oldest' ? chosen : chosen.toReversed()}
+              offers={offers}
+              clear={() => select([])}
+            />
           )}
           <table class="fitted">
             <thead>

@@ -4,10 +4,6 @@ import { useNow } from '../hooks.js';
 import { entityLink, messageLink } from '../route.js';
 import { Badge, When } from './basics.js';
 
-export { Pager } from './pager.js';
-
-export const PAGE_SIZE = 50;
-
 /** Their classes give the columns their widths, so that no content can move one. `isBrief` leaves out the state. */
 export function MessageHeadings({ isBrief }: { isBrief?: boolean }) {
   return (

@@ -1,6 +1,7 @@
 import type { Page } from '../../client/index.js';
 import { link, type Route } from '../route.js';
 
+export const PAGE_SIZE = 50;
 /** How many pages Previous can go back. It keeps an address short. */
 const MAX_TRAIL = 100;
 

@@ -6,9 +6,9 @@ import { usePointer, useRows } from '../hold.js';
 import { useLoad } from '../hooks.js';
 import { mayRedrive, NO_REDRIVE, statsFor } from '../offers.js';
 import { Await, Empty, Facts, Panel } from '../parts/basics.js';
-import { ConfirmButton } from '../parts/commands.js';
+import { ConfirmButton } from '../parts/confirmation.js';
 import { HeldNote, MessageList } from '../parts/message-list.js';
-import { PAGE_SIZE } from '../parts/message-table.js';
+import { PAGE_SIZE } from '../parts/pager.js';
 import { aboutFilter, describeFilter } from '../questions.js';
 import { link, type Route } from '../route.js';
 

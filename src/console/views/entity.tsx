@@ -4,7 +4,8 @@ import { number } from '../../model/words.js';
 import { useLoad } from '../hooks.js';
 import { Answer, MarkLink, withWaits } from '../parts/answer.js';
 import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
-import { Note, PAGE_SIZE, Pager } from '../parts/message-table.js';
+import { Note } from '../parts/message-table.js';
+import { PAGE_SIZE, Pager } from '../parts/pager.js';
 import { link, messageLink, type Route } from '../route.js';
 import { destinationsWith } from '../whereabouts.js';
 

@@ -6,7 +6,7 @@ import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel, Table } from '../parts/basics.js';
 import { DestinationCell, HEALTH_COLUMNS, HealthCells } from '../parts/health.js';
 import { MessageList } from '../parts/message-list.js';
-import { PAGE_SIZE } from '../parts/message-table.js';
+import { PAGE_SIZE } from '../parts/pager.js';
 import { link, type Route } from '../route.js';
 
 /** Each subscriber's stats take a request, so only this many are shown. */
