@@ -42,6 +42,11 @@ export const worstFirst = (a: Condition, b: Condition): number =>
 export const backlogOf = ({ pending, sending, retrying, awaiting }: DestinationStats): number =>
   pending + sending + retrying + awaiting;
 
+/** Whether the stats tell nothing, neither good nor bad. */
+export const isUnused = (stats: DestinationStats): boolean =>
+  assess(stats).severity === 'healthy' &&
+  backlogOf(stats) + stats.delivered + stats.superseded + stats.cancelled === 0;
+
 /** A member's own stats leave out its group's pause, which holds it all the same. */
 export const withinGroup = <Stats extends DestinationStats>(
   member: Stats,

@@ -48,7 +48,7 @@ export function useLoad<Data>(load: (client: Client) => Promise<Data>, key = '')
       current = request;
       isWantedAgain = false;
       const slow = setTimeout(() => {
-        if (current === request && result) live.noteStale(self, 'The broker is slow to answer.');
+        if (current === request) live.noteStale(self, 'The broker is slow to answer.');
       }, SLOW_MS);
       const outcome = await request;
       clearTimeout(slow);

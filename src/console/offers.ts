@@ -1,4 +1,4 @@
-import type { DestinationStats, Entity, MessageSummary } from '../client/index.js';
+import type { Client, DestinationStats, MessageSummary } from '../client/index.js';
 import { isFinal } from '../model/message.js';
 import { isWaiting, type Wait, type WaitReason } from '../model/wait.js';
 import type { Verb } from './verbs.js';
@@ -24,26 +24,37 @@ export const isHeldBack = ({ heldUntil, state }: DestinationStats): boolean =>
   heldUntil !== undefined || state === 'open' || state === 'probing';
 
 export const maySend = (stats: DestinationStats | undefined): boolean =>
-  stats?.configured !== false && stats?.state !== 'paused';
+  stats?.configured !== false && stats?.health !== 'paused';
 
 /** What `retryNow` ends. */
 const RETRY_WAITS: WaitReason[] = ['backoff', 'retry_after', 'throttled', 'breaker'];
 
-/** A list knows neither a message's `entity` nor its `waits`, and goes by its state and its destination. */
+/** Whether a replay of the message depends on its entity. */
+export const mayBeOutdated = ({ state, entity }: MessageSummary): boolean =>
+  state === 'delivered' && entity !== undefined;
+
+/** Whether a replay would overwrite or replace a later message. */
+export async function isOutdated(client: Client, message: MessageSummary): Promise<boolean> {
+  if (!mayBeOutdated(message)) return false;
+  const entity = await client.entity(message.destination, message.entity as string);
+  return entity?.sent?.id !== message.id || entity.backlog > 0;
+}
+
+/** A list does not know a message's `waits`, and goes by its state and its destination. */
 export function offersFor(
   message: MessageSummary,
   stats: DestinationStats | undefined,
-  { entity, waits }: { entity?: Entity; waits?: Wait[] } = {},
+  { outdated, waits }: { outdated?: boolean; waits?: Wait[] } = {},
 ): Verb[] {
-  const { id, state, fault, dueAt } = message;
+  const { state, fault, dueAt } = message;
   const isHeld =
     waits?.some(({ reason }) => RETRY_WAITS.includes(reason)) ??
     (state === 'retrying' || (dueAt === undefined && stats !== undefined && isHeldBack(stats)));
-  const isCurrent = !entity || (entity.backlog === 0 && entity.sent?.id === id);
+  const isGroupPaused = waits?.some(({ reason }) => reason === 'group_paused');
   const offered: Record<Verb, boolean> = {
     redrive: state === 'faulted' && mayRedrive(fault?.kind, stats),
-    retryNow: isWaiting(state) && isHeld && maySend(stats),
-    replay: state === 'delivered' && stats?.configured !== false && isCurrent,
+    retryNow: isWaiting(state) && isHeld && maySend(stats) && !isGroupPaused,
+    replay: state === 'delivered' && stats?.configured !== false && !outdated,
     cancel: !isFinal(state),
   };
   return (Object.keys(offered) as Verb[]).filter((verb) => offered[verb]);

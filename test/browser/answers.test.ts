@@ -10,8 +10,13 @@ import { button, consoleAt, serveCrm, show, text, texts } from './console.js';
 const messageAt = (id) => `#/message?id=${id}`;
 
 async function find(page, query) {
-  await page.getByRole('searchbox').fill(query);
+  await page.getByLabel('Find an entity').fill(query);
   await page.keyboard.press('Enter');
+}
+
+async function download(page, panel) {
+  const [file] = await Promise.all([page.waitForEvent('download'), button(panel, 'Download').click()]);
+  return [file.suggestedFilename(), await readFile(await file.path())];
 }
 
 describe('a search', () => {
@@ -61,6 +66,16 @@ describe("an entity's headline", () => {
     const page = await consoleAt(url, '#/entity?key=a');
     await texts(page, '.timeline .badge').toEqual(['delivered', 'faulted']);
     await text(page, '.answer p').toMatch(/^Version 10: Delivered [^\n]*$/);
+  });
+
+  test('says when it is about a replay', async () => {
+    const { broker, url } = await serveCrm();
+    const { id } = await sendAndSettle(broker, 'crm', {}, { entity: 'a', version: 3 });
+    await broker.destination('crm').pause();
+    await broker.replay(id);
+    const page = await consoleAt(url, '#/entity?key=a');
+    await text(page, '.answer p').toMatch(/^Version 3 \(a replay\): Not sent yet/);
+    await text(page, '.timeline li:last-child').toContain('pendingreplay');
   });
 
   test('is followed by the older version that holds it up', async () => {
@@ -146,14 +161,37 @@ describe('a body or a reply', () => {
       [0, `${id}-body.bin`, bytes],
       [1, `${id}-reply.txt`, Buffer.from(html)],
     ]) {
-      const [file] = await Promise.all([
-        page.waitForEvent('download'),
-        button(page, 'Download').nth(index).click(),
-      ]);
-      expect(file.suggestedFilename()).toBe(name);
-      expect(content.equals(await readFile(await file.path()))).toBe(true);
+      expect(await download(page, page.locator('.columns .panel').nth(index))).toEqual([name, content]);
     }
     expect([page.context().pages().length, await page.evaluate(() => window.ran)]).toEqual([1, undefined]);
+  });
+
+  test('has its SOAP attachments, each of which is downloaded exactly', async () => {
+    const scan = Buffer.from(Array.from({ length: 10_000 }, (_, index) => index % 256));
+    const letter = Buffer.from('<h1>請求書</h1>');
+    const parts = [
+      ['root', 'text/xml', Buffer.from(envelope('<Saved/>'))],
+      ['../scan@crm', 'application/pdf', scan],
+      ['letter@crm', 'text/html', letter],
+    ].flatMap(([id, type, bytes]) => [
+      `--part\r\nContent-ID: <${id}>\r\nContent-Type: ${type}\r\n\r\n`,
+      bytes,
+      '\r\n',
+    ]);
+    const crm = await receiver(() => ({
+      headers: { 'content-type': 'multipart/related; boundary=part; type="text/xml"' },
+      body: Buffer.concat([...parts, '--part--'].map((each) => Buffer.from(each))),
+    }));
+    const { broker, url } = await serve({ crm: soap({ url: crm.url }) });
+    const { id } = await sendAndSettle(broker, 'crm', '<Order/>');
+    const page = await consoleAt(url, messageAt(id));
+
+    for (const [title, name, content] of [
+      ['Attachment ../scan@crm', `${id}-attachment-1.bin`, scan],
+      ['Attachment letter@crm', `${id}-attachment-2.txt`, letter],
+    ]) {
+      expect(await download(page, page.locator('.panel', { hasText: title }))).toEqual([name, content]);
+    }
   });
 
   test('has its headers, without secrets', async () => {
@@ -191,4 +229,12 @@ test('a message names its topic, and what it replays', async () => {
   await page.getByRole('link', { name: id }).click();
   await text(page, 'h1').toContain(id);
   await text(page, '.facts').toContain('Topicorders');
+});
+
+test('a message names its trace', async () => {
+  const { broker, url } = await serveCrm();
+  const trace = 'c0ffee01'.repeat(4);
+  const headers = { traceparent: `00-${trace}-${'a1'.repeat(8)}-01` };
+  const { id } = await sendAndSettle(broker, 'crm', {}, { headers });
+  await text(await consoleAt(url, messageAt(id)), '.facts').toContain(`Trace${trace}`);
 });

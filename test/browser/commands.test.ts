@@ -211,3 +211,38 @@ test('a message is replayed if it is current, and a filter replays only what is'
   await broker.idle();
   expect(received.map(({ n }) => n)).toEqual([1, 2, 2, 2]);
 });
+
+test('of ticked rows, Replay takes only those that are still current', async () => {
+  const { broker, url, received, fault } = await serveSoapLike();
+  const deliver = async (n, entity) => (await sendAndSettle(broker, 'crm', { n }, { entity })).id;
+  const old = await deliver(1, 'a');
+  await deliver(2, 'a');
+  await deliver(3, 'b');
+  await fault('No credit', { entity: 'b' });
+  await deliver(4);
+  const page = await consoleAt(url, '#/messages?state=delivered');
+  await page.getByLabel(`Select ${old}`).check();
+  await text(page, '.selection p').toMatch(/^1 cannot be replayed/);
+  await texts(page, '.selection button').toEqual(['Clear']);
+
+  await page.getByLabel('Select all on this page').check();
+  await button(page, 'Replay 2 selected').click();
+  await button(page, 'Replay 2 messages').click();
+  await text(page, '.notice').toBe('2 messages replayed.');
+  await broker.idle();
+  expect(received.map(({ n }) => n).sort()).toEqual([1, 2, 2, 3, 4, 4]);
+});
+
+test('Back withdraws a confirmation', async () => {
+  const { url, fault, statesOf } = await serveSoapLike();
+  const id = await fault('No credit');
+  const page = await consoleAt(url);
+  await page.getByRole('link', { name: 'Dead letters' }).click();
+  await button(page, 'Cancel all').click();
+  await page.locator('dialog').waitFor();
+  await page.goBack();
+  await texts(page, 'dialog').toEqual([]);
+  await button(page, 'pause crm').click();
+  await text(page, '.notice').toBe('crm is paused.');
+  expect(await statesOf([id])).toEqual(['faulted']);
+});

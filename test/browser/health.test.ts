@@ -43,6 +43,20 @@ test('dead letters, and an entity that is stuck while others arrive, are not cal
   await text(page, '.panel:has(h2:text-is("Stuck")) tbody').toMatch(/order-7.*No such customer/);
 });
 
+test('a card does not say that nothing is held up, while a request hangs and another waits for its slot', async () => {
+  const crm = handler((_, { signal }) => once(signal, 'abort'), { concurrency: 1, timeoutMs: 600_000 });
+  const { broker, url } = await serve({ crm });
+  await broker.sendMany(Array(2).fill({ destination: 'crm', body: {} }));
+  await texts(await consoleAt(url), '.hold-ups a').toEqual(['1 pending', '1 sending']);
+});
+
+test('a view says so when its first load hangs', async () => {
+  const page = await consoleAt((await serve()).url);
+  await page.route('**/faults', () => {});
+  await show(page, '#/dead-letters');
+  await text(page, '.banner').toContain('The broker is slow to answer.');
+});
+
 test('cards are filtered by name and by trouble, and the filter is in the address', async () => {
   const { broker, url } = await serve(many(12));
   await broker.destination('d11').pause();

@@ -82,3 +82,13 @@ test('long names push no column and no button out of the window', async () => {
     }
   }
 });
+
+test('the longest state fits its column', async () => {
+  const { broker, url } = await serveCrm();
+  for (const version of [2, 1]) await sendAndSettle(broker, 'crm', {}, { entity: 'a', version });
+  const page = await consoleAt(url, '#/messages');
+  const cell = page.locator('td:has(.tone-superseded)');
+  const clipped = (td) =>
+    [td, td.firstElementChild].filter((each) => each.scrollWidth > each.clientWidth).length;
+  expect(await cell.evaluate(clipped)).toBe(0);
+});

@@ -6,7 +6,7 @@ import { failed, HOUR, inTurn, sendAndSettle, sendNumbers } from '../support/ste
 import { button, consoleAt, serveCrm, show, text, texts } from './console.js';
 
 async function find(page, query) {
-  await page.getByRole('searchbox').fill(query);
+  await page.getByLabel('Find an entity').fill(query);
   await page.keyboard.press('Enter');
 }
 

@@ -99,7 +99,7 @@ test('the keyboard alone changes views, finds an entity, backs out of a question
   await press('/', ...'1234', 'Enter');
   await text(page, '.answer p').toContain('The receiver rejected it');
   await button(page, 'Redrive').waitFor();
-  await press('Tab', 'Tab', 'Enter');
+  await press('Tab', 'Tab', 'Tab', 'Enter');
   await text(page, 'dialog :focus').toBe('Go back');
   await press('Escape');
   await text(page, ':focus').toBe('Redrive');

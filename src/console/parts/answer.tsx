@@ -30,7 +30,8 @@ export function Answer({ message, waits, isNamed }: Explained & { isNamed?: bool
       <p>
         {isNamed && (
           <>
-            <MarkLink mark={message} />:{' '}
+            <MarkLink mark={message} />
+            {message.replayOf && ' (a replay)'}:{' '}
           </>
         )}
         {explain(message, waits, now)}

@@ -1,7 +1,7 @@
 import type { DestinationStats, MessageSummary } from '../../client/index.js';
 import { isWaiting } from '../../model/wait.js';
 import { useLive, useLoad } from '../hooks.js';
-import { isHeldBack, maySend, offersFor } from '../offers.js';
+import { isHeldBack, isOutdated, maySend, offersFor } from '../offers.js';
 import { aboutMessages } from '../questions.js';
 import { link } from '../route.js';
 import { runOnEach, type Verb, WORDS } from '../verbs.js';
@@ -10,19 +10,19 @@ import { ConfirmButton } from './confirmation.js';
 
 /** The buttons for the commands that a message allows. */
 export function Commands({ message }: { message: MessageSummary }) {
-  const { id, state, destination, entity } = message;
+  const { id, state, destination } = message;
   const { result, error } = useLoad(
     (client) =>
       Promise.all([
         client.destination(destination).stats(),
-        entity !== undefined && state === 'delivered' ? client.entity(destination, entity) : undefined,
+        isOutdated(client, message),
         isWaiting(state) ? client.whyWaiting(id) : undefined,
       ]),
     `${id} ${isWaiting(state) || state}`,
   );
   if (!result && !error) return null;
-  const [stats, current, waits] = result?.data ?? [];
-  return <CommandsOn message={message} verbs={offersFor(message, stats, { entity: current, waits })} />;
+  const [stats, outdated, waits] = result?.data ?? [];
+  return <CommandsOn message={message} verbs={offersFor(message, stats, { outdated, waits })} />;
 }
 
 export function CommandsOn({ message, verbs }: { message: MessageSummary; verbs: Verb[] }) {

@@ -22,6 +22,12 @@ export function Confirmation() {
   const { question } = live;
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), [question]);
+  // Back and Forward work behind a dialog, and a question belongs to the view that asked it.
+  useLayoutEffect(() => {
+    const withdraw = () => live.ask(undefined);
+    addEventListener('hashchange', withdraw);
+    return () => removeEventListener('hashchange', withdraw);
+  }, [live]);
   if (!question) return null;
 
   const { verb, command, subject, consequences, run } = question;

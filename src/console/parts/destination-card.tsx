@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import type { Activity, DestinationStats } from '../../client/index.js';
 import { number, span } from '../../model/words.js';
 import { backlogOf } from '../condition.js';
@@ -12,10 +13,12 @@ export function DestinationCard({
   name,
   stats,
   activity,
+  badge = <ConditionBadge stats={stats} />,
 }: {
   name: string;
   stats: DestinationStats;
   activity: Activity;
+  badge?: ComponentChildren;
 }) {
   const live = useLive();
   const { state, oldestWaitingMs, faulted, delivered } = stats;
@@ -36,7 +39,7 @@ export function DestinationCard({
           <a class="clip" title={name} href={destinationLink(name)}>
             {name}
           </a>{' '}
-          <ConditionBadge stats={stats} />
+          {badge}
         </span>
       }
       aside={
@@ -55,7 +58,7 @@ export function DestinationCard({
         <a href={messages('delivered')}>
           <b>{number(delivered)}</b>delivered
         </a>
-        <a href={messages('faulted')} class={faulted > 0 ? 'alarm' : undefined}>
+        <a href={link('dead-letters', { destination: name })} class={faulted > 0 ? 'alarm' : undefined}>
           <b>{number(faulted)}</b>faulted
         </a>
       </div>

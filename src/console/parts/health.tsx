@@ -1,9 +1,13 @@
 import type { ComponentChildren } from 'preact';
 import type { DestinationStats, Failure } from '../../client/index.js';
+import { groupPart } from '../../model/member.js';
 import { number, plural, span } from '../../model/words.js';
 import { assess, backlogOf } from '../condition.js';
 import { destinationLink, link } from '../route.js';
 import { Badge, When } from './basics.js';
+
+/** Messages that are on their way count as held up once the oldest has waited this long. */
+const HELD_UP_MS = 5000;
 
 export function ConditionBadge({ stats }: { stats: DestinationStats }) {
   const { label, severity } = assess(stats);
@@ -46,12 +50,22 @@ export function HealthFacts({ name, stats }: { name: string; stats: DestinationS
 }
 
 function holdUpsOf(name: string, stats: DestinationStats): ComponentChildren[] {
-  const { state, heldUntil, stuckSince, stuckEntities, blockedEntities, retrying, pending, members } = stats;
+  const { state, heldUntil, stuckSince, stuckEntities, blockedEntities, members } = stats;
+  const { health, oldestWaitingMs, retrying, pending, sending } = stats;
+  const isSlow = oldestWaitingMs >= HELD_UP_MS;
   const item = (text: string, href = destinationLink(name)) => <a href={href}>{text}</a>;
   const inState = (state: string): string => link('messages', { destination: name, state });
   return [
-    stuckSince !== undefined && item(`stuck for ${span(Math.max(0, Date.now() - stuckSince))}`),
-    stuckEntities > 0 && item(`${number(stuckEntities)} stuck`),
+    health === 'paused' &&
+      state !== 'paused' &&
+      item('its group is paused', destinationLink(groupPart(name) ?? name)),
+    stuckSince !== undefined &&
+      item(
+        members
+          ? `${plural(members.stuck, 'member')} stuck`
+          : `stuck for ${span(Math.max(0, Date.now() - stuckSince))}`,
+      ),
+    stuckEntities > 0 && item(`${plural(stuckEntities, 'change')} stuck`),
     heldUntil !== undefined && (
       <span key="held">
         Retry-After ends <When at={heldUntil} />
@@ -61,9 +75,11 @@ function holdUpsOf(name: string, stats: DestinationStats): ComponentChildren[] {
       item(`${plural(members.failing, 'member')} failing`, link('destination', { name, health: 'failing' })),
     members?.paused &&
       item(`${plural(members.paused, 'member')} paused`, link('destination', { name, health: 'paused' })),
-    blockedEntities > 0 && item(`${number(blockedEntities)} blocked`, inState('faulted')),
+    blockedEntities > 0 &&
+      item(`${number(blockedEntities)} blocked`, link('dead-letters', { destination: name })),
     retrying > 0 && item(`${number(retrying)} retrying`, inState('retrying')),
-    stats.health !== 'ok' && pending > 0 && item(`${number(pending)} pending`, inState('pending')),
+    (health !== 'ok' || isSlow) && pending > 0 && item(`${number(pending)} pending`, inState('pending')),
+    isSlow && sending > 0 && item(`${number(sending)} sending`, inState('sending')),
     state !== 'healthy' && state !== 'paused' && <span key="breaker">breaker open</span>,
   ];
 }

@@ -63,7 +63,8 @@ export function MessageList({
           {selected.length > 0 && (
             <Selection
               messages={params.order === 'oldest' ? chosen : chosen.toReversed()}
-              offers={offers}
+              selectable={selectable}
+              stats={stats}
               clear={() => select([])}
             />
           )}

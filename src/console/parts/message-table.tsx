@@ -1,7 +1,7 @@
 import type { MessageSummary } from '../../client/index.js';
 import { noteOn } from '../../model/notes.js';
 import { useNow } from '../hooks.js';
-import { entityLink, messageLink } from '../route.js';
+import { destinationLink, entityLink, messageLink } from '../route.js';
 import { Badge, When } from './basics.js';
 
 /** Their classes give the columns their widths, so that no content can move one. `isBrief` leaves out the state. */
@@ -29,7 +29,9 @@ export function MessageCells({ message, isBrief }: { message: MessageSummary; is
           {id}
         </a>
       </td>
-      <td title={destination}>{destination}</td>
+      <td title={destination}>
+        <a href={destinationLink(destination)}>{destination}</a>
+      </td>
       <td title={entity}>{entity !== undefined && <a href={entityLink(destination, entity)}>{entity}</a>}</td>
       <td title={version} data-label="version">
         {version}

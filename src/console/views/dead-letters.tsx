@@ -64,6 +64,8 @@ function Lists({ params, groups, page, stats }: Pick<Route, 'params'> & Awaited<
   const { isOver, handlers } = usePointer();
   const cause = causeIn(params);
   const isOneGroup = FIELDS.every((field) => field in cause);
+  // The broker counts causes for a whole group, so a member's dead letters are acted on all together.
+  const isMember = cause.destination !== undefined && !Object.hasOwn(stats, cause.destination);
   // The groups lie above the messages, and would move those too.
   const { rows, unseen } = useRows(groups.slice(0, GROUPS_SHOWN), groupLink, isOver);
   const count = groups.length > 0 ? groups.reduce((sum, group) => sum + group.count, 0) : undefined;
@@ -117,7 +119,7 @@ function Lists({ params, groups, page, stats }: Pick<Route, 'params'> & Awaited<
           {...{ params, page, stats, empty }}
           isPointedAt={isOver}
           isDeadLetters
-          commands={isOneGroup && <ForAll cause={cause} count={count} stats={stats} />}
+          commands={(isOneGroup || isMember) && <ForAll cause={cause} count={count} stats={stats} />}
         />
       </Panel>
     </div>

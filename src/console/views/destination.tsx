@@ -1,39 +1,54 @@
+import type { Client } from '../../client/index.js';
 import { limits } from '../../model/limits.js';
-import { isInGroup } from '../../model/member.js';
+import { groupPart, isInGroup } from '../../model/member.js';
 import { countAlerts } from '../../model/notes.js';
 import type { Settings } from '../../model/settings.js';
 import { number, span } from '../../model/words.js';
-import { loadStats } from '../condition.js';
+import { isUnused, loadStats } from '../condition.js';
 import { useLoad } from '../hooks.js';
-import { Await, Empty, Facts, Panel } from '../parts/basics.js';
+import { Await, Badge, Empty, Facts, Panel } from '../parts/basics.js';
 import { Batches } from '../parts/batches.js';
 import { DestinationCard } from '../parts/destination-card.js';
 import { Members } from '../parts/members.js';
 import { Stuck } from '../parts/stuck.js';
-import type { Route } from '../route.js';
+import { destinationLink, type Route } from '../route.js';
 
 const ALERTS_SHOWN = 20;
+
+async function load(client: Client, name: string) {
+  const [all, settings, activity] = await Promise.all([
+    client.stats(),
+    client.destination(name).settings,
+    client.activity(),
+  ]);
+  const group = Object.hasOwn(all, name) ? undefined : groupPart(name);
+  return { stats: await loadStats(client, name, all), settings, activity, group };
+}
 
 /** A destination, a group or one of a group's members. */
 export function DestinationView({ params }: Pick<Route, 'params'>) {
   const { name = '' } = params;
-  const loaded = useLoad(async (client) => {
-    const destination = client.destination(name);
-    return Promise.all([
-      client.stats().then((all) => loadStats(client, name, all)),
-      destination.settings,
-      client.activity(),
-    ]);
-  }, name);
+  const loaded = useLoad((client) => load(client, name), name);
   return (
     <Await loaded={loaded}>
-      {([stats, settings, activity]) => (
+      {({ stats, settings, activity, group }) => (
         <>
           <h1 class="clip">
             {stats.members ? 'Group' : 'Destination'} {name}
           </h1>
+          {group && (
+            <p class="lead">
+              A member of the group <a href={destinationLink(group)}>{group}</a>.
+            </p>
+          )}
           <div class="columns">
-            <DestinationCard name={name} stats={stats} activity={activity} />
+            {/* The broker answers for any key, even a mistyped one, which must not look healthy. */}
+            <DestinationCard
+              name={name}
+              stats={stats}
+              activity={activity}
+              badge={group && isUnused(stats) ? <Badge state="idle">no messages</Badge> : undefined}
+            />
             <Panel title="Settings">
               {settings ? (
                 <Facts
@@ -82,7 +97,7 @@ function describe(settings: Settings): Record<string, string | undefined> {
     Timeout: span(timeoutMs),
     // JSON turns Infinity into null.
     Attempts: Number.isFinite(retry.attempts) ? number(retry.attempts) : 'no limit',
-    Backoff: `${span(retry.delayMs)} to ${span(retry.maxDelayMs)}`,
+    Backoff: [...new Set([retry.delayMs, retry.maxDelayMs])].map((ms) => span(ms)).join(' to '),
     Breaker: breaker ? `opens after ${number(breaker.failures)}` : 'off',
     'Stuck after': span(stuckAfterMs),
     'Dead letters go to': settings.deadLetter,

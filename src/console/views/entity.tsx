@@ -6,7 +6,7 @@ import { Answer, MarkLink, withWaits } from '../parts/answer.js';
 import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
 import { Note } from '../parts/message-table.js';
 import { PAGE_SIZE, Pager } from '../parts/pager.js';
-import { link, messageLink, type Route } from '../route.js';
+import { destinationLink, link, messageLink, type Route } from '../route.js';
 import { destinationsWith } from '../whereabouts.js';
 
 /** A topic can give an entity to thousands of members. */
@@ -81,7 +81,8 @@ function AtDestination({ entity, page, newest, older, params }: Standing & Pick<
     <Panel
       title={
         <>
-          {entity.destination} <Badge state={entity.state} />
+          <a href={destinationLink(entity.destination)}>{entity.destination}</a>{' '}
+          <Badge state={entity.state} />
         </>
       }
     >
@@ -129,7 +130,7 @@ function Arrival({
   holds: boolean;
   successor: Mark | undefined;
 }) {
-  const { id, version, state, partial, acceptedAt } = message;
+  const { id, version, state, partial, replayOf, acceptedAt } = message;
   return (
     <li class={`tone-${state}`}>
       <a class="version clip" href={messageLink(id)}>
@@ -137,6 +138,7 @@ function Arrival({
       </a>
       <Badge state={state} />
       {partial && <span class="muted">patch</span>}
+      {replayOf && <span class="muted">replay</span>}
       {holds && <strong>holds the entity</strong>}
       <span class="muted clip wide">
         {successor ? (

@@ -53,6 +53,7 @@ function Details({ message, waits }: Explained<WireMessage>) {
     'Waits behind': idLink(waits.find(({ behind }) => behind)?.behind?.id),
     'Replay of': idLink(message.replayOf),
     'Wire key': <code>{message.key}</code>,
+    Trace: message.traceId && <code>{message.traceId}</code>,
     'Idempotency key': message.idempotencyKey && <code>{message.idempotencyKey}</code>,
     'Relates to': message.relatesTo && <code>{message.relatesTo}</code>,
   };

@@ -1,9 +1,10 @@
 import { useEffect } from 'preact/hooks';
 import type { Client } from '../../client/index.js';
 import { looksLikeId } from '../../model/id-pattern.js';
+import { groupPart, keyPart } from '../../model/member.js';
 import { useLoad } from '../hooks.js';
 import { Await, Empty, Panel } from '../parts/basics.js';
-import { entityLink, link, messageLink, type Route } from '../route.js';
+import { destinationLink, entityLink, link, messageLink, type Route } from '../route.js';
 import { destinationsWith } from '../whereabouts.js';
 
 /** A link to the entity, at each destination that knows it. */
@@ -19,31 +20,53 @@ function lookalikes(text: string): string[] {
   return [...new Set([...padded, ` ${text}`, ...spelled])].filter((key) => key !== text);
 }
 
-async function search(client: Client, query: string): Promise<{ target?: string; similar: string[] }> {
+/** The destinations and members that go by this name, or have it as their key. */
+async function namesakesOf(client: Client, text: string): Promise<string[]> {
+  const found = Object.entries(await client.stats()).map(async ([name, { members }]) => {
+    if (name === text) return [name];
+    if (!members) return [];
+    const key = groupPart(text) === name ? keyPart(text) : text;
+    // Members come in the order of their keys, so an exact one is the first. A text that is refused is no key.
+    const page = await client.members(name, { prefix: key, limit: 1 }).catch(() => undefined);
+    return page?.items[0]?.name === `${name}/${key}` ? [`${name}/${key}`] : [];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+interface Hints {
+  similar: string[];
+  namesakes: string[];
+}
+
+/** Resolves with a link to what it has found, or else with hints. */
+async function search(client: Client, query: string): Promise<string | Hints> {
   const text = query.trim() || query;
-  if (looksLikeId(text) && (await client.stored(text))) return { target: messageLink(text), similar: [] };
+  if (looksLikeId(text) && (await client.stored(text))) return messageLink(text);
   for (const key of new Set([query, text])) {
     const target = await findEntity(client, key);
-    if (target) return { target, similar: [] };
+    if (target) return target;
   }
   const keys = lookalikes(text);
   const pages = await Promise.all(keys.map((entity) => client.list({ entity, limit: 1 })));
-  return { similar: keys.filter((_, index) => pages[index]?.items.length) };
+  return {
+    similar: keys.filter((_, index) => pages[index]?.items.length),
+    namesakes: await namesakesOf(client, text),
+  };
 }
 
 export function Search({ params: { q = '' } }: Pick<Route, 'params'>) {
   const loaded = useLoad((client) => search(client, q), q);
-  const target = loaded.result?.data.target;
+  const found = loaded.result?.data;
   useEffect(() => {
-    if (target) location.replace(target);
-  }, [target]);
+    if (typeof found === 'string') location.replace(found);
+  }, [found]);
   return (
-    <Await loaded={loaded}>{({ similar }) => !target && <NotFound query={q} similar={similar} />}</Await>
+    <Await loaded={loaded}>{(hints) => typeof hints !== 'string' && <NotFound query={q} {...hints} />}</Await>
   );
 }
 
 /** The broker forgets messages and indexes only ids and entities, so it can never say that something was not sent. */
-function NotFound({ query, similar }: { query: string; similar: string[] }) {
+function NotFound({ query, similar, namesakes }: Hints & { query: string }) {
   return (
     <Panel>
       <Empty title={`No message id or entity is exactly “${query}”`}>
@@ -51,6 +74,11 @@ function NotFound({ query, similar }: { query: string; similar: string[] }) {
         {similar.map((key) => (
           <a key={key} class="id lookalike" href={link('entity', { key })}>
             {JSON.stringify(key)}
+          </a>
+        ))}
+        {namesakes.map((name) => (
+          <a key={name} class="lookalike" href={destinationLink(name)}>
+            Open the destination {name}
           </a>
         ))}
       </Empty>
