@@ -1,6 +1,3 @@
-import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { handler, reject } from '../../src/index.js';
@@ -10,20 +7,9 @@ import { open, tempFolder, transition } from '../support/broker.js';
 import { crashImage } from '../support/crash-image.js';
 import { hookedStore } from '../support/hooked-store.js';
 import { DAY, HOUR, openTimed, range, sendAndSettle, sendNumbers } from '../support/steps.js';
-import { withLevel } from './files.js';
+import { inFiles, secret, withLevel } from './files.js';
 
-/** Random text is not compressed, so it can be found in the files. */
-const secret = (bytes = 150) => randomBytes(bytes).toString('base64url');
 const sink = { crm: handler(() => {}, { concurrency: 100 }) };
-
-/** Those of the secrets that are in some file. Reading `LOCK` would release the lock. */
-function inFiles(path, secrets) {
-  const files = readdirSync(path, { recursive: true, withFileTypes: true })
-    .filter((file) => file.isFile() && file.name !== 'LOCK')
-    .map((file) => readFileSync(join(file.parentPath, file.name)));
-  const parts = (text) => [text.slice(20, 44), text.slice(-24)];
-  return secrets.filter((text) => files.some((file) => parts(text).some((part) => file.includes(part))));
-}
 
 test('errors of earlier attempts, replies and the details of a fault go with the body', async () => {
   const path = tempFolder();

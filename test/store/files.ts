@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Level } from 'level';
@@ -59,6 +60,21 @@ export function contentsOf(path) {
   const files = readdirSync(path, { recursive: true }).filter((file) => statSync(join(path, file)).isFile());
   return Object.fromEntries(files.map((file) => [file, readFileSync(join(path, file), 'latin1')]));
 }
+
+/** Random text is hardly compressed, so it can be found in the files. */
+export const secret = (bytes = 150) => randomBytes(bytes).toString('base64url');
+
+/** Those of the secrets that are in some file. Reading `LOCK` would release the lock. */
+export function inFiles(path, secrets) {
+  const files = readdirSync(path, { recursive: true, withFileTypes: true })
+    .filter((file) => file.isFile() && file.name !== 'LOCK')
+    .map((file) => readFileSync(join(file.parentPath, file.name)));
+  // Compression can break up any one part, by chance.
+  const parts = (text) => [text.slice(20, 44), text.slice(-48, -24), text.slice(-24)];
+  return secrets.filter((text) => files.some((file) => parts(text).some((part) => file.includes(part))));
+}
+
+export const isInFiles = (path, text) => inFiles(path, [text]).length > 0;
 
 /** Other people's files, under every kind of name that LevelDB or a store uses. */
 export const STRAYS = {

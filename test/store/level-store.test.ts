@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { newId } from '../../src/model/id.js';
@@ -8,12 +7,8 @@ import { keys, kinds } from '../../src/store/level/keys.js';
 import { tempFolder } from '../support/broker.js';
 import { range } from '../support/steps.js';
 import { bytesOf, expectContents, Model, START } from './contract-model.js';
-import { contentsOf, withLevel } from './files.js';
+import { isInFiles, secret, withLevel } from './files.js';
 import { keysOf, openLevel } from './level.js';
-
-/** Random text is not compressed, so it can be found in the files. */
-const secret = () => randomBytes(150).toString('hex');
-const isInFiles = (path, text) => Object.values(contentsOf(path)).some((file) => file.includes(text));
 
 function gate() {
   let open = () => {};

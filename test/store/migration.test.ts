@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Level } from 'level';
@@ -17,7 +16,18 @@ import { child } from '../support/child.js';
 import { inboxIn } from '../support/inbox.js';
 import { HOUR, openTimed, range } from '../support/steps.js';
 import { Model, readOpening } from './contract-model.js';
-import { besideStore, contentsOf, edit, flip, STRAYS, stocked, withLevel, writeFiles } from './files.js';
+import {
+  besideStore,
+  contentsOf,
+  edit,
+  flip,
+  isInFiles,
+  STRAYS,
+  secret,
+  stocked,
+  withLevel,
+  writeFiles,
+} from './files.js';
 import { CONTENTS, INBOX, STORE } from './fixture.js';
 
 const MESSAGES = JSON.parse(readFileSync(CONTENTS, 'utf8')).messages.length;
@@ -60,18 +70,17 @@ async function flatEntriesOf(path) {
 
 describe('a format 1 store', () => {
   test('a body that the older release erased and left in its files goes with the next purge', async () => {
-    const [nested, body] = [tempFolder(), randomBytes(150).toString('base64')];
+    const [nested, body] = [tempFolder(), secret()];
     const crm = handler(() => {});
     const { broker, age } = await openTimed({ crm }, { path: nested, retentionMs: HOUR });
     await broker.call('crm', body);
     await age(2 * HOUR);
     await broker.close();
     const path = await flattened(nested, (db) => db.del('garbage'));
-    const isInFiles = () => Object.values(contentsOf(path)).some((file) => file.includes(body.slice(50, 80)));
     const moved = await openTimed({ crm }, { path });
-    expect(isInFiles()).toBe(true);
+    expect(isInFiles(path, body)).toBe(true);
     await moved.broker.purge({});
-    expect(isInFiles()).toBe(false);
+    expect(isInFiles(path, body)).toBe(false);
   });
 
   test.each([
