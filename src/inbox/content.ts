@@ -7,6 +7,9 @@ import { unpack } from '../transports/soap/multipart.js';
 import { messageIdOf } from '../xml/envelope-id.js';
 import { envelopeIn } from '../xml/outline.js';
 
+const OPENING_BRACE = 0x7b;
+const MULTIPART = /^multipart\/related/i;
+
 /** The parts of a request's body that identify it. */
 interface Content {
   /** The parts that stay the same from one attempt to the next. */
@@ -16,11 +19,16 @@ interface Content {
 }
 
 /** Also finds a SOAP envelope in a body that is compressed or multipart (MTOM). */
-export async function contentOf(body: Uint8Array, type = '', encoding = ''): Promise<Content> {
+export function contentOf(body: Uint8Array, type = '', encoding = ''): Content | Promise<Content> {
+  const isPlainJson = body[0] === OPENING_BRACE && !encoding && !MULTIPART.test(type);
+  return isPlainJson ? { parts: [body] } : unwrap(body, type, encoding);
+}
+
+async function unwrap(body: Uint8Array, type: string, encoding: string): Promise<Content> {
   try {
     const received = new Reply(200, { 'content-type': type, 'content-encoding': encoding }, body);
     const inflated = encoding ? await decompress(received, limits.bodyBytes) : received;
-    const { bytes, headers, attachments } = /^multipart\/related/i.test(type) ? unpack(inflated) : inflated;
+    const { bytes, headers, attachments } = MULTIPART.test(type) ? unpack(inflated) : inflated;
     const envelope = await finishInSlices(envelopeIn(bytes, headers['content-type'] || undefined));
     if (!envelope) return { parts: [body] };
     // An envelope's headers hold nonces and times that are new on each attempt.

@@ -6,7 +6,7 @@ import type { Clock } from '../time/clock.js';
 import { SteadyClock } from '../time/steady-clock.js';
 import { WriteBuffer } from './write-buffer.js';
 
-export interface StoredEntry extends Entry {
+interface StoredEntry extends Entry {
   /** By `FolderRecords.now()`. Only a finished call expires: an interrupted one is kept until it is resolved. */
   expiresAt: number;
 }
@@ -18,12 +18,17 @@ const EXPIRY = 'X';
 const TIME = 'T';
 const COMPACTED = 'C';
 
+/** The most keys in one note of expiry. A sweep reads about as many in one turn of the event loop. */
+const NOTE_KEYS = 1000;
+
 /** The inbox's entries and fences in LevelDB. Writes that are made at about the same time share one commit. */
 export class FolderRecords {
   readonly #database: KeyValueStore;
   readonly #buffer: WriteBuffer;
   readonly #loop: CommitLoop;
   readonly #steady: SteadyClock;
+  /** The keys that have finished since the last commit, and when the last of them expires. */
+  #finished: { keys: string[]; expiresAt: number } | undefined;
   #closed = false;
 
   constructor(database: KeyValueStore, clock: Clock) {
@@ -48,15 +53,19 @@ export class FolderRecords {
     return this.committed();
   }
 
+  /** The key's entry, unless it has expired. */
   entry(key: string): StoredEntry | undefined {
-    return this.#read(ENTRY + key);
+    const entry = this.#read<StoredEntry>(ENTRY + key);
+    return entry?.done && entry.expiresAt <= this.now() ? undefined : entry;
   }
 
   setEntry(key: string, entry: StoredEntry | undefined): void {
-    const earlier = this.entry(key);
-    if (earlier) this.#buffer.set(EXPIRY + sortable(earlier.expiresAt) + key, undefined);
-    if (entry?.done) this.#buffer.set(EXPIRY + sortable(entry.expiresAt) + key, key);
     this.#buffer.set(ENTRY + key, entry);
+    if (!entry?.done) return;
+    this.#finished ??= { keys: [], expiresAt: 0 };
+    this.#finished.keys.push(key);
+    this.#finished.expiresAt = entry.expiresAt;
+    if (this.#finished.keys.length === NOTE_KEYS) this.#noteExpiry();
   }
 
   /** The highest sequence that the entity has run. It never expires. */
@@ -69,10 +78,22 @@ export class FolderRecords {
     this.#buffer.set(FENCE + entity, String(sequence));
   }
 
-  /** One page of the keys that expired before `now`. It does not see uncommitted writes. */
-  async expired(now: number): Promise<string[]> {
-    const page = await this.#database.page({ gt: EXPIRY, lt: EXPIRY + sortable(now) });
-    return page.map(([, key]) => JSON.parse(key));
+  /** Removes some of the entries that have expired, in one commit. Resolves with false if there were none. */
+  async removeExpired(): Promise<boolean> {
+    const notes = await this.#database.page({ gt: EXPIRY, lt: EXPIRY + sortable(this.now()) });
+    if (notes.length === 0) return false;
+    let count = 0;
+    for (const [note, text] of notes) {
+      // Before format 3, each key had a note to itself, which was not a list.
+      const keys: string[] = [JSON.parse(text)].flat();
+      // A key may have run again since it expired, so each is looked up before it is removed.
+      for (const key of keys) if (!this.entry(key)) this.setEntry(key, undefined);
+      this.#buffer.set(note, undefined);
+      count += keys.length;
+      if (count >= NOTE_KEYS) break;
+    }
+    await this.committed();
+    return true;
   }
 
   compactedAt(): number {
@@ -100,9 +121,18 @@ export class FolderRecords {
     return this.#buffer.get(key) as Value | undefined;
   }
 
+  /** One note for all the keys of a commit saves each of them a write. It is named after the last of them. */
+  #noteExpiry(): void {
+    if (!this.#finished) return;
+    const { keys, expiresAt } = this.#finished;
+    this.#buffer.set(EXPIRY + sortable(expiresAt) + keys.at(-1), keys);
+    this.#finished = undefined;
+  }
+
   async #commit(): Promise<void> {
     if (this.#closed) throw inboxClosed();
     if (this.#buffer.isEmpty) return;
+    this.#noteExpiry();
     this.#buffer.set(TIME, this.#steady.record());
     await this.#buffer.commit();
   }

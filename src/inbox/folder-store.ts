@@ -1,7 +1,7 @@
 import type { Claim, Entry, Hold, InboxStore } from '../store/inbox.js';
 import type { KeyValueStore } from '../store/level/key-value.js';
 import type { Clock } from '../time/clock.js';
-import { FolderRecords, type StoredEntry } from './folder-records.js';
+import { FolderRecords } from './folder-records.js';
 
 /** An inbox's store in LevelDB. One process owns it, so a hold needs no lock. */
 export class FolderStore implements InboxStore<undefined> {
@@ -15,7 +15,7 @@ export class FolderStore implements InboxStore<undefined> {
   }
 
   async entry(key: string): Promise<Entry | undefined> {
-    const entry = this.#unexpired(key);
+    const entry = this.#records.entry(key);
     // After a failed write the result may be in memory only. This then rejects, so that it is not returned.
     if (entry?.done) await this.#records.committed();
     return entry;
@@ -37,15 +37,9 @@ export class FolderStore implements InboxStore<undefined> {
     });
   }
 
-  async sweep(isBusy: (key: string) => boolean): Promise<void> {
+  async sweep(): Promise<void> {
     const records = this.#records;
-    for (;;) {
-      const keys = (await records.expired(records.now())).filter((key) => !isBusy(key));
-      if (keys.length === 0) break;
-      // A key may have run again since it expired, so each is looked up before it is removed.
-      for (const key of keys) records.setEntry(key, this.#unexpired(key));
-      await records.committed();
-    }
+    while (await records.removeExpired());
     // A compaction rewrites every record, so it waits until about a quarter of them have been replaced.
     if (records.now() - records.compactedAt() >= this.#retentionMs / 4) await records.compact();
     await records.saveTime();
@@ -57,18 +51,13 @@ export class FolderStore implements InboxStore<undefined> {
     await this.#records.close();
   }
 
-  async #save(key: string | undefined, entry: Entry | undefined): Promise<void> {
-    if (key === undefined) return;
+  #save(key: string | undefined, entry: Entry | undefined): Promise<void> {
+    if (key === undefined) return Promise.resolve();
     const expiresAt = Math.ceil(this.#records.now() + this.#retentionMs);
     this.#records.setEntry(
       key,
       entry && { digest: entry.digest, startedAt: entry.startedAt, expiresAt, done: entry.done },
     );
-    await this.#records.committed();
-  }
-
-  #unexpired(key: string): StoredEntry | undefined {
-    const entry = this.#records.entry(key);
-    return entry?.done && entry.expiresAt <= this.#records.now() ? undefined : entry;
+    return this.#records.committed();
   }
 }

@@ -1,7 +1,7 @@
 import { LastwordError } from '../model/errors.js';
 import { unquotedKey } from '../model/headers.js';
 import { contentOf } from './content.js';
-import type { OnceOptions } from './runner.js';
+import { digestOf, type OnceOptions } from './runner.js';
 import type { SavedResponse } from './saved-response.js';
 
 export interface WrapOptions<Request> {
@@ -24,8 +24,9 @@ export interface Incoming {
   isEnvelopeLost?: boolean;
 }
 
-interface Identity extends OnceOptions {
+interface Identity extends Omit<OnceOptions, 'payload'> {
   key: string | undefined;
+  digest: string | undefined;
 }
 
 export interface Guard {
@@ -67,7 +68,7 @@ export async function identify<Request>(
   return {
     key: key || undefined,
     scope: scope === undefined ? undefined : String(scope),
-    payload: Buffer.concat([Buffer.from(`${method} ${target}\n`), ...parts]),
+    digest: digestOf(Buffer.concat([Buffer.from(`${method} ${target}\n`), ...parts])),
     fence,
   };
 }

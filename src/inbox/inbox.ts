@@ -10,8 +10,7 @@ import { guardFetch } from './fetch.js';
 import type { Guard, WrapOptions } from './identify.js';
 import { guardNode } from './node-http.js';
 import { Retention } from './retention.js';
-import { type Call, type OnceOptions, type OnInterrupted, Runner } from './runner.js';
-import { isSuccess, type SavedResponse } from './saved-response.js';
+import { type Call, digestOf, type OnceOptions, type OnInterrupted, Runner } from './runner.js';
 
 const text = z.string().refine((given) => given.isWellFormed(), 'holds half of a surrogate pair');
 const name = text.min(1);
@@ -45,15 +44,15 @@ export class Inbox<Context = unknown> implements AsyncDisposable {
     this.#store = store;
     this.#clock = clock;
     this.#runner = new Runner(store, clock, onInterrupted);
-    this.#retention = new Retention(() => this.#runner.sweep(), clock);
+    this.#retention = new Retention(() => store.sweep(), clock);
     this.#guard = {
       isTransactional: store.isTransactional,
-      run: async (request, { key, ...options }, effect) => {
-        const handle = (context: Context) => {
+      run: (request, { key, digest, scope, fence }, effect) => {
+        const checked = parseOptions(onceOptions, { scope, fence }, 'once()');
+        return this.#run({ key, digest, scope, fence: checked.fence, isResponse: true }, (context) => {
           if (context) this.#contexts.set(request, context);
           return effect();
-        };
-        return this.#run(key, options, handle, (saved) => !isSuccess((saved as SavedResponse).status));
+        });
       },
     };
   }
@@ -69,7 +68,8 @@ export class Inbox<Context = unknown> implements AsyncDisposable {
   ): Promise<Result> {
     parseOptions(name, key, 'once(): key');
     parseOptions(effectArgument, effect, 'once()');
-    return (await this.#run(key, options, effect)) as Result;
+    const { scope, payload, fence } = parseOptions(onceOptions, options, 'once()');
+    return (await this.#run({ key, digest: digestOf(payload), scope, fence }, effect)) as Result;
   }
 
   /** Wraps a `node:http` request listener. What it throws is answered with a 500 and reported as a warning. */
@@ -131,17 +131,10 @@ export class Inbox<Context = unknown> implements AsyncDisposable {
     return this.close();
   }
 
-  #run(
-    key: string | undefined,
-    options: OnceOptions,
-    effect: (context: Context) => unknown,
-    isRefusal?: Call['isRefusal'],
-  ): Promise<unknown> {
+  #run(call: Call, effect: (context: Context) => unknown): Promise<unknown> {
     if (this.#closing) throw inboxClosed();
-    return this.#runner.run(
-      { key: key && keyText('key', key), ...parseOptions(onceOptions, options, 'once()'), isRefusal },
-      effect,
-    );
+    if (call.key) keyText('key', call.key);
+    return this.#runner.run(call, effect);
   }
 
   async #close(graceMs: number): Promise<void> {

@@ -5,15 +5,10 @@ export class KeyedMutex {
 
   runExclusive<Result>(key: string, task: () => Promise<Result>): Promise<Result> {
     const result = this.#tails.get(key)?.then(task) ?? task();
-    const tail: Promise<unknown> = result
-      .catch(() => {})
-      .then(() => this.#tails.get(key) === tail && this.#tails.delete(key));
+    const unlock = (): boolean => this.#tails.get(key) === tail && this.#tails.delete(key);
+    const tail: Promise<unknown> = result.then(unlock, unlock);
     this.#tails.set(key, tail);
     return result;
-  }
-
-  isLocked(key: string): boolean {
-    return this.#tails.has(key);
   }
 
   /** Resolves when all the tasks that are queued now have ended. */

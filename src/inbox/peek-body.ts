@@ -13,6 +13,8 @@ export async function peekBody(request: IncomingMessage & { body?: unknown }): P
 
   const chunks: Buffer[] = [];
   let size = 0;
+  // A small body comes with its headers, and is there by the next microtask. That saves listening for it.
+  await undefined;
   for (;;) {
     // Reading exactly what is there, and never past it, keeps the stream from ending.
     if (request.readableLength > 0) {
@@ -21,7 +23,7 @@ export async function peekBody(request: IncomingMessage & { body?: unknown }): P
       size += chunk.length;
       checkBodySize(size);
     }
-    if (request.complete) break;
+    if (request.complete || (!chunked && size === Number(length))) break;
     if (request.destroyed) throw new LastwordError('invalid_request', 'The request was cut short.');
     // Without this, adding a `readable` listener schedules a read, which could end the stream of an empty body.
     request.read(0);
@@ -30,7 +32,7 @@ export async function peekBody(request: IncomingMessage & { body?: unknown }): P
       request.on('readable', wake).on('close', wake);
     });
   }
-  const body = Buffer.concat(chunks);
+  const body = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
   request.unshift(body);
   keepReadable(request);
   return body;
@@ -38,7 +40,7 @@ export async function peekBody(request: IncomingMessage & { body?: unknown }): P
 
 /** Node drops an unread body when the sender hangs up. A handler that waited for its end would hold the key for ever. */
 function keepReadable(request: IncomingMessage): void {
-  const destroy = request.destroy.bind(request);
+  const { destroy } = request;
   request.destroy = (error) =>
-    request.socket?.destroyed && !request.readableEnded ? request : destroy(error);
+    request.socket?.destroyed && !request.readableEnded ? request : destroy.call(request, error);
 }

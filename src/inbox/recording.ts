@@ -86,7 +86,7 @@ function before(
 /** `writeHead` takes an object, a list of pairs, or names and values in turn. */
 export function fieldsOf(given: unknown): Field[] {
   if (typeof given !== 'object' || given === null) return [];
-  const list = Array.isArray(given) ? given : Object.entries(given);
-  const flat: unknown[] = Array.isArray(list[0]) ? list.flat() : list;
+  if (!Array.isArray(given)) return Object.entries(given).map(([name, value]) => [name.toLowerCase(), value]);
+  const flat: unknown[] = Array.isArray(given[0]) ? given.flat() : given;
   return flat.flatMap((name, at): Field[] => (at % 2 ? [] : [[String(name).toLowerCase(), flat[at + 1]]]));
 }

@@ -1,9 +1,10 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { LastwordError, quote, reasonOf } from '../model/errors.js';
-import { toPayload } from '../model/payload.js';
+import { bytesOf, toPayload } from '../model/payload.js';
 import { type Claim, type Entry, type Hold, type InboxStore, OVERTAKEN } from '../store/inbox.js';
 import type { Clock } from '../time/clock.js';
 import { KeyedMutex } from './keyed-mutex.js';
+import { isSuccess, type SavedResponse } from './saved-response.js';
 
 export interface OnceOptions {
   /** What the key stands for: a string, bytes or a JSON value. Another payload under the same key is refused. */
@@ -30,11 +31,16 @@ export interface Call {
   /** Without a key, the call is only fenced. */
   key?: string;
   scope?: string;
-  payload?: unknown;
+  digest?: string;
   fence?: { entity: string; sequence: bigint };
-  /** Whether a result says that the request was not applied. */
-  isRefusal?(result: unknown): boolean;
+  /** The result is a wrapped handler's `SavedResponse`. */
+  isResponse?: boolean;
 }
+
+export const digestOf = (payload: unknown): string | undefined =>
+  payload === undefined
+    ? undefined
+    : hash('sha256', bytesOf(payload) ?? toPayload(payload).bytes, 'base64url');
 
 /** Thrown by an effect that may have been applied, but has no result. It then counts as interrupted. */
 export const INTERRUPTED: unique symbol = Symbol('interrupted');
@@ -59,22 +65,19 @@ export class Runner<Context> {
   }
 
   run(call: Call, effect: Effect<Context>): Promise<unknown> {
-    const { key, scope, payload } = call;
+    const { key, scope } = call;
     if (key === undefined) {
       return this.#fenced(call, {}, async (hold) => {
         const result = await perform(hold, effect);
-        await hold.finish(undefined, call.isRefusal?.(result));
+        await hold.finish(undefined, isRefusal(call, result));
         return result;
       });
     }
-    const digest =
-      payload === undefined
-        ? undefined
-        : createHash('sha256').update(toPayload(payload).bytes).digest('base64url');
-    return this.#keyLocks.runExclusive(scoped(key, scope), async () => {
+    const id = scoped(key, scope);
+    return this.#keyLocks.runExclusive(id, async () => {
       for (;;) {
         try {
-          return await this.#once(key, call, digest, effect);
+          return await this.#once(id, key, call, effect);
         } catch (error) {
           if (error !== OVERTAKEN) throw error;
         }
@@ -82,22 +85,12 @@ export class Runner<Context> {
     });
   }
 
-  sweep(): Promise<void> {
-    return this.#store.sweep((key) => this.#keyLocks.isLocked(key));
-  }
-
   async drained(): Promise<void> {
     await Promise.all([this.#keyLocks.drained(), this.#entityLocks.drained()]);
   }
 
-  async #once(
-    key: string,
-    call: Call,
-    digest: string | undefined,
-    effect: Effect<Context>,
-  ): Promise<unknown> {
-    const { scope } = call;
-    const id = scoped(key, scope);
+  async #once(id: string, key: string, call: Call, effect: Effect<Context>): Promise<unknown> {
+    const { scope, digest } = call;
     const known = await this.#store.entry(id);
     if (known?.digest !== undefined && digest !== undefined && known.digest !== digest) {
       throw new LastwordError(
@@ -109,15 +102,20 @@ export class Runner<Context> {
     const claim = { key: id, known };
     if (known) {
       const resolution = await this.#onInterrupted({ key, scope, startedAt: known.startedAt });
-      if (typeof resolution === 'object' && resolution && 'result' in resolution)
-        return this.#store.hold(claim, (hold) => finish(hold, known, resolution.result));
+      if (typeof resolution === 'object' && resolution && 'result' in resolution) {
+        const done = asJson(resolution.result);
+        await this.#store.hold(claim, (hold) => hold.finish({ ...known, done }));
+        return done.result;
+      }
       if (resolution !== 'run') throw interrupted(key);
     }
 
     return this.#fenced(call, claim, async (hold) => {
       const entry = { digest, startedAt: this.#clock.now() };
       const result = await perform(hold, effect, entry);
-      return finish(hold, entry, result, call.isRefusal?.(result));
+      const done = call.isResponse ? { result } : asJson(result);
+      await hold.finish({ digest, startedAt: entry.startedAt, done }, isRefusal(call, result));
+      return done.result;
     });
   }
 
@@ -156,24 +154,20 @@ async function perform<Context>(
   }
 }
 
-/** Saves the result, and returns it parsed from JSON, so that the first caller gets the same as a repeat. */
-async function finish(
-  hold: Hold<unknown>,
-  entry: Entry,
-  result: unknown,
-  isRefusal = false,
-): Promise<unknown> {
-  let text: string;
+/** Whether a result says that the request was not applied. */
+const isRefusal = ({ isResponse = false }: Call, result: unknown): boolean =>
+  isResponse && !isSuccess((result as SavedResponse).status);
+
+/** The result as it comes back from JSON, so that the first caller gets the same as a repeat. */
+function asJson(result: unknown): { result?: unknown } {
   try {
-    text = JSON.stringify({ result });
+    return JSON.parse(JSON.stringify({ result }));
   } catch (error) {
     throw new LastwordError(
       'invalid_body',
       `The effect ran, but its result is not JSON and cannot be saved: ${reasonOf(error)}`,
     );
   }
-  await hold.finish({ ...entry, done: JSON.parse(text) }, isRefusal);
-  return JSON.parse(text).result;
 }
 
 function interrupted(key: string): LastwordError {

@@ -48,9 +48,8 @@ export function toSaved(
   all: Iterable<[string, unknown]>,
   bytes: Buffer,
 ): SavedResponse | undefined {
-  const headers = Object.fromEntries(
-    [...all].filter(([name]) => !UNSAVED_HEADERS.test(name)).map(([name, value]) => [name, String(value)]),
-  );
+  const headers: Record<string, string> = {};
+  for (const [name, value] of all) if (!UNSAVED_HEADERS.test(name)) headers[name] = String(value);
   if (!isFinal(new Reply(status, headers, bytes))) return undefined;
   return { status, headers, base64: bytes.toString('base64') };
 }

@@ -43,8 +43,8 @@ export interface InboxStore<Context> {
   entry(key: string): Promise<Entry | undefined>;
   /** Runs `task` while no other replica can hold the key or the entity. The caller keeps its own calls apart. */
   hold<Result>(claim: Claim, task: (hold: Hold<Context>) => Promise<Result>): Promise<Result>;
-  /** Removes the entries that have expired. `isBusy` tells which keys have a call in this process. */
-  sweep(isBusy: (key: string) => boolean): Promise<void>;
+  /** Removes the entries that have expired. */
+  sweep(): Promise<void>;
   close(): Promise<void>;
 }
 

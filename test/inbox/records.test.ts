@@ -72,6 +72,17 @@ test('the sweep spares a key that was used again, and an effect that is still ru
   expect(await Promise.all([running, ...repeats])).toEqual(['slow', 'slow', 'second']);
 });
 
+test('of results that were saved together, the sweep spares the one whose key was used again', async () => {
+  const { inbox, clock, age, storedKeys } = await timedInbox();
+  await age(0);
+  await Promise.all(['a', 'b', 'c'].map((key) => inbox.once(key, () => 'first')));
+  clock.time += HOUR + 1;
+  await inbox.once('b', () => 'second');
+  await age(0);
+  expect(await storedKeys()).toEqual(['K0:b', expect.stringMatching(/^X\d+0:b$/)]);
+  expect(await inbox.once('b', () => 'third')).toBe('second');
+});
+
 test('a fence outlives the records', async () => {
   const { inbox, age } = await timedInbox();
   await inbox.once('new', () => {}, { fence: { entity: 'x', sequence: 2 } });

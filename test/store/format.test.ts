@@ -261,4 +261,14 @@ describe.each([1, 2, 3])('format %i', (format) => {
       },
     );
   });
+
+  test("an inbox's results are still removed when they expire", async () => {
+    const { path, clock } = copyOf(INBOX);
+    clock.advance(48 * HOUR);
+    await folderInbox(await LevelDatabase.open(path), clock, { retentionMs: HOUR }).close();
+    const database = await LevelDatabase.open(path);
+    onTestFinished(() => database.close());
+    const keys = (await database.page({ gt: 'K', lt: 'Y' })).map(([key]) => key);
+    expect(keys).toEqual(['K0:cut off', 'T']);
+  });
 });

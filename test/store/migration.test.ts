@@ -335,10 +335,13 @@ describe('what misread keys left in a format 1 store', () => {
     const first = await inboxIn({ path: nested });
     await first.once(NAME, () => 'first');
     await first.close();
-    const sound = await entriesOf(nested);
+    const recordsOf = async (path) => (await entriesOf(path)).filter(([key]) => /^[KX]/.test(key));
+    const sound = await recordsOf(nested);
+    expect(sound).toHaveLength(2);
     const path = await flattened(nested, (db) =>
       put(db, `X${sortable(1)}0:${NAME}`, JSON.stringify(`0:${NAME}`)),
     );
-    expect(await entriesOf(path)).toEqual(sound);
+    await (await inboxIn({ path })).close();
+    expect(await recordsOf(path)).toEqual(sound);
   });
 });

@@ -1,6 +1,6 @@
 import { RaisedMarks } from '../check/raise-marks.js';
 import { type KeyValueStore, type Range, scan, type Writes, writeText } from '../key-value.js';
-import { indexes, keys, kinds, numberIn, oldStateIndex, sortable, under } from '../keys.js';
+import { indexes, keys, kinds, numberIn, oldStateIndex, under } from '../keys.js';
 import { RecordPage } from '../record-page.js';
 
 // The release that wrote format 1 could find nothing under a long key that is not ASCII, and then wrote as if
@@ -14,7 +14,6 @@ const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.leng
 export async function repairMisreadKeys(store: KeyValueStore): Promise<void> {
   await repairAll(store, under(kinds.recordPage), repairIndexesAndMarks);
   await repairAll(store, under(kinds.idempotency), dropKeysWithoutMessage);
-  await repairAll(store, under('X'), dropStaleExpiries);
 }
 
 async function repairAll(store: KeyValueStore, range: Range, repair: Repair): Promise<void> {
@@ -61,13 +60,4 @@ const repairIndexesAndMarks: Repair = (entries, writes, store) => {
 /** A purge wrote such an idempotency key back without its message's id and digest. */
 const dropKeysWithoutMessage: Repair = (entries, writes) => {
   for (const [key, value] of entries) if (JSON.parse(value).id === undefined) writes.delete(key);
-};
-
-/** An inbox left the note of an earlier expiry behind. Its sweep would find that again and again, and never end. */
-const dropStaleExpiries: Repair = (entries, writes, store) => {
-  for (const [key, value] of entries) {
-    const name: string = JSON.parse(value);
-    const { expiresAt } = JSON.parse(store.text(`K${name}`) ?? '{}');
-    if (!key.startsWith(`X${sortable(expiresAt)}`)) writes.delete(key);
-  }
 };
