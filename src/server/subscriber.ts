@@ -67,7 +67,7 @@ export class Subscriber {
 
   async #follow(feed: Feed, filter: TransitionFilter): Promise<void> {
     const framesOf = framer(filter);
-    for await (const run of feed.read(this.#cursor, this.#stop.signal)) {
+    for await (const run of feed.read(this.#cursor, this.#stop.signal, { paced: true })) {
       const isGap = 'from' in run;
       for (const frame of isGap ? [encodeFrame({ type: 'gap', ...run })] : framesOf(run)) {
         if (this.#socket.bufferedAmount + frame.length < HIGH_WATER_BYTES) this.#socket.send(frame, TEXT);

@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto';
 import type { Engine, EngineListener } from '../engine/engine.js';
 import { invalidOption, type LastwordError } from '../model/errors.js';
 import type { Gap, Transition } from '../model/message.js';
+import type { TransitionBatch } from '../model/subscription.js';
 import type { Restore } from '../store/records.js';
+import { PacedWaiters, Waiters } from './waiters.js';
 
 /** Readers that are this close to the present are served from memory, and share its arrays. */
 const RECENT_TRANSITIONS = 4096;
@@ -18,8 +20,11 @@ export class Feed implements EngineListener {
   readonly #engine: Engine;
   readonly #restores: readonly Restore[];
   readonly #recent: (readonly Transition[])[] = [];
-  readonly #waiting = new Set<() => void>();
+  readonly #prompt = new Waiters();
+  readonly #paced = new PacedWaiters(RECENT_TRANSITIONS);
   #recentCount = 0;
+  /** The recent transitions that a reader last asked for, up to the newest. Those in step with it get the same array. */
+  #tail: readonly Transition[] = [];
   #readers = 0;
   #stopped: LastwordError | undefined;
 
@@ -49,10 +54,12 @@ export class Feed implements EngineListener {
     if (transitions[0]?.seq !== this.#lastRecentSeq + 1) this.#forgetRecent();
     this.#recent.push(transitions);
     this.#recentCount += transitions.length;
+    this.#tail = [];
     // The newest run stays whatever its size, or live readers would each load and serialise it.
-    const keep = this.#readers > 0 ? Math.max(RECENT_TRANSITIONS, transitions.length) : 0;
+    const keep = this.#readers > 0 ? RECENT_TRANSITIONS + transitions.length : 0;
     while (this.#recentCount > keep) this.#recentCount -= this.#recent.shift()?.length ?? 0;
-    this.#wakeReaders();
+    this.#prompt.wake();
+    this.#paced.wakeSoon(transitions.length);
   }
 
   missed(): void {
@@ -89,17 +96,20 @@ export class Feed implements EngineListener {
     if (cursor > last) throw beyondTheEnd(cursor, last, 'is');
   }
 
-  /** Every transition after `after`, in runs. Ends when `signal` aborts or the broker closes. */
-  async *read(after: number, signal: AbortSignal): AsyncGenerator<readonly Transition[] | Gap> {
+  /**
+   * Every transition after `after`, in runs. Ends when `signal` aborts or the broker closes. Under load, a `paced`
+   * reader gets fewer and longer runs.
+   */
+  async *read(after: number, signal: AbortSignal, { paced = false } = {}): AsyncGenerator<TransitionBatch> {
     this.#readers++;
     try {
-      yield* this.#follow(after, signal);
+      yield* this.#follow(after, signal, paced ? this.#paced : this.#prompt);
     } finally {
       this.#readers--;
     }
   }
 
-  async *#follow(after: number, signal: AbortSignal): AsyncGenerator<readonly Transition[] | Gap> {
+  async *#follow(after: number, signal: AbortSignal, waiters: Waiters): AsyncGenerator<TransitionBatch> {
     if (after > this.seq) await this.confirm(after);
     let cursor = after;
     while (!signal.aborted) {
@@ -111,18 +121,20 @@ export class Feed implements EngineListener {
         if (this.#stopped.code === 'broker_closed') return;
         throw this.#stopped;
       } else if (cursor >= this.seq) {
-        await this.#nextCommit(signal);
+        await waiters.wait(signal);
       }
     }
   }
 
   #fromMemory(cursor: number): readonly Transition[] | undefined {
     if (cursor >= this.#lastRecentSeq || cursor < this.#lastRecentSeq - this.#recentCount) return undefined;
-    const run = this.#recent.findLast(
-      (each) => (each[0] as Transition).seq <= cursor + 1,
-    ) as readonly Transition[];
-    const skip = cursor + 1 - (run[0] as Transition).seq;
-    return skip === 0 ? run : run.slice(skip);
+    if (this.#tail[0]?.seq !== cursor + 1) {
+      const first = this.#recent.findLastIndex((run) => (run[0] as Transition).seq <= cursor + 1);
+      this.#tail = ([] as Transition[])
+        .concat(...this.#recent.slice(first))
+        .slice(cursor - this.#lastRecentSeq);
+    }
+    return this.#tail;
   }
 
   async #fromDisk(cursor: number): Promise<Transition[] | Gap | undefined> {
@@ -141,25 +153,14 @@ export class Feed implements EngineListener {
     return next === cursor + 1 ? run : { from: cursor + 1, to: next - 1 };
   }
 
-  #nextCommit(signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        this.#waiting.delete(wake);
-        signal.removeEventListener('abort', wake);
-        resolve();
-      };
-      this.#waiting.add(wake);
-      signal.addEventListener('abort', wake);
-      if (signal.aborted) wake();
-    });
-  }
-
   #wakeReaders(): void {
-    for (const wake of this.#waiting) wake();
+    this.#prompt.wake();
+    this.#paced.wake();
   }
 
   #forgetRecent(): void {
     this.#recent.length = 0;
+    this.#tail = [];
     this.#recentCount = 0;
   }
 }
