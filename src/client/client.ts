@@ -48,6 +48,7 @@ import { type Call, type ClientOptions, Connection, path } from './connection.js
 import { type RemoteDestination, type RemoteMember, remoteDestination } from './destination.js';
 import { encodeItem, encodeReply } from './encode.js';
 import { type MachinesWatch, type RemoteFilter, StreamReader } from './follow.js';
+import { Outbox } from './outbox.js';
 import { poll } from './poll.js';
 import { AbortScopes } from './scopes.js';
 
@@ -77,6 +78,10 @@ export class Client<
 > {
   readonly #connection: Connection;
   readonly #scopes = new AbortScopes();
+  readonly #outbox = new Outbox(async (route, body, signal) => {
+    await this.#streamsStarted;
+    return this.#connection.exchange('POST', route, { body, signal });
+  });
   /** Requests wait for this, so that a stream which starts "now" cannot miss the transitions of a later call. */
   #streamsStarted: Promise<unknown> = Promise.resolve();
 
@@ -90,13 +95,12 @@ export class Client<
     body: BodyFor<D, N>,
     options: SendOptions = {},
   ): Promise<Receipt> {
-    const [receipt] = await this.sendMany([{ ...options, destination, body } as BatchItem<D>]);
-    return receipt as Receipt;
+    return this.#outbox.send(destination, encodeItem({ ...options, destination, body }));
   }
 
   async sendMany(messages: readonly BatchItem<D>[]): Promise<Receipt[]> {
     if (!Array.isArray(messages)) throw invalidOption('sendMany()', 'expected an array of messages');
-    return this.#send(messages);
+    return this.#request('POST', '/messages', { body: `[${mapBatch(messages, encodeItem).join(',')}]` });
   }
 
   async publish<N extends keyof T & string>(
@@ -113,8 +117,12 @@ export class Client<
     { signal, ...options }: SendOptions & WaitOptions = {},
   ): Promise<Reply> {
     const message = await this.#scopes.run(signal, async (ended) => {
-      const [receipt] = await this.#send([{ ...options, destination, body } as BatchItem<D>], ended);
-      const ask = this.#longPoller<WireMessage>(path`/messages/${(receipt as Receipt).id}`, ended);
+      const { id } = await this.#outbox.send(
+        destination,
+        encodeItem({ ...options, destination, body }),
+        ended,
+      );
+      const ask = this.#longPoller<WireMessage>(path`/messages/${id}`, ended);
       return fromWireMessage(await poll(ask, hasSettled, ended));
     });
     if (message.state !== 'delivered') throw new DeliveryError(message);
@@ -306,11 +314,6 @@ export class Client<
   async #request<Result>(method: string, route: string, call?: Call): Promise<Result> {
     await this.#streamsStarted;
     return this.#connection.request(method, route, call);
-  }
-
-  #send(messages: readonly BatchItem<D>[], signal?: AbortSignal): Promise<Receipt[]> {
-    const body = `[${mapBatch(messages, encodeItem).join(',')}]`;
-    return this.#request('POST', '/messages', { body, signal });
   }
 
   async #command(

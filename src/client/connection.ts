@@ -15,6 +15,13 @@ export interface Call {
   signal?: AbortSignal;
 }
 
+/** How a request ended. It has no `status` if nothing answered. */
+export interface Exchange {
+  status?: number;
+  result?: unknown;
+  error?: LastwordError;
+}
+
 /** Holds the server's address and token, and makes requests to it. */
 export class Connection {
   readonly token: string;
@@ -42,29 +49,42 @@ export class Connection {
   }
 
   async request<Result>(method: string, path: string, call: Call = {}): Promise<Result> {
+    const { result, error } = await this.exchange(method, path, call);
+    if (!error) return result as Result;
+    call.signal?.throwIfAborted();
+    throw error;
+  }
+
+  /** The same without throwing, for a caller that needs the status of a failure. */
+  async exchange(method: string, path: string, call: Call): Promise<Exchange> {
     const { query, body, contentType = typeof body === 'string' && 'application/json', signal } = call;
     const headers = {
       authorization: `Bearer ${this.token}`,
       ...(contentType && { 'content-type': contentType }),
     };
-    let response: Response;
-    let answer: unknown;
+    let response: Response | undefined;
+    let result: unknown;
     try {
       // A redirect would turn a POST into a GET, and its 200 would pass for success.
       response = await fetch(this.url(path, query), { method, headers, body, signal, redirect: 'error' });
       const text = await response.text();
       if (!response.headers.get('content-type')?.includes('json'))
         throw new Error(`something else answered HTTP ${response.status}`);
-      answer = JSON.parse(text);
+      result = JSON.parse(text);
     } catch (error) {
-      signal?.throwIfAborted();
-      throw this.#unreachable(reasonOf((error as Error).cause ?? error), error);
+      return {
+        status: response?.status,
+        error: this.#unreachable(reasonOf((error as Error).cause ?? error), error),
+      };
     }
-    if (response.ok) return answer as Result;
-    const { code, detail, index } = (answer ?? {}) as Partial<Problem>;
-    throw code && detail
-      ? new LastwordError(code, detail, { index })
-      : this.#unreachable(`something else answered HTTP ${response.status}`);
+    const { ok, status } = response;
+    if (ok) return { status, result };
+    const problem = result as Problem | null;
+    const isOurs = problem?.code && problem.detail;
+    return {
+      status,
+      error: isOurs ? toError(problem) : this.#unreachable(`something else answered HTTP ${status}`),
+    };
   }
 
   #unreachable(reason: string, cause?: unknown): LastwordError {
@@ -72,6 +92,10 @@ export class Connection {
       cause,
     });
   }
+}
+
+export function toError({ code, detail, index }: Problem): LastwordError {
+  return new LastwordError(code, detail, { index });
 }
 
 /** A template tag that encodes each value as a single path segment. */

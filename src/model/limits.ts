@@ -5,6 +5,8 @@ export const limits = {
   bodyBytes: 16 * MiB,
   /** A batch over HTTP. */
   batchBytes: 64 * MiB,
+  /** The messages in one request to `/messages/each`. */
+  separateSends: 1000,
   /** The messages in one request to a destination with `batch`. */
   batchMessages: 1000,
   /** After decompression. A longer reply is cut and marked. `maxReplyBytes` can lower it. */

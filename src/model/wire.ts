@@ -1,6 +1,6 @@
 import { fromBase64, toBase64 } from '@exodus/bytes/base64.js';
 import type { ErrorCode } from './errors.js';
-import type { Gap, Message, MessageSummary, Transition } from './message.js';
+import type { Gap, Message, MessageSummary, Receipt, Transition } from './message.js';
 import type { MachinesSummary } from './overview.js';
 import { type BodyFormat, bodyOf, type Payload } from './payload.js';
 import { Reply, type ReplyHeaders } from './reply.js';
@@ -36,6 +36,9 @@ export interface Problem {
   /** With `not_delivered`, the message as it settled. */
   settled?: WireMessage;
 }
+
+/** What `/messages/each` answers for one message. */
+export type SendOutcome = Receipt | { error: Problem };
 
 /** Bytes in JSON: as `text` if they are UTF-8, and otherwise as `base64`. */
 export interface WireBytes {

@@ -21,10 +21,24 @@ const MAX_FIELD_LENGTH = 8 * limits.headerBytes;
 /** The nesting depths of a batch's JSON text. */
 const [BATCH, MESSAGE, FIELD] = [0, 1, 2];
 
-type Item = BatchItem<Record<string, Destination>>;
+export type Item = BatchItem<Record<string, Destination>>;
 
 export function* readBatch(bytes: Buffer): Work<Item[]> {
   return yield* parseBatch(yield* decode(bytes));
+}
+
+/** Messages that stand or fall alone. One that is refused has its error in its place. */
+export function* readEach(bytes: Buffer): Work<(Item | Error)[]> {
+  const items: (Item | Error)[] = [];
+  yield* eachMessage(yield* decode(bytes), (fields) => {
+    if (items.length === limits.separateSends) throw tooMany(limits.separateSends);
+    try {
+      items.push(toItem(fields, undefined));
+    } catch (error) {
+      items.push(error as Error);
+    }
+  });
+  return items;
 }
 
 /** One message as a batch has them, but for a topic that is named elsewhere. */
@@ -52,11 +66,7 @@ function* decode(bytes: Buffer): Work<string> {
 export function* parseBatch(text: string, topic?: string): Work<Item[]> {
   const items: Item[] = [];
   yield* eachMessage(text, (fields, end) => {
-    if (items.length === MAX_MESSAGES)
-      throw new LastwordError(
-        'limit_exceeded',
-        `The batch is over the limit of ${MAX_MESSAGES} messages. Split it.`,
-      );
+    if (items.length === MAX_MESSAGES) throw tooMany(MAX_MESSAGES);
     try {
       items.push(toItem(fields, topic));
     } catch (error) {
@@ -137,5 +147,8 @@ function readField(name: string, source: string, wereDoubles: boolean): unknown 
 
 const invalidBatch = (problem: string): LastwordError =>
   new LastwordError('invalid_request', `The batch ${problem}.`);
+
+const tooMany = (limit: number): LastwordError =>
+  new LastwordError('limit_exceeded', `The batch is over the limit of ${limit} messages. Split it.`);
 
 const misshapen = (): LastwordError => invalidBatch('must be a JSON array of objects');

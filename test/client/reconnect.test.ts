@@ -103,7 +103,7 @@ test.each([
 });
 
 test.each([
-  ['call', (client, signal) => client.call('crm', 'x', { signal })],
+  ['call', (client, signal) => client.call(signal ? 'crm' : 'erp', 'x', { signal })],
   ['settled', (client, signal) => client.settled('a', { signal })],
   ['idle', (client, signal) => client.idle({ signal })],
 ])('%s gives up on a server that hangs, by its signal or on close', { timeout: 5000 }, async (_, wait) => {

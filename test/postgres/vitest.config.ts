@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 /** The tests of what a broker does, as opposed to how a folder stores it. */
 const BEHAVIOUR = [
   'test/{broker,engine,callbacks,schedules,server}/*.test.ts',
-  'test/client/{parity,reconnect}.test.ts',
+  'test/client/{gather,parity,reconnect}.test.ts',
   'test/input/{limits,send,version-refusals}.test.ts',
   'test/soap/{idempotency,keys,soap-in}.test.ts',
   'test/transports/{doubt,handler}.test.ts',

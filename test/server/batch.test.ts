@@ -72,3 +72,26 @@ test('a batch that is repeated under one Idempotency-Key is not stored twice', a
   await post('/messages', `[${good}]`, { 'idempotency-key': 'k' });
   expect((await broker.list()).items).toMatchObject([{ idempotencyKey: 'k:0' }]);
 });
+
+test('/messages/each gives a refused message the problem that it would get alone, and takes the rest', async () => {
+  const { broker, post } = await serve();
+  const bad = ['{"destination":"crn","body":1}', '{"destination":"crm"}'];
+  const headers = {
+    'lastword-header-x-tenant': '7',
+    traceparent: `00-${'1'.repeat(32)}-${'2'.repeat(16)}-01`,
+  };
+  const { status, json } = await post('/messages/each', `[${bad},${good}]`, headers);
+  const alone = await Promise.all(
+    bad.map(async (item) => ({ error: (await post('/messages', `[${item}]`)).json })),
+  );
+  expect([status, json.slice(0, 2)]).toEqual([200, alone]);
+  expect((await broker.get(json[2].id)).headers).toEqual({ 'x-tenant': '7' });
+});
+
+test('/messages/each takes none of more than 1,000 messages', async () => {
+  const { broker, post } = await serve();
+  expect(await post('/messages/each', `[${Array(1001).fill(good)}]`)).toMatchObject(
+    refusal(413, 'limit_exceeded', '1000'),
+  );
+  expect((await broker.list()).items).toEqual([]);
+});

@@ -137,6 +137,14 @@ test('every route does its work, and answers with exactly the fields that are do
   for (const name of ['access', 'health', 'metrics', 'openApi']) await call(name);
   expect((await call('replay', '', { id, status: 409 })).code).toBe('invalid_state');
   expect(await call('replayMatching', '', { body: { entity: 'nobody' } })).toEqual({ count: 0, refused: 0 });
+  const pair = [
+    { destination: 'crm', body: 1, delayMs: 60_000 },
+    { destination: 'crn', body: 2 },
+  ];
+  expect(await call('sendEach', '', { body: pair })).toMatchObject([
+    { state: 'pending' },
+    { error: { status: 404 } },
+  ]);
   expect(called.size).toBe(routes.length);
 });
 

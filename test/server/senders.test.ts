@@ -70,7 +70,7 @@ describe('a sender', () => {
       const { status } = await ask(method, target, method === 'POST' ? [] : undefined, bearer(ERP));
       if (status !== 403) allowed.push(name);
     }
-    expect(allowed).toEqual(['send', 'sendMany', 'publish', 'publishJson', 'get']);
+    expect(allowed).toEqual(['send', 'sendMany', 'sendEach', 'publish', 'publishJson', 'get']);
     expect(await refusedUpgrade(url, `?id=${id}`, { headers: bearer(ERP) })).toMatchObject(
       refusal(403, 'forbidden', 'can only send'),
     );
@@ -83,6 +83,7 @@ describe('a sender', () => {
     expect(marked.map(({ operationId }) => operationId)).toEqual([
       'send',
       'sendMany',
+      'sendEach',
       'publish',
       'publishJson',
       'get',

@@ -8,13 +8,14 @@ import { toWireMessage } from '../../model/wire.js';
 import { finishInSlices } from '../../model/work.js';
 import { toMessage } from '../../queries/views.js';
 import { type Answer, json, problem, toProblem } from '../answer.js';
-import { readBatch } from '../batch.js';
+import { readBatch, readEach } from '../batch.js';
 import type { Context } from '../context.js';
 import { forwarded, idempotencyKeyOf, receive, SENDING_HEADERS } from '../receive.js';
 import { readBody } from '../request-body.js';
 import { batchItem, sendQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';
 import { route } from '../route.js';
+import { sendEach } from '../send-each.js';
 import { acknowledgement, relay } from '../soap-in.js';
 import type { SoapSender } from '../soap-sender.js';
 
@@ -62,6 +63,21 @@ export const sendingRoutes = [
       if (shared) for (const item of items) item.headers = { ...shared, ...item.headers };
       const messages = sender ? await sender.claim(items) : items;
       return json(await broker.sendMany(messages), 202);
+    },
+  }),
+
+  route({
+    name: 'sendEach',
+    method: 'POST',
+    path: '/messages/each',
+    summary: 'Send several messages in order: each is accepted or refused alone.',
+    needs: 'write',
+    allowsSenders: true,
+    rawBody: z.array(batchItem).max(limits.separateSends),
+    responses: { 200: z.array(z.union([responses.receipt, z.object({ error: responses.problem })])) },
+    async handle(context) {
+      const items = await finishInSlices(readEach(await readBody(context.request, limits.batchBytes)));
+      return json(await sendEach(context, items));
     },
   }),
 ];
