@@ -1,6 +1,6 @@
-import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { limits } from '../model/limits.js';
 import type { Receipt } from '../model/message.js';
+import { withoutActiveSpan } from '../model/trace-context.js';
 import type { SendOutcome } from '../model/wire.js';
 import { type Exchange, toError } from './connection.js';
 
@@ -70,7 +70,7 @@ export class Outbox {
     const { sends } = group;
     // An instrumented `fetch` would put all of them into the trace of the first.
     const answered =
-      sends.length > 1 ? context.with(ROOT_CONTEXT, () => this.#sendEach(sends)) : this.#sendBatch(sends);
+      sends.length > 1 ? withoutActiveSpan(() => this.#sendEach(sends)) : this.#sendBatch(sends);
     await atMost(
       PATIENCE_MS,
       answered.catch((error) => rejectAll(sends, error)),

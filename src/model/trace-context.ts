@@ -13,7 +13,7 @@ export interface TraceContext {
 /** What an app's SDK has registered. */
 interface Registered {
   trace?: unknown;
-  context?: { active(): Context };
+  context?: { active(): Context; with<Result>(context: Context, run: () => Result): Result };
 }
 
 // All copies of the OpenTelemetry API in a process find each other by these two keys, which hold for all of version 1.
@@ -63,6 +63,12 @@ export function withActiveSpan(headers: Headers | undefined): Headers | undefine
   if (!active || (headers !== undefined && headers?.constructor !== Object)) return headers;
   const hasOwn = Object.keys(headers ?? {}).some((name) => name.toLowerCase() === 'traceparent');
   return hasOwn ? headers : { ...headers, ...active };
+}
+
+/** Runs a function outside the caller's trace. */
+export function withoutActiveSpan<Result>(run: () => Result): Result {
+  const manager = registered()?.context;
+  return manager ? manager.with(manager.active().deleteValue(ACTIVE_SPAN), run) : run();
 }
 
 function ifValid({ traceparent = '', tracestate }: Partial<TraceContext>): TraceContext | undefined {
