@@ -43,19 +43,33 @@ printRates(
 );
 producer.disconnect();
 
+const CLIENT_MESSAGES = 32_000;
+
+/** `send` is given the client and the number of the call, and sends `size` messages. */
+const throughClient = (calls, size, send) =>
+  accepting((server) => {
+    const client = connect(server);
+    return rate(CLIENT_MESSAGES, () =>
+      inParallel(calls, CLIENT_MESSAGES / size, (index) => send(client, index)),
+    );
+  });
+
+const batches = (calls, size) =>
+  throughClient(calls, size, (client, start) =>
+    client.sendMany(Array.from({ length: size }, (_, index) => item(start * size + index))),
+  );
+
 printRates(
-  'Send through lastword/client, in the same process as the broker',
+  'Send through lastword/client, in the same process as the broker, an entity each',
   await compare(
     {
-      'sendMany, 500 at a time': accepting((server) => {
-        const client = connect(server);
-        const batch = (start) => Array.from({ length: 500 }, (_, index) => item(start * 500 + index));
-        return rate(20_000, () => inParallel(2, 40, (index) => client.sendMany(batch(index))));
+      'sendMany, 2 of 500 at a time': batches(2, 500),
+      'sendMany, 1 of 64 at a time': batches(1, 64),
+      'send, 64 at a time': throughClient(64, 1, (client, index) => {
+        const { destination, body, ...options } = item(index);
+        return client.send(destination, body, options);
       }),
-      'send, 64 at a time': accepting((server) => {
-        const client = connect(server);
-        return rate(5000, () => inParallel(64, 5000, (index) => client.send('crm', order(index))));
-      }),
+      'the same without entities': throughClient(64, 1, (client, index) => client.send('crm', order(index))),
     },
     3,
   ),

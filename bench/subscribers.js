@@ -1,4 +1,4 @@
-// WebSocket subscribers in a process of their own. Reports once each has been sent the last transition.
+// WebSocket subscribers in a process of their own. Reports its CPU time once each has been sent the last transition.
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
 
@@ -19,8 +19,9 @@ process.on('message', async ({ url, token, count, lastSeq }) => {
     new Promise((resolve) =>
       socket.on('message', (frame) => frame.subarray(-400).includes(end) && resolve(socket.close())),
     );
-  finished = Promise.all(sockets.map(untilEnd));
   await Promise.all(sockets.map((socket) => once(socket, 'open')));
+  const start = process.cpuUsage();
+  finished = Promise.all(sockets.map(untilEnd)).then(() => process.cpuUsage(start));
   process.send('open');
 });
 process.on('disconnect', () => process.exit());
