@@ -139,7 +139,8 @@ export class Waits implements EngineListener {
     const engine = this.#engine;
     const { seq, isCurrent } = engine;
     if (!isCurrent || !(await engine.readEvenIfClosing((store) => store.isIdle()))) return;
-    if (engine.isCurrent && engine.seq === seq) this.#release(IDLE);
+    // Listeners hear of another replica's last transitions first, as they would of their own.
+    if ((await engine.latestSeq()) === seq && engine.isCurrent) this.#release(IDLE);
   }
 
   #release(topic: Topic): void {

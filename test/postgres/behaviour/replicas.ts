@@ -96,7 +96,10 @@ function inFrontOf(owner, visitor, clock) {
     'close',
     async (own, options) => void (await Promise.all([own(options), owner.close(options)])),
   );
-  const flush = wrap(visitor, 'stats', (own) => owner.stats().then(own, own));
+  const flush = wrap(visitor, 'stats', async (own) => {
+    await clock.heldUntil;
+    return owner.stats().then(own, own);
+  });
 
   // The owner learns of a tuning or a server from its next poll, and tests move the clock sooner than that.
   const poll = () => owner.transitions({ after: Number.MAX_SAFE_INTEGER }).next();
