@@ -23,6 +23,7 @@ import {
 } from './input/arguments.js';
 import {
   type Criteria,
+  faultFilter,
   listFilter,
   memberFilter,
   messageFilter,
@@ -78,9 +79,10 @@ import type { Cluster, TopicInfo } from './model/topology.js';
 import type { Wait } from './model/wait.js';
 import { batchOf } from './queries/batch-of.js';
 import { blockedEntities, entity, standingAlerts } from './queries/entities.js';
+import { faultGroups } from './queries/faults.js';
 import { listMembers } from './queries/members.js';
 import { getMessage, listMessages } from './queries/messages.js';
-import { faultGroups, stats } from './queries/stats.js';
+import { stats } from './queries/stats.js';
 import { describeTopics } from './queries/topics.js';
 import { toMessage } from './queries/views.js';
 import type { Waits } from './queries/waits.js';
@@ -245,9 +247,10 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     return this.#queue.query(() => stats(this.#engine));
   }
 
-  /** The dead letters, grouped by destination and cause. */
-  faults(): Promise<FaultGroup[]> {
-    return this.#queue.query(() => faultGroups(this.#engine));
+  /** The dead letters, grouped by destination and cause. Members count for their group, unless one is named. */
+  async faults(filter: { destination?: Name<D> } = {}): Promise<FaultGroup[]> {
+    const { destination } = parseOptions(faultFilter, filter, 'faults()');
+    return this.#queue.query(() => faultGroups(this.#engine, destination), destination);
   }
 
   /** Entities that a faulted message holds: up to `limit` (20) of each destination. */

@@ -6,7 +6,8 @@ import { excerpt, readableText } from '../model/text.js';
 import type { Wait } from '../model/wait.js';
 import { fromWireBytes, type WireBytes, type WireMessage } from '../model/wire.js';
 import { fromNow, printable, span } from '../model/words.js';
-import { block, type Cell, coloured, dim, stateChange, table, timestamp } from './terminal.js';
+import { type Cell, table } from './table.js';
+import { block, coloured, dim, stateChange, timestamp } from './terminal.js';
 
 const SHOWN_LENGTH = 2000;
 
@@ -73,7 +74,7 @@ function timeline(message: WireMessage): Cell[][] {
     ...callbacks.map(callbackRow),
   ];
   rows.sort(([a], [b]) => String(a).localeCompare(String(b)));
-  const next = nextDate(message);
+  const next = nextDate(message, Date.now());
   if (next) rows.push([timestamp(next.at), next.event, '', '', fromNow(next.at - Date.now())]);
   else if (state !== 'pending' && state !== 'sending') rows.push([timestamp(updatedAt), state]);
   return rows;

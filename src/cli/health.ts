@@ -3,11 +3,12 @@ import type { MemberFilter } from '../model/filters.js';
 import type { Alert, Failure } from '../model/health.js';
 import { limits } from '../model/limits.js';
 import type { DestinationStats, MemberCounts, MemberStats } from '../model/message.js';
-import { countAlerts } from '../model/notes.js';
+import { countAlerts, isHeldByGroup } from '../model/notes.js';
 import { excerpt } from '../model/text.js';
 import { fromNow, number, plural, printable, span } from '../model/words.js';
 import { clientOf, type RemoteFlags } from './remote.js';
-import { type Cell, dim, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, table } from './terminal.js';
+import { type Cell, KEY_WIDTH, NOTE_WIDTH, table } from './table.js';
+import { dim, jsonLine, print } from './terminal.js';
 
 // The commands that say how the destinations are doing.
 
@@ -37,6 +38,8 @@ export async function members(
   if (all.length > 0)
     await print(json ? all.map(jsonLine).join('\n') : describeStats(all.map((each) => [each.name, each])));
   else if (!json) console.error('No members match.');
+  if (!json && all.some(isHeldByGroup))
+    console.error(`${printable(group)} is paused, and so are all its members.`);
   if (cursor !== undefined) console.error('There are more: raise --limit.');
 }
 
@@ -73,7 +76,7 @@ function describeTrouble(name: string, stats: DestinationStats): string | undefi
   const { state, lastFailure, lastSuccessAt } = stats;
   const facts = Object.entries({
     Stuck: whatIsStuck(stats),
-    Members: stats.members && membersInTrouble(stats.members),
+    Members: stats.members && state !== 'paused' && membersInTrouble(stats.members),
     Held: whyHeld(stats),
     Breaker: state !== 'healthy' && state !== 'paused' && 'open',
     'Last failure': lastFailure && describeFailure(lastFailure),
@@ -91,8 +94,11 @@ function membersInTrouble({ failing, paused }: MemberCounts): string | undefined
 }
 
 function whatIsStuck({ stuckSince, stuckEntities, members }: DestinationStats): string {
-  const what = members?.stuck ? plural(members.stuck, 'member') : 'the whole destination';
-  const whole = stuckSince !== undefined && `${what}, for ${age(stuckSince)}`;
+  const whole =
+    stuckSince !== undefined &&
+    (members?.stuck
+      ? `${plural(members.stuck, 'member')}, for ${age(stuckSince)}, which "lastword members --stuck" names`
+      : `the whole destination, for ${age(stuckSince)}`);
   const entities =
     stuckEntities > 0 &&
     `${number(stuckEntities)} ${stuckEntities === 1 ? 'entity' : 'entities'}, which "lastword stuck" names`;

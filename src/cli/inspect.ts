@@ -9,7 +9,8 @@ import { isWaiting } from '../model/wait.js';
 import { span } from '../model/words.js';
 import { describeMessage, describeTransition } from './describe.js';
 import { clientOf, type RemoteFlags } from './remote.js';
-import { type Cell, jsonLine, KEY_WIDTH, NOTE_WIDTH, print, table, timestamp } from './terminal.js';
+import { type Cell, KEY_WIDTH, NOTE_WIDTH, table } from './table.js';
+import { jsonLine, print, timestamp } from './terminal.js';
 
 type TailFlags = RemoteFlags & TransitionFilter & { count?: number };
 type ListFlags = RemoteFlags & MessageFilter & { limit: number; oldest?: boolean; topic?: string };
@@ -84,8 +85,8 @@ export async function show(id: string, flags: RemoteFlags): Promise<void> {
   await print(flags.json ? jsonLine({ ...message, waits }) : describeMessage(message, waits ?? []));
 }
 
-export async function faults(flags: RemoteFlags): Promise<void> {
-  const all = await clientOf(flags).faults();
+export async function faults(flags: RemoteFlags & { destination?: string }): Promise<void> {
+  const all = await clientOf(flags).faults({ destination: flags.destination });
   // A reason is printed whole, so that it can be given to --reason.
   const rows = all.map(({ count, destination, kind, code, reason }) => [
     count,

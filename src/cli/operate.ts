@@ -2,6 +2,7 @@ import type { Tally } from '../model/api.js';
 import { isRefusal, LastwordError } from '../model/errors.js';
 import type { MessageFilter } from '../model/filters.js';
 import type { DestinationStats } from '../model/message.js';
+import { isHeldByGroup } from '../model/notes.js';
 import { number, plural, printable } from '../model/words.js';
 import { describeReceipt } from './describe.js';
 import { EXIT } from './exit.js';
@@ -67,8 +68,10 @@ export async function retryNow(ids: string[], flags: CommandFlags): Promise<void
   const names = destination === undefined ? configuredIn(await client.stats()) : [destination];
   for (const name of names) {
     await client.destination(name).retryNow();
-    const state = await client.destination(name).state;
-    const note = state === 'paused' ? 'retries as soon as it is resumed' : 'retries now';
+    const stats = await client.destination(name).stats();
+    const { state, health } = stats;
+    const paused = isHeldByGroup(stats) ? 'its group' : 'it';
+    const note = health === 'paused' ? `retries as soon as ${paused} is resumed` : 'retries now';
     await print(json ? jsonLine({ name, state }) : `${printable(name)} ${note}.`);
   }
 }
@@ -93,8 +96,10 @@ export async function runSchedule(name: string, flags: RemoteFlags): Promise<voi
 export async function toggle(verb: 'pause' | 'resume', name: string, flags: RemoteFlags): Promise<void> {
   const destination = clientOf(flags).destination(name);
   await destination[verb]();
-  const state = await destination.state;
-  await print(flags.json ? jsonLine({ name, state }) : `${printable(name)} is ${state}.`);
+  const stats = await destination.stats();
+  const { state } = stats;
+  const note = isHeldByGroup(stats) ? ', but its group is paused' : '';
+  await print(flags.json ? jsonLine({ name, state }) : `${printable(name)} is ${state}${note}.`);
 }
 
 export async function reload(name: string, flags: RemoteFlags): Promise<void> {

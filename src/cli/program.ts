@@ -71,9 +71,9 @@ export function program(): Command {
     async (id, flags) => (await inspecting()).show(id, flags),
   );
 
-  remote('faults', 'count the dead letters by destination, kind, code and reason').action(async (flags) =>
-    (await inspecting()).faults(flags),
-  );
+  remote('faults', 'count the dead letters by destination, kind, code and reason')
+    .option('-d, --destination <name>', 'only this destination, group or member')
+    .action(async (flags) => (await inspecting()).faults(flags));
 
   remote('stats', "show each destination's health, counts and last failure").action(async (flags) =>
     (await checkingHealth()).stats(flags),
@@ -82,6 +82,7 @@ export function program(): Command {
   remote('members <group>', "show the health and counts of a group's members")
     .option('--prefix <text>', 'only those whose keys begin like this')
     .addOption(new Option('--health <health>', 'only those with this health').choices(healths))
+    .option('--stuck', 'only those that are stuck as a whole')
     .option('-n, --limit <number>', 'how many; 0 for all', wholeNumber, 50)
     .action(async (group, flags) => (await checkingHealth()).members(group, flags));
 

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { number, printable } from '../model/words.js';
+import { printable } from '../model/words.js';
 import { hidePasswords } from './passwords.js';
 
 /** Escapes text of several lines, and indents it so that it cannot be mistaken for the command's own output. */
@@ -48,32 +48,6 @@ function styled(style: Style | undefined, text: string): string {
 export const coloured = (text: string): string => styled(STYLES.get(text.trim()), text);
 
 export const dim = (text: string): string => styled('dim', text);
-
-// Long cells are cut, so that they do not push the table off the screen. `show` and `--json` give the whole text.
-export const KEY_WIDTH = 48;
-export const NOTE_WIDTH = 80;
-
-export type Cell = string | number | undefined;
-
-/** Numbers are right-aligned. A column headed STATE, HEALTH or OUTCOME is coloured. */
-export function table(header: string[], rows: Cell[][]): string {
-  const texts = rows.map((row) =>
-    row.map((cell) => (typeof cell === 'number' ? number(cell) : printable(cell ?? ''))),
-  );
-  const widths = header.map((title, column) =>
-    texts.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), title.length),
-  );
-  const pad = (text: string, column: number): string =>
-    text[typeof rows[0]?.[column] === 'number' ? 'padStart' : 'padEnd'](widths[column] as number);
-  const cell = (text: string, column: number): string =>
-    /^(STATE|HEALTH|OUTCOME)$/.test(header[column] as string)
-      ? coloured(pad(text, column))
-      : pad(text, column);
-  return [
-    dim(header.map(pad).join('  ').trimEnd()),
-    ...texts.map((row) => row.map(cell).join('  ').trimEnd()),
-  ].join('\n');
-}
 
 /** One line of JSON. Control characters that `JSON.stringify` leaves raw are escaped too, which changes no value. */
 export const jsonLine = (value: unknown): string => printable(JSON.stringify(value));

@@ -2,7 +2,8 @@ import { replicaName } from '../model/notes.js';
 import type { ReplicaInfo, TopicInfo } from '../model/topology.js';
 import { number, span } from '../model/words.js';
 import { clientOf, type RemoteFlags } from './remote.js';
-import { jsonLine, print, table } from './terminal.js';
+import { table } from './table.js';
+import { jsonLine, print } from './terminal.js';
 
 // The commands that show topics, batches and replicas.
 

@@ -6,7 +6,8 @@ import { typescriptOf } from '../transports/soap/typed/typescript.js';
 import { chooseOperation } from '../transports/soap/wsdl/choose.js';
 import { invalidWsdl, loadDocuments, locate } from '../transports/soap/wsdl/documents.js';
 import { listOperations, type WsdlOperation } from '../transports/soap/wsdl/operations.js';
-import { jsonLine, print, table } from './terminal.js';
+import { table } from './table.js';
+import { jsonLine, print } from './terminal.js';
 
 interface Flags {
   json?: boolean;

@@ -152,6 +152,14 @@ export class Client<
     return this.#request<WireMessage>('GET', path`/messages/${id}`).catch(undefinedOn('unknown_message'));
   }
 
+  /** The message without its body and reply, as `list` gives it. */
+  async summary(id: string): Promise<MessageSummary | undefined> {
+    checkId('summary()', id);
+    return this.#request<MessageSummary>('GET', path`/messages/${id}/summary`).catch(
+      undefinedOn('unknown_message'),
+    );
+  }
+
   async whyWaiting(id: string): Promise<Wait[]> {
     checkId('whyWaiting()', id);
     return this.#request('GET', path`/messages/${id}/waits`);
@@ -173,8 +181,8 @@ export class Client<
     );
   }
 
-  faults(): Promise<FaultGroup[]> {
-    return this.#request('GET', '/faults');
+  faults(filter: { destination?: Name<D> } = {}): Promise<FaultGroup[]> {
+    return this.#request('GET', '/faults', { query: filter });
   }
 
   blocked(options: { limit?: number } = {}): Promise<Entity[]> {

@@ -1,6 +1,5 @@
 import type { Client, DestinationStats } from '../client/index.js';
-import { groupPart } from '../model/member.js';
-import { conditionOf } from '../model/notes.js';
+import { conditionOf, isHeldByGroup } from '../model/notes.js';
 import { number, plural } from '../model/words.js';
 
 /** From the worst to the best. Each is also the name of a colour's class. */
@@ -19,7 +18,7 @@ export function assess(stats: DestinationStats): Condition {
   const { state, health, stuckSince, stuckEntities, blockedEntities, faulted, members } = stats;
   const obstacle = conditionOf(stats);
   if (obstacle !== state) return critical(obstacle);
-  if (health === 'paused') return warning(state === 'paused' ? 'paused' : 'group paused');
+  if (health === 'paused') return warning(isHeldByGroup(stats) ? 'group paused' : health);
   if (health === 'failing')
     return critical(members?.failing ? `${plural(members.failing, 'member')} failing` : health);
   // Without a `Retry-After`, nothing else is left that holds a destination.
@@ -47,18 +46,11 @@ export const isUnused = (stats: DestinationStats): boolean =>
   assess(stats).severity === 'healthy' &&
   backlogOf(stats) + stats.delivered + stats.superseded + stats.cancelled === 0;
 
-/** A member's own stats leave out its group's pause, which holds it all the same. */
-export const withinGroup = <Stats extends DestinationStats>(
-  member: Stats,
-  group?: DestinationStats,
-): Stats => (group?.health === 'paused' ? { ...member, health: 'paused' } : member);
-
 /** Of a destination, a group or a member. `all` is the broker's `stats`, which has none for members. */
 export async function loadStats(
   client: Client,
   name: string,
   all: Record<string, DestinationStats>,
 ): Promise<DestinationStats> {
-  if (Object.hasOwn(all, name)) return all[name] as DestinationStats;
-  return withinGroup(await client.destination(name).stats(), all[groupPart(name) ?? '']);
+  return Object.hasOwn(all, name) ? (all[name] as DestinationStats) : client.destination(name).stats();
 }

@@ -1,4 +1,5 @@
 import type { Client, DestinationStats, MessageSummary } from '../client/index.js';
+import { groupPart } from '../model/member.js';
 import { isFinal } from '../model/message.js';
 import { isWaiting, type Wait, type WaitReason } from '../model/wait.js';
 import type { Verb } from './verbs.js';
@@ -13,7 +14,7 @@ export const NO_REDRIVE: Record<string, string | undefined> = {
 
 /** A group's stats stand for its members'. */
 export function statsFor(all: Record<string, DestinationStats>, name: string): DestinationStats | undefined {
-  return all[Object.hasOwn(all, name) ? name : (name.split('/')[0] as string)];
+  return all[Object.hasOwn(all, name) ? name : (groupPart(name) ?? name)];
 }
 
 export const mayRedrive = (kind: string | undefined, stats: DestinationStats | undefined): boolean =>
@@ -50,10 +51,9 @@ export function offersFor(
   const isHeld =
     waits?.some(({ reason }) => RETRY_WAITS.includes(reason)) ??
     (state === 'retrying' || (dueAt === undefined && stats !== undefined && isHeldBack(stats)));
-  const isGroupPaused = waits?.some(({ reason }) => reason === 'group_paused');
   const offered: Record<Verb, boolean> = {
     redrive: state === 'faulted' && mayRedrive(fault?.kind, stats),
-    retryNow: isWaiting(state) && isHeld && maySend(stats) && !isGroupPaused,
+    retryNow: isWaiting(state) && isHeld && maySend(stats),
     replay: state === 'delivered' && stats?.configured !== false && !outdated,
     cancel: !isFinal(state),
   };

@@ -2,6 +2,7 @@ import type { Client, MessageFilter, MessageSummary } from '../client/index.js';
 import { kindTitle } from '../model/explain.js';
 import { explanationOf } from '../model/fault-reason.js';
 import { number, plural } from '../model/words.js';
+import { describeCode, describeReason } from './causes.js';
 import { report, runOnEach, type Verb, WORDS } from './verbs.js';
 
 /** A command that waits for the user's confirmation. What it names and what it acts on are fixed together. */
@@ -89,8 +90,8 @@ export function describeFilter(filter: MessageFilter): Question['subject'] {
     Entity: entity?.toString(),
     State: kind ? undefined : [state ?? []].flat().join(', '),
     Cause: kind && kindTitle(kind),
-    Code: code,
-    Reason: reason,
+    Code: code === undefined ? undefined : describeCode(code),
+    Reason: reason === undefined ? undefined : describeReason(reason),
     'Accepted since': since === undefined ? undefined : new Date(since).toLocaleString(),
   };
 }

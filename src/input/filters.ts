@@ -42,9 +42,12 @@ export const listFilter = options({
     .optional(),
 });
 
+export const faultFilter = options({ destination: z.string() }).partial();
+
 export const memberFilter = options({
   prefix: z.string().default(''),
   health: z.enum(healths).optional(),
+  stuck: z.boolean().optional(),
   limit: count.max(limits.pageSize).default(100),
   cursor: z.string().optional(),
 });

@@ -37,7 +37,7 @@ export function healthChanged(
   share: Share | undefined,
 ): Line {
   const code = health === 'failing' ? lastFailure?.code : undefined;
-  const partition = share && share.count > 1 ? share.index : undefined;
+  const partition = share && share.count > 1 ? numberOf(share) : undefined;
   return line(
     health === 'failing' || health === 'held' ? 'warn' : 'info',
     { event: 'health', destination, partition, health, previous, code, members },
@@ -78,11 +78,16 @@ function framesOf({ stack = '', message }: Error): string {
   return lines.filter((each) => each.startsWith('    at ')).join('\n');
 }
 
-const placeOf = ({ destination, index, count }: Share) => ({
-  destination,
-  partition: index,
-  partitions: count,
+/** From 1, as in the console and the command. */
+const numberOf = ({ index }: Share): number => index + 1;
+
+const placeOf = (share: Share) => ({
+  destination: share.destination,
+  partition: numberOf(share),
+  partitions: share.count,
 });
 
-const nameOf = ({ destination, index, count }: Share): string =>
-  count > 1 ? `${destination}, partition ${index + 1} of ${count}` : destination;
+const nameOf = (share: Share): string =>
+  share.count > 1
+    ? `${share.destination}, partition ${numberOf(share)} of ${share.count}`
+    : share.destination;

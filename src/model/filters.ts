@@ -75,6 +75,8 @@ export interface MemberFilter {
   /** What the members' keys begin with. */
   prefix?: string;
   health?: Health;
+  /** Whether the whole member is alerted as stuck, which it can be with any health. */
+  stuck?: boolean;
   /** Default 100, at most 1,000. */
   limit?: number;
   cursor?: string;

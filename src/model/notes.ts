@@ -15,23 +15,27 @@ export function noteOn(message: MessageSummary, now: number): string {
     return `${fault.kind}${fault.code ? ` (${fault.code})` : ''}: ${why.replace(/\s+/g, ' ').trim()}`;
   }
   if (supersededBy) return `by ${supersededBy}`;
-  const next = nextDate(message);
+  const next = nextDate(message, now);
   if (!next) return '';
   const due = `${next.event} ${fromNow(next.at - now)}`;
   return state === 'retrying' ? `${last?.code ?? 'no callback'}, ${due}` : due;
 }
 
-/** The end of a message's own delay, backoff or wait for a callback, or its expiry if that comes first. */
-export function nextDate({
-  state,
-  dueAt,
-  expiresAt,
-}: MessageSummary): { event: 'due' | 'deadline' | 'expires'; at: number } | undefined {
+/**
+ * The end of a message's own delay, backoff or wait for a callback, or its expiry if that comes first. It promises no
+ * attempt, since a pause or anything else may hold the message for longer.
+ */
+export function nextDate(
+  { state, dueAt, expiresAt }: MessageSummary,
+  now: number,
+): { event: string; at: number } | undefined {
   if (dueAt === undefined) return undefined;
   if (!isWaiting(state)) return { event: 'deadline', at: dueAt };
-  return isExpiredAt(expiresAt, dueAt)
-    ? { event: 'expires', at: expiresAt as number }
-    : { event: 'due', at: dueAt };
+  if (isExpiredAt(expiresAt, dueAt)) return { event: 'expires', at: expiresAt as number };
+  return {
+    event: `${state === 'retrying' ? 'backoff' : 'delay'} ${dueAt > now ? 'ends' : 'ended'}`,
+    at: dueAt,
+  };
 }
 
 /** A destination's state, unless something else keeps it from sending. */
@@ -39,6 +43,10 @@ export function conditionOf({ configured, needsEndpoint, state }: DestinationSta
   if (!configured) return 'not configured';
   return needsEndpoint ? 'no callback endpoint' : state;
 }
+
+/** Whether a member is paused only because its group is. */
+export const isHeldByGroup = ({ health, state }: DestinationStats): boolean =>
+  health === 'paused' && state !== 'paused';
 
 /** How many alerts stand for a destination, or for all of a group's members. */
 export const countAlerts = ({ stuckSince, stuckEntities, members }: DestinationStats): number =>

@@ -9,7 +9,7 @@ import type { DestinationStats, MemberStats, Page } from '../model/message.js';
 import { type DestinationRecord, newDestinationRecord } from '../store/records.js';
 import { mergeStatuses } from '../store/statuses.js';
 import type { DestinationStatus, MemberQuery } from '../store/store.js';
-import { stats, statsOf } from './stats.js';
+import { stats, statsOf, statuses } from './stats.js';
 
 // A member's record is in the store, and what waits for it is known only to its owner.
 
@@ -25,13 +25,13 @@ export const memberStatuses: Operation<string[], DestinationStatus[]> = {
 export async function listMembers<Group extends string>(
   router: Router,
   group: Group,
-  { prefix, health, limit, cursor }: MemberListing,
+  { prefix, health, stuck, limit, cursor }: MemberListing,
 ): Promise<Page<MemberStats<`${Group}/${string}`>>> {
   const view = router.destination(group);
   if (!view.isGroup || view.name !== group)
     throw invalidOption('members()', `${quote(group)} is not a group`);
-  await router.flush();
-  const pageSize = health ? limits.pageSize : limit + 1;
+  const isGroupPaused = await isPaused(router, group);
+  const pageSize = health || stuck !== undefined ? limits.pageSize : limit + 1;
   const query: MemberQuery = {
     group,
     prefix,
@@ -39,11 +39,16 @@ export async function listMembers<Group extends string>(
     limit: pageSize,
   };
   const mayMatch = (record: DestinationRecord): boolean =>
-    !health || mayHave(health, record, view, router.steady.now());
+    (stuck === undefined || stuck === (record.stuckSince !== undefined)) &&
+    (!health || (isGroupPaused ? health === 'paused' : mayHave(health, record, view, router.steady.now())));
   const items: MemberStats[] = [];
   for (let isMoreLeft = true; isMoreLeft && items.length <= limit; ) {
     const records = await router.read((store) => store.members(query));
-    const found = await withStats(router, group, records.filter(mayMatch));
+    const current = await currentStatuses(router, group, records.filter(mayMatch));
+    const found = current.map((status) => ({
+      name: status.record.name,
+      ...memberStats(router, status, isGroupPaused),
+    }));
     items.push(...found.filter((each) => !health || each.health === health));
     query.after = keyPart(records.at(-1)?.name ?? '');
     isMoreLeft = records.length === pageSize;
@@ -59,11 +64,26 @@ export async function listMembers<Group extends string>(
 export async function statsOfOne(router: Router, name: string): Promise<DestinationStats> {
   const group = router.destination(name).name;
   if (group === name) return (await stats(router))[name] as DestinationStats;
+  const isGroupPaused = await isPaused(router, group);
+  return memberStats(router, await memberStatus(router, group, name), isGroupPaused);
+}
+
+export async function memberStatus(router: Router, group: string, name: string): Promise<DestinationStatus> {
   await router.flush();
   const [first] = await router.read((store) => store.members({ group, prefix: keyPart(name), limit: 1 }));
-  const [found] = await withStats(router, name, [first?.name === name ? first : newDestinationRecord(name)]);
-  const { name: _, ...rest } = found as MemberStats;
-  return rest;
+  const [status] = await currentStatuses(router, name, [
+    first?.name === name ? first : newDestinationRecord(name),
+  ]);
+  return status as DestinationStatus;
+}
+
+async function isPaused(router: Router, group: string): Promise<boolean> {
+  return (await statuses(router)).some(({ record }) => record.name === group && record.paused);
+}
+
+/** Its group's pause holds a member as its own does. Its `state` tells the two apart. */
+function memberStats(router: Router, status: DestinationStatus, isGroupPaused: boolean): DestinationStats {
+  return { ...statsOf(router, status), ...(isGroupPaused && { health: 'paused' }) };
 }
 
 /** It spares the owners a question about every member that is plainly well. */
@@ -84,19 +104,16 @@ function mayHave(
   );
 }
 
-async function withStats(
+async function currentStatuses(
   router: Router,
   destination: string,
   records: DestinationRecord[],
-): Promise<MemberStats[]> {
+): Promise<DestinationStatus[]> {
   if (records.length === 0) return [];
   const names = records.map(({ name }) => name);
   const live = (await router.ask({ destination }, memberStatuses, names)).flat();
-  const statuses = new Map(live.map((status) => [status.record.name, status]));
-  return records.map((record) => ({
-    name: record.name,
-    ...statsOf(router, statuses.get(record.name) ?? idleStatus(record)),
-  }));
+  const byName = new Map(live.map((status) => [status.record.name, status]));
+  return records.map((record) => byName.get(record.name) ?? idleStatus(record));
 }
 
 function idleStatus(record: DestinationRecord): DestinationStatus {

@@ -16,6 +16,21 @@ export async function getMessage(engine: Engine, id: string): Promise<StoredMess
   return message && toStoredMessage(engine, message);
 }
 
+/** The same without reading its body and reply, which can be large. */
+export async function getSummary(engine: Engine, id: string): Promise<MessageSummary | undefined> {
+  await engine.flush();
+  const listed = await engine.readEvenIfClosing(async (store) => {
+    const record = await store.record(id);
+    if (!record) return undefined;
+    const { arrival } = record;
+    // A message in the intake has no arrival number yet, and no attempts.
+    if (arrival === 0) return { record, attempts: [] };
+    return (await store.list({ order: 'oldest', after: arrival - 1, before: arrival + 1, limit: 1 }))
+      .items[0];
+  });
+  return listed && summarise(engine, listed);
+}
+
 /** One page of the messages that match. A cursor is the arrival number of a page's last message, in base 36. */
 export async function listMessages(
   engine: Engine,

@@ -1,21 +1,11 @@
 import type { Engine } from '../engine/engine.js';
 import type { Health } from '../model/health.js';
-import { limits } from '../model/limits.js';
 import type { DestinationStats } from '../model/message.js';
-import type { FaultGroup } from '../model/overview.js';
 import type { DestinationStatus } from '../store/store.js';
 
 export async function stats(engine: Engine): Promise<Record<string, DestinationStats>> {
   const all = await statuses(engine);
   return Object.fromEntries(all.map((status) => [status.record.name, statsOf(engine, status)]));
-}
-
-/** The largest groups first. */
-export async function faultGroups(engine: Engine): Promise<FaultGroup[]> {
-  const groups = (await statuses(engine)).flatMap(({ record, faults }) =>
-    faults.map((group) => ({ destination: record.name, ...group })),
-  );
-  return groups.sort((a, b) => b.count - a.count).slice(0, limits.pageSize);
 }
 
 export async function statuses(engine: Engine): Promise<DestinationStatus[]> {

@@ -73,9 +73,14 @@ export const listQuery = options({
   cursor: z.string().describe('From the page before.'),
 }).partial();
 
+export const faultQuery = options({
+  destination: z.string().describe('A destination, a group or a member.'),
+}).partial();
+
 export const memberQuery = options({
   prefix: z.string().describe("What the members' keys begin with."),
   health: z.enum(healths),
+  stuck: flag.describe('Whether the whole member is alerted as stuck.'),
   limit: listQuery.shape.limit.unwrap(),
   cursor: listQuery.shape.cursor.unwrap(),
 }).partial();

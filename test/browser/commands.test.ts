@@ -31,7 +31,12 @@ test('"Cancel all" names one of two causes with the same code, and spares what f
   await texts(page, '.causes .note').toEqual(['Order # is locked', 'No credit']);
 
   await button(cause(page, 'is locked'), 'Cancel all').click();
-  await texts(page, 'dialog dd').toEqual(['crm', 'It was rejected', 'soap:Server', 'Order # is locked']);
+  await texts(page, 'dialog dd').toEqual([
+    'crm',
+    'It was rejected',
+    'soap:Server',
+    'Order # is locked (# stands for any word with a digit)',
+  ]);
   ids.push(await fault('Order 3 is locked'));
   await button(page, 'Cancel 2 messages').click();
   await text(page, '.notice').toBe('2 messages cancelled.');

@@ -103,7 +103,10 @@ test('a store that cannot be written gets a banner with the cause, until it work
 
   isFull = true;
   await expect(broker.send('crm', {})).rejects.toMatchObject({ code: 'store_failed' });
-  await text(page, '.banner').toMatch(/The broker has stopped.*No space left on device/);
+  await text(page, '.banner').toMatch(
+    /^The process that serves this page has stopped.*No space left on device/,
+  );
+  await text(page, '.banner').not.toContain('replicas');
   await text(page, '.connection').toBe('Stopped');
   await page.locator('main.outdated .cards').waitFor();
 

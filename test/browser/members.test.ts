@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { group, handler, reject, retryAfter } from '../../src/index.js';
+import { group, handler, http, reject, retryAfter } from '../../src/index.js';
 import { serve } from '../server/serve.js';
-import { failed, HOUR, sendAndSettle } from '../support/steps.js';
+import { receiver } from '../support/receiver.js';
+import { failed, HOUR, range, sendAndSettle } from '../support/steps.js';
 import { button, consoleAt, show, text, texts } from './console.js';
 
 const ANSWERS = { bad: () => reject('No.'), busy: () => retryAfter(HOUR) };
@@ -12,8 +13,9 @@ test("a member's card leads to its dead letters, where one command takes them al
   for (const key of ['acme', 'acme', 'acme2']) await sendAndSettle(broker, `hooks/${key}`, 'bad');
   const page = await consoleAt(url, '#/destination?name=hooks/acme');
   await page.locator('.figures a', { hasText: 'faulted' }).click();
-  await button(page, 'Redrive all').waitFor();
-  await button(page, 'Cancel all').click();
+  await texts(page, '.causes td.number').toEqual(['2']);
+  await button(page.locator('.toolbar'), 'Redrive all').waitFor();
+  await button(page.locator('.toolbar'), 'Cancel all').click();
   await texts(page, 'dialog dd').toEqual(['hooks/acme', 'faulted']);
   await button(page, 'Cancel 2 messages').click();
   await text(page, '.notice').toBe('2 messages cancelled.');
@@ -36,11 +38,29 @@ test("a group's pause shows as what holds a member up, and no retry is offered a
   await broker.destination('hooks').pause();
   const page = await consoleAt(url, `#/message?id=${id}`);
   await texts(page, '.commands button').toEqual(['Cancel']);
+  await show(page, '#/messages?destination=hooks/acme&state=retrying');
+  await text(page, 'td.note').toMatch(/^retry_after, backoff ends in /);
+  await page.getByLabel('Select all on this page').check();
+  await texts(page, '.selection button').toEqual(['Cancel 1 selected', 'Clear']);
   await show(page, '#/destination?name=hooks/acme');
   await texts(page, '.hold-ups a').toEqual(['its group is paused', '1 retrying']);
   await texts(page, '.commands button').toEqual([]);
   await page.getByRole('link', { name: 'its group is paused' }).click();
   await button(page, 'resume hooks').waitFor();
+  await show(page, '#/destination?name=hooks&health=paused');
+  await text(page, '.chip[aria-current=true]').toBe('paused');
+  await texts(page, '.members .badge').toEqual(['group paused']);
+});
+
+test("a card's count of stuck members leads to all of them", async () => {
+  const crm = await receiver(({ url }) => (url === '/calm' ? 200 : 410));
+  const resolve = (key) => http({ url: `${crm.url}/${key}` });
+  const { broker, url } = await serve({ hooks: group({ resolve, network: 'any' }) });
+  await sendAndSettle(broker, 'hooks/calm');
+  for (const key of range(1, 25)) await broker.send(`hooks/k${key}`, 'x');
+  const page = await consoleAt(url);
+  await page.locator('.hold-ups a', { hasText: '25 members stuck' }).click();
+  await texts(page, '.members tbody tr').toHaveLength(25);
 });
 
 test("a search for a group's name, a member's name or its key offers that destination", async () => {

@@ -108,4 +108,10 @@ test('replicas are shown with their partitions, and so are partitions that nobod
   await text(page, '.verdict').toBe('1 replica. Nobody delivers for 2 of 2 partitions.');
   await follow(page, 'Overview');
   await text(page, '.cards h2').toBe('crm no replica delivers');
+
+  const json = { code: 'store_failed', detail: 'It broke.' };
+  await page.route('**/machines', (route) => route.fulfill({ status: 503, json }));
+  await text(page, '.banner').toMatch(
+    /^The process that serves this page .* Other replicas may still be working/,
+  );
 });

@@ -20,7 +20,7 @@ test('ls prints a table, newest first, that says why a message is not delivered'
   const age = expect.stringMatching(/^[\d.]+m?s$/);
   expect(cells(stdout)).toEqual([
     ['ID', 'DESTINATION', 'ENTITY', 'VERSION', 'STATE', 'ATTEMPTS', 'AGE', 'NOTE'],
-    [late.id, 'plain', 'pending', '0', age, 'due in 30d'],
+    [late.id, 'plain', 'pending', '0', age, 'delay ends in 30d'],
     [bad.id, 'crm', 'bad', '1', 'faulted', '1', age, `rejected (E42): ${bad.fault.reason}`],
     [good.id, 'crm', 'good', '2', 'delivered', '1', age],
   ]);

@@ -306,6 +306,8 @@ describe('each member', () => {
     expect((await broker.members('hooks', { health: 'paused' })).items).toMatchObject([
       { name: 'hooks/gone', retrying: 1, pending: 1, faulted: 0 },
     ]);
+    expect((await broker.members('hooks', { stuck: true })).items).toMatchObject([{ name: 'hooks/gone' }]);
+    expect((await broker.members('hooks', { stuck: false })).items).toMatchObject([{ name: 'hooks/here' }]);
     expect(crm.requests).toHaveLength(2);
 
     status = 200;
@@ -507,6 +509,42 @@ describe("a group's name", () => {
     await broker.entity('hooks/nobody', 'A');
     await broker.destination('hooks').retryNow();
     expect((await broker.members('hooks')).items).toEqual([]);
+  });
+
+  test("gives one member's dead letters by cause, or one destination's", async () => {
+    const { broker } = await withFaults();
+    const cause = { kind: 'rejected', code: 'E1', reason: 'no' };
+    for (const [destination, count] of Object.entries({ hooks: 3, 'hooks/b': 1, hooksmith: 1 }))
+      expect(await broker.faults({ destination })).toEqual([{ destination, ...cause, count }]);
+    expect(await broker.faults({ destination: 'hooks/nobody' })).toEqual([]);
+    await expect(broker.faults({ destination: 'hook' })).rejects.toMatchObject({
+      code: 'unknown_destination',
+    });
+  });
+
+  test('pauses the health of all its members, and not their state', async () => {
+    const { broker } = await withFaults();
+    const having = async (health) => namesIn((await broker.members('hooks', { health })).items);
+    await broker.destination('hooks').pause();
+    expect([await having('paused'), await having('ok')]).toEqual([['hooks/a', 'hooks/b', 'hooks/bb'], []]);
+    expect(await broker.destination('hooks/a').stats()).toMatchObject({ health: 'paused', state: 'healthy' });
+    await broker.destination('hooks').resume();
+    expect(await having('paused')).toEqual([]);
+  });
+
+  test("has the reason of a failed resolve, but never that of a message's failure", async () => {
+    let isDown = false;
+    const member = handler(({ body }) => Promise.reject(new Error(body)));
+    const resolve = () => (isDown ? Promise.reject(new Error('db down')) : member);
+    const { broker, advance } = await openTimed({ hooks: group({ resolve }) });
+    const reason = async () => (await broker.stats()).hooks.lastFailure.reason;
+    await failed(broker, (await broker.send('hooks/globex', 'secret')).id);
+    expect(await reason()).toBe('At "hooks/globex", whose own last failure has the reason.');
+    isDown = true;
+    await broker.destination('hooks/globex').reload();
+    await advance(10 * SECOND);
+    await broker.destination('hooks/globex').reload();
+    await expect.poll(reason).toBe('"hooks/globex" could not be resolved: db down.');
   });
 
   test('lists its members by prefix and in pages', async () => {

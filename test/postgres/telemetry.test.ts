@@ -38,10 +38,10 @@ test('a send in SQL continues the trace that its headers name', async () => {
   expect([traceIdOf(attempt), parentOf(attempt)]).toEqual(['a'.repeat(32), 'b'.repeat(16)]);
 });
 
-test('a line numbers a partition as the command does, and its field as cluster() does', async () => {
+test('a line and its field number a partition as the command does', async () => {
   const { logger, logged } = collectLog();
   await openReplica({ crm: handler(() => {}, { partitions: 2 }) }, { schema: freshSchema() }, { logger });
-  expect((await logged('takeover', 2)).find(({ partition }) => partition === 0).msg).toMatch(
+  expect((await logged('takeover', 2)).find(({ partition }) => partition === 1).msg).toMatch(
     /partition 1 of 2$/,
   );
 });
@@ -56,7 +56,7 @@ test('only the owner logs a fault, and the heir logs its takeover', async () => 
   await owner.close();
   await openReplica(destinations, { schema }, { logger: heir.logger });
 
-  const place = { level: 'info', destination: 'crm', partition: 0, partitions: 1 };
+  const place = { level: 'info', destination: 'crm', partition: 1, partitions: 1 };
   expect([...first.of('takeover'), ...first.of('released')]).toMatchObject([place, place]);
   expect(await heir.logged('takeover')).toMatchObject([place]);
   expect([visitor.lines, heir.of('faulted')]).toEqual([[], []]);

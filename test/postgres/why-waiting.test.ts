@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { connect as connectClient } from '../../src/client/index.js';
 import { group, handler } from '../../src/index.js';
 import { HOUR } from '../support/steps.js';
 import { openReplica } from './open-replica.js';
@@ -10,6 +11,9 @@ test('a message from a transaction waits in the intake while the backlog is full
   await broker.send('crm', 1, { delayMs: HOUR });
   const { id } = await broker.send('crm', 2, { transaction: await connect(databaseUrl()) });
   expect(await broker.whyWaiting(id)).toEqual([{ reason: 'intake' }]);
+  const { url, token } = await broker.listen({ port: 0 });
+  const client = connectClient({ url, token });
+  expect(await client.summary(id)).toMatchObject({ id, state: 'pending', attempts: [] });
 });
 
 test('a replica that does not deliver has the answer of the owner, or says that there is none', async () => {

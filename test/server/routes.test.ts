@@ -108,6 +108,8 @@ test('every route does its work, and answers with exactly the fields that are do
   expect(await call('whyWaiting', '', { id: delayed.id })).toEqual([
     { reason: 'delayed', until: delayed.dueAt },
   ]);
+  expect(await call('summary', '', { id: delayed.id })).toEqual(delayed);
+  await call('summary', '', { id: 'unknown', status: 404 });
   expect(await call('batchOf', '?attempt=1', { id: delayed.id })).toEqual([]);
   expect(await call('retryNow', '', { id: delayed.id })).toEqual(one);
   expect(await call('retryMatchingNow', '', { body: { destination: 'crm' } })).toEqual(one);

@@ -36,7 +36,7 @@ export function Answer({ message, waits, isNamed }: Explained & { isNamed?: bool
         )}
         {explain(message, waits, now)}
       </p>
-      <Commands message={message} />
+      <Commands message={message} waits={waits} />
     </div>
   );
 }

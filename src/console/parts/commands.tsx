@@ -1,4 +1,4 @@
-import type { DestinationStats, MessageSummary } from '../../client/index.js';
+import type { DestinationStats, MessageSummary, Wait } from '../../client/index.js';
 import { isWaiting } from '../../model/wait.js';
 import { useLive, useLoad } from '../hooks.js';
 import { isHeldBack, isOutdated, maySend, offersFor } from '../offers.js';
@@ -9,19 +9,14 @@ import { CommandButton } from './command-button.js';
 import { ConfirmButton } from './confirmation.js';
 
 /** The buttons for the commands that a message allows. */
-export function Commands({ message }: { message: MessageSummary }) {
+export function Commands({ message, waits }: { message: MessageSummary; waits: Wait[] }) {
   const { id, state, destination } = message;
   const { result, error } = useLoad(
-    (client) =>
-      Promise.all([
-        client.destination(destination).stats(),
-        isOutdated(client, message),
-        isWaiting(state) ? client.whyWaiting(id) : undefined,
-      ]),
+    (client) => Promise.all([client.destination(destination).stats(), isOutdated(client, message)]),
     `${id} ${isWaiting(state) || state}`,
   );
   if (!result && !error) return null;
-  const [stats, outdated, waits] = result?.data ?? [];
+  const [stats, outdated] = result?.data ?? [];
   return <CommandsOn message={message} verbs={offersFor(message, stats, { outdated, waits })} />;
 }
 

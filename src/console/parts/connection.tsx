@@ -18,7 +18,7 @@ const STATUSES: Record<Live['status'], { label: string; light?: string; hint?: s
 const OUTAGES = {
   offline: 'The broker cannot be reached.',
   silent: 'The broker is not answering.',
-  failed: 'The broker has stopped: it accepts and delivers nothing.',
+  failed: 'The process that serves this page has stopped accepting and delivering.',
 };
 
 export function ConnectionLight() {
@@ -32,12 +32,12 @@ export function ConnectionLight() {
 
 /** Says why the page is out of date, for as long as it is. */
 export function Banner() {
-  const { outage, answeredAt, staleLoads } = useLive('connection');
+  const { outage, answeredAt, staleLoads, features } = useLive('connection');
   const [stale] = staleLoads.values();
   if (outage) {
     return (
       <p class="banner" role="alert">
-        {OUTAGES[outage.kind]} {outage.reason}{' '}
+        {OUTAGES[outage.kind]} {outage.reason} {features.replicas && 'Other replicas may still be working. '}
         {answeredAt !== undefined && (
           // The time moves every second, and a screen reader would read the alert out each time.
           <span aria-hidden>

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import type { DestinationStats, Failure } from '../../client/index.js';
 import { groupPart } from '../../model/member.js';
+import { isHeldByGroup } from '../../model/notes.js';
 import { number, plural, span } from '../../model/words.js';
 import { assess, backlogOf } from '../condition.js';
 import { destinationLink, link } from '../route.js';
@@ -55,26 +56,25 @@ function holdUpsOf(name: string, stats: DestinationStats): ComponentChildren[] {
   const isSlow = oldestWaitingMs >= HELD_UP_MS;
   const item = (text: string, href = destinationLink(name)) => <a href={href}>{text}</a>;
   const inState = (state: string): string => link('messages', { destination: name, state });
+  const membersThatAre = (condition: 'stuck' | 'failing' | 'paused') =>
+    members?.[condition] &&
+    item(
+      `${plural(members[condition], 'member')} ${condition}`,
+      link('destination', { name, health: condition }),
+    );
   return [
-    health === 'paused' &&
-      state !== 'paused' &&
-      item('its group is paused', destinationLink(groupPart(name) ?? name)),
+    isHeldByGroup(stats) && item('its group is paused', destinationLink(groupPart(name) ?? name)),
     stuckSince !== undefined &&
-      item(
-        members
-          ? `${plural(members.stuck, 'member')} stuck`
-          : `stuck for ${span(Math.max(0, Date.now() - stuckSince))}`,
-      ),
+      (membersThatAre('stuck') || item(`stuck for ${span(Math.max(0, Date.now() - stuckSince))}`)),
     stuckEntities > 0 && item(`${plural(stuckEntities, 'change')} stuck`),
     heldUntil !== undefined && (
       <span key="held">
         Retry-After ends <When at={heldUntil} />
       </span>
     ),
-    members?.failing &&
-      item(`${plural(members.failing, 'member')} failing`, link('destination', { name, health: 'failing' })),
-    members?.paused &&
-      item(`${plural(members.paused, 'member')} paused`, link('destination', { name, health: 'paused' })),
+    // In a paused group, every member is listed as paused.
+    health !== 'paused' && membersThatAre('failing'),
+    health !== 'paused' && membersThatAre('paused'),
     blockedEntities > 0 &&
       item(`${number(blockedEntities)} blocked`, link('dead-letters', { destination: name })),
     retrying > 0 && item(`${number(retrying)} retrying`, inState('retrying')),

@@ -1,6 +1,5 @@
-import type { DestinationStats, Health } from '../../client/index.js';
+import type { Health } from '../../client/index.js';
 import { keyPart } from '../../model/member.js';
-import { withinGroup } from '../condition.js';
 import { useLoad } from '../hooks.js';
 import type { Route } from '../route.js';
 import { Await, Empty, Panel, Table } from './basics.js';
@@ -8,12 +7,13 @@ import { ChoiceFilter, TextFilter } from './filters.js';
 import { DestinationCell, HEALTH_COLUMNS, HealthCells } from './health.js';
 import { PAGE_SIZE, Pager } from './pager.js';
 
-const HEALTHS = { '': 'all', failing: 'failing', held: 'held', paused: 'paused' };
+const HEALTHS = { '': 'all', failing: 'failing', held: 'held', paused: 'paused', stuck: 'stuck' };
 
 /** One page of a group's members. The broker searches, so the page costs the same however many there are. */
-export function Members({ group, stats, route }: { group: string; stats: DestinationStats; route: Route }) {
+export function Members({ group, route }: { group: string; route: Route }) {
   const { prefix, health, cursor } = route.params;
-  const filter = { prefix, health: health as Health | undefined, cursor, limit: PAGE_SIZE };
+  const condition = health === 'stuck' ? { stuck: true } : { health: health as Health | undefined };
+  const filter = { prefix, ...condition, cursor, limit: PAGE_SIZE };
   const loaded = useLoad((client) => client.members(group, filter), JSON.stringify([group, filter]));
   const filters = (
     <div class="filters">
@@ -36,7 +36,7 @@ export function Members({ group, stats, route }: { group: string; stats: Destina
                   {page.items.map((member) => (
                     <tr key={member.name}>
                       <DestinationCell name={member.name} label={keyPart(member.name)} />
-                      <HealthCells stats={withinGroup(member, stats)} />
+                      <HealthCells stats={member} />
                     </tr>
                   ))}
                 </Table>

@@ -1,7 +1,8 @@
 import type { Client, DestinationStats, FaultGroup, MessageFilter } from '../../client/index.js';
 import { kindTitle } from '../../model/explain.js';
-import { covers } from '../../model/fault-reason.js';
+import { ANY_REST } from '../../model/fault-reason.js';
 import { number } from '../../model/words.js';
+import { type Cause, groupsWithin } from '../causes.js';
 import { usePointer, useRows } from '../hold.js';
 import { useLoad } from '../hooks.js';
 import { mayRedrive, NO_REDRIVE, statsFor } from '../offers.js';
@@ -15,7 +16,6 @@ import { link, type Route } from '../route.js';
 const GROUPS_SHOWN = 50;
 const FIELDS = ['destination', 'kind', 'code', 'reason'] as const;
 
-type Cause = Partial<Omit<FaultGroup, 'count'>>;
 type Stats = Record<string, DestinationStats>;
 
 const causeIn = (source: Cause | Route['params']): Cause =>
@@ -27,17 +27,11 @@ const groupLink = (group: Cause): string => link('dead-letters', causeIn(group))
 
 async function load(client: Client, cause: Cause, cursor: string | undefined) {
   const [all, page, stats] = await Promise.all([
-    client.faults(),
+    client.faults({ destination: cause.destination }),
     client.list({ ...cause, state: 'faulted', cursor, limit: PAGE_SIZE }),
     client.stats(),
   ]);
-  const { reason, ...exact } = cause;
-  const groups = all.filter(
-    (group) =>
-      Object.entries(exact).every(([field, value]) => group[field as keyof Cause] === value) &&
-      (reason === undefined || covers(reason, group.reason)),
-  );
-  return { groups, page, stats };
+  return { ...groupsWithin(all, cause), page, stats };
 }
 
 /** The address chooses the dead letters, so a link never comes to show others than those it was made for. */
@@ -60,15 +54,19 @@ export function DeadLetters({ params }: Pick<Route, 'params'>) {
   );
 }
 
-function Lists({ params, groups, page, stats }: Pick<Route, 'params'> & Awaited<ReturnType<typeof load>>) {
+function Lists({
+  params,
+  groups,
+  count,
+  page,
+  stats,
+}: Pick<Route, 'params'> & Awaited<ReturnType<typeof load>>) {
   const { isOver, handlers } = usePointer();
   const cause = causeIn(params);
-  const isOneGroup = FIELDS.every((field) => field in cause);
-  // The broker counts causes for a whole group, so a member's dead letters are acted on all together.
+  const isWhollyChosen = FIELDS.every((field) => field in cause);
   const isMember = cause.destination !== undefined && !Object.hasOwn(stats, cause.destination);
   // The groups lie above the messages, and would move those too.
   const { rows, unseen } = useRows(groups.slice(0, GROUPS_SHOWN), groupLink, isOver);
-  const count = groups.length > 0 ? groups.reduce((sum, group) => sum + group.count, 0) : undefined;
   const empty =
     params.cursor !== undefined ? (
       <Empty title="No dead letters are left on this page" />
@@ -84,7 +82,7 @@ function Lists({ params, groups, page, stats }: Pick<Route, 'params'> & Awaited<
 
   return (
     <div {...handlers}>
-      {!isOneGroup && rows.length > 0 && (
+      {rows.length > (isWhollyChosen ? 1 : 0) && (
         <Panel
           title={groups.length > GROUPS_SHOWN ? `By cause: the ${GROUPS_SHOWN} largest` : 'By cause'}
           aside={<HeldNote rows={rows} unseen={unseen} />}
@@ -119,7 +117,7 @@ function Lists({ params, groups, page, stats }: Pick<Route, 'params'> & Awaited<
           {...{ params, page, stats, empty }}
           isPointedAt={isOver}
           isDeadLetters
-          commands={(isOneGroup || isMember) && <ForAll cause={cause} count={count} stats={stats} />}
+          commands={(isWhollyChosen || isMember) && <ForAll cause={cause} count={count} stats={stats} />}
         />
       </Panel>
     </div>
@@ -135,7 +133,7 @@ function Group({ group, isGone, stats }: { group: FaultGroup; isGone: boolean; s
       </td>
       <td title={code}>{code && <code>{code}</code>}</td>
       <td class="note" title={reason}>
-        {reason}
+        {reason === ANY_REST ? 'any reason' : reason}
       </td>
       <td title={destination}>{destination}</td>
       <td class="number" data-label="messages">

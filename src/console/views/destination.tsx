@@ -64,7 +64,7 @@ export function DestinationView({ params }: Pick<Route, 'params'>) {
             </Panel>
           </div>
           {countAlerts(stats) > 0 && <OwnAlerts name={name} total={countAlerts(stats)} />}
-          {stats.members && <Members group={name} stats={stats} route={{ view: 'destination', params }} />}
+          {stats.members && <Members group={name} route={{ view: 'destination', params }} />}
           <Batches name={name} />
         </>
       )}

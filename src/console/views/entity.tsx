@@ -20,7 +20,7 @@ async function loadAt(client: Client, destination: string, { key = '', cursor }:
   if (!entity) return undefined;
   const explained = async (id: string | undefined) => {
     if (id === undefined) return undefined;
-    const message = page.items.find((each) => each.id === id) ?? (await client.stored(id));
+    const message = page.items.find((each) => each.id === id) ?? (await client.summary(id));
     return message && withWaits(client, message);
   };
   const [newest, older] = await Promise.all([

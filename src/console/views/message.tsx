@@ -1,5 +1,7 @@
-import type { Client, WireMessage } from '../../client/index.js';
+import { useRef } from 'preact/hooks';
+import type { Client, MessageSummary, WireMessage } from '../../client/index.js';
 import { faultTitle } from '../../model/explain.js';
+import { isWaiting } from '../../model/wait.js';
 import { useLoad } from '../hooks.js';
 import { Answer, type Explained, withWaits } from '../parts/answer.js';
 import { Attempts } from '../parts/attempts.js';
@@ -8,13 +10,25 @@ import { Content } from '../parts/content.js';
 import { Path } from '../parts/path.js';
 import { destinationLink, entityLink, link, messageLink, type Route } from '../route.js';
 
-async function load(client: Client, id: string) {
-  const message = await client.stored(id);
-  return message && withWaits(client, message);
+/** A reply comes and goes only as a message enters or leaves a state in which it is not being tried. */
+function replyStamp({ state, updatedAt, callbacks }: MessageSummary): string {
+  return isWaiting(state) || state === 'sending' ? '' : [state, updatedAt, callbacks?.at(-1)?.at].join();
+}
+
+/** A body can have megabytes, so a refresh keeps what it `had`, unless there may be a new reply. */
+async function load(client: Client, id: string, had?: WireMessage): Promise<WireMessage | undefined> {
+  const summary = had?.id === id && (await client.summary(id));
+  return summary && replyStamp(summary) === replyStamp(had)
+    ? { ...summary, body: had.body, reply: had.reply }
+    : client.stored(id);
 }
 
 export function MessageView({ params: { id = '' } }: Pick<Route, 'params'>) {
-  const loaded = useLoad((client) => load(client, id), id);
+  const last = useRef<WireMessage | undefined>(undefined);
+  const loaded = useLoad(async (client) => {
+    last.current = await load(client, id, last.current);
+    return last.current && withWaits(client, last.current);
+  }, id);
   return (
     <Await loaded={loaded}>
       {(data) =>

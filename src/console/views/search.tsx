@@ -41,7 +41,7 @@ interface Hints {
 /** Resolves with a link to what it has found, or else with hints. */
 async function search(client: Client, query: string): Promise<string | Hints> {
   const text = query.trim() || query;
-  if (looksLikeId(text) && (await client.stored(text))) return messageLink(text);
+  if (looksLikeId(text) && (await client.summary(text))) return messageLink(text);
   for (const key of new Set([query, text])) {
     const target = await findEntity(client, key);
     if (target) return target;

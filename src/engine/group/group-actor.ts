@@ -136,11 +136,11 @@ export class GroupActor extends DestinationActor implements MemberHost {
     this.#noteOutcomes(member.record);
   }
 
-  /** A reason can quote a body, so it stays with the member. */
-  #noteOutcomes({ name, lastSuccessAt = 0, lastFailure, failing }: DestinationRecord): void {
+  #noteOutcomes(record: DestinationRecord): void {
+    const { lastSuccessAt = 0, lastFailure, failing } = record;
     if (lastSuccessAt > (this.record.lastSuccessAt ?? 0)) this.update().lastSuccessAt = lastSuccessAt;
     const isNewer = lastFailure && lastFailure.at > (this.record.lastFailure?.at ?? 0);
-    if (isNewer) this.update().lastFailure = { ...lastFailure, reason: `At ${quote(name)}.` };
+    if (isNewer) this.update().lastFailure = { ...lastFailure, reason: reasonForGroup(record) };
     const isFailing =
       (this.record.lastFailure?.at ?? 0) > (this.record.lastSuccessAt ?? 0) + FAILING_AFTER_MS;
     if (isFailing ? isNewer : this.record.failing) this.update().failing = isFailing ? failing : undefined;
@@ -158,4 +158,12 @@ export class GroupActor extends DestinationActor implements MemberHost {
       member.leaveMemory();
     }
   }
+}
+
+/** A message's failure can quote its body, so that reason stays with the member, where erasing the message finds it. */
+function reasonForGroup({ name, lastFailure, failedId }: DestinationRecord): string {
+  return (
+    (failedId === undefined && lastFailure?.reason) ||
+    `At ${quote(name)}, whose own last failure has the reason.`
+  );
 }

@@ -53,7 +53,7 @@ const fault = named(
   }),
 ) satisfies z.ZodType<Fault>;
 
-const summary = named(
+export const summary = named(
   'MessageSummary',
   z.object({
     id: z.string(),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { unknownMessage } from '../../model/errors.js';
 import { toWireMessage } from '../../model/wire.js';
-import { getMessage } from '../../queries/messages.js';
+import { getMessage, getSummary } from '../../queries/messages.js';
 import { json } from '../answer.js';
 import {
   attemptQuery,
@@ -44,6 +44,20 @@ export const messageRoutes = [
       if (!stored) throw unknownMessage(id);
       const { summary, payload, reply } = (await sender?.redact(stored)) ?? stored;
       return json(toWireMessage(summary, payload, reply));
+    },
+  }),
+
+  route({
+    name: 'summary',
+    method: 'GET',
+    path: '/messages/:id/summary',
+    summary: 'A message without its body and reply.',
+    needs: 'read',
+    responses: { 200: responses.summary },
+    async handle({ engine }, { params: { id } }) {
+      const summary = await getSummary(engine, id);
+      if (!summary) throw unknownMessage(id);
+      return json(summary);
     },
   }),
 

@@ -5,7 +5,7 @@ import { statuses } from '../../queries/stats.js';
 import { countsOf } from '../../stream/machine-stats.js';
 import { json, toProblem } from '../answer.js';
 import { metricsOf } from '../metrics.js';
-import { limitQuery, streamQuery, waitQuery } from '../requests.js';
+import { faultQuery, limitQuery, streamQuery, waitQuery } from '../requests.js';
 import { receipt } from '../responses/messages.js';
 import * as responses from '../responses/status.js';
 import { route } from '../route.js';
@@ -27,8 +27,9 @@ export const monitoringRoutes = [
     path: '/faults',
     summary: 'The dead letters, grouped by destination and cause.',
     needs: 'read',
+    query: faultQuery,
     responses: { 200: z.array(responses.faultGroup) },
-    handle: async ({ broker }) => json(await broker.faults()),
+    handle: async ({ broker }, { query }) => json(await broker.faults(query)),
   }),
 
   route({
