@@ -27,6 +27,7 @@ const long = [
   'groups',
   'telemetry',
   'large-bodies',
+  'in-flight',
   'backlog',
   'faults',
   'outage',

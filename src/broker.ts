@@ -8,6 +8,7 @@ import { draftFor } from './commands/drafts.js';
 import { forget } from './commands/entities.js';
 import { cancel, redrive, replay, retryNow, runCommand } from './commands/messages.js';
 import { SendQueue } from './commands/send-queue.js';
+import { Submitter } from './commands/submitter.js';
 import type { Router } from './engine/operation.js';
 import {
   batch,
@@ -44,6 +45,7 @@ import type {
   SendOptions,
   Tally,
 } from './model/api.js';
+import { ByteSemaphore } from './model/byte-semaphore.js';
 import { DeliveryError } from './model/delivery-error.js';
 import { entityText } from './model/entity.js';
 import { invalidOption, mapBatch } from './model/errors.js';
@@ -58,6 +60,7 @@ import type {
 } from './model/filters.js';
 import { refuseUnset } from './model/filters.js';
 import type { Alert } from './model/health.js';
+import { limits } from './model/limits.js';
 import type {
   DestinationStats,
   Entity,
@@ -132,6 +135,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   readonly #parts: BrokerParts;
   readonly #serving: Serving;
   readonly #queue: SendQueue;
+  readonly #writing = new ByteSemaphore(limits.writingBytes);
   readonly #manualRuns: ManualRuns;
 
   constructor(parts: BrokerParts, serving: Serving) {
@@ -176,9 +180,11 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     const accept = this.#acceptor(transaction);
     const publication = new Publication(this.#engine, topic, body, rest);
     try {
-      const receipts = await this.#queue.sendUpcoming(publication, async (submissions) =>
-        submissions.length > 0 ? accept(publication.seal(submissions)) : [],
+      const submitter = new Submitter(
+        async (submissions) => (submissions.length > 0 ? accept(publication.seal(submissions)) : []),
+        this.#roomFor(transaction),
       );
+      const receipts = await this.#queue.sendUpcoming(publication, submitter);
       return publication.byDestination(receipts);
     } catch (error) {
       throw publication.explain(error);
@@ -430,7 +436,12 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   }
 
   #store(drafts: Draft[], transaction?: Transaction): Promise<Receipt[]> {
-    return this.#queue.send(drafts, this.#acceptor(transaction));
+    return this.#queue.send(drafts, new Submitter(this.#acceptor(transaction), this.#roomFor(transaction)));
+  }
+
+  /** A transaction can wait for another's locks, so it must hold nothing that the other's sends wait for. */
+  #roomFor(transaction: Transaction | undefined): ByteSemaphore | undefined {
+    return transaction ? undefined : this.#writing;
   }
 
   #acceptor(transaction: Transaction | undefined): (submissions: Submission[]) => Promise<Receipt[]> {

@@ -1,11 +1,7 @@
 import type { Engine } from '../engine/engine.js';
-import type { Draft, Submission } from '../input/submission.js';
-import { inBatch } from '../model/errors.js';
+import type { Draft } from '../input/submission.js';
 import { groupPart, isInGroup } from '../model/member.js';
-import { finishInSlices, type Work } from '../model/work.js';
-
-/** How many of a batch's small messages are read between yields. */
-const BATCH_STEP = 16;
+import { footprintOf, type Submitter } from './submitter.js';
 
 /** The lane of the commands that may change any destination. Every later call waits for it. */
 const COMMANDS = Symbol('commands');
@@ -14,7 +10,6 @@ const COMMANDS = Symbol('commands');
 const UNROUTED = Symbol('unrouted');
 
 type Lane = string | typeof COMMANDS | typeof UNROUTED;
-type Accept<Result> = (submissions: Submission[]) => Promise<Result>;
 
 /** Messages whose drafts may take a while to make. */
 export interface Upcoming {
@@ -25,8 +20,8 @@ export interface Upcoming {
 }
 
 /**
- * Keeps the callers' order while a large body is read in slices, or waits for its WSDL. Later sends to its destination
- * wait behind it, and so do commands that may be about it. Other destinations are not held up.
+ * Keeps the callers' order while a large body is read in slices, or waits for its WSDL or for the store. Later sends to its
+ * destination wait behind it, and so do commands that may be about it. Other destinations are not held up.
  */
 export class SendQueue {
   readonly #engine: Engine;
@@ -38,19 +33,19 @@ export class SendQueue {
     this.#engine = engine;
   }
 
-  /** Reads the drafts, and gives them to `accept` in their turn. That is at once, if they are small and nobody waits. */
-  send<Result>(drafts: Draft[], accept: Accept<Result>): Promise<Result> {
-    if (!this.#last.has(UNROUTED)) return this.#send(drafts, accept);
-    return this.#whenRouted(() => this.#send(drafts, accept), footprintOf(drafts));
+  /** Reads the drafts, and submits them in their turn. That is at once, if they are small and nobody waits. */
+  send<Result>(drafts: Draft[], submitter: Submitter<Result>): Promise<Result> {
+    if (!this.#last.has(UNROUTED)) return this.#send(drafts, submitter);
+    return this.#whenRouted(() => this.#send(drafts, submitter), footprintOf(drafts));
   }
 
   /** The same for drafts that are still to come. They keep their turn meanwhile. */
-  async sendUpcoming<Result>(upcoming: Upcoming, accept: Accept<Result>): Promise<Result> {
+  async sendUpcoming<Result>(upcoming: Upcoming, submitter: Submitter<Result>): Promise<Result> {
     const { destinations } = upcoming;
     const { reserve, release } = this.#newReservation();
     const send = (drafts: Draft[]): Promise<Result> => {
       release();
-      return this.#send(drafts, accept);
+      return this.#send(drafts, submitter);
     };
     try {
       const drafts = upcoming.start(reserve);
@@ -60,8 +55,8 @@ export class SendQueue {
       const after = (lanes: Lane[]) => Promise.all([settled, this.#endOf(lanes)]).then(() => drafts);
       if (!destinations) return await this.#join([UNROUTED], after([UNROUTED]), send, 0);
       return await this.#whenRouted(() => {
-        const turn = after([COMMANDS, ...destinations]).then((each) => finishInSlices(readAll(each)));
-        return this.#join(destinations, turn.finally(release), accept, 0);
+        const turn = after([COMMANDS, ...destinations]).then((each) => submitter.read(each));
+        return this.#join(destinations, turn.finally(release), submitter.submit, 0);
       });
     } finally {
       release();
@@ -104,17 +99,18 @@ export class SendQueue {
     return this.#join([UNROUTED], ahead, start, bytes);
   }
 
-  #send<Result>(drafts: Draft[], accept: Accept<Result>): Promise<Result> {
+  #send<Result>(drafts: Draft[], submitter: Submitter<Result>): Promise<Result> {
     const bytes = footprintOf(drafts);
     const lanes = (): Lane[] => [...new Set(drafts.map(({ destination }) => destination))];
-    const read = () => finishInSlices(readAll(drafts));
+    const read = () => submitter.read(drafts);
     let ahead: Promise<unknown> | undefined;
     if (this.#last.size > 0) {
       this.#engine.checkLoad(this.#waitingBytes + bytes);
       ahead = this.#endOf([COMMANDS, ...lanes()]);
     }
     const submissions = ahead ? ahead.then(read) : read();
-    return Array.isArray(submissions) ? accept(submissions) : this.#join(lanes(), submissions, accept, bytes);
+    const { submit } = submitter;
+    return Array.isArray(submissions) ? submit(submissions) : this.#join(lanes(), submissions, submit, bytes);
   }
 
   /** Whatever is in the unrouted lane by now has come later. */
@@ -152,19 +148,4 @@ export class SendQueue {
     this.#waitingBytes += bytes;
     return result;
   }
-}
-
-const footprintOf = (drafts: Draft[]): number => drafts.reduce((sum, { footprint }) => sum + footprint, 0);
-
-export function* readAll(drafts: Draft[]): Work<Submission[]> {
-  const submissions: Submission[] = [];
-  try {
-    for (const { reading } of drafts) {
-      if (submissions.length % BATCH_STEP === BATCH_STEP - 1) yield;
-      submissions.push(yield* reading);
-    }
-  } catch (error) {
-    throw drafts.length === 1 ? error : inBatch(submissions.length, error);
-  }
-  return submissions;
 }

@@ -102,7 +102,7 @@ const SENTENCES: Record<WaitReason, (wait: Wait & { left: string; isNext: boolea
     `The breaker is open after many failures, and ${until === undefined ? 'waits for the outcome of its probe' : `lets one message try in ${left}`}.`,
   rate_limit: ({ left }) => `The rate limit is used up, and allows another request in ${left}.`,
   slots: ({ limit = 0 }) => `It waits for a free slot: its destination has ${limit} in use.`,
-  bytes: () => 'It waits for large requests of its destination to end.',
+  bytes: () => 'It waits for memory, which large requests are using.',
   member_slots: ({ limit = 0 }) =>
     `It waits for a free slot: its member has earned ${plural(limit, 'slot')} so far.`,
   group_slots: () => "It waits for one of its group's slots, which other members are using.",

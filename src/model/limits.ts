@@ -28,6 +28,16 @@ export const limits = {
   backlog: 2_000_000,
   /** Messages that are accepted but not yet on disk. This bounds producers that never await. */
   uncommittedBytes: 512 * MiB,
+  /** Up to this size, a body or a reply never waits for memory. A socket's buffer holds as much. */
+  smallBytes: 64 * KiB,
+  mediumBytes: MiB,
+  /** The request bodies that the HTTP API holds at a time, of those up to `mediumBytes` and of the larger ones. */
+  mediumUploadsBytes: 32 * MiB,
+  largeUploadsBytes: 96 * MiB,
+  /** The new bodies that the store is given at a time. It copies them on their way to the disk. */
+  writingBytes: 64 * MiB,
+  /** The bodies and replies of the requests that are under way, over all destinations. */
+  sendingBytes: 256 * MiB,
   /** The excerpt of a reply or an error that is stored with an attempt. */
   excerptLength: 512,
   codeLength: 100,

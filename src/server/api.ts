@@ -120,7 +120,12 @@ export class Api implements Site {
     }
     const caller = this.#access.require(found?.route ?? READING, headers);
     if (!found) throw this.#unrouted(request, response, target.path);
-    return found.route.handle(new Context(this, response, target.search, caller), found.params);
+    const context = new Context(this, response, target.search, caller);
+    try {
+      return await found.route.handle(context, found.params);
+    } finally {
+      context.upload.keep(0);
+    }
   }
 
   #admit({ headers }: IncomingMessage): void {

@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Broker, BrokerParts } from '../broker.js';
 import type { Caller } from './access.js';
 import { Sender } from './sender.js';
+import { Upload } from './upload.js';
 
 /** What all requests to one server or mount share. */
 export interface Site {
@@ -21,6 +22,7 @@ export class Context {
   readonly request: IncomingMessage;
   readonly search: string;
   readonly caller: Caller;
+  readonly upload: Upload;
   readonly #site: Site;
   readonly #response: ServerResponse;
 
@@ -30,6 +32,7 @@ export class Context {
     this.request = response.req;
     this.search = search;
     this.caller = caller;
+    this.upload = new Upload(site.parts.engine.environment);
   }
 
   /** The caller, if its login can only send. */

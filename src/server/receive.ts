@@ -35,7 +35,7 @@ export async function receive(
 ): Promise<Answer> {
   const { request, sender } = context;
   const { headers } = request;
-  const body = new RawBody(await readBody(request, limits.bodyBytes), headers['content-type']);
+  const body = new RawBody(await readBody(context, limits.bodyBytes), headers['content-type']);
   const envelope = await finishInSlices(findEnvelope(body));
   const soapSender = soapSenderOf(headers, envelope?.outline);
   try {

@@ -54,7 +54,7 @@ export function route<Path extends string, Query extends z.ZodObject, Body exten
     ...spec,
     async handle(context, params) {
       const query = parseQuery(spec.query ?? noQuery, context.search) as z.output<Query>;
-      const body = spec.body && parseOptions(spec.body, await readJson(context.request), 'The body');
+      const body = spec.body && parseOptions(spec.body, await readJson(context), 'The body');
       return spec.handle(context, {
         params: params as Record<NamesIn<Path>, string>,
         query,

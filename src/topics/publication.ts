@@ -1,5 +1,6 @@
 import { draftFor } from '../commands/drafts.js';
-import { readAll, type Upcoming } from '../commands/send-queue.js';
+import type { Upcoming } from '../commands/send-queue.js';
+import { readAll } from '../commands/submitter.js';
 import { type Engine, topicOf } from '../engine/engine.js';
 import { type PreparedBody, prepare } from '../input/prepared-body.js';
 import { refuseRounding } from '../input/rounding.js';

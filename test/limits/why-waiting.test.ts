@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { handler } from '../../src/index.js';
 import { limits } from '../../src/model/limits.js';
-import { defaultSettings } from '../../src/model/settings.js';
 import { MemoryStore } from '../../src/store/memory/memory-store.js';
 import { open } from '../support/broker.js';
 import { manual, range, sendNumbers } from '../support/steps.js';
@@ -14,14 +13,15 @@ test('a message waits for large bodies while slots are free', async () => {
   const work = manual();
   const broker = await openSlow(handler(work.run, { concurrency: 100 }));
   const body = Buffer.alloc(limits.bodyBytes);
-  for (const sent of range(1, defaultSettings.concurrency)) {
+  const count = limits.sendingBytes / 2 / body.length;
+  for (const sent of range(1, count)) {
     await broker.send('crm', body);
     await work.call(sent);
   }
-  const { id } = await broker.send('crm', 'x');
+  const { id } = await broker.send('crm', body);
   expect(await broker.whyWaiting(id)).toEqual([{ reason: 'bytes' }]);
   work.calls[0].resolve();
-  expect((await work.call(defaultSettings.concurrency + 1)).message.id).toBe(id);
+  expect((await work.call(count + 1)).message.id).toBe(id);
 });
 
 test('a message waits while a long line is superseded, and then leaves', async () => {

@@ -15,6 +15,7 @@ import { CACHE_BYTES } from './cache.js';
 import type { Step } from './chart.js';
 import { type CheckMember, MemberDirectory } from './member-directory.js';
 import { Occupancy } from './occupancy.js';
+import { Outflow } from './outflow.js';
 
 /** Told of every step of every machine, as it is decided. */
 export type Observer = (actor: object, step: Step) => void;
@@ -68,6 +69,7 @@ export interface Environment {
   readonly maxBacklog: number;
   /** Of all runtimes together. */
   readonly occupancy: Occupancy;
+  readonly outflow: Outflow;
   readonly stepsPerRound: number;
   readonly cacheBytes: number;
   readonly observers: Observer[];
@@ -87,6 +89,7 @@ export function newEnvironment(options: EngineOptions, steady: SteadyClock): Env
     tuned: new Map(),
     maxBacklog,
     occupancy: new Occupancy(),
+    outflow: new Outflow(),
     stepsPerRound: options.stepsPerRound ?? STEPS_PER_ROUND,
     cacheBytes: options.cacheBytes ?? CACHE_BYTES,
     observers: observer ? [observer] : [],

@@ -1,15 +1,13 @@
 import { limits } from '../../model/limits.js';
-import { defaultSettings, type RateLimit } from '../../model/settings.js';
+import type { RateLimit } from '../../model/settings.js';
 import type { Wait } from '../../model/wait.js';
 import { LinkedList } from '../base/linked-list.js';
+import { OutflowShare } from '../base/outflow.js';
 import type { Sleeper } from '../base/scheduler.js';
 import type { Breaker, Pass } from './breaker.js';
 import type { DestinationCore } from './destination-core.js';
 import { RateLimiter } from './rate-limiter.js';
 import type { OutboundRequest } from './request.js';
-
-/** The bodies of one destination's requests, together. Only a raised `concurrency` can reach it. */
-const SENDING_BYTES = defaultSettings.concurrency * limits.bodyBytes;
 
 /** A member's share of its group's slots. */
 export interface Quota {
@@ -31,14 +29,24 @@ export class Capacity {
   /** The requests that take up a slot. */
   readonly requests = new LinkedList<OutboundRequest>();
   readonly rate = new RateLimiter();
+  readonly memory: OutflowShare;
   readonly #destination: CapacityHost;
   /** Brings on a round when a hold, the rate limit or the breaker next lets a message go, or a batch is due. */
   readonly #reopening: Sleeper;
+  /** The outflow does not count small bodies, which a raised `concurrency` can add up. */
   #sendingBytes = 0;
+  /** A reply cannot be made to wait without risking its timeout, so each request expects one as long as the last. */
+  #expectedReplyBytes = 0;
 
   constructor(destination: CapacityHost) {
     this.#destination = destination;
-    this.#reopening = destination.context.scheduler.waits.alarm(() => destination.markBusy());
+    const { context } = destination;
+    const decide = () => destination.markBusy();
+    this.#reopening = context.scheduler.waits.alarm(decide);
+    // The room may come from another partition's runtime, so a round has to be asked for.
+    this.memory = new OutflowShare(context.environment.outflow, destination, () =>
+      context.handle({ declare() {}, decide }),
+    );
   }
 
   /** Whether messages leave as fast as slots and the rate limit allow. */
@@ -58,6 +66,16 @@ export class Capacity {
     return opensAt <= now;
   }
 
+  /** Sets memory aside for a request with so many bytes of bodies. If there is none, the destination is visited when there is. */
+  reserve(bytes: number): boolean {
+    return this.memory.reserve(bytes + this.#expectedReplyBytes);
+  }
+
+  /** A visit has found nothing that needs memory. A member that waits for a slot keeps it, or it might never have both. */
+  declineMemory(): void {
+    if (this.#destination.quota?.shortage?.reason !== 'group_slots') this.memory.decline();
+  }
+
   /** A request could start, but its batch may fill until this steady time. */
   awaitBatch(dueAt: number): void {
     this.#destination.context.scheduler.waits.set(this.#reopening, dueAt);
@@ -69,12 +87,22 @@ export class Capacity {
     this.requests.add(request);
     quota?.noteStart();
     this.#sendingBytes += request.bytes;
+    request.heldBytes = request.bytes + this.#expectedReplyBytes;
+    this.memory.take(request.heldBytes);
+    this.memory.decline();
     breaker.use(pass, request, now);
     if (settings.rateLimit) this.#countStart(settings.rateLimit, now);
   }
 
-  /** The request has to have a slot. */
-  release(request: OutboundRequest): void {
+  /** The request has to have a slot. Its reply stays in memory until `committed`. */
+  release(request: OutboundRequest, committed: Promise<void>): void {
+    const { heldBytes, replyBytes, hasReturned } = request;
+    if (hasReturned) this.#expectedReplyBytes = Math.min(replyBytes, limits.replyBytes);
+    if (replyBytes > limits.smallBytes) {
+      this.memory.take(replyBytes);
+      void committed.then(() => this.memory.give(replyBytes));
+    }
+    this.memory.give(heldBytes);
     this.requests.delete(request);
     this.#sendingBytes -= request.bytes;
     this.#destination.quota?.noteEnd();
@@ -96,7 +124,7 @@ export class Capacity {
   shortage(now: number): Wait | undefined {
     const { settings, quota } = this.#destination;
     if (!this.#hasFreeSlot) return { reason: 'slots', limit: settings.concurrency };
-    if (!this.#hasRoomForBodies) return { reason: 'bytes' };
+    if (!this.#hasRoomForBodies || this.memory.isWaiting) return { reason: 'bytes' };
     // With all else open, the timer is set only for a batch that may still fill.
     const { wakeAt = now } = this.#reopening;
     return wakeAt > now ? { reason: 'batch', until: wakeAt } : quota?.shortage;
@@ -107,7 +135,7 @@ export class Capacity {
   }
 
   get #hasRoomForBodies(): boolean {
-    return this.#sendingBytes < SENDING_BYTES;
+    return this.#sendingBytes < limits.sendingBytes;
   }
 
   #rateOpensAt(now: number): number {

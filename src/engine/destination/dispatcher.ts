@@ -56,8 +56,8 @@ export class Dispatcher implements Slots {
   constructor(destination: DispatcherHost, outbound: Outbound) {
     this.#destination = destination;
     this.#outbound = outbound;
-    this.notes = new MayLeaveNotes(destination);
     this.capacity = new Capacity(destination);
+    this.notes = new MayLeaveNotes(destination, this.capacity.memory);
     const { context } = destination;
     this.#handlerTime = new TimeSlice(context.clock, () =>
       context.handle({ declare() {}, decide: () => this.refill() }),
@@ -93,9 +93,11 @@ export class Dispatcher implements Slots {
         this.#lookAhead(budget, needs);
         return false;
       }
+      if (!this.#reserve([next])) return true;
       budget.spend();
       this.#grant(next);
     }
+    this.capacity.declineMemory();
     // A note promises a slot, and a member's are its group's to give.
     return (
       !this.capacity.isFlowing ||
@@ -110,6 +112,7 @@ export class Dispatcher implements Slots {
       if (this.#destination.isLocal && !this.#handlerTime.allowsStep()) return;
       const next = this.#next();
       if (!next || !this.#checkLoaded(next, this.#destination.context.data.newNeeds())) return;
+      if (!this.#reserve([next])) return;
       this.#grant(next);
     }
   }
@@ -122,7 +125,7 @@ export class Dispatcher implements Slots {
 
   release(request: OutboundRequest): void {
     if (!this.capacity.requests.has(request)) return;
-    this.capacity.release(request);
+    this.capacity.release(request, this.#outbound.permits.committed);
     this.notes.countEnd();
     this.#outbound.requestsEnded++;
   }
@@ -137,6 +140,16 @@ export class Dispatcher implements Slots {
   #next(): Sequencer | undefined {
     const next = this.capacity.allowsRequest(this.#ready) ? this.#ready.peek(this.#preference()) : undefined;
     return next && this.#destination.quota?.allowsRequest() !== false ? next : undefined;
+  }
+
+  /** Sets memory aside for a request with the first in line of these entities, which have to be loaded. */
+  #reserve(sequencers: Sequencer[]): boolean {
+    let bytes = 0;
+    for (const { head } of sequencers) bytes += (head as Message).record().size;
+    if (this.capacity.reserve(bytes)) return true;
+    // Notes hold memory too, and would keep it for as long as this request waits.
+    this.notes.clear();
+    return this.capacity.reserve(bytes);
   }
 
   #grant(sequencer: Sequencer): void {
@@ -169,9 +182,11 @@ export class Dispatcher implements Slots {
         this.capacity.awaitBatch(plan.dueAt);
         break;
       }
+      if (!this.#reserve(plan.members)) return true;
       budget.spend(plan.members.length);
       this.#grantBatch(next, plan);
     }
+    this.capacity.declineMemory();
     return true;
   }
 

@@ -1,4 +1,5 @@
 import type { MessageRecord } from '../../store/records.js';
+import type { OutflowShare } from '../base/outflow.js';
 import type { Message, Sequencer } from '../entity/sequencer.js';
 import { repeatWindowMs } from '../message/retry.js';
 import type { DestinationCore } from './destination-core.js';
@@ -20,6 +21,7 @@ const MAX_BYTES = 32 * 1024 * 1024;
  */
 export class MayLeaveNotes {
   readonly #destination: DestinationCore;
+  readonly #memory: OutflowShare;
   #notes = new Map<Sequencer, SendPermit>();
   #bytes = 0;
   #hasChanged = false;
@@ -28,8 +30,9 @@ export class MayLeaveNotes {
   #measuredAt = Number.NEGATIVE_INFINITY;
   #endsPerCommit = 0;
 
-  constructor(destination: DestinationCore) {
+  constructor(destination: DestinationCore, memory: OutflowShare) {
     this.#destination = destination;
+    this.#memory = memory;
   }
 
   get isEmpty(): boolean {
@@ -49,12 +52,14 @@ export class MayLeaveNotes {
   accepts(sequencer: Sequencer): boolean {
     if (this.#notes.has(sequencer) || this.#notes.size >= MAX_NOTES) return false;
     const record = (sequencer.head as Message).record();
-    return this.#bytes + record.size <= MAX_BYTES && this.#mayGoUnrecorded(record) && sequencer.isClear;
+    const fits = this.#bytes + record.size <= MAX_BYTES && this.#memory.fits(record.size);
+    return fits && this.#mayGoUnrecorded(record) && sequencer.isClear;
   }
 
   add(sequencer: Sequencer, permit: SendPermit): void {
     this.#notes.set(sequencer, permit);
     this.#bytes += permit.record.size;
+    this.#memory.take(permit.record.size);
     this.#hasChanged = true;
     // The request's number has to be on disk before it leaves, or a later one could be lower.
     sequencer.raiseFence();
@@ -66,6 +71,7 @@ export class MayLeaveNotes {
     if (!permit) return undefined;
     this.#notes.delete(sequencer);
     this.#bytes -= permit.record.size;
+    this.#memory.give(permit.record.size);
     this.#hasChanged = true;
     return permit;
   }

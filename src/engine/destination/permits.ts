@@ -27,18 +27,19 @@ const bodyKeyOf = ({ sharedBody, arrival, state }: MessageRecord): string | numb
 
 /** The permits that one commit records, be it by a `sending` or by a note that the message may leave. */
 export class PendingPermits {
+  /** Never resolves if the commit fails. */
+  readonly committed: Promise<void>;
   readonly #all: SendPermit[] = [];
-  readonly #committed: Promise<void>;
   #release = (): void => {};
 
   constructor() {
-    this.#committed = new Promise((resolve) => {
+    this.committed = new Promise((resolve) => {
       this.#release = resolve;
     });
   }
 
   add(record: MessageRecord): SendPermit {
-    const permit = new SendPermit(record, this.#committed);
+    const permit = new SendPermit(record, this.committed);
     this.#all.push(permit);
     return permit;
   }

@@ -55,6 +55,10 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   readonly attempts: CarriedAttempt[] = [];
   /** The size of its bodies. */
   bytes = 0;
+  /** What it holds of the outflow: its bodies, and the reply that is expected. */
+  heldBytes = 0;
+  /** The size of the replies that have come. */
+  replyBytes = 0;
   readonly order: number;
   /** Its deadline. */
   wakeAt: number | undefined = undefined;
@@ -261,6 +265,7 @@ export class OutboundRequest implements AttemptControl, Sleeper {
 
   #return(outcome: Outcome | Outcome[]): void {
     this.hasReturned = true;
+    this.replyBytes = replyBytesOf(outcome);
     // Through its listener the request would keep all of the transport's objects alive.
     this.#abortListener = undefined;
     this.#clearDeadline();
@@ -283,4 +288,10 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   #clearDeadline(): void {
     this.destination.context.scheduler.waits.set(this, undefined);
   }
+}
+
+function replyBytesOf(outcome: Outcome | Outcome[]): number {
+  if (Array.isArray(outcome)) return outcome.reduce((sum, each) => sum + replyBytesOf(each), 0);
+  const { reply } = outcome;
+  return reply ? reply.attachments.reduce((sum, { bytes }) => sum + bytes.length, reply.bytes.length) : 0;
 }

@@ -198,6 +198,7 @@ export class MemberActor extends DestinationActor {
     this.#resolution?.reset();
     this.watchdog.stop();
     this.#group.slots.leaveLine(this.quota);
+    this.dispatcher.capacity.memory.decline();
     this.dropEntities();
     // A timer or a load that it has left behind then changes nothing.
     this.#phase = 'gone';

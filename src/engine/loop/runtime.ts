@@ -236,6 +236,7 @@ export class Runtime implements DestinationContext {
       request.trace?.abandon(reason.code);
     }
     this.occupancy.detach();
+    for (const { dispatcher } of this.destinations.all()) dispatcher.capacity.memory.detach();
     for (const resolve of this.#onSlotsFreed.splice(0)) resolve();
   }
 

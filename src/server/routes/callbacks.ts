@@ -44,10 +44,11 @@ const callbackRoute = (method: 'POST' | 'PUT'): Route =>
     query: callbackQuery,
     rawBody: 'any',
     responses: { 202: responses.callbackReceipt },
-    async handle({ engine, request }, { params: { id, secret }, query }) {
+    async handle(context, { params: { id, secret }, query }) {
+      const { engine, request } = context;
       // Before the body is read, so that a stranger costs no memory.
       const { key, destination } = await findAddressee(engine, id, secret);
-      const bytes = await readBody(request, limits.replyBytes);
+      const bytes = await readBody(context, limits.replyBytes);
 
       // Only the content type is kept. The other headers describe the request, and may hold credentials.
       const { 'content-type': contentType } = request.headers;
@@ -85,8 +86,9 @@ export const callbackRoutes = [
     needs: 'write',
     rawBody: 'any',
     responses: { 200: responses.callbackReceipt },
-    async handle({ broker, request }, { params }) {
-      const bytes = await readBody(request, limits.replyBytes);
+    async handle(context, { params }) {
+      const { broker, request } = context;
+      const bytes = await readBody(context, limits.replyBytes);
       const { 'content-type': contentType } = request.headers;
       const reply = bytes.length > 0 || contentType ? new RawBody(bytes, contentType) : undefined;
       return json(await broker.complete(params.id, reply));

@@ -49,7 +49,7 @@ export const publishingRoutes = [
     async handle(context, { params: { name } }) {
       const { broker, request, sender } = context;
       topicFor(context, name);
-      const bytes = await readBody(request, limits.batchBytes);
+      const bytes = await readBody(context, limits.batchBytes);
       const { destination: _name, body, ...options } = await finishInSlices(readPublication(bytes, name));
       options.idempotencyKey ??= idempotencyKeyOf(request.headers);
       const shared = forwarded(request.headers);

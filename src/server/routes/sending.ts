@@ -37,11 +37,17 @@ export const sendingRoutes = [
       sender?.checkDestination(params.name);
       const { name } = params;
       engine.destination(name);
-      return receive(context, name, query, async (body, options, soapSender) => {
+      const { wait } = query;
+      let delivery: (() => Promise<Answer | undefined>) | undefined;
+      const answer = await receive(context, name, query, async (body, options, soapSender) => {
         const receipt = await broker.send(name, body, options);
-        const result = query.wait ? await awaitDelivery(context, receipt, query.wait, soapSender) : undefined;
-        return result ?? accepted(context, name, receipt, soapSender);
+        if (wait) delivery = () => awaitDelivery(context, receipt, wait, soapSender);
+        return accepted(context, name, receipt, soapSender);
       });
+      if (!delivery) return answer;
+      // The wait begins only here, where nothing keeps the body in memory.
+      context.upload.keep(0);
+      return (await delivery()) ?? answer;
     },
   }),
 
@@ -55,8 +61,9 @@ export const sendingRoutes = [
     headers: { 'Idempotency-Key': 'Each message that has no key gets this one, a colon and its index.' },
     rawBody: z.array(batchItem),
     responses: { 202: z.array(responses.receipt) },
-    async handle({ broker, request, sender }) {
-      const items = await finishInSlices(readBatch(await readBody(request, limits.batchBytes)));
+    async handle(context) {
+      const { broker, request, sender } = context;
+      const items = await finishInSlices(readBatch(await readBody(context, limits.batchBytes)));
       const shared = forwarded(request.headers);
       const key = idempotencyKeyOf(request.headers);
       if (key) for (const [index, item] of items.entries()) item.idempotencyKey ??= `${key}:${index}`;
@@ -76,7 +83,7 @@ export const sendingRoutes = [
     rawBody: z.array(batchItem).max(limits.separateSends),
     responses: { 200: z.array(z.union([responses.receipt, z.object({ error: responses.problem })])) },
     async handle(context) {
-      const items = await finishInSlices(readEach(await readBody(context.request, limits.batchBytes)));
+      const items = await finishInSlices(readEach(await readBody(context, limits.batchBytes)));
       return json(await sendEach(context, items));
     },
   }),

@@ -18,6 +18,8 @@ import type { TableAudit } from './table-audit.js';
 
 /** Each flush makes LevelDB rewrite the entities' marks, so fewer flushes are worth the memory. */
 const TUNING = { writeBufferSize: 64 * 1024 * 1024 };
+/** Each of the 16 shards of LevelDB's cache keeps its last block, however large that is. */
+const UNCACHED = { ...BINARY, fillCache: false };
 const AUDIT_STEP_BYTES = 1024 * 1024;
 const PAGE = { limit: 1000, highWaterMarkBytes: 256 * 1024 };
 
@@ -104,7 +106,7 @@ export class LevelDatabase implements KeyValueStore {
   }
 
   async largeBytes(key: string): Promise<Uint8Array | undefined> {
-    const read = this.#db.get<string, Buffer>(key, BINARY).finally(this.#beginRead());
+    const read = this.#db.get<string, Buffer>(key, UNCACHED).finally(this.#beginRead());
     return this.#checked(key, await read.catch(this.#readFailed));
   }
 

@@ -136,7 +136,7 @@ class Exchange implements ReplyHandler {
   #answer(truncated: boolean): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
-    const bytes = Buffer.concat(this.#chunks, Math.min(this.#size, this.#maxRead));
+    const bytes = Buffer.concat(this.#chunks.splice(0), Math.min(this.#size, this.#maxRead));
     const reply = new Reply(this.#status, this.#headers, bytes, truncated);
     this.#resolve(
       this.#headers['content-encoding']
