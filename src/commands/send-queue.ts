@@ -100,17 +100,14 @@ export class SendQueue {
   }
 
   #send<Result>(drafts: Draft[], submitter: Submitter<Result>): Promise<Result> {
-    const bytes = footprintOf(drafts);
-    const lanes = (): Lane[] => [...new Set(drafts.map(({ destination }) => destination))];
-    const read = () => submitter.read(drafts);
     let ahead: Promise<unknown> | undefined;
     if (this.#last.size > 0) {
-      this.#engine.checkLoad(this.#waitingBytes + bytes);
-      ahead = this.#endOf([COMMANDS, ...lanes()]);
+      this.#engine.checkLoad(this.#waitingBytes + footprintOf(drafts));
+      ahead = this.#endOf([COMMANDS, ...lanesOf(drafts)]);
     }
-    const submissions = ahead ? ahead.then(read) : read();
-    const { submit } = submitter;
-    return Array.isArray(submissions) ? submit(submissions) : this.#join(lanes(), submissions, submit, bytes);
+    const submissions = ahead ? ahead.then(() => submitter.read(drafts)) : submitter.read(drafts);
+    if (Array.isArray(submissions)) return submitter.submit(submissions);
+    return this.#join(lanesOf(drafts), submissions, submitter.submit, footprintOf(drafts));
   }
 
   /** Whatever is in the unrouted lane by now has come later. */
@@ -149,3 +146,5 @@ export class SendQueue {
     return result;
   }
 }
+
+const lanesOf = (drafts: Draft[]): Lane[] => [...new Set(drafts.map(({ destination }) => destination))];

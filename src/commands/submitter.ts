@@ -2,7 +2,7 @@ import type { Draft, Submission } from '../input/submission.js';
 import type { ByteSemaphore } from '../model/byte-semaphore.js';
 import { inBatch } from '../model/errors.js';
 import { limits } from '../model/limits.js';
-import { finishInSlices, type Work } from '../model/work.js';
+import { Finished, finishInSlices, type Work } from '../model/work.js';
 
 /** How many of a batch's small messages are read between yields. */
 const BATCH_STEP = 16;
@@ -49,7 +49,12 @@ export class Submitter<Result> {
 export const footprintOf = (drafts: Draft[]): number =>
   drafts.reduce((sum, { footprint }) => sum + footprint, 0);
 
-export function* readAll(drafts: Draft[]): Work<Submission[]> {
+export function readAll(drafts: Draft[]): Work<Submission[]> {
+  const reading = drafts.length === 1 ? drafts[0]?.reading : undefined;
+  return reading instanceof Finished ? new Finished([reading.value]) : readInSteps(drafts);
+}
+
+function* readInSteps(drafts: Draft[]): Work<Submission[]> {
   const submissions: Submission[] = [];
   try {
     for (const { reading } of drafts) {

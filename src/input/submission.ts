@@ -10,7 +10,7 @@ import { type Payload, RawBody } from '../model/payload.js';
 import { snapshot } from '../model/snapshot.js';
 import type { TraceContext } from '../model/trace-context.js';
 import { type VersionFormat, type VersionKey, versionKey, versionText } from '../model/version.js';
-import { finishNow, once, STEP_LENGTH, type Work } from '../model/work.js';
+import { Finished, finishNow, once, STEP_LENGTH, type Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
 
 import { isOpened } from './opened-envelope.js';
@@ -98,9 +98,9 @@ export function draft(
   now: number,
 ): Draft {
   const { schema, requiresXml: isForXml } = destination;
-  if (!schema) return draftAsItIs(name, destination, body, parseOptions(sendOptions, given, 'send()'), now);
+  if (!schema) return draftAsItIs(name, destination, body, parseSendOptions(given), now);
 
-  const parsed = parseOptions(sendOptions, snapshot(given).value, 'send()');
+  const parsed = parseSendOptions(snapshot(given).value);
   const prepared = prepare(body, isForXml, contentTypeIn(parsed));
   const checked = conform(prepared, { schema, name, isForXml });
   const draftOf = (each: PreparedBody): Draft => draftAsItIs(name, destination, each, parsed, now);
@@ -111,6 +111,13 @@ export function draft(
   }
   const footprint = prepared.bytes.length + OVERHEAD_BYTES;
   return { id, destination: name, footprint, reading: once(checked, read, () => prepared) };
+}
+
+/** Most sends have only an entity and a version, which the schema lets through unread. */
+function parseSendOptions(given: unknown): ParsedOptions {
+  let isPlain = (given as object | undefined)?.constructor === Object;
+  for (const name in given as object) isPlain &&= name === 'entity' || name === 'version';
+  return isPlain ? (given as ParsedOptions) : parseOptions(sendOptions, given, 'send()');
 }
 
 export const contentTypeIn = ({ headers }: ParsedOptions): string | undefined =>
@@ -143,14 +150,12 @@ function draftAsItIs(
   const rules =
     relatesTo === undefined ? destination : { selectors: {}, requiresXml: destination.requiresXml };
   const givenKeys = keysOf(parsed, settings.versionFormat);
-  // A prepared body has been found well-formed, so a thousand subscribers do not each read it.
-  const isRead = prepared && !rules.requiresXml && !hasOpenSelector(rules, givenKeys);
-  const selecting = selectKeys(
-    isRead ? undefined : select(rules, givenKeys, body, payload, prepared?.output),
-    settings.versionFormat,
-  );
-  // Selectors on a JSON value run at once: they read the sender's own object, which may change after `send` returns.
   const isValue = payload.format === 'json' && !(body instanceof RawBody);
+  // A value is well-formed, and a prepared body has been found so, which spares a thousand subscribers reading it.
+  const isRead = (isValue || (prepared && !rules.requiresXml)) && !hasOpenSelector(rules, givenKeys);
+  const selecting = isRead
+    ? undefined
+    : selectKeys(select(rules, givenKeys, body, payload, prepared?.output), settings.versionFormat);
   const submission: Submission = {
     id: newId(),
     destination: name,
@@ -167,32 +172,40 @@ function draftAsItIs(
     headers,
     relatesTo,
   };
-  return {
-    id: submission.id,
-    destination: name,
-    footprint: footprintOf(submission),
-    reading: complete(submission, isValue ? finishNow(selecting) : selecting, destination, body),
-  };
+  const { id } = submission;
+  const footprint = footprintOf(submission);
+  // Selectors on a JSON value run at once: they read the sender's own object, which may change after `send` returns.
+  const selected = selecting && isValue ? new Finished(finishNow(selecting)) : selecting;
+  const isDone = !selected && !destination.admit && payload.bytes.length <= STEP_LENGTH;
+  const reading = isDone
+    ? new Finished(withVersionKey(submission, settings.versionFormat))
+    : complete(submission, selected, destination, body);
+  return { id, destination: name, footprint, reading };
 }
 
 /** Fills in what depends on the body's content. */
 function* complete(
   submission: Submission,
-  selecting: Keys | Work<Keys>,
+  selecting: Work<Keys> | undefined,
   { admit, settings }: Destination<never>,
   body: unknown,
 ): Work<Submission> {
   // Copying a large body has already taken a step's worth of time.
   if (submission.payload.bytes.length > STEP_LENGTH) yield;
-  const selected = 'next' in selecting ? yield* selecting : selecting;
-  submission.entity ??= selected.entity;
-  submission.version ??= selected.version;
-  const { entity, version, payload } = submission;
-  if (version !== undefined && entity === undefined) {
+  const selected = selecting && (yield* selecting);
+  submission.entity ??= selected?.entity;
+  submission.version ??= selected?.version;
+  withVersionKey(submission, settings.versionFormat);
+  if (admit) submission.payload = yield* admit(submission.payload, body);
+  return submission;
+}
+
+function withVersionKey(submission: Submission, format: VersionFormat | undefined): Submission {
+  const { entity, version } = submission;
+  if (version === undefined) return submission;
+  if (entity === undefined)
     throw invalidOption('send()', 'a version orders the messages of one entity, so it needs an entity');
-  }
-  if (admit) submission.payload = yield* admit(payload, body);
-  if (version !== undefined) submission.versionKey = versionKey(version, settings.versionFormat);
+  submission.versionKey = versionKey(version, format);
   return submission;
 }
 
@@ -200,8 +213,8 @@ const hasOpenSelector = ({ selectors }: SelectionRules, { entity, version }: Key
   (selectors.entity !== undefined && entity === undefined) ||
   (selectors.version !== undefined && version === undefined);
 
-function* selectKeys(selection: Work<Selected> | undefined, format: VersionFormat | undefined): Work<Keys> {
-  return selection ? keysOf(yield* selection, format) : {};
+function* selectKeys(selection: Work<Selected>, format: VersionFormat | undefined): Work<Keys> {
+  return keysOf(yield* selection, format);
 }
 
 type Keys = Pick<Submission, 'entity' | 'version'>;
@@ -224,9 +237,12 @@ function checkDelay({ at, delayMs, expiresAt }: ParsedOptions, now: number): boo
   return true;
 }
 
+/** V8 copies a shorter slice itself. */
+const MIN_SLICE_LENGTH = 13;
+
 /** Copies a string, since a slice of the body would keep the whole body in memory. */
 function copyOf(text: string): string {
-  return Buffer.from(text).toString();
+  return text.length < MIN_SLICE_LENGTH ? text : Buffer.from(text).toString();
 }
 
 function messageHeaders(given: Headers): Headers {

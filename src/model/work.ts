@@ -2,7 +2,10 @@
  * A computation that may be long. It yields about once a millisecond, so a small input needs no yield. It may yield
  * a promise to wait for, but must also work if it is resumed early, since `finishNow` cannot wait.
  */
-export type Work<Result> = Generator<Pause, Result, void>;
+export interface Work<Result> {
+  next(): IteratorResult<Pause, Result>;
+  [Symbol.iterator](): Work<Result>;
+}
 
 type Pause = undefined | Promise<void>;
 
@@ -21,6 +24,24 @@ export function finishNow<Result>(work: Work<Result>): Result {
   for (;;) {
     const { done, value } = work.next();
     if (done) return value;
+  }
+}
+
+/** Work whose result is known already. A generator would cost several times as much. */
+export class Finished<Result> implements IteratorReturnResult<Result> {
+  readonly done = true;
+  readonly value: Result;
+
+  constructor(value: Result) {
+    this.value = value;
+  }
+
+  next(): this {
+    return this;
+  }
+
+  [Symbol.iterator](): this {
+    return this;
   }
 }
 

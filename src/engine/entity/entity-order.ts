@@ -132,6 +132,7 @@ export abstract class EntityOrder<Message extends MessageActor, Destination exte
   mismatch(versionKey: VersionKey): string | undefined {
     const { sent, complete, epoch = 0 } = this.marks;
     const before = this.marksBefore;
+    if (!sent && !complete && !before && this.waiting === 0) return undefined;
     const newcomer = { epoch, versionKey, arrival: Number.POSITIVE_INFINITY };
     const known = [...neighbours(this.#line, newcomer), ...neighbours(this.#aside, newcomer)];
     if (sent) known.push(this.rank(sent));

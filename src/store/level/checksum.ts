@@ -6,7 +6,8 @@ import { crc32 } from 'node:zlib';
 const WIDTH = 5;
 
 function checksum(key: string, content: string | Uint8Array): string {
-  const crc = crc32(content, crc32(key));
+  // Joining two texts costs less than a second call.
+  const crc = typeof content === 'string' ? crc32(key + content) : crc32(content, crc32(key));
   return String.fromCharCode(
     crc >>> 28,
     (crc >>> 21) & 127,

@@ -96,10 +96,30 @@ export class Endpoint {
     return this.#connections.maxReplyBytes;
   }
 
+  /** Sends the request, and repeats it if a credential is renewed. Every secret that is sent is masked in the result. */
   async send(call: Call): Promise<Answer | Outcome> {
+    const { delivery, control } = call;
     const secrets: string[] = [];
     try {
-      return redact(await this.#exchange(call, secrets), secrets);
+      const located = call.locate(delivery);
+      const address = located instanceof Promise ? await located : located;
+      secrets.push(...address.secrets);
+      const own =
+        typeof this.#headers === 'function'
+          ? normaliseHeaders(await this.#headers(outgoing(delivery)))
+          : this.#headers;
+      if (own) secrets.push(...secretsIn(Object.entries(own)));
+
+      for (let renewable: Credential[] | undefined = this.#credentials; ; ) {
+        const composed = call.compose(delivery, address);
+        const content = composed instanceof Promise ? await composed : composed;
+        if (content.secrets) secrets.push(...content.secrets);
+        const request = requestFor(call, address, own, content);
+        if (this.#credentials.length > 0) await this.#authenticate(request, delivery.key, secrets);
+        const result = await this.#connections.exchange(request, control);
+        renewable = isAnswer(result) ? this.#renew(renewable, request, result.reply) : undefined;
+        if (!renewable) return redact(result, secrets);
+      }
     } catch (error) {
       if (error instanceof Unsendable) return error.outcome;
       return {
@@ -128,55 +148,45 @@ export class Endpoint {
     return this.#connections.close();
   }
 
-  /** Sends the request, and repeats it if a credential is renewed. Every secret that is sent is added to `secrets`. */
-  async #exchange(
-    { delivery, locate, compose, control }: Call,
-    secrets: string[],
-  ): Promise<Answer | Outcome> {
-    const located = locate(delivery);
-    const address = located instanceof Promise ? await located : located;
-    const { origin, path } = address;
-    secrets.push(...address.secrets);
-    const own =
-      typeof this.#headers === 'function'
-        ? normaliseHeaders(await this.#headers(outgoing(delivery)))
-        : this.#headers;
-    if (own) secrets.push(...secretsIn(Object.entries(own)));
-    let renewable = this.#credentials;
-
-    for (;;) {
-      const content = await compose(delivery, address);
-      const headers = Object.assign(
-        { 'user-agent': USER_AGENT, 'accept-encoding': 'gzip' },
-        content.defaults,
-        own,
-        delivery.headers,
-        content.headers,
-        fenceHeaders(delivery),
-      );
-      for (const name in content.headers) if (name !== name.toLowerCase()) delete headers[name.toLowerCase()];
-      control.trace?.noteRequest(content.method, origin);
-      joinTrace(headers, control.trace?.headers ?? delivery.trace);
-      const request: Request = { origin, path, method: content.method, headers, body: content.body };
-      if (content.secrets) secrets.push(...content.secrets);
-      for (const credential of this.#credentials) {
-        secrets.push(...(credential.secrets ?? []));
-        const added = await credential.headersFor(request, delivery.key);
-        secrets.push(...secretsIn(Object.entries(added)));
-        Object.assign(headers, added);
-      }
-
-      const result = await this.#connections.exchange(request, control);
-      if (!isAnswer(result)) return result;
-      for (const credential of this.#credentials) credential.observe?.(result.reply, request);
-      const refused = renewable.find((credential) => credential.renew?.(result.reply, request));
-      if (!refused) return result;
-      renewable = renewable.filter((credential) => credential !== refused);
+  async #authenticate(request: Request, key: string, secrets: string[]): Promise<void> {
+    for (const credential of this.#credentials) {
+      secrets.push(...(credential.secrets ?? []));
+      const added = await credential.headersFor(request, key);
+      secrets.push(...secretsIn(Object.entries(added)));
+      Object.assign(request.headers, added);
     }
+  }
+
+  /** If the reply has one of the `renewable` renewed, so that the request is to be repeated, this returns the others. */
+  #renew(renewable: Credential[], request: Request, reply: Reply): Credential[] | undefined {
+    for (const credential of this.#credentials) credential.observe?.(reply, request);
+    const refused = renewable.find((credential) => credential.renew?.(reply, request));
+    return refused && renewable.filter((credential) => credential !== refused);
   }
 }
 
+function requestFor(
+  { delivery, control }: Call,
+  { origin, path }: Address,
+  own: Headers | undefined,
+  content: Content,
+): Request {
+  const headers = Object.assign(
+    { 'user-agent': USER_AGENT, 'accept-encoding': 'gzip' },
+    content.defaults,
+    own,
+    delivery.headers,
+    content.headers,
+    fenceHeaders(delivery),
+  );
+  for (const name in content.headers) if (name !== name.toLowerCase()) delete headers[name.toLowerCase()];
+  control.trace?.noteRequest(content.method, origin);
+  joinTrace(headers, control.trace?.headers ?? delivery.trace);
+  return { origin, path, method: content.method, headers, body: content.body };
+}
+
 function redact(result: Answer | Outcome, secrets: string[]): Answer | Outcome {
+  if (secrets.length === 0) return result;
   return isAnswer(result)
     ? { reply: redactReply(result.reply, secrets), waitedMs: result.waitedMs, cutAt: result.cutAt }
     : { ...result, reason: redactText(result.reason ?? '', secrets) };
