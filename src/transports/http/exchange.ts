@@ -110,12 +110,12 @@ class Exchange implements ReplyHandler {
   }
 
   onResponseEnd(): void {
-    this.#endLoan(true);
+    this.#endLoan(this.#status);
     this.#answer(false);
   }
 
   onResponseError(_controller: unknown, error: Error): void {
-    this.#endLoan(false);
+    this.#endLoan(undefined);
     // The status counts even if the body breaks off. A 204 has no body to lose, whatever length it claims.
     if (this.#status > 0) this.#answer(this.#status !== 204);
     else if (error instanceof Unsendable) this.#reject(error);
@@ -128,8 +128,8 @@ class Exchange implements ReplyHandler {
     this.onResponseError(undefined, error);
   }
 
-  #endLoan(isReusable: boolean): void {
-    this.#loan?.end(isReusable);
+  #endLoan(status: number | undefined): void {
+    this.#loan?.end(status);
     this.#loan = undefined;
   }
 

@@ -5,8 +5,8 @@ import type { Link, Network, Route } from './route.js';
 /** A link that is lent to one request. */
 export interface Loan {
   readonly link: Link;
-  /** To be called once, when the request is over. The link is used again only if its reply was read to the end. */
-  end(isReusable: boolean): void;
+  /** To be called once, when the request is over, with its reply's status if that was read to the end. Only then is the link used again. */
+  end(status?: number): void;
 }
 
 /** The links of one route. */
@@ -20,6 +20,8 @@ interface PooledLink extends Loan {
   readonly pool: Pool;
   readonly origin: string;
   hasSocket: boolean;
+  /** How many replies its present socket has carried. */
+  replies: number;
 }
 
 /** Stands in for a route's `tls` if it has none. */
@@ -89,23 +91,28 @@ export class SharedSockets {
       pool,
       origin,
       hasSocket: true,
+      replies: 0,
       link: pool.dialler.link(origin, (isOpen) => {
         pooled.hasSocket = isOpen;
-        if (!isOpen && this.#idle.has(pooled)) this.#return(pooled, false);
+        pooled.replies = 0;
+        if (!isOpen && this.#idle.has(pooled)) this.#return(pooled, undefined);
       }),
-      end: (isReusable) => this.#return(pooled, isReusable),
+      end: (status) => this.#return(pooled, status),
     };
     this.#all.add(pooled);
     return pooled;
   }
 
   /**
-   * A link rests until the event loop has polled once more, since some servers close a socket right after their
-   * reply without saying so. This also keeps the pool's work out of undici's callbacks.
+   * Some servers close a socket right after their reply without saying so, always or after an error. So a link rests
+   * until the event loop has polled once more, unless this was a success on a socket that has been kept alive before.
    */
-  #return(link: PooledLink, isReusable: boolean): void {
+  #return(link: PooledLink, status: number | undefined): void {
+    const isReusable = status !== undefined;
+    const needsRest = !isReusable || status >= 300 || link.replies++ === 0;
     this.#leaveIdle(link);
-    if (this.#returned.push([link, isReusable]) === 1) setImmediate(() => this.#takeBack());
+    if (!needsRest && this.#idle.size < this.#maxIdle) this.#enterIdle(link);
+    else if (this.#returned.push([link, isReusable]) === 1) setImmediate(() => this.#takeBack());
   }
 
   #takeBack(): void {
