@@ -311,7 +311,10 @@ export class Runtime implements DestinationContext {
     this.permits = new PendingPermits();
     const changes = data.seal(this.steady.record(), statuses);
 
-    this.#keptUpAt = this.requestsEnded + (changes?.added.length ?? 0);
+    // Delivery also makes up for what it had fallen behind, but by no more than as much again.
+    const added = changes?.added.length ?? 0;
+    const behind = Math.max(0, this.#keptUpAt - this.requestsEnded);
+    this.#keptUpAt = this.requestsEnded + added + Math.min(added, behind);
 
     const sealedAt = this.clock.monotonic();
     const bodies = permits.fetchBodies(data.cache, store);
