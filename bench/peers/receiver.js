@@ -11,7 +11,9 @@ export async function startReceiver() {
     const chunks = [];
     request.on('data', (chunk) => chunks.push(chunk));
     request.on('end', () => {
-      arrivals.take(JSON.parse(Buffer.concat(chunks)));
+      const body = JSON.parse(Buffer.concat(chunks));
+      if (Array.isArray(body)) for (const each of body) arrivals.take(each);
+      else arrivals.take(body);
       response.end('ok');
     });
   });

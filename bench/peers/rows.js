@@ -8,6 +8,8 @@ const DEFAULT_CONCURRENCY = 16;
 export const PRODUCERS = 256;
 const BATCH = 500;
 const BATCH_PRODUCERS = 2;
+const BULK = 100;
+const BULK_JOBS = 1000;
 
 // Contestants differ tenfold in speed, so each is given enough messages to keep it busy for this long. A shorter run
 // would catch LevelDB's compactions, or miss them, by chance.
@@ -182,6 +184,15 @@ export const rows = {
   ),
   handler: throughput('1 KB, to a handler in the same process', singly(PRODUCERS), { toHandler: true }),
   batches: throughput(`1 KB, in batches of ${BATCH} from ${BATCH_PRODUCERS} producers`, inBatches),
+  bulk: throughput(
+    `1 KB, delivered in requests of up to ${BULK}, ${BULK_JOBS} messages at a time`,
+    singly(PRODUCERS),
+    {
+      batch: BULK,
+      concurrency: BULK_JOBS,
+      without: ['plainjob'],
+    },
+  ),
   serial: throughput('1 KB, from one producer that awaits each send', singly(1)),
   latency,
   outage,

@@ -1,6 +1,6 @@
 // One row for one contestant.
 //
-// A contestant exports `open({ store, url, deliver, concurrency, deduplicate })`, which resolves with `send(body)`,
+// A contestant exports `open({ store, url, deliver, concurrency, deduplicate, batch })`, which resolves with `send(body)`,
 // `sendMany(bodies)`, `startDelivery()` and `close()`. Both ways to send resolve only once the disk has synced.
 // On PostgreSQL it also has `sendIn(client, body)`, and takes `sendOnly` for a process that will never deliver.
 import { fork } from 'node:child_process';
@@ -8,6 +8,7 @@ import { once } from 'node:events';
 import { Pool } from 'undici';
 import { ask } from '../harness.js';
 import { Arrivals } from './arrivals.js';
+import { gathering } from './gather.js';
 import { remoteArrivals } from './receiver.js';
 import { CONCURRENCY } from './rows.js';
 
@@ -15,7 +16,7 @@ process.on('disconnect', () => process.exit(1));
 
 const { rowsFile, row, name, store, url } = JSON.parse(process.env.TRIAL);
 const { rows } = await import(rowsFile);
-const { toHandler, isSplit, deduplicate, concurrency = CONCURRENCY } = rows[row];
+const { toHandler, isSplit, deduplicate, batch, concurrency = CONCURRENCY } = rows[row];
 const contestant = await import(`./contestants/${name}.js`);
 
 const pool = new Pool(url, { connections: concurrency });
@@ -39,7 +40,8 @@ const post = (body) =>
   });
 
 const arrivals = toHandler ? new Arrivals() : remoteArrivals;
-const target = toHandler ? { deliver: async (body) => arrivals.take(body) } : { url, deliver: post };
+const overHttp = { url, batch, deliver: batch ? gathering(post, batch) : post };
+const target = toHandler ? { deliver: async (body) => arrivals.take(body) } : overHttp;
 const open = (options) => contestant.open({ store, ...target, concurrency, deduplicate, ...options });
 
 /** This process only sends, and a child that runs this same file delivers. */

@@ -7,6 +7,8 @@ import { gathering } from '../gather.js';
 
 const logger = new Logger(() => (level, message) => level === 'error' && console.error(message));
 
+const MAX_CONNECTIONS = 64;
+
 /** Prepared, and it does not return the job. */
 const ADD_JOB = { name: 'add_job', text: "select from graphile_worker.add_job('order', $1, $2)" };
 
@@ -20,7 +22,7 @@ export async function open({ store, deliver, concurrency, deduplicate }, queueOf
   const worker = {
     connectionString: store,
     concurrentJobs: concurrency,
-    maxPoolSize: concurrency + 1,
+    maxPoolSize: Math.min(concurrency, MAX_CONNECTIONS) + 1,
     localQueue: { size: 500 },
     completeJobBatchDelay: 0,
     failJobBatchDelay: 0,

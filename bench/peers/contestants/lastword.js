@@ -3,8 +3,10 @@ import { handler, http, openBroker } from 'lastword';
 
 const placeOf = ({ order }) => ({ entity: order.id, version: order.revision });
 
-export async function open({ store, url, deliver, concurrency }, options = { path: store }) {
-  const crm = url ? http({ url, concurrency }) : handler(({ body }) => deliver(body), { concurrency });
+export async function open({ store, url, deliver, concurrency, batch }, options = { path: store }) {
+  // For a peer the concurrency counts jobs, and here requests.
+  const limits = batch ? { batch: { max: batch }, concurrency: concurrency / batch } : { concurrency };
+  const crm = url ? http({ url, ...limits }) : handler(({ body }) => deliver(body), limits);
   const broker = await openBroker({ ...options, destinations: { crm } });
   if (options.deliver !== false) await broker.destination('crm').pause();
   return {
