@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -7,9 +7,9 @@ export const root = fileURLToPath(new URL('../..', import.meta.url));
 /** Paths from the root of the repository. */
 export const pages = [
   'README.md',
-  ...readdirSync(join(root, 'docs'))
+  ...readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' })
     .filter((file) => file.endsWith('.md'))
-    .map((file) => `docs/${file}`),
+    .map((file) => `docs/${file.replaceAll(sep, '/')}`),
 ];
 
 const FENCED = /^( *)```(\w*).*\n([\s\S]*?)^\1```/gm;
