@@ -126,6 +126,7 @@ describe('what goes into a batch', () => {
     [{ url: ({ entity }) => entity }, 'a url function that takes the message'],
     [{ method: ({ body }) => body }, 'a method function that takes the message'],
     [{ headers: ({ headers }) => headers }, 'a headers function that takes the message'],
+    [{ classify: (_, { body }) => body }, 'a classify function that takes the message'],
     [{ method: 'GET' }, 'GET'],
     [{ fence: true }, 'fence, unless batch.encode'],
     [{ callback: { timeoutMs: 1 } }, 'callback, unless batch.encode'],

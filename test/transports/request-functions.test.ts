@@ -63,6 +63,15 @@ describe('the method', () => {
     ]);
   });
 
+  test('can be told apart by classify, so that a 404 is a success only for a DELETE', async () => {
+    const { url } = await receiver(() => 404);
+    const method = ({ body }) => (body.deleted ? 'DELETE' : 'PUT');
+    const classify = ({ status }, { body }) => (body.deleted && status === 404 ? 'success' : undefined);
+    const broker = await open({ docs: http({ url, method, classify }) });
+    expect((await sendAndSettle(broker, 'docs', { deleted: true })).state).toBe('delivered');
+    expect((await sendAndSettle(broker, 'docs', { name: 'Lamp' })).fault.code).toBe('HTTP 404');
+  });
+
   test('that is always DELETE carries the body', async () => {
     const { url, requests } = await receiver();
     await sendAndSettle(await open({ docs: http({ url, method: 'DELETE' }) }), 'docs', { ids: [7] });

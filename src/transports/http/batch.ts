@@ -46,6 +46,7 @@ interface OtherSettings {
   url: unknown;
   method: unknown;
   headers?: unknown;
+  classify?: unknown;
   fence?: boolean;
   callback?: unknown;
 }
@@ -66,12 +67,14 @@ export function inBatches({ connect }: Protocol, batch: BatchSettings, others: O
 }
 
 function findConflict({ encode }: BatchSettings, others: OtherSettings): string | undefined {
-  const { url, method, headers, fence, callback } = others;
+  const { url, method, headers, classify, fence, callback } = others;
   const remedy = 'Say what differs in the body, with batch.encode, or make a destination for each';
   for (const [name, option] of Object.entries({ url, method, headers })) {
     if (typeof option === 'function' && option.length > 0)
       return `a ${name} function that takes the message, since one request carries many. ${remedy}`;
   }
+  if (typeof classify === 'function' && classify.length > 1)
+    return 'a classify function that takes the message, since one reply answers many. Use batch.results';
   if (typeof url !== 'function' && hasPlaceholder(String(url)))
     return `a placeholder in the url, since one request carries many messages. ${remedy}`;
   if (method === 'GET') return 'GET, which has no body';

@@ -3,7 +3,8 @@ import { reasonOf } from '../../model/errors.js';
 import type { OutcomeKind } from '../../model/message.js';
 import { options, parseOptions } from '../../model/options.js';
 import type { Reply } from '../../model/reply.js';
-import type { Outcome } from '../transport.js';
+import type { Stored } from '../../model/stored.js';
+import type { Outcome, OutgoingMessage } from '../transport.js';
 
 /** `accepted` is a success that a callback is to follow. */
 type Kind = OutcomeKind | 'accepted';
@@ -12,6 +13,12 @@ export type Classification = Kind | { outcome: Kind; code?: string; reason?: str
 
 /** Overrides the outcome of a reply, or returns nothing to keep the default. */
 export type Classify = (reply: Reply) => Classification | undefined;
+
+/** The same for `http()`, which also gives the message that the reply answers. */
+export type ClassifyWithMessage<Body> = (
+  reply: Reply,
+  message: OutgoingMessage<Stored<Body>>,
+) => Classification | undefined;
 
 const kinds = z.enum(['success', 'accepted', 'rejected', 'transient', 'unknown']);
 const classification = z.preprocess(

@@ -3,10 +3,10 @@ import type { Headers } from '../../model/headers.js';
 import { callable, headerName, options, parseOptions } from '../../model/options.js';
 import { Destination, type DestinationOptions, destinationShape, type SchemaInput } from '../destination.js';
 import { afterCut } from '../reply-limit.js';
-import type { Delivery, GroupLimits, Transport } from '../transport.js';
+import { type Delivery, type GroupLimits, outgoing, type Transport } from '../transport.js';
 import { addressing, type UrlOption, urlOption } from './address.js';
 import { type BatchOptions, batchOption, inBatches } from './batch.js';
-import { applyClassify, type Classify } from './classify.js';
+import { applyClassify, type Classify, type ClassifyWithMessage } from './classify.js';
 import { type Content, Endpoint, type EndpointOptions, endpointShape } from './endpoint.js';
 import { isAnswer } from './exchange.js';
 import { type MethodOption, methodOption, type Verb, verbOf } from './method.js';
@@ -16,8 +16,8 @@ export interface HttpOptions<Body = unknown> extends DestinationOptions<Body>, E
   url: UrlOption<Body>;
   /** Default `POST`. A `GET` has no body, and nor has a `DELETE` that a function chose. */
   method?: MethodOption<Body>;
-  /** Overrules the status, for services that report failure in a 200. */
-  classify?: Classify;
+  /** Overrules the status, for services that report failure in a 200, or answer 404 to a repeated `DELETE`. */
+  classify?: ClassifyWithMessage<Body>;
   /** How the wire key is sent. Default `Idempotency-Key`, bare; `quoted` is the IETF draft's form. */
   keyHeader?: { name?: string; quoted?: boolean };
   /** Puts the first in line of several entities in one request. */
@@ -29,7 +29,7 @@ const httpOptions = options(
     url: urlOption,
     ...endpointShape,
     method: methodOption.default('POST'),
-    classify: callable<Classify>().optional(),
+    classify: callable<ClassifyWithMessage<never>>().optional(),
     keyHeader: options({
       name: headerName.default('idempotency-key'),
       quoted: z.boolean().default(false),
@@ -69,6 +69,12 @@ export function http<Body = unknown, Input = Body>(
       : contentOf(delivery, verb);
   };
 
+  const classifierOf = (delivery: Delivery): Classify | undefined => {
+    // Making the message parses its body, which is wasted on a function that takes only the reply.
+    if (!classify || classify.length === 1) return classify as Classify | undefined;
+    return (reply) => classify(reply, outgoing(delivery));
+  };
+
   const connect = (group?: GroupLimits): Transport => {
     const endpoint = new Endpoint(settings, group);
     return {
@@ -77,7 +83,10 @@ export function http<Body = unknown, Input = Body>(
         const result = await endpoint.send({ delivery, locate, compose, control });
         if (!isAnswer(result)) return result;
         const { reply, waitedMs, cutAt } = result;
-        return afterCut(applyClassify(outcomeOfStatus(reply, waitedMs), reply, classify), cutAt);
+        return afterCut(
+          applyClassify(outcomeOfStatus(reply, waitedMs), reply, classifierOf(delivery)),
+          cutAt,
+        );
       },
       close: () => endpoint.close(),
     };
