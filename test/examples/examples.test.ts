@@ -25,6 +25,7 @@ test.each([
 );
 
 test('the README lists every example, and no other', () => {
-  const listed = new Set(linksOf('examples/README.md').map((link) => link.split('/')[0]));
+  const links = linksOf('examples/README.md').filter((link) => !link.startsWith('../'));
+  const listed = new Set(links.map((link) => link.split('/')[0]));
   expect([...listed, 'README.md'].sort()).toEqual(readdirSync(folder).sort());
 });
