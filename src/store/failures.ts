@@ -32,7 +32,9 @@ export function lostCommits(transitionsBefore: number, transitionsNow: number): 
 }
 
 const REMEDIES = {
-  'this process': 'close that one first, share it, or give this one a path of its own',
+  'this process':
+    'close that one first, share it, or give this one a path of its own. If a hot reload or a bundler runs ' +
+    'the same module twice, keep the promise of the first open on globalThis (docs/how-to/frameworks.md)',
   'another process':
     'close that one first, reach that broker through lastword/client, or give this one a path of its own',
 };

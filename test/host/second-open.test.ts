@@ -1,4 +1,4 @@
-import { realpathSync, symlinkSync } from 'node:fs';
+import { realpathSync, renameSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
@@ -7,6 +7,11 @@ import { expect, test, vi } from 'vitest';
 import { handler } from '../../src/index.js';
 import { open, tempFolder } from '../support/broker.js';
 import { child, childScript } from '../support/child.js';
+
+const refusedHere = {
+  code: 'store_locked',
+  message: expect.stringMatching(/already open in this process.*close that one first.*on globalThis/),
+};
 
 async function owned() {
   const path = realpathSync(tempFolder());
@@ -18,15 +23,24 @@ async function owned() {
 const fromAnotherProcess = async (path) => (await child('try-open', { path }).ended).output[0];
 
 test('a second open is refused with the path and the remedy, however the path is spelt', async () => {
-  const { path, broker, refusal } = await owned();
+  const { path, broker } = await owned();
   const link = join(tempFolder(), 'link');
   symlinkSync(path, link);
   for (const spelling of [path, `${path}/`, relative('.', path), link, pathToFileURL(path)]) {
     const error = await open({}, { path: spelling }).catch((thrown) => thrown);
-    expect(error).toMatchObject(refusal);
+    expect(error).toMatchObject(refusedHere);
     expect(error.message).toContain(path);
   }
   expect((await broker.call('crm', 'x')).text()).toBe('ok');
+});
+
+// The same holds for a folder that is mounted twice, which a test cannot arrange.
+test('a second open is refused when the folder has another real path', async () => {
+  const [path, moved] = [join(tempFolder(), 'store'), join(tempFolder(), 'moved')];
+  await open({}, { path });
+  renameSync(path, moved);
+  symlinkSync(moved, path);
+  await expect(open({}, { path: moved })).rejects.toMatchObject(refusedHere);
 });
 
 test('of two opens at once, one wins', async () => {
@@ -41,7 +55,7 @@ test('an open after a hot reload is refused, and another process is still locked
   vi.resetModules();
   const reloaded = await import('../../src/index.js');
   expect(reloaded.handler).not.toBe(handler);
-  await expect(reloaded.openBroker({ path, destinations: {} })).rejects.toMatchObject(refusal);
+  await expect(reloaded.openBroker({ path, destinations: {} })).rejects.toMatchObject(refusedHere);
 
   const outsider = await fromAnotherProcess(path);
   expect(outsider).toMatchObject(refusal);
@@ -54,11 +68,12 @@ test('an open after a hot reload is refused, and another process is still locked
 test('an open from a worker thread is refused, and another process is still locked out', async () => {
   const { path, refusal } = await owned();
   const worker = new Worker(childScript('try-open'), { argv: [JSON.stringify({ path })], stdout: true });
-  expect(await json(worker.stdout)).toMatchObject(refusal);
+  expect(await json(worker.stdout)).toMatchObject(refusedHere);
   expect(await fromAnotherProcess(path)).toMatchObject(refusal);
 });
 
 test('another process is pointed to the client', async () => {
   const { path } = await owned();
-  expect((await fromAnotherProcess(path)).message).toContain('through lastword/client');
+  const { message } = await fromAnotherProcess(path);
+  expect(message).toMatch(/already open in another process.*through lastword\/client/);
 });

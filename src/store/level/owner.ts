@@ -1,4 +1,4 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf } from '../../model/errors.js';
@@ -30,7 +30,15 @@ export function isClaimedHere(folder: string): boolean {
   const [startMs, claimed] = statSync(file, { throwIfNoEntry: false })?.isFile()
     ? readFileSync(file, 'utf8').split('\0')
     : [];
-  return claimed === folder && Math.abs(Number(startMs) - processStartMs) < 100;
+  return Math.abs(Number(startMs) - processStartMs) < 100 && isSameFolder(claimed ?? '', folder);
+}
+
+/** A copy of an open store has its claim too, and is free. A second mount of it has another real path, and is not. */
+function isSameFolder(claimed: string, folder: string): boolean {
+  if (claimed === folder) return true;
+  if (!existsSync(claimed)) return false;
+  const [first, second] = [statSync(claimed, { bigint: true }), statSync(folder, { bigint: true })];
+  return first.dev === second.dev && first.ino === second.ino;
 }
 
 export function releaseFolder(folder: string): Promise<void> {
