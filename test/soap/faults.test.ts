@@ -1,10 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { DeliveryError } from '../../src/index.js';
 import { open, tempFolder } from '../support/broker.js';
+import { captured } from '../support/captures.js';
 import { envelope, fault, multipart, replay, result, SOAP12, service, submit, xml } from './service.js';
-
-const captured = (name) => readFileSync(new URL(`../fixtures/wire/${name}.http`, import.meta.url));
 
 const LOCKED = xml(
   envelope(
@@ -59,7 +57,7 @@ test.each([
     { code: 'soap:Sender', subcodes: ['rpc:BadArguments'], reason: 'Credit limit exceeded' },
   ],
 ])('the capture %s is read', async (name, expected) => {
-  expect((await replay(captured(name))).fault).toMatchObject({ kind: 'rejected', ...expected });
+  expect((await replay(captured(`${name}.http`))).fault).toMatchObject({ kind: 'rejected', ...expected });
 });
 
 const fields = '<faultcode>Client.Auth</faultcode><faultstring>No.</faultstring>';

@@ -1,4 +1,4 @@
-// Real services' WSDLs. They lie beside the repository, not in it.
+// Real services' WSDLs. They are not ours to copy, so these tests skip unless they lie beside the repository.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -15,7 +15,7 @@ const requests = isPresent ? JSON.parse(readFileSync(join(FOLDER, 'requests.json
 /** NetSuite's is an excerpt, which no validator can compile. */
 const whole = [...new Set(requests.map(({ wsdl }) => wsdl))].filter((wsdl) => !wsdl.startsWith('netsuite'));
 
-describe.skipIf(!isPresent)('a public WSDL', () => {
+describe.skipIf(!isPresent)("other projects' WSDLs, which are not in this repository", () => {
   test.each(requests)(
     '$wsdl: $operation has the names that its schema demands',
     async ({ wsdl, operation, body, expected }) => {

@@ -1,10 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { open, tempFolder } from '../support/broker.js';
+import { captured } from '../support/captures.js';
 import { envelope, include, multipart, replay, result, service, submit, xml } from './service.js';
 
-const captured = (name) => readFileSync(new URL(`../fixtures/wire/${name}.http`, import.meta.url));
 const answered = async (answer, options = {}) => (await service(options, [answer])).settle();
 const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 
@@ -135,7 +134,7 @@ describe('encodings', () => {
   });
 
   test("nginx's gzip is read", async () => {
-    const { state, reply } = await replay(captured('nginx-gzip-ok'));
+    const { state, reply } = await replay(captured('nginx-gzip-ok.http'));
     expect([state, reply.payload().return]).toEqual(['delivered', expect.stringMatching(/^ok:/)]);
   });
 });
@@ -176,7 +175,7 @@ describe('a multipart reply', () => {
   });
 
   test('from JAX-WS has every byte of its attachment', async () => {
-    const { reply } = await replay(captured('jaxws-soap11-mtom-accept-binary'));
+    const { reply } = await replay(captured('jaxws-soap11-mtom-accept-binary.http'));
     expect(attachmentsOf(reply)).toMatchObject([{ bytes: EVERY_BYTE }]);
     expect(reply.payload()).toEqual({ return: EVERY_BYTE.toString('base64') });
   });
@@ -199,6 +198,7 @@ describe('a multipart reply', () => {
 
   test.each([
     ['is cut short', { ...whole, body: whole.body.subarray(0, -40) }],
+    ['ends its lines in LF', { ...whole, body: String(whole.body).replaceAll('\r\n', '\n') }],
     ['has no boundary', xml(whole.body, 200, 'multipart/related')],
   ])('that %s is an unknown outcome', async (_, answer) => {
     expect((await answered(answer)).fault).toMatchObject({

@@ -761,7 +761,9 @@ function queries(start, canBackUp) {
     expect((await own(b, ids[0])).head.counters).toMatchObject({ seq: 6, trimmed: 6 });
   });
 
-  test.runIf(canBackUp)('a backup is a folder that opens paused', async () => {
+  if (!canBackUp) return;
+
+  test('a backup is a folder that opens paused', async () => {
     const { a, ids, own } = await start();
     const { model, add, commit } = await own(a, ids[0]);
     const { record } = add({}, bytesOf('{}'));

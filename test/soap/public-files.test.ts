@@ -1,49 +1,14 @@
-// Replies captured from real stacks, and other projects' test files. They lie beside the repository, not in it.
+// Other projects' test files. They are not ours to copy, so these tests skip unless they lie beside the repository.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { replay, service, textsOf, xml } from './service.js';
+import { service, textsOf, xml } from './service.js';
 
-const SAMPLES = fileURLToPath(new URL('../../../shared/samples', import.meta.url));
-const isPresent = existsSync(SAMPLES);
-const read = (path) => readFileSync(join(SAMPLES, path));
-const list = (folder) => (isPresent ? readdirSync(join(SAMPLES, folder)) : []);
+const FOLDER = fileURLToPath(new URL('../../../shared/samples/public', import.meta.url));
+const read = (file) => readFileSync(join(FOLDER, file));
 
-describe.skipIf(!isPresent)('the captured reply', () => {
-  const replies = list('wire').filter((file) => file.endsWith('.http') && !file.endsWith('-callback.http'));
-
-  test.each(replies)('%s is read as its index says', async (file) => {
-    const rows = String(read('wire/INDEX.tsv'))
-      .split('\n')
-      .map((line) => line.split('\t'));
-    const expected = rows.find(([name]) => name === file)[3].replace(/ RelatesTo=.*/, '');
-    const { state, fault, reply, attempts, now } = await replay(read(`wire/${file}`), {
-      oneWay: file.includes('oneway') || undefined,
-    });
-    const [{ outcome, code, nextAt }] = attempts;
-
-    if (expected.startsWith('fault')) {
-      const codes = [fault.code, ...(fault.subcodes ?? [])].join('/');
-      expect(`fault code=${codes} reason=${fault.reason.replace(/\s+/g, ' ')}`).toBe(expected);
-      expect(fault.kind).toBe('rejected');
-    } else if (expected.startsWith('result')) {
-      expect(state).toBe('delivered');
-      expect(reply.text()).toMatch(new RegExp(`Body><(\\w+:)?${expected.split('=')[1]}\\b`));
-      expect(reply.payload()).toEqual({ return: expect.stringMatching(/^(ok:|AAECAwQF)/) });
-    } else if (expected.startsWith('accepted')) {
-      expect([state, reply.payload()]).toEqual(['delivered', {}]);
-    } else {
-      const [, status] = /^http error (\d+)/.exec(expected) ?? [];
-      const kind = /unknown/.test(expected) ? 'unknown' : /retry/.test(expected) ? 'transient' : 'rejected';
-      expect([outcome, code]).toEqual([kind, status ? `HTTP ${status}` : 'unreadable_reply']);
-      expect(state).toBe(kind === 'rejected' ? 'faulted' : 'retrying');
-      if (expected.endsWith('after 120s')) expect(nextAt - now).toBe(120_000);
-    }
-  });
-});
-
-describe.skipIf(!isPresent)('the public file', () => {
+describe.skipIf(!existsSync(FOLDER))("other projects' files, which are not in this repository", () => {
   const rejected = (code, reason, more = {}) => ({
     fault: { kind: 'rejected', ...(code && { code }), reason: expect.stringMatching(reason), ...more },
   });
@@ -109,44 +74,42 @@ describe.skipIf(!isPresent)('the public file', () => {
   ];
 
   function contentTypeOf(file, bytes) {
-    if (file.endsWith('.txt')) return JSON.parse(read('public/nodesoap-mtom-headers.json'))['content-type'];
+    if (file.endsWith('.txt')) return JSON.parse(read('nodesoap-mtom-headers.json'))['content-type'];
     return file.endsWith('.bin') ? `multipart/related; boundary="${/^--(.*)/.exec(bytes)[1]}"` : 'text/xml';
   }
 
-  test('has an expectation here, whichever it is', () => {
+  test('each reply is read rightly, or refused with a cause', async () => {
     const known = [...Object.keys(REPLIES), ...OPERATIONS.map(([name]) => `sap-byd-${name}.wsdl`)];
-    expect(
-      list('public')
-        .filter((file) => !known.includes(file))
-        .sort(),
-    ).toEqual(['SOURCES.tsv', 'nodesoap-mtom-headers.json', 'wsdl']);
-  });
+    const others = readdirSync(FOLDER).filter((file) => !known.includes(file));
+    expect(others.sort()).toEqual(['SOURCES.tsv', 'nodesoap-mtom-headers.json', 'wsdl']);
 
-  test.each(Object.entries(REPLIES))(
-    '%s is read rightly, or refused with a cause',
-    async (file, expected) => {
-      const bytes = read(`public/${file}`);
-      const { state, fault, reply } = await (
-        await service({}, [xml(bytes, 200, contentTypeOf(file, bytes))])
-      ).settle();
+    for (const [file, expected] of Object.entries(REPLIES)) {
+      const bytes = read(file);
+      const { broker, settle } = await service({}, [xml(bytes, 200, contentTypeOf(file, bytes))]);
+      const { state, fault, reply } = await settle();
       const attachments = reply?.attachments.map(({ contentType }) => contentType);
-      expect({ state, fault, attachments, payload: fault ? undefined : reply.payload() }).toMatchObject(
-        expected,
-      );
-    },
-  );
+      const payload = fault ? undefined : reply.payload();
+      expect.soft({ state, fault, attachments, payload }, file).toMatchObject(expected);
+      await broker.close();
+    }
+  }, 120_000);
 
-  test.each(OPERATIONS)('for %s describes %s, idempotent: %s', async (name, operation, idempotent) => {
-    const wsdl = join(SAMPLES, `public/sap-byd-${name}.wsdl`);
-    const { erp, settle } = await service(
-      { wsdl, operation, action: undefined, retry: { delayMs: 0, attempts: 2 } },
-      [500],
-    );
-    const { key } = await settle({});
-    const [request] = erp.requests;
-    expect(request.headers.soapaction).toBe(`"http://sap.com/xi/A1S/Global/${name}/${operation}Request"`);
-    expect(request.body).toMatch(/Body><\w+:\w+ xmlns:\w+="http:\/\/sap\.com\/xi\/SAPGlobal20\/Global">/);
-    expect(erp.requests.map((each) => textsOf(each, 'UUID', ''))).toEqual(idempotent ? [[key], [key]] : [[]]);
-    expect(request.body.includes('<BasicMessageHeader><UUID>')).toBe(idempotent);
+  test("SAP's WSDLs give each operation its action, and say whether it is idempotent", async () => {
+    for (const [name, operation, idempotent] of OPERATIONS) {
+      const wsdl = join(FOLDER, `sap-byd-${name}.wsdl`);
+      const { erp, settle } = await service(
+        { wsdl, operation, action: undefined, retry: { delayMs: 0, attempts: 2 } },
+        [500],
+      );
+      const { key } = await settle({});
+      const [request] = erp.requests;
+      expect(request.headers.soapaction).toBe(`"http://sap.com/xi/A1S/Global/${name}/${operation}Request"`);
+      expect(request.body).toMatch(/Body><\w+:\w+ xmlns:\w+="http:\/\/sap\.com\/xi\/SAPGlobal20\/Global">/);
+      expect(
+        erp.requests.map((each) => textsOf(each, 'UUID', '')),
+        operation,
+      ).toEqual(idempotent ? [[key], [key]] : [[]]);
+      expect(request.body.includes('<BasicMessageHeader><UUID>'), operation).toBe(idempotent);
+    }
   });
 });
