@@ -72,7 +72,11 @@ export class Inbox<Context = unknown> implements AsyncDisposable {
     return (await this.#run({ key, digest: digestOf(payload), scope, fence }, effect)) as Result;
   }
 
-  /** Wraps a `node:http` request listener. What it throws is answered with a 500 and reported as a warning. */
+  /**
+   * Wraps a `node:http` request listener. What it throws is answered with a 500 and reported as a warning. In a
+   * folder, the response is sent at once and saved just after. A listener that never ends its response holds its key
+   * and entity until five minutes after its sender has hung up and its promise has resolved.
+   */
   node<Req extends IncomingMessage, Res extends ServerResponse>(
     listener: (request: Req, response: Res) => unknown,
     options: WrapOptions<Req> = {},
@@ -88,7 +92,12 @@ export class Inbox<Context = unknown> implements AsyncDisposable {
       });
   }
 
-  /** Express middleware. It goes after authentication, and before the routes that it guards. */
+  /**
+   * Express middleware. It goes after authentication, and before the routes that it guards. A body parser can come
+   * before or after it, except for one that turns XML into an object, which must come after. Responses are saved as
+   * by `node`. Express does not show whether a route is still working, so the five minutes for an open response start
+   * at the hang-up.
+   */
   express<Req extends IncomingMessage>(
     options: WrapOptions<Req> = {},
   ): (request: Req, response: ServerResponse, next: (error?: unknown) => void) => void {
@@ -97,7 +106,7 @@ export class Inbox<Context = unknown> implements AsyncDisposable {
       void guardNode(this.#guard, this.#clock, options, request, response, next).catch(next);
   }
 
-  /** Wraps a handler from `Request` to `Response`. */
+  /** Wraps a handler from `Request` to `Response`. The response is saved before it is returned. */
   fetch<Rest extends unknown[]>(
     handler: (request: Request, ...rest: Rest) => Response | Promise<Response>,
     options: WrapOptions<Request> = {},
@@ -106,7 +115,10 @@ export class Inbox<Context = unknown> implements AsyncDisposable {
     return (request, ...rest) => guardFetch(this.#guard, options, request, () => handler(request, ...rest));
   }
 
-  /** The transaction that records the key of a request which a wrapped handler has been given. */
+  /**
+   * The transaction that records the key of a request which a wrapped handler has been given. A request with neither
+   * a key nor a fence has none.
+   */
   transactionOf(this: Inbox<EffectContext>, request: object): InboxTransaction {
     const context = this.#contexts.get(request);
     if (context) return context.transaction;

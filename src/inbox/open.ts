@@ -12,13 +12,25 @@ import type { OnInterrupted } from './runner.js';
 export interface InboxOptions {
   /** The store's folder, which must not be a broker's. */
   path?: string | URL;
-  /** In place of `path`, a database that replicas share: `postgres({ url })`, from `lastword/postgres`. */
+  /**
+   * In place of `path`, a database that replicas share: `postgres({ url })`, from `lastword/postgres`. Each effect's
+   * commit waits for the disk, even if `synchronous_commit` is off.
+   */
   store?: InboxDatabase;
-  /** How long a result is kept. It should outlast the senders' retries. Default 7 days. */
+  /**
+   * How long a result is kept. It should outlast the senders' retries. Default 7 days. In a folder, setting the wall
+   * clock does not change a result's age while the inbox is open, but time spent closed is taken from it. A database
+   * goes by its own clock. Expired results are removed on opening, and then every minute.
+   */
   retentionMs?: number;
   /** With `store`, how long an effect may run before it is rolled back and its key is free. Default 60 s. */
   effectTimeoutMs?: number;
-  /** Decides about a call that a crash interrupted, when its key comes again. By default it is refused. */
+  /**
+   * Decides about a call that a crash interrupted, when its key comes again. By default it is refused. Any unknown
+   * answer refuses too. If it throws, so does the call, and the next repeat asks again. The record is kept until it
+   * is decided. For a wrapped handler, `result` is `{ status, headers?, body? }`, and any other value is sent as JSON
+   * with a 200. A UUID from a SOAP envelope is given in lower case, without `urn:` and `uuid:`.
+   */
   onInterrupted?: OnInterrupted;
 }
 

@@ -7,9 +7,15 @@ import { KeyedMutex } from './keyed-mutex.js';
 import { isSuccess, type SavedResponse } from './saved-response.js';
 
 export interface OnceOptions {
-  /** What the key stands for: a string, bytes or a JSON value. Another payload under the same key is refused. */
+  /**
+   * What the key stands for: a string, bytes or a JSON value. Another payload under the same key is refused. Only its
+   * hash is stored, and the order of its fields counts.
+   */
   payload?: unknown;
-  /** Runs one call at a time for the entity, and refuses a sequence lower than one that has run. */
+  /**
+   * Runs one call at a time for the entity, and refuses a sequence lower than one that has started. A sequence is a
+   * whole number, a bigint or a string of digits. An entity's highest sequence never expires.
+   */
   fence?: { entity: string; sequence: number | bigint | string };
   /** Keys and entities of different scopes have nothing to do with each other. */
   scope?: string;

@@ -22,7 +22,10 @@ const MISSES_COUNTED = 1000;
 const SKIPS_KEPT = 10;
 const REWINDS_KEPT = 100;
 
-/** A schedule's record on opening. One that is new, or has a new timetable, starts from now. */
+/**
+ * A schedule's record on opening. One that is new, or has a new timetable, starts from now. It keeps its last run and
+ * its skips.
+ */
 export function resumed(plan: Plan, stored: ScheduleRecord | undefined, now: number): ScheduleRecord {
   const timetable = `${plan.cron} ${plan.timeZone}`;
   const through = Math.max(stored?.timetable === timetable ? 0 : now, stored?.through ?? 0);
@@ -60,7 +63,12 @@ export class Schedule {
 
   /**
    * If the clock has been set far back, the schedule goes back too. Otherwise it would send nothing until the time
-   * that the clock had wrongly shown. To be called after each commit: the scheduler asks for one every minute while it has an alarm.
+   * that the clock had wrongly shown. To be called after each commit: the scheduler asks for one every minute while
+   * it has an alarm.
+   *
+   * If the set-back was itself wrong, as on a machine that boots in 1970, ticks are sent by that clock meanwhile.
+   * Once it jumps past the time that it was set back from, the ticks up to that time are not repeated. A jump that
+   * stops short cannot be told from downtime, so the ticks that it passes count as missed.
    */
   followClock(): void {
     const now = this.#engine.clock.now();

@@ -30,7 +30,11 @@ import { type Choice, chooseSubscribers } from './subscribers.js';
 /** How many subscribers' drafts are made between yields. */
 const DRAFT_STEP = 64;
 
-/** One call of `publish`. It makes a draft for each subscriber. */
+/**
+ * One call of `publish`. It makes a draft for each subscriber. The topic's `schema` checks the body before anything
+ * else sees it, and is given XML as a string. A shared body counts once against the bytes that may wait for the disk,
+ * and is removed with the last of its messages. A subscriber whose own `schema` changes the body gets a copy.
+ */
 export class Publication implements Upcoming {
   readonly destinations: string[] | undefined;
   readonly #engine: Pick<Engine, 'environment'>;

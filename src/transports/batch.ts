@@ -14,7 +14,7 @@ export interface BatchSize {
   max?: number;
   /** The most bytes of bodies in one batch. A larger body goes alone. Default 1 MiB. */
   maxBytes?: number;
-  /** How long a message may wait for others to fill its batch. Default 0. */
+  /** How long a message may wait for its batch to fill. Until then a newer version can replace it. Default 0. */
   waitMs?: number;
 }
 

@@ -16,19 +16,26 @@ export interface CancelledMessage<Body = unknown> {
   reply: Reply | undefined;
 }
 
+/**
+ * The address holds a secret, which is on disk before the request leaves and is masked in stored replies. A
+ * `callbackUrl` function is called for each attempt.
+ */
 export interface CallbackOptions<Body = unknown> {
   /** How long to wait for the callback, from the acknowledgement. */
   timeoutMs: number;
   /** `'resend'` makes another attempt while any are left. Default `'fault'`. */
   onTimeout?: 'fault' | 'resend';
-  /** The follow-on operation that a cancel sends. Its body is by default `{ id, entity, key }`. */
+  /**
+   * The follow-on operation that a cancel sends. Its body is by default `{ id, entity, key }`. A function must be
+   * synchronous. If it throws, `cancel` fails with `invalid_body` and changes nothing.
+   */
   cancel?: {
     destination: string;
     body?: ((message: CancelledMessage<Stored<Body>>) => unknown) | string | object;
   };
   /** The values of `wsa:Action` that mark a callback as an error, beside the standard ones and Oracle's. */
   faultActions?: string[];
-  /** Overrules the reading of a callback, with `'success'` or `'rejected'`. */
+  /** Overrules the reading of a callback, with `'success'` or `'rejected'`. Any other verdict refuses the callback. */
   classify?: Classify;
   /** For `http()`, the header that carries the address. Default `Lastword-Callback`. */
   header?: string;

@@ -13,11 +13,21 @@ const IDLE_SOCKETS = 1024;
 type Resolved<Body> = (Accepting<Body> & { connect(): Transport }) | undefined | null;
 
 export interface GroupOptions<Body = unknown> {
-  /** Gives the destination of the member with this key, or `undefined` if there is none. A throw is tried again. */
+  /**
+   * Gives the destination of the member with this key, or `undefined` if there is none. A throw is tried again. At
+   * most 64 calls run at once. A member's `versionFormat` cannot change while it has unsettled messages. `reload()`
+   * on the group's name asks again for every member.
+   */
   resolve(key: string): Resolved<Body> | Promise<Resolved<Body>>;
-  /** How many requests all members together may have under way. Default 256. */
+  /**
+   * How many requests all members together may have under way. Default 256. A member never has more than its own
+   * `concurrency`. This is the only setting of a group that `configure` changes.
+   */
   concurrency?: number;
-  /** How many messages of one member may be unsettled or faulted before `send` refuses more. Default 100,000. */
+  /**
+   * How many messages of one member may be unsettled or faulted before `send` refuses more. Default 100,000. A send
+   * in a transaction is never refused for it.
+   */
   maxBacklog?: number;
   /** `'any'` lets members connect to private addresses too. Default `'public'`. */
   network?: 'public' | 'any';
@@ -74,7 +84,19 @@ export class Group<in Body = unknown> implements Grouping<Body> {
   }
 }
 
-/** Destinations that are made at run time. Under the name `hooks`, its members are `hooks/acme`, `hooks/4711` and so on. */
+/**
+ * Destinations that are made at run time. Under the name `hooks`, its members are `hooks/acme`, `hooks/4711` and so
+ * on. A group's name has no slash, and no destination's may begin with it and a slash. That holds for the names that
+ * the store has known too.
+ *
+ * Members share sockets: beside those in use, at most 1,024 stay open, or `concurrency` if that is more. An idle
+ * member with nothing unsettled takes no memory. While this process does not have it in memory, its `state` and
+ * `settings` are `undefined`, but `stats()` tells its state. While the group is paused, its members' `health` is
+ * `paused` and their `state` is unchanged.
+ *
+ * The group's `lastFailure` names the member, and has the reason only if `resolve` failed. A message's failure can
+ * quote its body, so that reason stays with the member, where `purge` erases it.
+ */
 export function group<Body = unknown>(given: GroupOptions<Body>): Group<NoInfer<Body>> {
   return new Group(parseOptions(groupOptions, given, 'group()'));
 }

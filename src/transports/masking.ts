@@ -45,6 +45,7 @@ function shortPattern(secret: string, spelling: string): RegExp {
 
 type Mask = (text: string) => string;
 
+/** A short secret that could be an ordinary word is not found without a label, or as a JSON number. */
 export function masker(secrets: readonly string[]): Mask {
   const patterns = new Map<string, string | RegExp>();
   for (const secret of secrets.filter(Boolean))

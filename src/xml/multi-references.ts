@@ -9,7 +9,8 @@ const TAGS_LENGTH = 32;
 
 /**
  * An envelope in SOAP encoding, with each reference replaced by the value that it names. A reference stays if it
- * leads back to itself, too deep, or to more than `maxLength` of copies. Any other document is left alone.
+ * leads back to itself, too deep, or to more than `maxLength` of copies. Any other document is left alone. The depth
+ * is 100 levels, and the length 16 MiB for a result and 512 KiB for a fault.
  */
 export function followReferences(root: Element, maxLength: number): Element {
   const version = soapVersionOf(root);

@@ -23,8 +23,19 @@ import { hasPlaceholder } from './address.js';
 type Encode<Body> = (messages: BatchedMessage<Stored<Body>>[]) => unknown;
 type Results<Body> = (reply: Reply, messages: BatchedMessage<Stored<Body>>[]) => readonly BatchResult[];
 
+/**
+ * A `url`, `method` or `headers` function must take no parameter, and is called for each request. A placeholder in
+ * `url` and the method `GET` are refused. Messages with different `headers` or `relatesTo` go in different requests,
+ * but their content types and traces may differ.
+ *
+ * While the breaker is open, a probe or trial is a single message, unless it repeats a batch. If a message is
+ * cancelled before its request has left, the others go without it and spend no attempt.
+ */
 export interface BatchOptions<Body = unknown> extends BatchSize {
-  /** Makes the request's body: a string, bytes or a JSON value. It may be async. By default it is a JSON array of the bodies. */
+  /**
+   * Makes the request's body: a string, bytes or a JSON value. It may be async. By default it is a JSON array of the
+   * bodies' own bytes, so long numbers keep their digits.
+   */
   encode?: Encode<Body>;
   /** Reads a successful reply, and gives one result for each message. By default all have succeeded. */
   results?: Results<Body>;

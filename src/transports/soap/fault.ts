@@ -14,6 +14,7 @@ import type { Outcome } from '../transport.js';
  */
 export const FAULT_LENGTH = 512 * 1024;
 
+/** In SOAP 1.2, the code is `Code/Value`, and the reason is `Reason/Text`, in English if there is a choice. */
 export function* readFault(envelope: string): Work<Pick<Outcome, 'code' | 'subcodes' | 'reason' | 'detail'>> {
   const { codes, reason, detail, isShortened } = yield* partsOfFault(envelope);
   const [code, ...subcodes] = codes.map(textOf);

@@ -25,12 +25,17 @@ export interface UsernameToken {
 export interface SoapOptions<Body = unknown> extends DestinationOptions<Body>, EndpointOptions<Body> {
   /** Needed without `wsdl`. With it, it replaces the WSDL's address. */
   url?: UrlOption<Body>;
+  /**
+   * For `wsa:Action`, and for `SOAPAction` (1.1) or the content type (1.2). By default the WSDL's, or the envelope's
+   * `wsa:Action`. With none, addressing headers are sent only if `callback`, `relatesTo`, `idempotent: true`,
+   * `addressing`, `keyPlacement: 'addressing'` or addressing headers of your own need them.
+   */
   action?: string;
   /** By default the WSDL's, or that of a body that is an envelope, or `'1.1'`. */
   soapVersion?: SoapVersion;
   /** The operation has no reply, so an empty 200 is success. */
   oneWay?: boolean;
-  /** The path or URL of a WSDL 1.1 document. */
+  /** The path or URL of a WSDL 1.1 document. A relative path starts from the working directory. */
   wsdl?: string | URL;
   /** Needed if the WSDL has more than one. */
   operation?: string;
@@ -38,10 +43,21 @@ export interface SoapOptions<Body = unknown> extends DestinationOptions<Body>, E
   port?: string;
   /** The version of WS-Addressing. Default `'1.0'`. */
   addressing?: AddressingVersion | false;
-  /** Default `'sap-body'` if the WSDL marks the operation idempotent and has a message header, or else `'addressing'`. */
+  /**
+   * Default `'sap-body'` if the WSDL marks the operation idempotent and has a message header, or else `'addressing'`.
+   * For a marked operation without a message header, set this or `idempotent` if you know that a repeat is safe.
+   * `'sap-body'` adds a missing header under the name that the WSDL gives it, or else `MessageHeader`.
+   */
   keyPlacement?: KeyPlacement;
   wsSecurity?: UsernameToken;
-  /** For the envelope's Header. Never stored, so they may hold credentials. A function is called for each attempt. */
+  /**
+   * For the envelope's Header. Never stored, so they may hold credentials. A function is called for each attempt. It
+   * may be async, and if it throws, the attempt is `transient`. An object has a key for each header, and follows the
+   * schema where the WSDL declares that element.
+   *
+   * Values under names such as `password`, `token` or `sessionId` are masked in replies and errors. Other values
+   * inside a header such as `Auth` are masked only in faults and errors.
+   */
   soapHeaders?: Fragment | SoapHeaderFunction<Body>;
   /** Overrules the reading of a reply, for services that report failure in a normal one. */
   classify?: Classify;

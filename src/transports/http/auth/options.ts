@@ -13,20 +13,29 @@ interface BasicAuth {
 
 interface BearerAuth {
   type: 'bearer';
-  /** A function is called for each attempt. */
+  /** A function is called for each attempt. White space around the token is dropped. */
   token: string | (() => string | Promise<string>);
 }
 
-/** The client credentials grant. The token is kept until it expires, and renewed once on a 401. */
+/**
+ * The client credentials grant. A token is replaced 30 s before `expires_in` runs out, or half-way if it lasts under
+ * a minute, and once on a 401. Without `expires_in` it is kept until it is refused. Attempts that need a token at the
+ * same time share one fetch, which may take 30 s. The token endpoint's `Retry-After` is honoured.
+ */
 export interface OAuth2 {
   type: 'oauth2';
   tokenUrl: string;
   clientId: string;
   clientSecret: string;
+  /** Scopes, separated by spaces. */
   scope?: string;
   /** More fields for the token request, such as `audience`. */
   params?: Record<string, string>;
-  /** Where the token endpoint wants the id and the secret. Default `'header'`. */
+  /**
+   * Where the token endpoint wants the id and the secret. Default `'header'`. In the header, only `%`, `&`, `+`, `:`,
+   * spaces and non-ASCII characters are form-encoded, so that SAP XSUAA's credentials read the same whether or not
+   * the server decodes them.
+   */
   credentialsIn?: 'header' | 'body';
 }
 
@@ -44,7 +53,11 @@ export interface TlsOptions {
 
 export interface AuthOptions {
   auth?: BasicAuth | BearerAuth | OAuth2;
-  /** A client certificate, a private authority, or both. The contents of the files, not their names. */
+  /**
+   * A client certificate, a private authority, or both. The contents of the files, not their names. It applies
+   * through a proxy's tunnel too. A key that does not fit its certificate, or a wrong passphrase, is refused when the
+   * destination is made.
+   */
   tls?: TlsOptions;
   /** SAP's CSRF token flow. The token is fetched from `url`, by default the request's own. */
   csrf?: boolean | { url: string };
