@@ -21,10 +21,11 @@ export interface MessageRecord {
   partial: true | undefined;
   /** The message is itself a fault report, and so never produces one. */
   report: true | undefined;
+  /** Of a follow-on operation: a wire key or a URI. */
   relatesTo: string | undefined;
   /** It was sent with `at`, so the `dueAt` of its delay is a time of the wall clock. */
   dated: true | undefined;
-  /** The topic that it was published to. */
+  /** The topic that it was published to. Its `idempotencyKey` then ends with `@` and this. */
   topic: string | undefined;
   /** Messages that have the same id here have the same bytes. The store keeps them once, until the last is erased. */
   sharedBody: string | undefined;
@@ -38,9 +39,11 @@ export interface MessageRecord {
   headers: Record<string, string> | undefined;
   idempotencyKey: string | undefined;
   acceptedAt: number;
+  /** The first wire key. */
   firstKey: string;
 
   state: MessageState;
+  /** Its latest states, as `state-history.ts` spells them. */
   stateHistory: string;
   updatedAt: number;
   /** The end of its delay, its backoff or its wait for a callback. */
@@ -60,6 +63,7 @@ export interface MessageRecord {
   supersededBy: string | undefined;
   /** From the first attempt to a destination that calls back, until a redrive. */
   correlation: Correlation | undefined;
+  /** The latest ten. */
   callbacks: Callback[] | undefined;
   /** The steady time since which its change has waited: its acceptance, its due time, or that of one it replaced. */
   since: number;
@@ -152,6 +156,7 @@ export interface ScheduleRecord {
   rewoundFrom?: number[];
   lastRun?: { at: number; id: string };
   skipped: number;
+  /** The latest ten. */
   skips: Skip[];
 }
 
@@ -199,7 +204,10 @@ export interface MarkRecord extends Readonly<Mark> {
 export interface IdempotencyRecord {
   id: string;
   arrival: number;
-  /** A hash of the entity and the body. */
+  /**
+   * The SHA-256, in base64url, of the entity as JSON (or `null`) and then the body. For a message from a SOAP sender, a
+   * digest of the envelope's Body stands for the body.
+   */
   digest: string;
   /** The state of its message, once that has been purged. */
   purgedAs?: MessageState;
@@ -208,6 +216,7 @@ export interface IdempotencyRecord {
 export interface DestinationRecord {
   name: string;
   paused: boolean;
+  /** The steady time until which the receiver has asked for no requests. */
   retryAfter: number;
   /** Retained messages in each final state. Live ones are counted on opening. */
   counts: Partial<Record<MessageState, number>>;

@@ -20,7 +20,10 @@ export interface Transaction {
 /** A replica that has not renewed its membership for this long, by the database's clock, can be removed. */
 export const LEASE_MS = 7000;
 
-/** How many replicas can own partitions. Each gives out the arrival numbers that have its own remainder by this. */
+/**
+ * How many replicas can own partitions. Each gives out the arrival numbers that have its own remainder by this, from a
+ * Lamport clock, so the numbers are unique and rise across takeovers.
+ */
 export const MAX_OWNERS = 256;
 
 /**

@@ -1,6 +1,11 @@
 import { Random } from './random.js';
 import { aim, brokerSettings, disturbances, HOUR_MS, pick, stepsAfter, stops, YEAR_MS } from './scenario.js';
 
+// An outage run tests healing and alerts, which go to a pager. Time passes from timer to timer, so that the checkers can
+// measure it. Beside the receiver's troubles it has backlogs, patches, updates to one entity that keep coming, and an
+// ordinary run's faults of the process, the store, the rounds and the clock. It has no handlers, callbacks, delays,
+// expiry or versions out of order.
+
 const MOST_EPISODES = 40;
 
 /** What a receiver can do to every request. A number is an HTTP status. */

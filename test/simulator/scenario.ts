@@ -1,5 +1,17 @@
 import { Random } from './random.js';
 
+// What an ordinary run injects:
+// - Process: crashes before, during and after a commit, and `close` with calls still arriving.
+// - Store: failed commits that did or did not land, failed reopening, slow commits, and short retention.
+// - Reads: answers that come late and are stale by then, and loads that stop short. Three seeds in four have no cache,
+//   so a decision that uses what was not loaded fails at once.
+// - Clock: jumps of 1 ms to a year, in both directions.
+// - Rounds: a budget of one or two steps, so that superseding, timers and bulk commands span commits.
+// - Requests: rejected, throttled, lost, timed out, or applied after the broker gave up. Handlers ignore their abort.
+// - Callbacks: early, late, missing, repeated and contradictory.
+// - Producer: versions out of order, patches, delays, dates, expiry, and repeats under an idempotency key.
+// - Operator: `cancel`, `redrive` and `retryNow` by id and by filter, `pause`, `resume`, `configure`, `purge`, `forget`.
+
 export const SETTLE_MS = 700;
 export const TIMEOUT_MS = 1000;
 export const DEADLINE_MS = 2000;

@@ -12,7 +12,8 @@ import type {
 import { withArrival } from './old-ids.js';
 import { type Row, revived, trimmed } from './rows.js';
 
-// A message's record is two rows: what was fixed on acceptance, and what changes. Its times are offsets.
+// A message's record is two rows: what was fixed on acceptance, and what changes. Each `pack` function lists a row's
+// fields in their stored order, and `records.ts` says what they mean. A field that is not packed is stored as its JSON.
 
 const JSON_TYPE = 'application/json';
 
@@ -41,6 +42,10 @@ export function bodyPlaceIn(fixed: string, arrival: number): BodyPlace {
   return { block: arrival - arrivalsBack, offset, size };
 }
 
+/**
+ * After `size` come how many arrivals earlier the body's block begins, and where in that block the body starts.
+ * `contentType` is absent for JSON.
+ */
 function packFixed(record: MessageRecord, body: BodyPlace): unknown[] {
   return trimmed([
     record.id,
@@ -68,6 +73,10 @@ function packFixed(record: MessageRecord, body: BodyPlace): unknown[] {
   ]);
 }
 
+/**
+ * `updatedAt`, and the `startedAt` of the attempt, are counted from `acceptedAt`. `key` is absent until a redrive has
+ * renewed it, and `since` while it equals `acceptedAt`.
+ */
 function packProgress(record: MessageRecord): unknown[] {
   const { acceptedAt, attempt, reply } = record;
   return trimmed([
@@ -237,7 +246,10 @@ export const decodeIdempotency = (text: string): IdempotencyRecord => withArriva
 
 export const decodeTrouble = (text: string): TroubleRecord => withArrival(JSON.parse(text));
 
-/** LevelDB rewrites marks more than anything else, so `complete` is left out when it is the same as `sent`. */
+/**
+ * LevelDB rewrites marks more than anything else, so `complete` is left out when it is the same as `sent`. If there is
+ * a `sent` and no `complete`, it is `[]`.
+ */
 export function encodeMarks({
   sent,
   complete,

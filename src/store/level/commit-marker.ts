@@ -8,6 +8,7 @@ const FILE = 'COMMITTED';
 /**
  * The number of the last commit, kept outside LevelDB, which cannot tell a log whose end was lost from one
  * that ended there. It is written after the commit and never synced, so it can lag but cannot be ahead.
+ * The file has 14 digits behind a checksum whose key is the file's name.
  */
 export class CommitMarker {
   /** 0 if there is none, or a power cut has spoilt it. */

@@ -27,7 +27,10 @@ interface Access {
   rewrite(keys: Buffer[]): Promise<void>;
 }
 
-/** Removes overwritten and deleted values from LevelDB's files. */
+/**
+ * Removes overwritten and deleted values from LevelDB's files, and checks in the manifest that each table which could
+ * hold one has been rewritten.
+ */
 export class Compactor {
   readonly #site: Site;
   readonly #db: Database;

@@ -3,7 +3,8 @@ import type { Transition } from '../../model/message.js';
 import { type Row, revived, trimmed } from './rows.js';
 
 // A stored chunk has the `seq` and time of its first transition, its few distinct moves, a row for each transition,
-// and the steady time of its commit, by which retention tells its age.
+// and the steady time of its commit, by which retention tells its age: `[seq, at, moves, rows, steadyAt]`.
+// A row starts with its move's place in `moves`, and its time counted from `at`.
 
 type Move = Pick<Transition, 'destination' | 'from' | 'to' | 'event' | 'facts'>;
 

@@ -22,7 +22,7 @@ interface JournalDates {
 /**
  * Finds the chunks of the journal that are old enough to go. A chunk of format 1 has only the wall clock's time, which
  * may have been wrong. If that lies in the future, or before the chunk ahead of it, the chunk counts as no older than
- * the next one that is sound.
+ * the next one that is sound. If none is, it takes the time at which this was noticed.
  */
 export class JournalExpiry {
   readonly #store: KeyValueStore;

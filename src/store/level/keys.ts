@@ -6,8 +6,8 @@ import type { Subject } from '../records.js';
 import type { Range } from './key-value.js';
 import { arrivalInOldId } from './old-ids.js';
 
-// Numbers have a fixed width, so that keys sort in their order. Names follow their length, so that
-// ("a:b", "c") and ("a", "b:c") cannot collide.
+// Numbers have a fixed width, so that keys sort in their order. Names follow their length in UTF-16 code units, so that
+// ("a:b", "c") and ("a", "b:c") cannot collide. Where a comment names a type, the value is that type's JSON.
 
 const WIDTH = 14;
 
@@ -62,16 +62,17 @@ export const kinds = {
 export const memberPrefix = (group: string, prefix: string): string => kinds.member + name(group) + prefix;
 
 export const keys = {
+  /** `StoredCounters`. */
   counters: 'counters',
-  /** Present in a backup or a salvaged copy, until the engine first commits to it. */
+  /** Present in a backup or a salvaged copy, until the engine first commits to it. `restores.ts` has its values. */
   restored: 'copy',
-  /** The numbers of transitions that each restore has left out. */
+  /** The numbers of transitions that each restore has left out, as a list of `Restore`. */
   restores: 'journal-restores',
-  /** Where erased messages may still be in the files. */
+  /** Where erased messages may still be in the files: `Garbage`. */
   garbage: 'garbage',
-  /** What has been worked out about the dates of format 1's journal chunks. */
+  /** What has been worked out about the dates of format 1's journal chunks: `JournalDates`. */
   journalDates: 'journal-dates',
-  /** The idempotency key of a purged message. */
+  /** The idempotency key of a purged message, as a JSON string, so that retention finds it. */
   purgedKey(id: string): string {
     const arrival = arrivalInOldId(id);
     return kinds.purgedKey + (arrival === undefined ? `#${id}` : sortable(arrival));
@@ -81,10 +82,11 @@ export const keys = {
    * which keeps these keys in the same order as text and as bytes.
    */
   idPrefix: (id: string): string => `${kinds.byId}${id.slice(0, -RANDOM_ID_LENGTH).replace(/\W/g, '-')}:`,
+  /** `DestinationRecord`. */
   destination: (destination: string): string => kinds.destination + name(destination),
-  /** A NUL ends it, so that a range can begin with a key that is the whole of a prefix. */
+  /** `DestinationRecord`. A NUL ends the key, so that a range can begin with a key that is the whole of a prefix. */
   member: (member: string): string => `${memberPrefix(groupPart(member) as string, keyPart(member))}\0`,
-  /** What was fixed on acceptance, of the messages of one record page. */
+  /** What was fixed on acceptance, of the messages of one record page: a line for each slot, with its row or nothing. */
   fixed: (page: number): string => kinds.recordPage + sortable(page),
   /** What changes of them. It sorts next, so that one read of the disk finds both. */
   progress: (page: number): string => `${keys.fixed(page)}+`,
@@ -92,15 +94,18 @@ export const keys = {
   bodyBlock: (arrival: number): string => kinds.bodyBlock + sortable(arrival),
   /** How many messages have the shared body that is stored under this arrival number. */
   holders: (block: number): string => kinds.holders + sortable(block),
-  /** The body of a reply that is too long for its message's record. */
+  /** The body of a reply and then its attachments, if together they are too long for the message's record. */
   reply: (arrival: number): string => kinds.reply + sortable(arrival),
-  /** Attempts before the latest, which is in the message's record. */
+  /** An `Attempt` before the latest, which is in the message's record. */
   attempt: (arrival: number, number: number): string => kinds.attempt + sortable(arrival) + sortable(number),
+  /** A row of `encodeMarks`. */
   marks: (destination: string, entity: string): string => kinds.marks + name(destination) + name(entity),
+  /** `IdempotencyRecord`. */
   idempotency: (destination: string, key: string): string =>
     kinds.idempotency + name(destination) + name(key),
+  /** `ScheduleRecord`. */
   schedule: (schedule: string): string => kinds.schedule + name(schedule),
-  /** An entity that is failing, or a message without one. */
+  /** The `TroubleRecord` of an entity that is failing, or of a message without one. */
   trouble: ({ destination, entity, id }: Subject): string =>
     kinds.trouble + name(destination) + (entity === undefined ? `#${id}` : name(entity)),
   /** A chunk of transitions, under the `seq` of its last. */
@@ -108,11 +113,12 @@ export const keys = {
 } as const;
 
 /**
- * The prefixes of the indexes. An entry's key ends with the number of a record page, and its value has a bit for
- * each message of that page that is in the index.
+ * The prefixes of the indexes. An entry's key ends with the number of a record page, and its value is a decimal number
+ * with a bit for each message of that page that is in the index, the lowest for slot 0. An entry with no bits is deleted,
+ * as is a page with no records.
  */
 export const indexes = {
-  /** Messages that are not final. Opening reads these and no others. */
+  /** Messages that are not final. Opening reads these and no others, and indexes them by state in memory. */
   live: kinds.live,
   /** Without a destination, it covers all of them. */
   byFinalState: (state: string, destination?: string): string =>

@@ -1,6 +1,7 @@
 import { OLD_ID } from '../../model/id-pattern.js';
 
 // The ids of formats 1 and 2 need no index, and the rows of those formats name a message by its id alone.
+// Such an id is the arrival number in base 36, a hyphen and a random part.
 
 /** `undefined` for an id of any other shape. */
 export function arrivalInOldId(id: string): number | undefined {

@@ -10,7 +10,7 @@ export interface SharedBodyRow {
   body: Uint8Array | undefined;
 }
 
-/** An entry keeps its body in the database until the very commit that makes a message of it. */
+/** An entry keeps its body in the database until the very commit that makes a message of it, so it is written once. */
 const readFromIntake = new WeakSet<Uint8Array>();
 
 /** For a shared body that was read from the intake, so that no commit sends it back. */

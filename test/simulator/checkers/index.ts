@@ -13,6 +13,14 @@ import { retries } from './retries.js';
 import { stream } from './stream.js';
 import { timelineOf } from './timeline.js';
 
+// Each checker is named for its promise, and sees only the history: what callers were told, what each commit put on
+// disk, and what the receiver got and applied. They do not hold the broker to these:
+// - The rate limit, or that backoffs and probes are far enough apart.
+// - Without `fence`, an abandoned request that is applied after both `settleMs` and the entity's next request. The
+//   promise ends there, so the receiver never does it.
+// - After a restart, an earlier jump ahead may count as time waited.
+// - After a `forget`, a message from before it that is redriven or falls due may follow a newer one.
+
 const checkers = {
   'no call hangs, or fails but with a refusal that it can earn': ({ errors }) =>
     must(errors.length === 0, errors),

@@ -11,6 +11,15 @@ import {
   work,
 } from '../scenario.js';
 
+// Two to four replicas, of which some only send and some have only one of the destinations. What a run injects:
+// - Process: kills, freezes shorter and longer than the lease, `close`, rolling restarts, a new number of `partitions`.
+// - Database: writes that are lost, land without an answer, or land after their failure. Outages that refuse or hang.
+// - Statements: those that overtake each other or take seconds, pages of one entry, and a full backlog.
+// - Clock: wall clocks that are 1.5 s ahead or behind.
+// - Producer: sends and batches at any replica, transactions that commit late or roll back, good and bad sends from SQL.
+// - Commands, callbacks, `call`, `settled` and readers at any replica. Retention, reports, alerts and schedules.
+// It has no jumps of the clock, dates, expiry or `configure`.
+
 const MOST_COMMANDS = 90;
 
 /** What each replica has among its options. The first always has all, so that everything can settle. */

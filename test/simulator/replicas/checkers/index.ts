@@ -13,6 +13,13 @@ import { indexed } from './history.js';
 import { owners } from './owners.js';
 import { sends } from './sends.js';
 
+// The checkers of one process judge ordering, effects, retries, callbacks, the stream and liveness here too. Allowances:
+// - Alerts and healing are not timed, and takeovers only where no other fault is near.
+// - A wait may be short by the time that one answer takes from the database, which is 50 ms at most.
+// - Two partitions that become overdue at the same moment may both alert for their whole destination.
+// - A request counts as abandoned once its replica has been killed or removed, and so does a handler that has overrun
+//   when its partition moves.
+
 /** The checkers whose promises begin with these words, or all the others. */
 function select(checkers, isWanted, beginnings) {
   const all = Object.entries(checkers);
