@@ -146,7 +146,14 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     this.#queue = new SendQueue(parts.engine);
   }
 
-  /** Resolves once the message is on disk. A string or bytes are forwarded exactly; anything else as JSON. */
+  /**
+   * Resolves once the message is on disk. A string or bytes are forwarded exactly; anything else as JSON. Sends made at
+   * the same time share a commit.
+   *
+   * The body is copied before this returns, so the caller may change it afterwards. That also means that `send` cannot
+   * make its caller wait for memory: await it to stay clear of `overloaded`. A command such as `stats`, `idle` or
+   * `close` waits for the sends before it.
+   */
   async send<N extends Recipient<D>>(
     destination: N,
     body: BodyFor<D, N>,
@@ -225,13 +232,20 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     return stored && toMessage(stored);
   }
 
-  /** What keeps a message from leaving, the most lasting first. It is empty unless the message is pending or retrying. */
+  /**
+   * What keeps a message from leaving, the most lasting first. It is empty unless the message is pending or retrying.
+   * An id that is not stored is an `unknown_message`.
+   */
   async whyWaiting(id: string): Promise<Wait[]> {
     parseOptions(messageId, id, 'whyWaiting()');
     return this.#queue.query(() => whyWaiting(this.#engine, id));
   }
 
-  /** The messages of the batch that an attempt left in, by default the latest. It is empty if that left alone. */
+  /**
+   * The messages of the batch that an attempt left in, by default the latest, this one included. It is empty if that
+   * left alone. It looks among the destination's 5,000 messages before this one and the 5,000 after it, so it can find
+   * fewer than the attempt's `batch.size`.
+   */
   async batchOf(id: string, options: { attempt?: number } = {}): Promise<MessageSummary[]> {
     const { attempt } = parseOptions(batchOfOptions, options, 'batchOf()');
     return batchOf(this.#engine, parseOptions(messageId, id, 'batchOf()'), attempt);
@@ -253,13 +267,18 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     return this.#queue.query(() => stats(this.#engine));
   }
 
-  /** The dead letters, grouped by destination and cause. Members count for their group, unless one is named. */
+  /**
+   * The dead letters, grouped by destination and cause: the 1,000 largest groups, largest first. Members count for
+   * their group, unless one is named.
+   */
   async faults(filter: { destination?: Name<D> } = {}): Promise<FaultGroup[]> {
     const { destination } = parseOptions(faultFilter, filter, 'faults()');
     return this.#queue.query(() => faultGroups(this.#engine, destination), destination);
   }
 
-  /** Entities that a faulted message holds: up to `limit` (20) of each destination. */
+  /**
+   * Entities that a faulted message holds: of each destination, the `limit` (20) that have been blocked the longest.
+   */
   async blocked(options: { limit?: number } = {}): Promise<Entity[]> {
     const { limit } = parseOptions(blockedOptions, options, 'blocked()');
     return this.#queue.query(() => blockedEntities(this.#engine, limit));
@@ -271,9 +290,15 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     return this.#queue.query(() => standingAlerts(this.#engine, limit));
   }
 
-  /** Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. */
+  /**
+   * Withdraws a message, and aborts its attempt if one is under way. The receiver may still have applied it. Cancelling
+   * twice is harmless, and a delivered or superseded message is an `invalid_state`.
+   */
   cancel(id: string): Promise<Tally>;
-  /** Cancels every message that matches. Without a `state`, those that are faulted. */
+  /**
+   * Cancels every message that matches at the call. Without a `state`, those that are faulted. The work can take
+   * several commits, and none of those messages leaves meanwhile.
+   */
   cancel(filter: MessageFilter<Name<D>>): Promise<Tally>;
   async cancel(target: string | MessageFilter): Promise<Tally> {
     refuseUnset('cancel()', target);
@@ -281,7 +306,10 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     return this.#queue.command(() => runCommand(this.#engine, cancel, { messages }), destinationIn(messages));
   }
 
-  /** Gives faulted messages a fresh set of attempts. They keep their place, so cannot overwrite anything newer. */
+  /**
+   * Gives faulted messages a fresh set of attempts, and removes an `expiresAt` that has passed. They keep their place,
+   * so cannot overwrite anything newer: one that is superseded or out of order is a `stale_message`.
+   */
   async redrive(
     target: string | Omit<MessageFilter<Name<D>>, 'state'>,
     options: RedriveOptions = {},
@@ -294,14 +322,27 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     );
   }
 
-  /** Sends delivered messages again as new ones. Of an entity it sends only what is still current. */
+  /**
+   * Sends delivered messages again as new ones. A copy has the original's body, headers, entity and version, its id in
+   * `replayOf`, and no delay, expiry or `idempotencyKey`.
+   *
+   * Of an entity it sends only what is still current, and whatever is sent during the replay is newer. A copy whose
+   * original also matches the filter is left out, so that repeating a replay does not double it. What is left out is
+   * counted in `refused`, or by id is a `stale_message`.
+   *
+   * It takes many commits, and those made before a crash or a `backlog_full` stay. If one member's backlog fills up,
+   * the error comes once the other members have had their messages.
+   */
   async replay(target: string | ReplayFilter<Name<D>>): Promise<Tally> {
     refuseUnset('replay()', target);
     const messages = typeof target === 'string' ? target : parseOptions(replayFilter, target, 'replay()');
     return this.#queue.command(() => runCommand(this.#engine, replay, { messages }), destinationIn(messages));
   }
 
-  /** Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. */
+  /**
+   * Ends the backoff, the `Retry-After` and the breaker's wait that hold waiting messages. A `settleMs` wait stands. A
+   * filter without `state` means pending and retrying messages.
+   */
   async retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
     const messages = parseTarget(target, 'retryNow()');
     return this.#queue.command(
@@ -419,7 +460,10 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     return this.#serving.mount(this, this.#parts, options);
   }
 
-  /** Waits up to `graceMs` (5 s) for attempts that are under way, then aborts them; they are retried on reopening. */
+  /**
+   * Waits up to `graceMs` (5 s) for attempts that are under way, then aborts them with the code `closed`. Their outcome
+   * is that of a timeout.
+   */
   async close(options: { graceMs?: number } = {}): Promise<void> {
     const { graceMs } = parseOptions(closeOptions, options, 'close()');
     await this.#queue.command(() => this.#engine.close(graceMs));

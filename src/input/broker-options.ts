@@ -13,16 +13,25 @@ import { type ScheduleOptions, scheduleOptions } from './schedules.js';
 import { type Topics, topicOptions, topicProblem } from './topics.js';
 
 export interface BrokerOptions<D extends Destinations = Destinations, T extends TopicTypes = TopicTypes> {
-  /** The store's folder, which is made if it is missing. One broker at a time can have it open. */
+  /**
+   * The store's folder, which is made if it is missing. Other files in it are left alone. One broker at a time can have
+   * it open.
+   */
   path?: string | URL;
   /** In place of `path`, a database that replicas share: `postgres({ url })`, from `lastword/postgres`. */
   store?: Database;
   /** With `store`, `false` makes a replica that only sends and looks. Default `true`. */
   deliver?: boolean;
+  /**
+   * By name. For a stored message whose destination is missing here, a redrive or a callback is an
+   * `unknown_destination`.
+   */
   destinations: D;
   /** What `publish` can address. Each makes one message for each of its subscribers. */
   topics?: Topics<NoInfer<D>, T>;
-  /** How long settled messages, their idempotency keys and transitions are kept. Default 7 days. */
+  /**
+   * How long settled messages, their idempotency keys and transitions are kept. Default 7 days. It can be `Infinity`.
+   */
   retentionMs?: number;
   /** How many messages may be unsettled or faulted before `send` refuses more. Default 2,000,000. */
   maxBacklog?: number;

@@ -30,7 +30,8 @@ interface Check {
 
 /**
  * Refuses a body that the schema does, and otherwise gives what the schema makes of it. If that is the same, so are the
- * bytes. It starts at once, so that the checks of several sends overlap.
+ * bytes. If it differs, JSON text with an integer that would lose digits is refused. It starts at once, so that the
+ * checks of several sends overlap. The sends keep their order all the same, and other destinations do not wait.
  */
 export function conform(body: PreparedBody, check: Check): PreparedBody | Promise<PreparedBody> {
   return finishInSlices(conforming(body, check));

@@ -12,13 +12,19 @@ export interface SendOptions {
   version?: Version;
   /** The message is a patch, so it replaces nothing and nothing partial replaces it. */
   partial?: boolean;
-  /** A second `send` with this key returns the first message instead of making another. */
+  /**
+   * A second `send` with this key returns the first message instead of making another, and a second `call` ends as the
+   * first did. The entity and the body's bytes must be the same. Other options, `version` among them, are not compared.
+   */
   idempotencyKey?: string;
   /** Not before this time. */
   at?: Time;
   /** Not before this long from now. */
   delayMs?: number;
-  /** No attempt starts after this time: the message faults as `expired` instead. */
+  /**
+   * No attempt starts after this time: the message faults as `expired` instead. If it has passed already, the message
+   * is accepted and faults at once. A delayed message that would expire before it is due is refused.
+   */
   expiresAt?: Time;
   /** Makes it a follow-on operation, which has no entity: the id of a message, or a `wsa:MessageID`. */
   relatesTo?: string;
@@ -76,6 +82,9 @@ export interface CallbackReceipt {
 export interface Tally {
   count: number;
   refused: number;
-  /** The unsettled messages that `cancel` left alone because its filter gave no `state`. Absent if there were none. */
+  /**
+   * The unsettled messages that `cancel` left alone because its filter gave no `state`, `kind`, `code` or `reason`.
+   * They are still on their way. Absent if there were none.
+   */
   leftOut?: number;
 }

@@ -12,7 +12,10 @@ export interface MessageFilter<Name extends string = string> {
   kind?: FaultKind;
   /** The code of the fault. Empty for a fault that has none. A last `…` stands for any rest. */
   code?: string;
-  /** The reason of the fault, as `faults` gives it: `Order # is locked`, or `Order …` for all that begin so. */
+  /**
+   * The reason of the fault, as `faults` gives it: `Order # is locked`, or `Order …` for all that begin so. One with a
+   * digit is an `invalid_option`, since it names one message and its pattern would match many.
+   */
   reason?: string;
   /** Accepted at or after this time. */
   since?: Time;
@@ -51,12 +54,15 @@ export interface TransitionFilter<Name extends string = string> {
 }
 
 export interface WaitOptions {
-  /** Gives up the wait. The message is not affected. */
+  /** Gives up the wait, which rejects with the signal's reason. The message is not affected. */
   signal?: AbortSignal;
 }
 
 export interface RedriveOptions {
-  /** Renews the wire key even if an attempt under the old one may have been applied. */
+  /**
+   * Renews the wire key even if an attempt under the old one may have been applied. That is so if any ended `unknown`
+   * or still owes its callback, or if the last was answered 302 or was applied in part.
+   */
   newKey?: boolean;
 }
 

@@ -28,13 +28,23 @@ export const limits = {
   backlog: 2_000_000,
   /** Messages that are accepted but not yet on disk. This bounds producers that never await. */
   uncommittedBytes: 512 * MiB,
-  /** Up to this size, a body or a reply never waits for memory. A socket's buffer holds as much. */
+  /**
+   * Up to this size, a body or a reply never waits for memory. A socket's buffer holds as much. One destination has at
+   * most `sendingBytes` of such bodies under way.
+   */
   smallBytes: 64 * KiB,
   mediumBytes: MiB,
-  /** The request bodies that the HTTP API holds at a time, of those up to `mediumBytes` and of the larger ones. */
+  /**
+   * The request bodies that the HTTP API holds at a time, of those up to `mediumBytes` and of the larger ones. One that
+   * is compressed or has no `Content-Length` counts as the largest that its route takes, until it has been read. While
+   * others wait, an upload that brings less than 64 KiB in 10 s loses its connection.
+   */
   mediumUploadsBytes: 32 * MiB,
   largeUploadsBytes: 96 * MiB,
-  /** The new bodies that the store is given at a time. It copies them on their way to the disk. */
+  /**
+   * The new bodies that the store is given at a time, unless one batch is larger. It copies them on their way to the
+   * disk. Further sends resolve later, but one with a `transaction` is written at once.
+   */
   writingBytes: 64 * MiB,
   /** The bodies and replies of the requests that are under way, over all destinations. */
   sendingBytes: 256 * MiB,

@@ -8,8 +8,16 @@ import type { Reply } from './reply.js';
 // What users see of the broker. Times are milliseconds since the epoch.
 
 /**
- * How an attempt ended. `rejected` is a definite no, `transient` was certainly not applied, and
- * `unknown` may have been.
+ * How an attempt ended. `rejected` is a definite no, `transient` was certainly not applied, and `unknown` may have
+ * been. Under the default policy an HTTP status is read like this:
+ *
+ * - `success`: 2xx.
+ * - `transient`: 401, 407, 408, 425, 429, 503, 521, 523, 525, 526, 529 and 530.
+ * - `unknown`: 500.
+ * - `unknown`, and perhaps still running: 303, and a gateway's 499, 502, 504, 520, 522, 524, 527, 598 and 599. So are
+ *   Envoy's 503 for a reset connection, and a 408, 500 or 503 that took a second or more. A slow 503 with `Retry-After`
+ *   stays `transient`, unless it came through Varnish, which adds that header to its timeouts.
+ * - `rejected`: any other.
  */
 export type OutcomeKind = 'success' | 'rejected' | 'transient' | 'unknown';
 
@@ -76,6 +84,7 @@ export interface MessageSummary {
   key: string;
   idempotencyKey?: string;
   headers: Readonly<Record<string, string>>;
+  /** The body's length in bytes. */
   size: number;
   acceptedAt: number;
   /** When it entered its present state. */
@@ -83,15 +92,20 @@ export interface MessageSummary {
   /** When a delayed message or a retry may go, or the wait for a callback ends. */
   dueAt?: number;
   expiresAt?: number;
+  /** Oldest first. A crash can leave one request out. */
   attempts: Attempt[];
   /** The latest ten. */
   callbacks?: Callback[];
-  /** The wire key of the message that this one follows on from. */
+  /** The wire key or URI of the message that this one follows on from. */
   relatesTo?: string;
   /** The id of the message that `replay` made it from. */
   replayOf?: string;
   /** The OpenTelemetry trace that its attempts are in. */
   traceId?: string;
+  /**
+   * Why it faulted. It stays if the message is then superseded or cancelled. The receiver may have a faulted message if
+   * an attempt ended `unknown` or `success`, or if the fault's code is `crash`.
+   */
   fault?: Fault;
   supersededBy?: string;
 }
@@ -99,15 +113,24 @@ export interface MessageSummary {
 export interface Message<Body = unknown> extends MessageSummary {
   /** As it was sent: a string, bytes or a JSON value. */
   body: Body;
-  /** The reply or callback that delivered or rejected it. While it is awaiting, the acknowledgement. */
+  /**
+   * The reply or callback that delivered or rejected it, or the last reply when attempts ran out. While it is awaiting,
+   * the acknowledgement.
+   */
   reply?: Reply;
 }
 
 export interface Receipt {
   id: string;
-  /** The state in which the message reached the disk. */
+  /**
+   * The state in which the message reached the disk: `sending` if it could leave at once, or else `pending`,
+   * `superseded` or `faulted`.
+   */
   state: MessageState;
-  /** Whether an earlier message had the same `idempotencyKey`. If so, the receipt is that message's. */
+  /**
+   * Whether an earlier message had the same `idempotencyKey`. If so, the receipt is that message's. A send that goes
+   * through PostgreSQL's intake, as one in a transaction does, cannot tell.
+   */
   duplicate: boolean;
 }
 
@@ -155,11 +178,17 @@ export interface Entity {
   destination: string;
   key: string;
   state: SequencerState;
-  /** Its newest message by version, whatever has become of that. Only `entity()` gives it. */
+  /**
+   * Its newest message by version, whatever has become of that. A cancelled one counts while it is among the last 50 to
+   * arrive. Only `entity()` gives it.
+   */
   newest?: Mark;
   /** The newest complete message accepted. Anything older is superseded. */
   complete?: Mark;
-  /** The newest message that the receiver has, or may have. */
+  /**
+   * The newest message that the receiver has, or may have: one that is in flight, delivered, of unknown outcome, or was
+   * allowed to leave before a crash. It falls back when an attempt proves not to have been applied.
+   */
   sent?: Mark;
   /** The id of the message that is in flight, or first in line. */
   head?: string;
@@ -171,10 +200,14 @@ export interface Entity {
 
 /** Settled messages are counted for as long as they are retained. */
 export interface DestinationStats extends Record<MessageState, number> {
+  /** Like `lastFailure` and `lastSuccessAt`, it survives a restart. */
   health: Health;
   lastFailure?: Failure;
   lastSuccessAt?: number;
-  /** The age of the oldest change that has not arrived, or 0. Newer versions and retries do not reset it. */
+  /**
+   * The age of the oldest change that has not arrived, or 0. Newer versions and retries do not reset it. It leaves out
+   * delays, and dead letters that nothing waits behind.
+   */
   oldestWaitingMs: number;
   /** While the whole destination is alerted as stuck, the `since` of that alert. */
   stuckSince?: number;
@@ -200,7 +233,10 @@ export interface MemberStats<Name extends string = string> extends DestinationSt
   name: Name;
 }
 
-/** What a `deadLetter` destination receives. The body stays behind: `get(id)` has it. */
+/**
+ * What a `deadLetter` destination receives. The body stays behind: `get(id)` has it. Reports are unordered, and bypass
+ * selectors and `maxBacklog`. A report that faults is not reported.
+ */
 export interface FaultReport {
   id: string;
   destination: string;

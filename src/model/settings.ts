@@ -3,7 +3,9 @@ import { count, duration, options } from './options.js';
 import type { VersionFormat } from './version.js';
 
 export interface RetryPolicy {
-  /** Counts all requests, the first included. Unless it is given, an outage does not use them up. */
+  /**
+   * Counts all requests, the first included, and can be `Infinity`. Unless it is given, an outage does not use them up.
+   */
   attempts: number;
   /** The wait after the first failure. */
   delayMs: number;
@@ -12,18 +14,38 @@ export interface RetryPolicy {
   maxDelayMs: number;
   /** The largest fraction of a wait, from 0 to 1, that is taken off it at random. */
   jitter: number;
-  /** The reply statuses that are retried. */
+  /**
+   * The reply statuses that are retried. A failing status outside the list faults as `outcome_unknown` if the receiver
+   * may still be working, and otherwise as `rejected`, a prompt 500 included. A status that you add, and that would
+   * have been `rejected`, is `transient` below 500, and from 500 up `unknown` and perhaps still running.
+   */
   statuses: readonly number[];
-  /** The error codes that are retried, such as `ECONNREFUSED` or `timeout`. Without a list, all are. */
+  /**
+   * The error codes that are retried. Without a list, all are. A code is the system's, such as `ECONNREFUSED`, or
+   * `timeout`, `unreadable_reply`, `network_error` or a proxy's `HTTP 407`. For a handler it is the thrown error's
+   * `code`, or else `handler_error`.
+   */
   errors?: readonly string[];
   /** The SOAP faults that are retried, by code or subcode, with or without its prefix. By default none. */
   faults?: readonly string[];
 }
 
+/**
+ * While the breaker is open, either one probe leaves at a time or, if the receiver answers with errors, five trials a
+ * second. If `retry.attempts` is given, only untried messages are trials and retries wait for a probe, so that an
+ * outage spends few of their attempts. Where an error would fault a message that cannot be repeated, only probes go.
+ *
+ * Once the receiver works again, each entity that it still answers with an error can delay the others by 0.4 s, and
+ * each that still times out or gets a gateway's error by two probes. A breaker that was open at a restart probes at
+ * once.
+ */
 export interface BreakerPolicy {
-  /** How many different entities must fail in a row to open it. */
+  /**
+   * How many different entities must fail in a row to open it. An attempt that is cut off by a crash, `close` or
+   * `cancel` is no failure here, nor is a handler's `retryAfter()`.
+   */
   failures: number;
-  /** The longest wait between two probes. */
+  /** The longest wait between two probes. Up to that, the waits follow the retry policy's backoff. */
   maxDelayMs: number;
 }
 
@@ -49,7 +71,10 @@ export interface Tuning {
   idempotent?: boolean;
   /** How long the receiver remembers a key. Later, an attempt that may have been applied is not repeated. */
   dedupeWindowMs?: number;
-  /** How long a change may wait to arrive before it is alerted as stuck. Default 15 minutes. */
+  /**
+   * How long a change may wait to arrive before it is alerted as stuck. Default 15 minutes. The wait that a handler
+   * asks for with `retryAfter()` does not count, unless the message is overdue already.
+   */
   stuckAfterMs?: number;
 }
 

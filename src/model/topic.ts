@@ -6,7 +6,11 @@ import type { Receipt } from './message.js';
 /** By the topics' names, their schemas or their options. It is `unknown` for a topic whose bodies can be anything. */
 export type TopicTypes = Readonly<Record<string, unknown>>;
 
-/** What `publish` takes for a topic that has this schema, or these options. */
+/**
+ * What `publish` takes for a topic that has this schema, or these options. A schedule's body and a subscriber's `map`
+ * are checked against the input type of a schema too. A subscriber that cannot take the topic's bodies, and has no
+ * `map`, does not compile. Names that are only `string` to the compiler are checked at `publish`.
+ */
 export type TopicBody<Topic> = Topic extends StandardSchemaV1
   ? StandardSchemaV1.InferInput<Topic>
   : Topic extends { schema: infer Schema }

@@ -9,7 +9,9 @@ export const waitReasons = [
   'no_owner',
   /** It is in a shared store's intake, and its owner has not taken it yet. */
   'intake',
+  /** Its destination is paused. */
   'paused',
+  /** Its group is paused. */
   'group_paused',
   /** A 410 has paused its member. */
   'gone',
@@ -33,10 +35,13 @@ export const waitReasons = [
   'retry_after',
   /** An earlier request of its entity may still be running, so `settleMs` applies. */
   'settling',
+  /** Its last attempt failed, or its handler asked for time. */
   'backoff',
+  /** The circuit breaker is open. */
   'breaker',
+  /** The rate limit is used up. */
   'rate_limit',
-  /** All of the destination's `concurrency` is in use. */
+  /** All of the destination's `concurrency` is in use, or with `partitions` all of its partition's share. */
   'slots',
   /** The bodies that are in flight take all the memory that is allowed for them. */
   'bytes',
@@ -52,12 +57,19 @@ export const waitReasons = [
   'turn',
 ] as const;
 
+/**
+ * `waitReasons` describes each. Those from `slots` on are given only if nothing else holds the message, and then
+ * exactly one of them is.
+ */
 export type WaitReason = (typeof waitReasons)[number];
 
 /** One thing that keeps a pending or retrying message from leaving. */
 export interface Wait {
   reason: WaitReason;
-  /** When it ends by itself. With `breaker` and `rate_limit`, when the next request may leave. */
+  /**
+   * When it ends by itself. With `breaker` and `rate_limit`, when the next request may leave, which may be another
+   * message's. Only a `batch` can end sooner, by filling, so that never has `expiresFirst`.
+   */
   until?: number;
   /** The message expires by `until`, so it faults without another attempt. */
   expiresFirst?: true;

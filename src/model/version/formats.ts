@@ -6,6 +6,23 @@ import { dottedKey, hexKey } from './runs.js';
 import { stampKey, timeKey } from './times.js';
 
 export const versionFormats = ['timestamp', 'decimal', 'dotted', 'hex', 'text'] as const;
+/**
+ * How a destination reads versions. Under `'dotted'`, `1.2` equals `v1.2.0`. Give versions as text for `'hex'` and
+ * `'text'`, and for `'dotted'` unless they are integers.
+ *
+ * Without a format, a pair whose order depends on how it is read is a `version_mismatch`:
+ *
+ * - `1.9` and `1.10` need `'dotted'` or `'decimal'`.
+ * - `12E3` and `1300` need `'hex'` or `'decimal'`.
+ * - Epoch times in two units need one unit, or `'decimal'`.
+ * - Stamps of two lengths need `'timestamp'` or `'decimal'`, and a stamp and a date `'text'` or `'decimal'`.
+ * - `/Date(…)/` with two offsets needs `'timestamp'`, which reads it in UTC.
+ *
+ * When the format changes, stored marks and waiting messages are read under the new one. An entity refuses new messages
+ * until it is forgotten if it has a version that cannot be read, or a time or number that would outrank the new form
+ * under `'dotted'` or `'text'`. A waiting message that can no longer be compared with the last one sent faults as
+ * `out_of_order`.
+ */
 export type VersionFormat = (typeof versionFormats)[number];
 
 interface Reader {
