@@ -62,7 +62,11 @@ const ACTIONS = {
   retryNow: 'retry-now',
 } as const;
 
-/** A client of a broker's server. With `typeof destinations` and `typeof topics` as its types, names and bodies are checked. */
+/**
+ * A client of a broker's server. With `typeof destinations` and `typeof topics` as its types, names and bodies are checked.
+ * It makes no request until a method is called. A sender's token allows `send`, `sendMany`, `publish`, `call`, `settled`,
+ * `get` and `stored`. In a browser, replies are decoded by its own `TextDecoder`, so a bundle holds no encoding tables.
+ */
 export function connect<
   D extends Catalogue = Record<string, Accepting<unknown>>,
   T extends TopicTypes = TopicTypes,
@@ -89,7 +93,11 @@ export class Client<
     this.#connection = connection;
   }
 
-  /** If it fails as `unreachable`, the message may have been accepted. An `idempotencyKey` makes a repeat safe. */
+  /**
+   * It leaves at once, unless an earlier send to the same destination still waits for its receipt. Those that wait share a
+   * request of up to 1,000 messages and about 4 MB. If it fails as `unreachable`, the message may have been accepted. An
+   * `idempotencyKey` makes a repeat safe.
+   */
   async send<N extends Recipient<D>>(
     destination: N,
     body: BodyFor<D, N>,
@@ -285,7 +293,11 @@ export class Client<
     return remoteDestination(name, this.#request.bind(this));
   }
 
-  /** Reconnects and resumes by itself, so each transition is seen once and in order. Ends on `close`. */
+  /**
+   * Reconnects and resumes by itself, so each transition is seen once and in order. Ends on `close`. A connection that is
+   * silent for 45 s counts as lost, and the waits between tries grow from 0.1 to 5 s. It throws `upgrade_required` after
+   * three tries that a proxy does not pass on. A loop that is 50,000 transitions behind is disconnected until it catches up.
+   */
   transitions(filter: RemoteFilter<Name<D>> = {}): AsyncIterableIterator<Transition> {
     checkNames('transitions()', filter, STREAM_OPTIONS);
     // Only the broker can tell a group from a destination, and it has applied that part of the filter.
@@ -314,7 +326,7 @@ export class Client<
     return this.#request('GET', '/machines', options);
   }
 
-  /** Ends this client's streams and waits. The broker carries on. */
+  /** Ends this client's streams, and rejects its waits with `broker_closed`. The broker carries on. */
   close(): void {
     this.#scopes.abortAll(new LastwordError('broker_closed', 'The client was closed.'));
   }

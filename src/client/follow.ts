@@ -8,7 +8,7 @@ import type { Connection } from './connection.js';
 import { readStream } from './socket.js';
 
 export interface RemoteFilter<Name extends string = string> extends TransitionFilter<Name> {
-  /** Called each time the stream connects or loses its connection. */
+  /** Called each time the stream connects or loses its connection. Without it, a failed first try is a warning. */
   onConnection?: (connected: boolean) => void;
 }
 

@@ -1,6 +1,9 @@
 import { useEffect, useState } from 'preact/hooks';
 
-/** All that a view shows is in the address's fragment, so that any view can be shared as a link. */
+/**
+ * All that a view shows is in the address's fragment, so that any view can be shared as a link. Users keep such links, so
+ * the names of views and parameters must stay.
+ */
 export interface Route {
   view: string;
   params: Record<string, string | undefined>;

@@ -7,7 +7,10 @@ import type { Clock } from '../time/clock.js';
 export const levels = ['debug', 'info', 'warn', 'error'] as const;
 export type Level = (typeof levels)[number];
 
-/** Anything with these four methods of pino's. Each is given a line's fields, among them `event`, and its text. */
+/**
+ * Anything with these four methods of pino's. Each is given a line's fields, among them `event`, and its text. A logger
+ * that throws loses that line and causes one process warning, and the broker goes on.
+ */
 export type Logger = Record<Level, (fields: LogFields, message: string) => unknown>;
 
 export interface LogFields {

@@ -21,7 +21,7 @@ export function write(response: ServerResponse, { status, headers, body }: Answe
   response.writeHead(status, headers).end(body);
 }
 
-const STATUSES: Record<ErrorCode, number> = {
+export const STATUSES: Record<ErrorCode, number> = {
   invalid_option: 400,
   invalid_body: 400,
   invalid_entity: 400,

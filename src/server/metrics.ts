@@ -36,7 +36,7 @@ class Metrics implements Meter {
   readonly #stuckEntities = this.#gauge('stuck_entities', 'Entities that have an alert of their own.');
   readonly #members = this.#gauge(
     'members',
-    "A group's members that have a change waiting, and those of them in trouble.",
+    "A group's members that have a change waiting, and those of them that are failing, paused or stuck.",
     ['condition'],
   );
 

@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
+import { STATUSES } from './answer.js';
 import { problem } from './responses/messages.js';
 import { components } from './responses/shared.js';
 import type { Route } from './route.js';
@@ -30,7 +31,7 @@ export function openApi(routes: readonly Route[], prefix: string): object {
   const { schemas } = z.toJSONSchema(components, { uri: reference, io: 'input' });
   return {
     openapi: '3.1.0',
-    info: { title: 'Lastword', version: '1' },
+    info: { title: 'Lastword', version: '1', description: describeStatuses() },
     servers: [{ url: prefix || '/' }],
     security: SECURITY,
     paths,
@@ -39,6 +40,14 @@ export function openApi(routes: readonly Route[], prefix: string): object {
       schemas: Object.fromEntries(Object.entries(schemas).map(([id, schema]) => [id, embeddable(schema)])),
     },
   };
+}
+
+function describeStatuses(): string {
+  const codes: Record<number, string[]> = {};
+  for (const [code, status] of Object.entries(STATUSES))
+    codes[status] = [...(codes[status] ?? []), `\`${code}\``];
+  const lines = Object.entries(codes).map(([status, each]) => `- ${status}: ${each.join(', ')}`);
+  return ["A refusal's status follows from its `code`:", '', ...lines].join('\n');
 }
 
 function operation(route: Route): object {
@@ -50,6 +59,7 @@ function operation(route: Route): object {
   return {
     operationId: route.name,
     summary: route.summary,
+    description: route.description,
     security: securityOf(route),
     parameters: parameters(route),
     requestBody: body && { required: true, content: content(body === 'any' ? '*/*' : body) },

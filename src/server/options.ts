@@ -2,28 +2,36 @@ import { z } from 'zod';
 import { options } from '../model/options.js';
 import { DEFAULT_PORT } from '../model/wire.js';
 
-/** A login that can only send, and wait for what it sent. */
+/**
+ * A login that can only send, and get or wait for what it sent. Any other route or destination gets a 403, and another
+ * login's message is `unknown_message`. Its own messages come without the `error`, `detail`, `excerpt` and `batch` of their
+ * attempts, and have `supersededBy` only if that message is its own too.
+ */
 export interface SenderOptions {
   /** At least 16 characters, and used by no other login. */
   token: string;
   /** The destinations that it may send to, and the topics that it may publish to. */
   to: readonly string[];
-  /** Keeps its messages and idempotency keys its own when its token changes. Logins of one name share them. */
+  /**
+   * Keeps its messages and idempotency keys its own when its token changes. Logins of one name share them. The default is
+   * a hash of the token. An operator sees a key as `sender/<name>/=<key>`, or with `#` and a stand-in if the sender gave
+   * none or the whole would pass 1 KiB.
+   */
   name?: string;
   /** The headers that its messages may carry, beside `content-type` and trace context. */
   headers?: readonly string[];
 }
 
 export interface AccessOptions {
-  /** Allows everything. One is generated if none is given. */
+  /** Allows everything. It is printable ASCII with no spaces, and one is generated if none is given. */
   token?: string;
   /** Allows look-ups, the stream and metrics, and nothing that changes anything. */
   readToken?: string;
   /** Logins for programs that only send. */
   senders?: readonly SenderOptions[];
-  /** The names by which the server is reached, beside `localhost` and IP addresses. */
+  /** The names by which the server is reached, without ports, beside `localhost`, IP addresses and `host`. */
   allowedHosts?: readonly string[];
-  /** The origins of web pages that may call it, such as `https://ops.example`, beside its own. */
+  /** The origins of web pages that may call it, such as `https://ops.example`, beside its own. They get CORS headers. */
   allowedOrigins?: readonly string[];
   /** Serves the callback endpoint and nothing else, for a port or a path that the outside can reach. */
   only?: 'callbacks';

@@ -13,6 +13,8 @@ export interface Route extends Requirement {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
   summary: string;
+  /** The fine print that the summary has no room for. */
+  description?: string;
   query?: z.ZodObject;
   /** Request headers that mean something, with what they mean. */
   headers?: Record<string, string>;

@@ -13,9 +13,13 @@ import { World } from './world.js';
 /** `path`, `store` and `deliver` are ignored, so that the app's own options can be passed without touching its store. */
 export interface TestbedOptions<D extends Destinations = Destinations, T extends TopicTypes = TopicTypes>
   extends BrokerOptions<D, T> {
-  /** Where the clock starts. By default the real time. */
+  /** Where the clock starts: a `Date`, milliseconds, or ISO 8601 with an offset. By default the real time. */
   now?: Time;
-  /** How long, in real time, `advance` waits for an attempt before it lets the clock move on. Default 1 s. */
+  /**
+   * How long, in real time, `advance` waits for an attempt or a body function before it lets the clock move on. Default
+   * 1 s. Each wait that runs out halves the destination's next one, down to 10 ms. In `broker.close()` and `restart()` it
+   * takes the place of `graceMs`.
+   */
   patienceMs?: number;
 }
 
@@ -32,7 +36,7 @@ export interface Testbed<D extends Destinations = Destinations, T extends TopicT
   advance(ms: number): Promise<void>;
   /** Closes the broker, lets `downMs` pass, and opens another on the same store. */
   restart(options?: { downMs?: number }): Promise<Broker<D, T>>;
-  /** Closes the broker and removes its store. */
+  /** Aborts attempts, closes the broker and removes its store. `await using` does the same. */
   close(): Promise<void>;
 }
 

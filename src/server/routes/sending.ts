@@ -26,6 +26,8 @@ export const sendingRoutes = [
     path: '/destinations/:name/messages',
     summary:
       'Send the body as one message. Answers 202 once it is on disk, or with `wait` 200 once it is delivered.',
+    description:
+      "A 202 has the message's address in `Location`. With `wait`, it means that the time ran out, and a 422 `not_delivered` has the message as `settled`.",
     needs: 'write',
     allowsSenders: true,
     query: sendQuery,
@@ -56,6 +58,8 @@ export const sendingRoutes = [
     method: 'POST',
     path: '/messages',
     summary: 'Send a batch: all of it is accepted, or none.',
+    description:
+      "The body is UTF-8, and an option that is `null` counts as left out. The request's trace and `Lastword-Header-<name>` headers apply to every message.",
     needs: 'write',
     allowsSenders: true,
     headers: { 'Idempotency-Key': 'Each message that has no key gets this one, a colon and its index.' },
@@ -78,6 +82,8 @@ export const sendingRoutes = [
     method: 'POST',
     path: '/messages/each',
     summary: 'Send several messages in order: each is accepted or refused alone.',
+    description:
+      "After a 4xx status, none was accepted. The request's `Lastword-Header-<name>` headers apply to every message, but its trace and `Idempotency-Key` do not.",
     needs: 'write',
     allowsSenders: true,
     rawBody: z.array(batchItem).max(limits.separateSends),
