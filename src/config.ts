@@ -1,3 +1,4 @@
+import type { Broker } from './broker.js';
 import type { BrokerOptions } from './input/broker-options.js';
 import type { TopicNames } from './input/topics.js';
 import type { TopicTypes } from './model/topic.js';
@@ -10,6 +11,11 @@ export interface Config<D extends Destinations = Destinations, T extends TopicTy
   listen?: ListenOptions;
   /** How long `serve` waits for attempts that are under way when it is told to stop. Default 5 s. */
   graceMs?: number;
+  /**
+   * Called once `serve` listens, to send messages or add listeners. If it throws or rejects, `serve` stops and exits
+   * with 1. A stop does not wait for it.
+   */
+  onStart?(broker: Broker<D, T>): unknown;
 }
 
 /** Returns its argument. It is there so that an editor can check a config file. */

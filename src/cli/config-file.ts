@@ -4,11 +4,10 @@ import { pathToFileURL } from 'node:url';
 import { z } from 'zod';
 import type { Config } from '../config.js';
 import { codeOf, LastwordError, reasonOf } from '../model/errors.js';
-import { duration, folder, options, parseOptions } from '../model/options.js';
+import { callable, duration, folder, options, parseOptions } from '../model/options.js';
 import { listenOptions } from '../server/options.js';
 
-const NAMES = ['lastword.config.mjs', 'lastword.config.js'] as const;
-const EXAMPLE = '"lastword serve --help" shows one.';
+export const CONFIG_NAMES = ['lastword.config.mjs', 'lastword.config.js'] as const;
 
 /** `openBroker` checks these options. The others are checked here, before the broker can deliver anything. */
 const brokerOption = z.unknown().optional();
@@ -25,14 +24,15 @@ const configOptions = options({
   logger: brokerOption,
   listen: listenOptions.optional(),
   graceMs: duration.optional(),
+  onStart: callable().optional(),
 } satisfies Record<keyof Config, z.ZodType>);
 
 export function findConfig(given: string | undefined): string {
-  const file = given ?? NAMES.find((name) => existsSync(name)) ?? NAMES[0];
+  const file = given ?? CONFIG_NAMES.find((name) => existsSync(name)) ?? CONFIG_NAMES[0];
   if (existsSync(file)) return file;
   throw new LastwordError(
     'invalid_option',
-    `There is no ${resolve(file)}. Name a config file with --config, or write one: ${EXAMPLE}`,
+    `There is no ${resolve(file)}. Name a config file with --config, or write one with "lastword init".`,
   );
 }
 
@@ -42,7 +42,10 @@ export async function loadConfig(file: string): Promise<Config & Required<Pick<C
     throw new LastwordError('invalid_option', `${file}: ${reason}${remedyFor(error, file)}`);
   });
   if (typeof config !== 'object' || config === null)
-    throw new LastwordError('invalid_option', `${file} has no object as its default export. ${EXAMPLE}`);
+    throw new LastwordError(
+      'invalid_option',
+      `${file} has no object as its default export. "lastword serve --help" shows one.`,
+    );
   parseOptions(configOptions, config, file);
   const { path, listen = {} } = config;
   return { ...config, listen, path: typeof path === 'string' && path ? resolve(dirname(file), path) : path };

@@ -20,6 +20,8 @@ A config file, lastword.config.mjs, in a folder where lastword is installed:
     },
   });
 
+It takes the options of openBroker, and also listen, graceMs and onStart(broker). "lastword init" writes one.
+
 The token is listen.token in the config file, or else LASTWORD_TOKEN, or else generated and printed.
 It allows everything, so give a program that only sends a login of its own:
 

@@ -29,6 +29,11 @@ export function program(): Command {
     withConnection(root.command(usage).description(description));
 
   root
+    .command('init')
+    .description('write a config file into this folder, with a mock receiver to try it on')
+    .action(async () => (await import('./init.js')).init());
+
+  root
     .command('serve')
     .description('run a broker and its server from a config file')
     .option('-c, --config <file>', 'an ES module (default: lastword.config.mjs, or .js)')

@@ -157,10 +157,20 @@ test('a port that is taken exits with 1', async () => {
   const { code, stderr } = await run(['serve', '--port', port], { cwd: projectWith('') });
   expect(code).toBe(1);
   expect(stderr).toContain(`Cannot listen on 127.0.0.1:${port}`);
+  expect(stderr).toContain('"--port 0" takes any free port.');
+});
+
+test.each(['', 'async'])('an onStart that fails stops it, with 1 and the reason (%s)', async (kind) => {
+  const cwd = projectWith(`${kind} onStart() { throw new Error('No such table'); }`);
+  expect(await run(SERVE, { cwd })).toMatchObject({
+    code: 1,
+    stderr: 'lastword: lastword.config.js: onStart failed: No such table\n',
+  });
 });
 
 test.each([
-  ['is missing', () => project({}), /There is no .*lastword\.config\.mjs.*--config/],
+  ['is missing', () => project({}), /There is no .*lastword\.config\.mjs.*--config.*lastword init/],
+  ['has an onStart that is no function', () => projectWith('onStart: 1'), /onStart: expected a function/],
   ['has a syntax error', () => projectWith('oops: ('), /lastword\.config\.js: .*node --check/],
   ['exports nothing', () => project({ 'lastword.config.js': '' }), /no object as its default export/],
   ['cannot find the package', () => folderOf({ 'lastword.config.mjs': config('') }), /Install lastword/],
