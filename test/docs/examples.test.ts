@@ -6,7 +6,11 @@ import { anchorsOf, examplesOf, linksOf, pages, read, root } from './pages.js';
 import { testExamples } from './run-examples.js';
 
 describe('examples', () => {
-  const examples = pages.flatMap(examplesOf).filter(({ needsPostgres }) => !needsPostgres);
+  // The tutorial's steps depend on each other, so it has a test of its own.
+  const examples = pages
+    .filter((page) => page !== 'docs/tutorial.md')
+    .flatMap(examplesOf)
+    .filter(({ needsPostgres }) => !needsPostgres);
 
   test('the scan finds programs and fragments', () => {
     expect(new Set(examples.map(({ isProgram }) => isProgram))).toEqual(new Set([true, false]));

@@ -16,13 +16,23 @@ const FENCED = /^( *)```(\w*).*\n([\s\S]*?)^\1```/gm;
 
 export const read = (page: string) => readFileSync(join(root, page), 'utf8');
 
+/** A page's fenced blocks, each with all the text before it. */
+export function blocksOf(page: string) {
+  const text = read(page);
+  return [...text.matchAll(FENCED)].map(({ 0: block, 2: language, 3: code, index }) => ({
+    block,
+    language,
+    code,
+    before: text.slice(0, index),
+  }));
+}
+
 /** A page's ```js blocks, each named for the line on which it starts. */
 export function examplesOf(page: string) {
-  const text = read(page);
-  return [...text.matchAll(FENCED)]
-    .filter(([, , language]) => language === 'js')
-    .map(({ 0: block, 3: code, index }) => ({
-      name: `${page}:${text.slice(0, index).split('\n').length}`,
+  return blocksOf(page)
+    .filter(({ language }) => language === 'js')
+    .map(({ block, code, before }) => ({
+      name: `${page}:${before.split('\n').length}`,
       code,
       isProgram: /^\s*import\s/m.test(code),
       needsPostgres: /^ *```js postgres\b/.test(block),
