@@ -19,6 +19,9 @@ export const env = {
   PATH: process.env.PATH.split(delimiter)
     .filter((folder) => !folder.startsWith(root))
     .join(delimiter),
+  NEXT_TELEMETRY_DISABLED: '1',
+  // Otherwise Next.js may ask a registry for the compilers of other platforms.
+  NEXT_IGNORE_INCORRECT_LOCKFILE: '1',
 };
 
 export function run(cwd, command, ...args) {
@@ -65,6 +68,10 @@ export async function installApp(scratch, spec) {
   await cp(join(root, 'test', 'package', 'consumer'), app, { recursive: true });
   await writeFile(join(app, 'package.json'), '{ "private": true }');
   const nodeTypes = `@types/node@${manifest.devDependencies['@types/node']}`;
-  await run(app, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', spec, nodeTypes);
+  await npmInstall(app, spec, nodeTypes);
   return app;
+}
+
+export function npmInstall(app, ...args) {
+  return run(app, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', ...args);
 }

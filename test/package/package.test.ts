@@ -7,18 +7,8 @@ import { createInterface } from 'node:readline';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
+import TOUR from './consumer/tour.json' with { type: 'json' };
 import { env, gitUrl, installApp, root, run, tarball } from './install.js';
-
-/** What consumer/tour.cjs prints. */
-const TOUR = {
-  http: 'delivered',
-  soap: 'ok',
-  inbox: [1, 1],
-  retriedAfterMs: 3_600_000,
-  stream: 'pending',
-  console: [200, 200, 200, 200],
-  machines: true,
-};
 
 describe.each([
   ['a tarball', tarball],

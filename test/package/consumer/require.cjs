@@ -1,4 +1,4 @@
-require('./tour.cjs')(
+module.exports = require('./tour.cjs')(
   {
     lastword: require('lastword'),
     client: require('lastword/client'),

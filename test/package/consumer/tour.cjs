@@ -1,5 +1,5 @@
 // Uses each entry point, and each dependency that is loaded only on demand. It is handed the modules, so that
-// import.mjs and require.cjs can share it.
+// import.mjs and require.cjs can share it. What it prints must equal tour.json.
 module.exports = async ({ lastword, client, inbox, machines, testing }, { createServer }) => {
   const { handler, http, retryAfter, soap } = lastword;
   const envelope = `<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/">
