@@ -48,8 +48,9 @@ export function divide(
   backlog: BacklogGroup[],
 ): PartitionState[] {
   const merged = mergeRecords(name, pluck(states, 'record'));
-  // The message that it quotes could no longer erase it.
-  const whole = { ...merged, lastFailure: merged.lastFailure && { ...merged.lastFailure, reason: '' } };
+  // A reason can quote a message. Every new partition would have a copy, and erasing the message would reach only one.
+  const lastFailure = merged.lastFailure && { ...merged.lastFailure, reason: '' };
+  const whole = { ...merged, lastFailure, failedId: undefined };
   const before = mergeStatuses(name, pluck(states, 'status'));
   return Array.from({ length: count }, (_, index) => {
     const record = index === 0 ? whole : { ...whole, counts: {}, stuckSince: undefined };
@@ -71,6 +72,7 @@ export function mergeRecords(name: string, records: DestinationRecord[]): Destin
   const mayLeave = pluck(records, 'mayLeave').flat();
   const starts = pluck(records, 'recentStarts');
   const lastAt = most(pluck(starts, 'lastAt'));
+  const [lastFailure] = pluck(records, 'lastFailure').sort((a, b) => b.at - a.at);
   return {
     name,
     paused: records.length > 0 && records.every(({ paused }) => paused),
@@ -83,7 +85,8 @@ export function mergeRecords(name: string, records: DestinationRecord[]): Destin
     lifts: most(pluck(records, 'lifts')),
     takenSeq: least(records.map(({ takenSeq }) => takenSeq ?? 0)),
     lastSuccessAt: most(pluck(records, 'lastSuccessAt')),
-    lastFailure: pluck(records, 'lastFailure').sort((a, b) => b.at - a.at)[0],
+    lastFailure,
+    failedId: records.find((record) => record.lastFailure === lastFailure)?.failedId,
     failing: pluck(records, 'failing')[0],
     stuckSince: least(pluck(records, 'stuckSince')),
     mayLeave: mayLeave.length > 0 ? mayLeave : undefined,

@@ -197,6 +197,19 @@ describe('a busy store with several partitions', () => {
     expect((await broker.entity('jobs', 'job')).sent.version).toBe('1');
   });
 
+  test('lets a purge in the copy erase the reason of the last failure', async () => {
+    const place = newSchema();
+    const quoting = { crm: handler(({ body }) => reject(`${body} is wrong.`), { partitions: 4 }) };
+    const source = await openAt(place, quoting);
+    for (let entity = 0; entity < 8; entity++) await sendAndSettle(source, 'crm', 'secret', { entity });
+    await source.close();
+
+    const broker = await openAt(await moved(place, newFolder()), quoting);
+    expect((await broker.stats()).crm.lastFailure.reason).toContain('secret');
+    await broker.purge({ destination: 'crm', state: 'faulted' });
+    expect((await broker.stats()).crm.lastFailure.reason).toBe('');
+  });
+
   test('loses its final messages and their keys to retention, also once it has new partitions', async () => {
     const { place } = await busy();
     const again = await moved(place, newFolder(), newSchema());
