@@ -103,10 +103,8 @@ function applyChanges(tables: SharedTables, row: PartitionRow, changes: Changes)
     ...transition,
     seq: seq + 1 + index,
   }));
-  const counters = {
-    ...{ arrival: Math.max(arrival, changes.counters.arrival), seq: seq + transitions.length },
-    ...{ trimmed, clock },
-  };
+  const highest = Math.max(arrival, changes.counters.arrival);
+  const counters = { arrival: highest, seq: seq + transitions.length, trimmed, clock };
   disk.apply({ ...changes, counters, transitions, destinations: [], trimmedChunks: [] });
 
   for (const { record } of changes.added) {

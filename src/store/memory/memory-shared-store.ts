@@ -1,6 +1,8 @@
+import { ArrivalClock } from '../arrival-clock.js';
 import { UNROUTED } from '../bucket.js';
 import {
   type Divide,
+  type IntakePage,
   LEASE_MS,
   MAX_OWNERS,
   type Mail,
@@ -13,11 +15,12 @@ import {
   type PollCursor,
   type SharedStore,
 } from '../shared.js';
+import { takeWhile } from '../take.js';
 import { copy } from './copy.js';
 import { MemoryPartition } from './memory-partition.js';
 import { MemoryQueries } from './memory-queries.js';
 import { type MemoryStoreOptions, PAGE_SIZE } from './memory-store.js';
-import { holds, type ReplicaRow, type SharedTables } from './shared-tables.js';
+import { holds, type PartitionRow, type ReplicaRow, type SharedTables } from './shared-tables.js';
 
 /** One replica's membership of a `MemoryDatabase`. */
 export class MemorySharedStore extends MemoryQueries implements SharedStore {
@@ -25,9 +28,7 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
   readonly storeId: string;
   readonly open: (partition: Partition) => PartitionStore;
   readonly #pageSize: number;
-  /** A Lamport clock: the highest arrival number that the replica has given out or seen. */
-  #arrival = 0;
-  #slot = 0;
+  readonly #arrivals = new ArrivalClock();
 
   constructor(
     tables: SharedTables,
@@ -41,7 +42,7 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
     const connection = {
       replica: this.replica,
       use: () => this.#seeArrivals(),
-      arrivalAfter: (last: number) => this.#arrivalAfter(last),
+      arrivalAfter: (last: number) => this.#arrivals.after(last),
     };
     this.open = (partition) => new MemoryPartition(tables, connection, partition, options);
   }
@@ -70,22 +71,7 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
     const row = this.#row;
     if (row) row.answers = row.answers.filter(({ number }) => !heard.includes(number));
     const own = [...tables.partitions.values()].filter(({ owner }) => owner === this.replica);
-    const intake = own.flatMap((partition) => {
-      const entries = tables.intake
-        .map(({ entry }) => entry)
-        .filter(
-          (entry) =>
-            holds(partition, entry) ||
-            (entry.destination === partition.destination && entry.bucket === UNROUTED),
-        );
-      if (entries.length === 0 || busy.includes(partition.id)) return [];
-      const stop = entries.findIndex((entry, index) => index === this.#pageSize || !holds(partition, entry));
-      return {
-        partition: partition.id,
-        entries: entries.slice(0, stop < 0 ? undefined : stop),
-        stopsAt: entries[stop]?.position,
-      };
-    });
+    const intake = own.filter(({ id }) => !busy.includes(id)).flatMap((each) => this.#intakePage(each) ?? []);
     const requests = [...tables.requests.values()]
       .filter(({ position, partition }) => !held.includes(position) && own.some(({ id }) => id === partition))
       .map(({ sender, number, ...request }) => request);
@@ -116,7 +102,7 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
     if (!replica) return [];
     replica.slot ??= freeSlot([...tables.replicas.values()]);
     if (replica.slot === undefined) return [];
-    this.#slot = replica.slot;
+    this.#arrivals.slot = replica.slot;
     const free = [...tables.partitions.values()].filter(({ id, owner }) => !owner && ids.includes(id));
     for (const row of free) {
       row.owner = this.replica;
@@ -187,15 +173,20 @@ export class MemorySharedStore extends MemoryQueries implements SharedStore {
   }
 
   #seeArrivals(): SharedTables {
-    this.#arrival = Math.max(this.#arrival, this.tables.disk.counters.arrival);
+    this.#arrivals.see(this.tables.disk.counters.arrival);
     return this.tables;
   }
 
-  #arrivalAfter(last: number): number {
-    const highest = Math.max(last, this.#arrival);
-    const inSameRound = highest - (highest % MAX_OWNERS) + this.#slot;
-    this.#arrival = inSameRound > highest ? inSameRound : inSameRound + MAX_OWNERS;
-    return this.#arrival;
+  /** Absent if nothing in the intake is, or may turn out to be, the partition's. */
+  #intakePage(partition: PartitionRow): IntakePage | undefined {
+    const isUnrouted = ({ destination, bucket }: NewEntry): boolean =>
+      destination === partition.destination && bucket === UNROUTED;
+    const entries = this.tables.intake
+      .map(({ entry }) => entry)
+      .filter((entry) => holds(partition, entry) || isUnrouted(entry));
+    if (entries.length === 0) return undefined;
+    const page = takeWhile(entries, (entry, index) => index < this.#pageSize && holds(partition, entry));
+    return { partition: partition.id, entries: page, stopsAt: entries[0]?.position };
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Partition, SharedCommit } from '../shared.js';
+import { takeUpTo } from '../take.js';
 import { joinElements } from './arrays.js';
 import type { Connections } from './connections.js';
 import { type EncodedCommit, encodeCommit } from './encode-commit.js';
@@ -12,6 +13,9 @@ interface Waiting {
   resolve(lastSeq: number): void;
   reject(error: unknown): void;
 }
+
+const sizeOf = ({ encoded }: Waiting): number =>
+  encoded.reduce((sum, elements) => sum + (elements?.bytes.length ?? 0), 0);
 
 /** Writes the commits of one replica's partitions, one statement at a time, with all that wait in each. */
 export class Committer {
@@ -42,21 +46,12 @@ export class Committer {
   async #run(): Promise<void> {
     this.#isRunning = true;
     while (this.#waiting.length > 0) {
-      const batch = this.#takeBatch();
+      const batch = takeUpTo(this.#waiting, MAX_BYTES, sizeOf);
       await this.#write(batch).catch((error) => {
         for (const { reject } of batch) reject(error);
       });
     }
     this.#isRunning = false;
-  }
-
-  #takeBatch(): Waiting[] {
-    let bytes = 0;
-    const firstLeft = this.#waiting.findIndex(({ encoded }, index) => {
-      for (const elements of encoded) bytes += elements?.bytes.length ?? 0;
-      return index > 0 && bytes > MAX_BYTES;
-    });
-    return this.#waiting.splice(0, firstLeft < 0 ? this.#waiting.length : firstLeft);
   }
 
   async #write(batch: Waiting[]): Promise<void> {

@@ -62,12 +62,17 @@ export class Connections {
    * Runs one statement, and rejects with `store_failed`. A `Buffer` is sent in binary form. Integers and doubles come
    * back as numbers, booleans as booleans, and all else as text.
    */
-  async query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+  query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
     // The app's own transactions can take all of its pool, and may be waiting for the broker.
     if (this.#kept && this.#isUsersPoolTaken) return this.queryOnKept(text, values);
+    return this.borrow((connection) => connection.query<Row>(text, values));
+  }
+
+  /** Lends `work` a connection. If `work` fails, the connection is destroyed, which rolls back whatever it had begun. */
+  async borrow<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     const connection = await this.take();
     try {
-      return await connection.query<Row>(text, values);
+      return await work(connection);
     } catch (error) {
       connection.release(true);
       throw error;
@@ -76,7 +81,7 @@ export class Connections {
     }
   }
 
-  /** The same on one connection that is kept from then on. Its statements take turns. */
+  /** As `query`, on one connection that is kept from then on. Its statements take turns. */
   queryOnKept<Row>(text: string, values?: unknown[]): Promise<Row[]> {
     const result = this.#lastOnKept.then(async () => {
       this.#kept ??= this.take();

@@ -20,10 +20,8 @@ export async function writeSnapshot(
   const shiftMs = beyondJitter((await aheadMsOf(connection, schema)) - head.aheadMs);
   const last = { wall: head.committedAt - head.aheadMs, steady: head.committedAt + shiftMs };
   const groups = new Set(head.groups);
-  const [writer, statuses] = [
-    new PageWriter(connection, schema, { last }, groups),
-    new FirstStatuses(groups),
-  ];
+  const writer = new PageWriter(connection, schema, { last }, groups);
+  const statuses = new FirstStatuses(groups);
   await writer.join();
   for await (const page of pages('whole')) {
     if (shiftMs !== 0) shiftTimes(page, shiftMs);

@@ -98,14 +98,14 @@ async function* messages(connection: Connection, schema: string): AsyncGenerator
   let shared: SharedBodies = new Map();
   for await (const rows of rowsInPages<MessageRow>(connection, selection)) {
     const records = rows.map(({ record }) => decodeRecord(record));
-    shared = await sharedBodiesOf(records, shared, connection, schema);
+    shared = await fetchSharedBodies(records, shared, connection, schema);
     yield { messages: rows.map((row, index) => toMessage(row, records[index] as MessageRecord, shared)) };
   }
 }
 
 type SharedBodies = Map<string | undefined, Uint8Array>;
 
-async function sharedBodiesOf(
+async function fetchSharedBodies(
   records: MessageRecord[],
   known: SharedBodies,
   connection: Connection,

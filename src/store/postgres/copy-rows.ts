@@ -7,7 +7,7 @@ import type { CopiedChunk, Page } from '../copy/snapshot.js';
 import { type ClockRecord, newCounters } from '../records.js';
 import type { Partition } from '../shared.js';
 import type { DestinationStatus } from '../store.js';
-import { toArray } from './arrays.js';
+import { arrayOf } from './arrays.js';
 import { encodeTransitions } from './codec.js';
 import { Committer } from './committer.js';
 import type { Connection } from './connections.js';
@@ -100,10 +100,7 @@ export class PageWriter {
         chunks.map(({ transitions }) => transitions.at(-1)?.seq),
         chunks.map(({ steadyAt }) => steadyAt),
         chunks.map(({ transitions }) => transitions.length),
-        toArray(
-          'text',
-          chunks.map(({ transitions }) => encodeTransitions(transitions)),
-        ),
+        arrayOf('text', chunks, ({ transitions }) => encodeTransitions(transitions)),
       ],
     );
     if (this.#hasPurgedKeys) await this.#placePurgedKeys(chunks);

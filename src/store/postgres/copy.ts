@@ -5,7 +5,7 @@ import { LEASE_MS } from '../shared.js';
 import type { Connection, Connections } from './connections.js';
 import { writeSnapshot } from './copy-in.js';
 import { readSnapshot } from './copy-out.js';
-import { inTransaction, liveReplicas, READ_SNAPSHOT } from './copy-session.js';
+import { inTransaction, READ_SNAPSHOT } from './copy-session.js';
 import { PostgresDatabase } from './database.js';
 import { inspect } from './migrate.js';
 import type { PostgresOptions } from './options.js';
@@ -60,6 +60,10 @@ async function withConnections<Result>(
 
 type Usage = Record<'replicas' | 'intake' | 'seq' | 'revision', number> & { hasMarks: boolean };
 type Queryable = Pick<Connection, 'query'>;
+
+/** SQL for the number of replicas whose leases have not run out. */
+const liveReplicas = (schema: string): string =>
+  `(select count(*) from ${schema}.replicas where renewed_at > clock_timestamp() - interval '${LEASE_MS} ms')`;
 
 /** Refuses a store that is open. */
 async function usageOf({ name, schema }: Connections, through: Queryable): Promise<Usage> {

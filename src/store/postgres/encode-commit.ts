@@ -98,7 +98,7 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
   const home = partition.destination;
   const name = toColumn(home);
   const destination = (): string => name;
-  const owner = ([key]: [{ destination: string }, unknown]): string => memberColumn(home, key) ?? name;
+  const memberOrHome = ([key]: [{ destination: string }, unknown]): string => memberColumn(home, key) ?? name;
   const bodies = new Map(changes.added.map(({ record, body }) => [record, body]));
   const added = new Set(changes.added.map(({ record }) => record.arrival));
   const ownBucket = (bucket: number): number => (isIn(partition, bucket) ? bucket : partition.index);
@@ -124,16 +124,20 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
   });
   put('replies', changes.replies, { arrival: ([arrival]) => arrival, bytes: ([, bytes]) => bytes });
   put('marks', changes.marks, {
-    destination: owner,
+    destination: memberOrHome,
     entity: ([{ entity }]) => toColumn(entity),
-    record: second,
+    record: valueJson,
   });
-  put('keys', changes.keys, { destination: owner, key: ([{ key }]) => toColumn(key), record: second });
+  put('keys', changes.keys, {
+    destination: memberOrHome,
+    key: ([{ key }]) => toColumn(key),
+    record: valueJson,
+  });
   put('purged', changes.purgedKeys, {
     id: ([id]) => toColumn(id),
     destination,
     bucket: () => partition.index,
-    record: second,
+    record: valueJson,
   });
   put('troubles', changes.troubles, {
     destination,
@@ -141,10 +145,10 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
     bucket: ([subject]) =>
       subject.entity === undefined ? partition.index : bucketIn(home, { ...subject, id: '' }),
     arrival: ([, trouble]) => trouble?.arrival,
-    record: second,
+    record: valueJson,
   });
-  put('members', changes.members, { name: ([each]) => toColumn(each), record: second });
-  put('schedules', changes.schedules, { name: ([each]) => toColumn(each), record: second });
+  put('members', changes.members, { name: ([each]) => toColumn(each), record: valueJson });
+  put('schedules', changes.schedules, { name: ([each]) => toColumn(each), record: valueJson });
   put('erased', changes.erased, { arrival: ({ arrival }) => arrival });
 
   const { transitions, counters } = changes;
@@ -158,4 +162,4 @@ function putChanges(put: Put, partition: Partition, changes: Changes): void {
   });
 }
 
-const second = ([, record]: [unknown, unknown]): string | undefined => json(record);
+const valueJson = ([, value]: [key: unknown, value: unknown]): string | undefined => json(value);

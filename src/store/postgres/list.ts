@@ -4,7 +4,7 @@ import type { Share } from '../shared.js';
 import type { ListedMessage, ListQuery } from '../store.js';
 import { decodeRecord } from './codec.js';
 import type { Connections } from './connections.js';
-import { toOptionalColumn } from './text.js';
+import { placeholdersFor, toOptionalColumn } from './text.js';
 
 export interface ListedRow {
   record: string;
@@ -37,37 +37,23 @@ export function find(
   hasAttempts: boolean,
 ): Promise<ListedRow[]> {
   const { schema } = connections;
-  const {
-    destination,
-    group,
-    entity,
-    state,
-    kind,
-    code,
-    reason,
-    since = '-infinity',
-    until = 'infinity',
-    after = 0,
-    limit,
-    order,
-  } = query;
+  const { destination, group, entity, topic, state, kind, code, reason, limit, order } = query;
+  const { since = '-infinity', until = 'infinity', after = 0, before = Number.POSITIVE_INFINITY } = query;
+  const home = share?.destination ?? group ?? destination;
+  const member = group && destination;
+  // In the order of the parameters of `find_messages`.
   const values = [
-    ...[toOptionalColumn(share?.destination ?? group ?? destination), share?.index ?? 0, share?.count ?? 1],
-    ...[
-      toOptionalColumn(group && destination),
-      toOptionalColumn(entity),
-      [...new Set(state ?? messageStates)],
-      state !== undefined,
-      kind,
-      ...[code, prefixOf(code ?? ''), reason, prefixOf(reason ?? '')].map(toOptionalColumn),
-    ],
-    ...[since, until, after, Math.min(query.before ?? Number.POSITIVE_INFINITY, Number.MAX_SAFE_INTEGER)],
-    ...[limit, order === 'newest', toOptionalColumn(query.topic)],
+    ...[toOptionalColumn(home), share?.index ?? 0, share?.count ?? 1],
+    ...[member, entity].map(toOptionalColumn),
+    ...[[...new Set(state ?? messageStates)], state !== undefined, kind],
+    ...[code, prefixOf(code ?? ''), reason, prefixOf(reason ?? '')].map(toOptionalColumn),
+    ...[since, until, after, Math.min(before, Number.MAX_SAFE_INTEGER)],
+    ...[limit, order === 'newest', toOptionalColumn(topic)],
   ];
   return connections.read<ListedRow>(
     `select (select record from ${schema}.records where arrival = found) as record,
       ${hasAttempts ? `${schema}.attempts_of(found)` : 'null'} as attempts
-    from ${schema}.find_messages(${values.map((_, index) => `$${index + 1}`).join(', ')}) as found`,
+    from ${schema}.find_messages(${placeholdersFor(values)}) as found`,
     values,
   );
 }

@@ -5,7 +5,10 @@ import { decodeBytes, decodeTransitions } from './codec.js';
 import { noteStored } from './shared-bodies.js';
 import { fromColumn } from './text.js';
 
-/** A row of the function `news`. */
+/**
+ * A row of the SQL function `news`. Its `key` is a `seq`, a revision, a position or an answer's number. `other` is a
+ * partition's id, except in the first row, `counters`, where it is the highest arrival number.
+ */
 export interface NewsRow {
   kind: 'counters' | 'layout' | 'chunk' | 'position' | 'entry' | 'stop' | 'request' | 'answer';
   key: number;

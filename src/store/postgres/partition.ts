@@ -6,8 +6,8 @@ import type { Head, ListQuery, Loaded, Wanted } from '../store.js';
 import { toArray } from './arrays.js';
 import { decodeBytes, decodeRecord, encodeSubject, memberColumn } from './codec.js';
 import type { Connections } from './connections.js';
-import { find, list } from './list.js';
-import { fromColumn, toColumn } from './text.js';
+import { find, type ListedRow, list } from './list.js';
+import { fromColumn, placeholdersFor, toColumn } from './text.js';
 
 const PAGE_SIZE = 2000;
 const LIVE_STATES = messageStates.filter((state) => !isFinal(state));
@@ -95,13 +95,11 @@ export class PostgresPartition implements PartitionStore {
   async *backlog(): AsyncIterable<MessageRecord[]> {
     const query = { state: LIVE_STATES, order: 'oldest', limit: PAGE_SIZE } as const;
     const pageAfter = (after: number) => find(this.#connections, { ...query, after }, this.#partition, false);
-    for (let next: ReturnType<typeof pageAfter> | undefined = pageAfter(0); next; ) {
-      const rows: Awaited<ReturnType<typeof pageAfter>> = await next;
+    for (let next: Promise<ListedRow[]> | undefined = pageAfter(0); next; ) {
+      const rows: ListedRow[] = await next;
+      const lastOfFullPage = rows[PAGE_SIZE - 1];
       // The server reads the next page while this one is decoded and taken up.
-      next =
-        rows.length === PAGE_SIZE
-          ? pageAfter(decodeRecord(rows.at(-1)?.record as string).arrival)
-          : undefined;
+      next = lastOfFullPage && pageAfter(decodeRecord(lastOfFullPage.record).arrival);
       next?.catch(() => {});
       if (rows.length > 0) yield rows.map(({ record }) => decodeRecord(record));
     }
@@ -137,7 +135,7 @@ export class PostgresPartition implements PartitionStore {
       numbers(replies),
     ];
     const rows = await this.#connections.read<{ kind: keyof Loaded; place: number; value: string | null }>(
-      `select * from ${this.#connections.schema}.load(${values.map((_, index) => `$${index + 1}`).join(', ')})`,
+      `select * from ${this.#connections.schema}.load(${placeholdersFor(values)})`,
       values,
     );
     const kinds = Object.keys(decoders) as (keyof Loaded)[];

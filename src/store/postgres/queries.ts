@@ -4,6 +4,7 @@ import type { DestinationRecord, MessageRecord, ScheduleRecord } from '../record
 import { inlineBytes } from '../replies.js';
 import type { IntakeEntry, SharedQueries } from '../shared.js';
 import type { JournalChunk, ListQuery, MemberQuery, WholeMessage } from '../store.js';
+import { takeWhile } from '../take.js';
 import { decodeBytes, decodeRecord, decodeTransitions } from './codec.js';
 import type { Connections } from './connections.js';
 import { type ListedRow, list, toListed } from './list.js';
@@ -120,11 +121,8 @@ export class PostgresQueries implements Omit<SharedQueries, 'trim' | 'backUp'> {
   }
 
   async expiredChunks(cutOff: number): Promise<JournalChunk[]> {
-    const rows = await this.#chunksAfter(0);
-    const firstKept = rows.findIndex(({ steady }) => steady > cutOff);
-    return rows
-      .slice(0, firstKept < 0 ? undefined : firstKept)
-      .map((row) => ({ transitions: decodeChunk(row) }));
+    const expired = takeWhile(await this.#chunksAfter(0), ({ steady }) => steady <= cutOff);
+    return expired.map((row) => ({ transitions: decodeChunk(row) }));
   }
 
   async strays(): Promise<string[]> {

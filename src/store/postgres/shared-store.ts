@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { ArrivalClock } from '../arrival-clock.js';
 import type { ClockRecord, Restore } from '../records.js';
 import type {
   Divide,
@@ -12,7 +13,6 @@ import type {
   SharedCommit,
   SharedStore,
 } from '../shared.js';
-import { MAX_OWNERS } from '../shared.js';
 import { arrayOf, toArray } from './arrays.js';
 import { Committer } from './committer.js';
 import { type Connections, repeatIfDropped } from './connections.js';
@@ -22,9 +22,10 @@ import { type NewsRow, type PartitionRow, toNews, toPartition } from './news.js'
 import { backlogOf, PostgresPartition } from './partition.js';
 import { PostgresQueries } from './queries.js';
 import { ownBodyOf, sharedBodiesOf } from './shared-bodies.js';
-import { toColumn } from './text.js';
+import { placeholdersFor, toColumn } from './text.js';
 import { Vacuum } from './vacuum.js';
 
+/** Answers that have been heard are deleted in batches of at least this many. */
 const ANSWERS_PER_DROP = 32;
 
 /** One replica's membership of a store in PostgreSQL. Each method is one statement, so a frozen replica holds no lock. */
@@ -32,13 +33,13 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
   readonly replica: string = randomUUID();
   readonly storeId: string;
   restores: Restore[] = [];
-  readonly #committer = new Committer(this.connections, this.replica, (highest) => this.#see(highest));
+  readonly #arrivals = new ArrivalClock();
+  readonly #committer = new Committer(this.connections, this.replica, (highest) =>
+    this.#arrivals.see(highest),
+  );
   readonly #vacuum = new Vacuum(this.connections);
   /** The numbers of the answers that have been heard, and are still in the table. */
   readonly #heard: number[] = [];
-  /** A Lamport clock: the highest arrival number that the replica has given out or seen. */
-  #arrival = 0;
-  #slot = 0;
 
   private constructor(connections: Connections, storeId: string) {
     super(connections);
@@ -86,33 +87,24 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
       this.#vacuum.noteRemoved('answers', this.#heard.splice(0).length);
     }
     const rows = await this.#onKept<NewsRow>(`select * from ${schema}.news($1, $2, $3, $4, $5, $6)`, [
-      ...[revision, after],
-      ...[toArray('integer', busy), toArray('bigint', held), toArray('bigint', this.#heard)],
+      revision,
+      after,
+      toArray('integer', busy),
+      toArray('bigint', held),
+      toArray('bigint', this.#heard),
     ]);
     const [news, highest] = toNews(rows, after);
-    this.#see(highest);
+    this.#arrivals.see(highest);
     return news;
   }
 
   async register(destinations: Parameters<Partitions['register']>[0]): Promise<void> {
     await this.#write(
       'register',
-      toArray(
-        'text',
-        destinations.map(({ name }) => toColumn(name)),
-      ),
-      toArray(
-        'integer',
-        destinations.map(({ count }) => count),
-      ),
-      toArray(
-        'boolean',
-        destinations.map(({ isConfigured }) => isConfigured),
-      ),
-      toArray(
-        'boolean',
-        destinations.map(({ isGroup = false }) => isGroup),
-      ),
+      arrayOf('text', destinations, ({ name }) => toColumn(name)),
+      arrayOf('integer', destinations, ({ count }) => count),
+      arrayOf('boolean', destinations, ({ isConfigured }) => isConfigured),
+      arrayOf('boolean', destinations, ({ isGroup = false }) => isGroup),
     );
   }
 
@@ -120,8 +112,8 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
     type Row = { my_slot: number; highest: number; claimed: string | null };
     const row = await this.#write<Row>('claim', toArray('integer', ids));
     if (row.claimed === null) return [];
-    this.#slot = row.my_slot;
-    this.#see(row.highest);
+    this.#arrivals.slot = row.my_slot;
+    this.#arrivals.see(row.highest);
     const rows = await this.connections.read<PartitionRow>(
       `select id, destination, index, count, owner, epoch, state, is_stuck, was_configured, is_group
       from ${this.connections.schema}.partitions where id = any($1) and owner = $2 order by id`,
@@ -137,10 +129,7 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
   /** What it reads cannot change without a new epoch, and the write checks the epochs. */
   async repartition(partitions: Partition[], count: number, divide: Divide): Promise<void> {
     const { destination } = partitions[0] as Partition;
-    const ids = toArray(
-      'integer',
-      partitions.map(({ id }) => id),
-    );
+    const ids = arrayOf('integer', partitions, ({ id }) => id);
     const rows = await this.connections.read<Record<'record' | 'status' | 'clock', string | null>>(
       `select record, status, clock from ${this.connections.schema}.partitions where id = any($1::integer[]) order by id`,
       [ids],
@@ -157,28 +146,13 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
       'repartition',
       toColumn(destination),
       ids,
-      toArray(
-        'integer',
-        partitions.map(({ epoch }) => epoch),
-      ),
+      arrayOf('integer', partitions, ({ epoch }) => epoch),
       JSON.stringify(clocks.sort((a, b) => b.last.steady - a.last.steady)[0]),
-      toArray(
-        'text',
-        statuses.map((status) => statusColumns.state(status) ?? 'healthy'),
-      ),
-      toArray(
-        'boolean',
-        statuses.map((status) => statusColumns.is_stuck(status) ?? false),
-      ),
-      toArray(
-        'boolean',
-        statuses.map((status) => statusColumns.is_idle(status) ?? true),
-      ),
-      toArray(
-        'text',
-        states.map(({ record }) => JSON.stringify(record)),
-      ),
-      toArray('text', statuses.map(statusColumns.status)),
+      arrayOf('text', statuses, (status) => statusColumns.state(status) ?? 'healthy'),
+      arrayOf('boolean', statuses, (status) => statusColumns.is_stuck(status) ?? false),
+      arrayOf('boolean', statuses, (status) => statusColumns.is_idle(status) ?? true),
+      arrayOf('text', states, ({ record }) => JSON.stringify(record)),
+      arrayOf('text', statuses, statusColumns.status),
     );
   }
 
@@ -195,10 +169,7 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
   }
 
   arrivalAfter(last: number): number {
-    const highest = Math.max(last, this.#arrival);
-    const inSameRound = highest - (highest % MAX_OWNERS) + this.#slot;
-    this.#arrival = inSameRound > highest ? inSameRound : inSameRound + MAX_OWNERS;
-    return this.#arrival;
+    return this.#arrivals.after(last);
   }
 
   async enqueue(entries: NewEntry[]): Promise<boolean> {
@@ -221,18 +192,9 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
   async post(requests: Parameters<Mail['post']>[0]): Promise<boolean> {
     const row = await this.#write<{ post: boolean }>(
       'post',
-      toArray(
-        'bigint',
-        requests.map(({ number }) => number),
-      ),
-      toArray(
-        'integer',
-        requests.map(({ partition }) => partition),
-      ),
-      toArray(
-        'bytea',
-        requests.map(({ payload }) => payload),
-      ),
+      arrayOf('bigint', requests, ({ number }) => number),
+      arrayOf('integer', requests, ({ partition }) => partition),
+      arrayOf('bytea', requests, ({ payload }) => payload),
     );
     return row.post;
   }
@@ -249,16 +211,11 @@ export class PostgresStore extends PostgresQueries implements SharedStore {
     return this.connections.close();
   }
 
-  #see(arrival: number): void {
-    this.#arrival = Math.max(this.#arrival, arrival);
-  }
-
   /** Calls a function of the schema, with this replica as its first argument. */
   async #write<Row>(name: string, ...args: unknown[]): Promise<Row> {
     const values = [this.replica, ...args];
-    const list = values.map((_, index) => `$${index + 1}`).join(', ');
     const [row] = await this.connections.query<Row>(
-      `select * from ${this.connections.schema}.${name}(${list})`,
+      `select * from ${this.connections.schema}.${name}(${placeholdersFor(values)})`,
       values,
     );
     return row as Row;

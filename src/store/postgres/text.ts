@@ -30,6 +30,10 @@ export function fromColumn(value: string): string {
 export const toOptionalColumn = (text: string | undefined): string | undefined =>
   text === undefined ? undefined : toColumn(text);
 
+/** `$1, $2, …`, one for each value. */
+export const placeholdersFor = (values: unknown[]): string =>
+  values.map((_, index) => `$${index + 1}`).join(', ');
+
 // Neither of these leaves a character that could end a function's body, or that a client takes for a placeholder.
 
 export const toIdentifier = (name: string): string =>
