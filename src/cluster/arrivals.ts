@@ -15,6 +15,7 @@ import { fromEntry } from './wire.js';
 export async function toArrival(entry: IntakeEntry, environment: Environment): Promise<Arrival> {
   const { id, fields, body: bytes, isRaw } = entry;
   const checked = isRaw ? undefined : fromEntry(entry);
+  // An entry for a member is filed under its group, and SQL puts the member's name among the options.
   const { member: destination = entry.destination, ...given } = isRaw
     ? JSON.parse(fields)
     : ({} as { member?: string });

@@ -9,7 +9,7 @@ import { type View, wantedCount } from './view.js';
 /** A stand-in keeps its partition this long after the last call, since one look is often followed by another. */
 const LINGER_MS = 1000;
 
-/** How long a partition stops delivering so that it can be handed over. If that is too short, it doubles each time. */
+/** How long a partition stops delivering for a handover. If its requests outlast that, the next try is twice as long. */
 const FIRST_DRAIN_MS = 1000;
 /** After such a try, it delivers for this many times as long before the next. */
 const PAUSE_FACTOR = 4;
@@ -106,8 +106,9 @@ export class Balancer {
       const count = wantedCount(layout);
       const unowned = partitions.filter(({ id, owner }) => owner === undefined && !this.owners.has(id));
       free.push(...unowned.filter((each) => isOurs(each) || needsStandIn(each)));
-      if (count === undefined || deliverers[0] !== store.replica || unowned.length < partitions.length)
-        continue;
+      // Its first deliverer changes the number of partitions, once all of them have been given up.
+      const isOursToDivide = deliverers[0] === store.replica && unowned.length === partitions.length;
+      if (count === undefined || !isOursToDivide) continue;
       await store.repartition(partitions, count, (...old) => divide(name, count, ...old));
       await poller.polled();
     }

@@ -9,7 +9,10 @@ import type { Lanes } from './lanes.js';
 import { send } from './sends.js';
 import { Turns } from './turns.js';
 
-/** A query waits this long at most for earlier calls, which may be waiting for a takeover. So does `close`, or its grace. */
+/**
+ * Earlier calls may be waiting for a takeover, so a query waits for them this long at most. So does `close`, unless its
+ * grace period is longer.
+ */
 export const PATIENCE_MS = 1000;
 
 /** The calls that a replica's user makes, in their order, and with a bound on the memory that they hold. */
@@ -75,7 +78,7 @@ export class Calls {
       const place = await locating;
       if (!place.isInIntake || codeOf(error) !== 'unknown_message') throw error;
       const now = await this.#locate(id);
-      // One from SQL is passed on once its entity is known.
+      // A message from SQL moves to another bucket once its entity is known.
       if (now?.bucket !== place.bucket) return this.askAbout(id, operation, args);
       throw new LastwordError(
         'invalid_state',

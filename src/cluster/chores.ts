@@ -28,7 +28,9 @@ export class Chores {
   /** To be called each second. */
   run(session: Session): void {
     const { view, store } = session;
-    if (this.#isRunning || (view.caretaker ?? [...view.profiles.keys()][0]) !== store.replica) return;
+    // While nobody delivers there is no caretaker, and the chores fall to the replica that joined first.
+    const [oldest] = view.profiles.keys();
+    if (this.#isRunning || (view.caretaker ?? oldest) !== store.replica) return;
     this.#isRunning = true;
     // A failure that lasts ends the session, which reports it.
     void Promise.allSettled([this.#refuseStrays(session), this.#warnOfOrphans(session)]).then(() => {

@@ -1,6 +1,7 @@
 import { withoutContext } from '../model/context.js';
 import { LastwordError } from '../model/errors.js';
 import type { Answer, Mail, NewEntry } from '../store/shared.js';
+import { takeUpTo } from '../store/take.js';
 import type { Clock } from '../time/clock.js';
 import { BOUNCED, type Call } from './call.js';
 import { expelled } from './lease.js';
@@ -42,6 +43,7 @@ export class Courier {
   readonly #unposted: Request[] = [];
   /** The last unposted request of each partition, which a send can still join. */
   readonly #open = new Map<number, Request>();
+  /** The requests that await their answers, by their numbers. */
   readonly #posted = new Map<number, Request>();
   readonly #unstored: Enqueuing[] = [];
   readonly #heard: number[] = [];
@@ -64,12 +66,11 @@ export class Courier {
   call(partition: number, call: Call): Promise<unknown> {
     return new Promise((resolve, reject) => {
       const isSending = 'submissions' in call;
-      const packed = isSending ? { submissions: call.submissions } : { args: packArgs(call) };
-      const request = this.#requestFor(
-        partition,
-        isSending ? call.operation : call.operation.name,
-        isSending,
-      );
+      const name = isSending ? call.operation : call.operation.name;
+      const packed = isSending
+        ? { submissions: call.submissions }
+        : { args: call.operation.pack?.(call.args) ?? call.args };
+      const request = this.#requestFor(partition, name, isSending);
       request.calls.push(packed);
       request.callers.push({ resolve, reject });
       for (const { payload } of packed.submissions ?? []) request.bytes += payload.bytes.length;
@@ -140,7 +141,7 @@ export class Courier {
   }
 
   async #store(): Promise<void> {
-    this.#storing = takeSome(this.#unstored);
+    this.#storing = takeForStatement(this.#unstored);
     const isStored = await this.#mail.enqueue(this.#storing.flatMap(({ entries }) => entries));
     for (const { resolve } of this.#storing.splice(0)) resolve(isStored ? undefined : BOUNCED);
     if (!isStored) throw expelled();
@@ -148,7 +149,7 @@ export class Courier {
   }
 
   async #post(): Promise<void> {
-    const requests = takeSome(this.#unposted);
+    const requests = takeForStatement(this.#unposted);
     this.#open.clear();
     // The answer may be heard before the statement has returned.
     for (const request of requests) this.#posted.set(request.number, request);
@@ -163,19 +164,8 @@ export class Courier {
   }
 }
 
-function packArgs({ operation, args }: Extract<Call, { args: unknown }>): unknown {
-  return operation.pack?.(args) ?? args;
-}
-
-/** The first, and as many more as fit into one statement. */
-function takeSome<Item extends { bytes: number }>(items: Item[]): Item[] {
-  let bytes = 0;
-  const firstLeft = items.findIndex((item, index) => {
-    bytes += item.bytes;
-    return index > 0 && bytes > MAX_BYTES;
-  });
-  return items.splice(0, firstLeft < 0 ? items.length : firstLeft);
-}
+const takeForStatement = <Item extends { bytes: number }>(items: Item[]): Item[] =>
+  takeUpTo(items, MAX_BYTES, ({ bytes }) => bytes);
 
 function ownerLost(): LastwordError {
   return new LastwordError(

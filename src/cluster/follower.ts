@@ -24,10 +24,7 @@ export class Follower {
 
   /** Takes a commit of this replica's, which ends with `lastSeq`. Returns false if others' come first, and need a poll. */
   hearOwn(transitions: readonly Transition[], lastSeq: number): boolean {
-    if (lastSeq <= this.seq || !this.#isWanted) {
-      this.seq = Math.max(this.seq, lastSeq);
-      return true;
-    }
+    if (this.#skipTo(lastSeq)) return true;
     const first = lastSeq - transitions.length + 1;
     if (first !== this.seq + 1) return false;
     // The runtime has numbered them by its own count.
@@ -37,7 +34,7 @@ export class Follower {
 
   /** Takes the news of a poll that had this cursor. Returns false if another poll has more to bring. */
   hear({ seq, transitions }: News, cursor: number | undefined): boolean {
-    if (seq <= this.seq || !this.#isWanted) return this.hearOwn([], seq);
+    if (this.#skipTo(seq)) return true;
     if (cursor === undefined) return false;
     const firstKept = transitions[0]?.seq ?? seq + 1;
     if (firstKept > this.seq + 1) {
@@ -53,5 +50,12 @@ export class Follower {
     // Every listener and reader is handed the same objects.
     for (const transition of transitions) Object.freeze(transition);
     for (const listener of this.#listeners) listener.committed?.(transitions, alerts);
+  }
+
+  /** Moves on to `seq` without telling anyone. Returns false, and stays, if a listener would miss a transition. */
+  #skipTo(seq: number): boolean {
+    if (seq > this.seq && this.#isWanted) return false;
+    this.seq = Math.max(this.seq, seq);
+    return true;
   }
 }

@@ -1,4 +1,5 @@
 import type { IntakeEntry, IntakePage } from '../store/shared.js';
+import { takeWhile } from '../store/take.js';
 import type { Clock } from '../time/clock.js';
 import type { Mailroom, Task } from './mailroom.js';
 
@@ -30,7 +31,7 @@ type Step = Task | { entries: IntakeEntry[]; isLast: boolean };
 
 /**
  * Merges one partition's calls with its intake, in the order of their positions. A message in the intake counts as sent
- * once it is visible, so a call that is made in this process waits for a poll, and goes behind all that could find.
+ * once it is visible, so a call that is made in this process waits for a poll, and goes behind all that the poll finds.
  */
 export class IntakeGate {
   readonly #mailroom: Mailroom;
@@ -38,9 +39,10 @@ export class IntakeGate {
   readonly #hooks: Hooks;
   /** Calls of this process, each with the number of the poll that will give it its position. */
   #unplaced: { poll: number; task: Task }[] = [];
+  /** Calls and requests that have their positions, and wait for the entries before them. */
   #placed: PartitionNews['requests'] = [];
   readonly #steps: Step[] = [];
-  /** Those that wait. */
+  /** The barriers that have not started yet. No urgent task may overtake them. */
   readonly #barriers = new Set<Task>();
   /** It is `taking` a page until that is committed. While it is `stalled`, it takes none, and calls do not wait for one. */
   #state: 'asking' | 'taking' | 'stalled' | 'closed';
@@ -72,6 +74,7 @@ export class IntakeGate {
   receive({ poll, lastPosition, requests, wasAsked, page }: PartitionNews): void {
     for (const request of requests) if (!this.#startIfUrgent(request.task)) this.#placed.push(request);
     const due = takeWhile(this.#unplaced, (call) => call.poll <= poll);
+    // The half puts them behind all that the poll has seen, and ahead of all that comes later.
     for (const { task } of due) this.#placed.push({ position: lastPosition + 0.5, task });
     if (requests.length > 0) this.#placed.sort((a, b) => a.position - b.position);
 
@@ -105,6 +108,7 @@ export class IntakeGate {
     this.#admit(page?.entries ?? [], isFull ? undefined : page?.stopsAt);
   }
 
+  /** Queues the page's entries, and among them the tasks whose positions are before `stopsAt`. */
   #admit(page: IntakeEntry[], stopsAt = Number.POSITIVE_INFINITY): void {
     const left = [...page];
     const admitEntriesBefore = (position: number): void => {
@@ -124,7 +128,7 @@ export class IntakeGate {
   async #run(): Promise<void> {
     this.#isRunning = true;
     for (let step = this.#steps[0]; step; step = this.#steps[0]) {
-      const task = 'start' in step ? step : await this.#taking(step.entries, step.isLast);
+      const task = 'start' in step ? step : await this.#taskOfEntries(step.entries, step.isLast);
       const lookUps = this.#mailroom.findRelated(task.submissions);
       if (lookUps) await lookUps;
       this.#barriers.delete(task);
@@ -133,8 +137,8 @@ export class IntakeGate {
     this.#isRunning = false;
   }
 
-  async #taking(entries: IntakeEntry[], isLast: boolean): Promise<Task> {
-    const { submissions, start } = await this.#mailroom.taking(entries, isLast);
+  async #taskOfEntries(entries: IntakeEntry[], isLast: boolean): Promise<Task> {
+    const { submissions, start } = await this.#mailroom.taskOfEntries(entries, isLast);
     return { submissions, start: () => start().then(() => isLast && this.#pageCommitted()) };
   }
 
@@ -150,10 +154,4 @@ export class IntakeGate {
       this.#admit([]);
     } else askForMore();
   }
-}
-
-/** Removes the items that pass from the front, and returns them. */
-function takeWhile<Item>(items: Item[], passes: (item: Item) => boolean): Item[] {
-  const firstLeft = items.findIndex((item) => !passes(item));
-  return items.splice(0, firstLeft < 0 ? items.length : firstLeft);
 }

@@ -44,9 +44,11 @@ export class Lane {
   readonly #gates = new Set<number>();
   #queue: Queued[] = [];
   #bounced: Queued[] = [];
+  /** The way that the calls which are out have taken. A call that goes alone is a way of its own. */
   #way: Route | Queued | 'intake' | undefined;
+  /** How many calls have been dispatched, and have not come back. */
   #out = 0;
-  #turns = 0;
+  #lastTurn = 0;
 
   /** `route` gives nothing while calls have to wait for the store, and an error while they are refused. */
   constructor(route: () => Route | Error | undefined) {
@@ -65,7 +67,7 @@ export class Lane {
   run(call: LaneCall): Promise<unknown> {
     return this.#track(
       new Promise((resolve, reject) => {
-        this.#queue.push({ turn: ++this.#turns, call, resolve, reject });
+        this.#queue.push({ turn: ++this.#lastTurn, call, resolve, reject });
         if (this.#queue.length === 1) this.proceed();
       }),
     );
@@ -73,7 +75,7 @@ export class Lane {
 
   /** Holds later calls until the batch has been stored or refused. */
   holdFor(batch: Promise<unknown>): void {
-    const turn = ++this.#turns;
+    const turn = ++this.#lastTurn;
     const open = (): void => {
       this.#gates.delete(turn);
       this.proceed();
@@ -110,8 +112,8 @@ export class Lane {
     this.#out++;
     queued.call.dispatch(route).then(
       (result) =>
-        this.#return(() => (result === BOUNCED ? this.#bounced.push(queued) : queued.resolve(result))),
-      (error) => this.#return(() => queued.reject(error)),
+        this.#cameBack(() => (result === BOUNCED ? this.#bounced.push(queued) : queued.resolve(result))),
+      (error) => this.#cameBack(() => queued.reject(error)),
     );
     return true;
   }
@@ -123,7 +125,7 @@ export class Lane {
     return call;
   }
 
-  #return(settle: () => void): void {
+  #cameBack(settle: () => void): void {
     settle();
     if (--this.#out === 0) this.proceed();
   }

@@ -49,6 +49,7 @@ export class Lanes {
     operation: Operation<Args, Result>,
     argsFor: (index: number, count: number) => Args | undefined,
   ): Promise<Result[]> {
+    /** What partitions have done that were replaced before all had answered. */
     const ofReplaced: Result[] = [];
     let count = 0;
     /** By the partitions' index. */

@@ -48,6 +48,7 @@ export class Lease {
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
+  /** Renews the lease now, and then each second unless a renewal is still unanswered. */
   start(): void {
     this.#cancelTimer = this.#clock.setTimer(RENEWAL_INTERVAL_MS, () => this.start());
     if (this.#unanswered++ === 0) this.#renew().catch(this.#hooks.lost);

@@ -15,6 +15,7 @@ import { decodeRequest, type PackedCall, pendingReceipts } from './wire.js';
 
 /** Something for a partition's engine to do, in its turn. */
 export interface Task {
+  /** These two are as on an `Operation`. */
   readonly isUrgent?: boolean;
   readonly isBarrier?: boolean;
   /** Their `relatesTo` is looked up first. */
@@ -49,11 +50,11 @@ export class Mailroom {
   /** For a call that is made in this process. */
   start(call: Call): Promise<unknown> {
     if ('args' in call) return call.operation.run(this.#engine, call.args);
-    return this.#engine.submit(this.#sending(call.operation, call.submissions));
+    return this.#engine.submit(this.#sendingInput(call.operation, call.submissions));
   }
 
   /** For calls that another replica has made. */
-  taskOf({ position, payload, isBegun }: ReceivedRequest): Task {
+  taskOfRequest({ position, payload, isBegun }: ReceivedRequest): Task {
     const answer = (results: unknown[]): Promise<void> => {
       this.#mail.answer(position, results);
       return this.#engine.flushEvenIfClosing();
@@ -74,8 +75,8 @@ export class Mailroom {
     };
   }
 
-  /** For some entries of a page of the intake, which may be its last. */
-  async taking(entries: IntakeEntry[], isLast: boolean): Promise<Task> {
+  /** For some entries of a page of the intake. `isLast` says that the page ends with them. */
+  async taskOfEntries(entries: IntakeEntry[], isLast: boolean): Promise<Task> {
     const { environment, placement } = this.#engine;
     const own: Arrival[] = [];
     const positions: number[] = [];
@@ -92,6 +93,7 @@ export class Mailroom {
         positions.push(entry.position);
       }
     }
+    /** `count` is how many of `own` the backlog had room for. */
     const done = (count: number): void => {
       this.#isPageCut ||= count < own.length;
       this.isFull = this.#isPageCut;
@@ -121,14 +123,14 @@ export class Mailroom {
 
   #sendingTask(position: number, kind: 'send' | 'rehearse', calls: PackedCall[]): Task {
     const batches = calls.map(({ submissions = [] }) => submissions);
-    const inputs = () => batches.map((submissions) => this.#sending(kind, submissions));
+    const inputs = () => batches.map((submissions) => this.#sendingInput(kind, submissions));
     return {
       submissions: batches.flat(),
       start: () => this.#engine.submit(acceptEach(inputs(), (all) => this.#mail.answer(position, all))),
     };
   }
 
-  #sending(kind: 'send' | 'rehearse', submissions: Submission[]): Input<unknown> {
+  #sendingInput(kind: 'send' | 'rehearse', submissions: Submission[]): Input<unknown> {
     // The last replica that delivered has gone, and this stand-in lacks the settings by which messages are put in order.
     if (!this.#isConfigured)
       return { decide: () => (kind === 'send' ? this.#leaveInIntake(submissions) : []) };

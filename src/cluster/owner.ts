@@ -26,6 +26,7 @@ export interface OwnerHost {
     readonly leaseClock: Clock;
     readonly follower: Follower;
     readonly queries: QueryStore & MaintainedStore;
+    /** Attempts that run on after their engine has closed. The next owner in this process holds their entities. */
     readonly survivors: Set<Survivors[number]>;
     readonly transports: ReadonlyMap<string, Transport>;
     equip(engine: PartitionEngine): void;
@@ -41,11 +42,12 @@ export class Owner implements Placement {
   readonly share: Partition;
   readonly lease: Lease;
   readonly transport: Transport | undefined;
+  /** False for a stand-in, which only answers calls. */
   delivers: boolean;
   isAlertedElsewhere = false;
   /** Absent while it recovers. */
   engine: PartitionEngine | undefined;
-  /** False once it is being given up. */
+  /** Whether it takes calls, which ends once it is being given up. */
   isTaking = true;
   /** The positions of the requests that it has been given, and has not answered yet. */
   readonly held = new Set<number>();
@@ -137,7 +139,7 @@ export class Owner implements Placement {
     if (!this.#ready) return void this.#early.requests.push(...requests);
     const { mailroom, gate } = this.#ready;
     const all = [...this.#early.requests.splice(0), ...requests];
-    gate.receive({ ...news, requests: all.map((each) => ({ ...each, task: mailroom.taskOf(each) })) });
+    gate.receive({ ...news, requests: all.map((each) => ({ ...each, task: mailroom.taskOfRequest(each) })) });
     for (const task of this.#early.tasks.splice(0)) this.#add(task);
   }
 

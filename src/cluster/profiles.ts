@@ -40,6 +40,7 @@ export class Profiles {
     const settings = tune(settingsOf(environment, name), tuning);
     const problem = indivisible(settings, findConfigured(environment, name)?.partitions ?? 1);
     if (problem) throw invalidOption('configure()', problem);
+    // It has to count as later than every tuning so far, even if another replica's clock is ahead.
     const earlier = this.#all().flatMap(({ tuned }) => tuned.map(([, at]) => at + 1));
     const at = Math.max(environment.steady.now(), ...earlier);
     this.#own.tuned = [...this.#own.tuned.filter(([each]) => each !== name), [name, at, tunableOf(settings)]];
@@ -49,7 +50,7 @@ export class Profiles {
 
   noteServers(): void {
     this.#own.servesCallbacks = this.#environment.callbacks.servers.size > 0;
-    for (const owner of this.#session()?.owners ?? []) owner.apply(callbacksServed);
+    this.#tellOwnersOfServers();
     void this.save();
   }
 
@@ -78,8 +79,17 @@ export class Profiles {
 
   /** To be called when the view has changed. */
   apply(): void {
+    this.#applyToDestinations();
+    const { callbacks } = this.#environment;
+    const wasServed = callbacks.isServedElsewhere;
+    callbacks.isServedElsewhere = this.#others().some(({ servesCallbacks }) => servesCallbacks);
+    if (callbacks.isServedElsewhere !== wasServed) this.#tellOwnersOfServers();
+  }
+
+  /** Takes up the latest tunings, and which destinations have an alert standing in another partition. */
+  #applyToDestinations(): void {
     const session = this.#session();
-    const { tuned, callbacks } = this.#environment;
+    const { tuned } = this.#environment;
     const before = new Map(tuned);
     tuned.clear();
     for (const [name, limits] of latestTunings(this.#all()))
@@ -93,10 +103,10 @@ export class Profiles {
       owner.isAlertedElsewhere = isAlertedElsewhere;
       if (hasChanged) owner.apply(retune(destination));
     }
-    const wasServed = callbacks.isServedElsewhere;
-    callbacks.isServedElsewhere = this.#others().some(({ servesCallbacks }) => servesCallbacks);
-    if (callbacks.isServedElsewhere !== wasServed)
-      for (const owner of session?.owners ?? []) owner.apply(callbacksServed);
+  }
+
+  #tellOwnersOfServers(): void {
+    for (const owner of this.#session()?.owners ?? []) owner.apply(callbacksServed);
   }
 
   #all(): Profile[] {

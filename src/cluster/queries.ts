@@ -18,7 +18,7 @@ export interface QueryHost {
   readonly view: View;
   /** Runs a query in the present session. */
   query<Result>(query: (store: SharedQueries) => Promise<Result>): Promise<Result>;
-  /** Those that have partitions, the configured ones first. */
+  /** The destinations that have partitions, the configured ones first. */
   destinationNames(): string[];
   /** Whether retention is this replica's chore now. */
   readonly isCaretaker: boolean;
@@ -42,6 +42,9 @@ export function queriesOf(host: QueryHost): QueryStore & MaintainedStore {
     return show(previewOf(submission, host.environment.steady));
   }
 
+  const afterArrivals = <Result>(query: (store: SharedQueries) => Promise<Result>): Promise<Result> =>
+    letAllArrive(host).then(() => host.query(query));
+
   return {
     record: (id) =>
       lookUp(
@@ -55,15 +58,15 @@ export function queriesOf(host: QueryHost): QueryStore & MaintainedStore {
         (store) => store.message(id),
         (message) => message,
       ),
-    list: (query) => letAllArrive(host).then(() => host.query((store) => store.list(query))),
-    members: (query) => letAllArrive(host).then(() => host.query((store) => store.members(query))),
+    list: (query) => afterArrivals((store) => store.list(query)),
+    members: (query) => afterArrivals((store) => store.members(query)),
     transitionsAfter: (seq) => host.query((store) => store.transitionsAfter(seq)),
     statuses: async () => statusesOf(await host.query((store) => store.overview()), host.destinationNames()),
     schedules: () => host.query((store) => store.schedules()),
     isIdle: () => host.query((store) => store.isIdle()),
     expiredChunks: async (cutOff) =>
       host.isCaretaker ? host.query((store) => store.expiredChunks(cutOff)) : [],
-    backUp: (path) => letAllArrive(host).then(() => host.query((store) => store.backUp(path))),
+    backUp: (path) => afterArrivals((store) => store.backUp(path)),
     // The database reclaims and verifies its own files.
     isReclaimDue: () => false,
     reclaim: async () => {},

@@ -39,7 +39,7 @@ import { Session } from './session.js';
 import { View } from './view.js';
 import { pendingReceipts, toEntry } from './wire.js';
 
-/** The caches of all partitions together, unless that would leave each less than the second figure. */
+/** The partitions' caches share `all` evenly, but each gets between `least` and `most`. */
 const CACHE_BYTES = { all: 32 * 1024 * 1024, least: 64 * 1024, most: 2 * 1024 * 1024 };
 
 export interface ReplicaOptions extends EngineOptions {
@@ -72,7 +72,7 @@ export class Replica extends Engine implements Router {
   /** `send` checks a SOAP body against the WSDL that an open transport has loaded, also where nothing is delivered. */
   readonly transports = new Map<string, Transport>();
   /** The latest, which outlasts its session. */
-  view = new View({ revision: -1, replicas: [], partitions: [] });
+  view = new View();
   readonly #calls = new Calls(this.lanes, (id) => this.query((store) => store.locate(id)));
   #closing: Promise<void> | undefined;
 
@@ -191,15 +191,12 @@ export class Replica extends Engine implements Router {
     if (!operation.isTakenWhileClosing || this.#rejoiner.stopped) this.assertOpen();
     if ('id' in target) return [await this.#calls.askAbout(target.id, operation, args)];
     const { destination, entity } = target;
-    if (destination === undefined)
-      return this.#calls.ask(
-        this.destinationNames(),
-        this.view.groups.size > 0 ? undefined : entity,
-        operation,
-        args,
-      );
+    // A group's partitions divide its members, as a destination's do its entities. An entity can be in any of them.
+    if (destination === undefined) {
+      const subject = this.view.groups.size > 0 ? undefined : entity;
+      return this.#calls.ask(this.destinationNames(), subject, operation, args);
+    }
     const { name, isGroup } = this.destination(destination);
-    // A group's partitions divide its members, as a destination's do its entities.
     const subject = name !== destination ? destination : isGroup ? undefined : entity;
     return this.#calls.ask([name], subject, operation, args);
   }
@@ -275,35 +272,8 @@ export class Replica extends Engine implements Router {
 
   async #join(former: string[]): Promise<Session> {
     const session = new Session(this, await this.#database.join(this.#profiles.text));
-    const introduce = async (store: SharedStore): Promise<void> => {
-      // That also makes sure that nothing which they wrote can land any more.
-      for (const id of [...former]) await store.remove(id).then(() => former.splice(former.indexOf(id), 1));
-      const [definitions, { directories }] = [Object.entries(this.environment.definitions), this.environment];
-      if (directories.size > 0 || definitions.some(([name]) => groupPart(name))) {
-        const { layout } = await store.poll({
-          revision: -1,
-          after: undefined,
-          busy: [],
-          held: [],
-          heard: [],
-        });
-        const stored = layout?.partitions.filter(({ wasConfigured }) => wasConfigured) ?? [];
-        checkStoredNames(
-          this.environment,
-          stored.map(({ destination: name, isGroup }) => ({ name, isGroup })),
-        );
-      }
-      await store.register(
-        definitions.map(([name, { partitions: count }]) => ({
-          name,
-          count,
-          isConfigured: true,
-          isGroup: directories.has(name),
-        })),
-      );
-    };
     try {
-      await session.start(introduce);
+      await session.start((store) => this.#introduce(store, former));
     } catch (error) {
       // Otherwise the others would keep partitions for it until its lease had run out.
       former.push(session.store.replica);
@@ -311,6 +281,27 @@ export class Replica extends Engine implements Router {
       throw error;
     }
     return session;
+  }
+
+  /** Removes this replica's former memberships, and gives its destinations their partitions. */
+  async #introduce(store: SharedStore, former: string[]): Promise<void> {
+    // That also makes sure that nothing which they wrote can land any more.
+    for (const id of [...former]) await store.remove(id).then(() => former.splice(former.indexOf(id), 1));
+    const { directories } = this.environment;
+    const destinations = Object.entries(this.environment.definitions).map(([name, { partitions }]) => ({
+      name,
+      count: partitions,
+      isConfigured: true,
+      isGroup: directories.has(name),
+    }));
+    // Only a group, or a name that looks like a member's, can clash with what is stored.
+    if (directories.size > 0 || destinations.some(({ name }) => groupPart(name))) {
+      const { layout } = await store.poll({ revision: -1, after: undefined, busy: [], held: [], heard: [] });
+      const stored = layout?.partitions.filter(({ wasConfigured }) => wasConfigured) ?? [];
+      const names = stored.map(({ destination: name, isGroup }) => ({ name, isGroup }));
+      checkStoredNames(this.environment, names);
+    }
+    await store.register(destinations);
   }
 
   #joined(session: Session, wasStopped: boolean): void {
@@ -330,7 +321,7 @@ export class Replica extends Engine implements Router {
 
   #stopped(reason: LastwordError): void {
     for (const listener of this.listeners) listener.stopped?.(reason);
-    for (const lane of this.lanes.all) lane.proceed();
+    this.routesChanged();
   }
 
   async #close(graceMs: number): Promise<void> {

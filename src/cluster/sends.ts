@@ -9,12 +9,8 @@ import { expelled } from './lease.js';
 import { arrive } from './operations.js';
 import { homeOf, pendingReceipts, toEntry } from './wire.js';
 
-/** Those of a batch's messages that are for one partition. */
-interface Part {
-  index: number;
-  /** Their places in the batch. */
-  places: number[];
-}
+/** For each partition's index, the places in a batch of the messages that are for it. */
+type Parts = Map<number, number[]>;
 
 /** Accepts all of the messages or none, wherever their partitions are. */
 export async function send(lanes: Lanes, submissions: Submission[]): Promise<Receipt[]> {
@@ -65,6 +61,7 @@ async function sendAcross(lanes: Lanes, submissions: Submission[]): Promise<Rece
   const handedOver = Promise.all([rehearsals, ...held.map((lane) => lane.lastBatch)]).then(([outcomes]) => {
     throwFirstRefusal(outcomes);
     const entries = withoutRepeats(submissions, receipts).map(toEntry);
+    // The promise is wrapped, so that the next batch waits only until this one is with the courier.
     return { stored: lanes.routes.route(names[0] as string)?.courier.enqueue(entries) ?? BOUNCED };
   });
   const stored = handedOver.then(({ stored }) => stored);
@@ -74,24 +71,22 @@ async function sendAcross(lanes: Lanes, submissions: Submission[]): Promise<Rece
   }
   if ((await stored) === BOUNCED) throw lanes.routes.refusal() ?? expelled();
   // They are stored, so a failure now only leaves their receipts as `pending`.
-  await Promise.allSettled(names.map((name) => stamp(lanes, name, submissions, receipts)));
+  await Promise.allSettled(names.map((name) => fillInStates(lanes, name, submissions, receipts)));
   return receipts;
 }
 
 /** Waits until a destination's messages have arrived, and gives their receipts their states. */
-async function stamp(
+async function fillInStates(
   lanes: Lanes,
   destination: string,
   all: Submission[],
   receipts: Receipt[],
 ): Promise<void> {
   if (!lanes.routes.route(destination)?.isDelivered) return;
-  let parts: { count: number; all: Part[] } | undefined;
+  let divided: { count: number; parts: Parts } | undefined;
   const idsFor = (index: number, count: number): string[] | undefined => {
-    if (parts?.count !== count) parts = { count, all: partsOf(all, destination, count) };
-    return parts.all
-      .find((part) => part.index === index)
-      ?.places.map((place) => (receipts[place] as Receipt).id);
+    if (divided?.count !== count) divided = { count, parts: partsOf(all, destination, count) };
+    return divided.parts.get(index)?.map((place) => (receipts[place] as Receipt).id);
   };
   const states = new Map((await lanes.askEach(destination, arrive, idsFor)).flat());
   for (const receipt of receipts) receipt.state = states.get(receipt.id) ?? receipt.state;
@@ -100,16 +95,16 @@ async function stamp(
 const indexOf = (submission: Submission, count: number): number =>
   count === 1 ? 0 : bucketIn(homeOf(submission), submission) % count;
 
-function partsOf(submissions: Submission[], destination: string, count: number): Part[] {
-  const parts = new Map<number, Part>();
+function partsOf(submissions: Submission[], destination: string, count: number): Parts {
+  const parts: Parts = new Map();
   for (const [place, submission] of submissions.entries()) {
     if (homeOf(submission) !== destination) continue;
     const index = indexOf(submission, count);
-    const part = parts.get(index) ?? { index, places: [] };
-    parts.set(index, part);
-    part.places.push(place);
+    const places = parts.get(index) ?? [];
+    parts.set(index, places);
+    places.push(place);
   }
-  return [...parts.values()];
+  return parts;
 }
 
 /**
@@ -122,7 +117,7 @@ async function rehearse(
   all: Submission[],
   receipts: Receipt[],
 ): Promise<unknown> {
-  const rehearsePart = async ({ index, places }: Part): Promise<unknown> => {
+  const rehearsePart = async ([index, places]: [number, number[]]): Promise<unknown> => {
     const submissions = places.map((place) => all[place] as Submission);
     const repeats = await dispatch(route, index, { operation: 'rehearse', submissions }).catch((error) => {
       if (!isRefusal(error) || ['backlog_full', 'overloaded', 'broker_closed'].includes(error.code))
@@ -136,7 +131,7 @@ async function rehearse(
     return undefined;
   };
   const parts = route.isDelivered ? partsOf(all, destination, route.partitions.length) : [];
-  const rehearsals = parts.map(rehearsePart);
+  const rehearsals = [...parts].map(rehearsePart);
   throwFirstRefusal(await Promise.allSettled(rehearsals));
   return (await Promise.all(rehearsals)).find((outcome) => outcome === BOUNCED);
 }

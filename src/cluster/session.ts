@@ -33,12 +33,13 @@ export class Session {
   readonly poller: Poller;
   readonly courier: Courier;
   readonly balancer = new Balancer(this);
-  view = new View({ revision: -1, replicas: [], partitions: [] });
+  view = new View();
   /** The store's last transition, as of the last poll. */
   seq = 0;
   hasEnded = false;
   /** Resolves with the reason. */
   readonly #ended: Promise<LastwordError>;
+  /** A route that is not fresh is worked out again. It stays the same object if its `key` has not changed. */
   readonly #routes = new Map<string, { route: Route; key: string; isFresh: boolean }>();
   #isActive = false;
   #onEnded: (reason: LastwordError) => void = () => {};

@@ -13,6 +13,9 @@ export interface DestinationLayout {
   isPinned?: boolean;
 }
 
+/** What a replica knows before its first poll. No store has this revision, so that poll brings the layout. */
+const NO_LAYOUT: Layout = { revision: -1, replicas: [], partitions: [] };
+
 /** A layout, arranged for look-ups. */
 export class View {
   readonly revision: number;
@@ -20,7 +23,7 @@ export class View {
   readonly groups = new Set<string>();
   readonly profiles = new Map<string, Profile>();
 
-  constructor({ revision, replicas, partitions }: Layout) {
+  constructor({ revision, replicas, partitions } = NO_LAYOUT) {
     this.revision = revision;
     for (const partition of partitions) {
       const layout = this.destinations.get(partition.destination) ?? {
