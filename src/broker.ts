@@ -6,10 +6,10 @@ import {
 } from './commands/destination-control.js';
 import { draftFor } from './commands/drafts.js';
 import { forget } from './commands/entities.js';
-import { cancel, redrive, replay, retryNow, runCommand } from './commands/messages.js';
+import { type Chosen, cancel, redrive, replay, retryNow, runCommand } from './commands/messages.js';
 import { SendQueue } from './commands/send-queue.js';
 import { Submitter } from './commands/submitter.js';
-import type { Router } from './engine/operation.js';
+import type { Operation, Router } from './engine/operation.js';
 import {
   batch,
   batchOfOptions,
@@ -303,7 +303,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   async cancel(target: string | MessageFilter): Promise<Tally> {
     refuseUnset('cancel()', target);
     const messages = parseTarget(target, 'cancel()');
-    return this.#queue.command(() => runCommand(this.#engine, cancel, { messages }), destinationIn(messages));
+    return this.#command(cancel, { messages });
   }
 
   /**
@@ -316,10 +316,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   ): Promise<Tally> {
     const { newKey } = parseOptions(redriveOptions, options, 'redrive()');
     const messages = parseTarget(target, 'redrive()');
-    return this.#queue.command(
-      () => runCommand(this.#engine, redrive, { messages, newKey }),
-      destinationIn(messages),
-    );
+    return this.#command(redrive, { messages, newKey });
   }
 
   /**
@@ -336,7 +333,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   async replay(target: string | ReplayFilter<Name<D>>): Promise<Tally> {
     refuseUnset('replay()', target);
     const messages = typeof target === 'string' ? target : parseOptions(replayFilter, target, 'replay()');
-    return this.#queue.command(() => runCommand(this.#engine, replay, { messages }), destinationIn(messages));
+    return this.#command(replay, { messages });
   }
 
   /**
@@ -345,10 +342,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
    */
   async retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
     const messages = parseTarget(target, 'retryNow()');
-    return this.#queue.command(
-      () => runCommand(this.#engine, retryNow, { messages }),
-      destinationIn(messages),
-    );
+    return this.#command(retryNow, { messages });
   }
 
   /** Settles a message that awaits its callback, with `reply` as a handler would return it. */
@@ -386,7 +380,7 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
   async purge(filter: MessageFilter<Name<D>>): Promise<Tally> {
     refuseUnset('purge()', filter);
     const messages = parseOptions(messageFilter, filter, 'purge()');
-    return this.#queue.command(() => runCommand(this.#engine, purge, { messages }), destinationIn(messages));
+    return this.#command(purge, { messages });
   }
 
   /** Writes a consistent copy of the store into a new folder, while work goes on. The copy opens paused. */
@@ -474,6 +468,12 @@ export class Broker<out D extends Destinations = Destinations, out T extends Top
     return this.close();
   }
 
+  /** Runs an operator's command after the earlier calls that may be about the same messages. */
+  #command<Args extends Chosen>(command: Operation<Args, Tally>, args: Args): Promise<Tally> {
+    const about = typeof args.messages === 'string' ? undefined : args.messages.destination;
+    return this.#queue.command(() => runCommand(this.#engine, command, args), about);
+  }
+
   #draft(name: string, body: unknown, options: unknown): Draft {
     this.#engine.assertOpen();
     return draftFor(this.#engine, name, body, options);
@@ -511,6 +511,3 @@ function splitTransaction(options: unknown): [Transaction | undefined, unknown] 
 function parseTarget(target: unknown, where: string): string | Criteria {
   return typeof target === 'string' ? target : parseOptions(messageFilter, target, where);
 }
-
-const destinationIn = (target: string | Criteria): string | undefined =>
-  typeof target === 'string' ? undefined : target.destination;

@@ -29,11 +29,13 @@ export async function runInBulk(
     await prepare?.();
     for await (let arrivals of candidates(engine, selection, criteria, order)) {
       while (arrivals.length > 0) {
-        const laters = await Promise.all(
+        // A message that is not ready for the command gives what to wait for, and is tried again.
+        const postponed = await Promise.all(
           arrivals.map((arrival) => engine.submit(selection.applyTo(arrival))),
         );
-        arrivals = arrivals.filter((_, index) => laters[index]);
-        if (laters.some((later) => later?.after)) await Promise.all(laters.map((later) => later?.after));
+        arrivals = arrivals.filter((_, index) => postponed[index]);
+        if (postponed.some((later) => later?.after))
+          await Promise.all(postponed.map((later) => later?.after));
       }
     }
     return selection.tally;

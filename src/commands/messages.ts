@@ -11,7 +11,8 @@ import { countUnsettled, runInBulk } from './bulk.js';
 
 // The operator's commands, each on the message with an id or on all that match a filter.
 
-interface Chosen {
+export interface Chosen {
+  /** An id or a filter. */
   messages: string | Criteria;
   newKey?: boolean;
 }

@@ -63,7 +63,10 @@ export class SendQueue {
     }
   }
 
-  /** Starts a command once the calls before it have had their turn. Later calls wait for it. With `about`, only that destination's count. */
+  /**
+   * Starts a command once the calls before it have had their turn, and later calls wait for it to start. If it is
+   * `about` one destination, the calls for the others are left out of both.
+   */
   command<Result>(command: () => Promise<Result>, about?: string): Promise<Result> {
     return this.#whenRouted(() => {
       const ahead = this.#endOfAll(about);
@@ -110,7 +113,7 @@ export class SendQueue {
     return this.#join(lanesOf(drafts), submissions, submitter.submit, footprintOf(drafts));
   }
 
-  /** Whatever is in the unrouted lane by now has come later. */
+  /** The end of the lanes that a command or a query waits for. What is in the unrouted lane by now has come later. */
   #endOfAll(about: string | undefined): Promise<unknown> | undefined {
     const concerns = (lane: Lane): boolean =>
       typeof lane === 'string' ? about === undefined || isInGroup(lane, about) : lane === COMMANDS;
@@ -124,6 +127,7 @@ export class SendQueue {
     return lasts.length > 0 ? Promise.all(lasts) : undefined;
   }
 
+  /** Calls `start` once `turn` has resolved. Until then it holds up these lanes, and its bytes count as waiting. */
   #join<Input, Result>(
     lanes: Lane[],
     turn: Promise<Input>,

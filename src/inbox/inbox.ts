@@ -5,7 +5,7 @@ import { LastwordError } from '../model/errors.js';
 import { callable, closeOptions, options, parseOptions } from '../model/options.js';
 import { warn } from '../model/warn.js';
 import { type EffectContext, type InboxStore, type InboxTransaction, inboxClosed } from '../store/inbox.js';
-import type { Clock } from '../time/clock.js';
+import { type Clock, within } from '../time/clock.js';
 import { guardFetch } from './fetch.js';
 import type { Guard, WrapOptions } from './identify.js';
 import { guardNode } from './node-http.js';
@@ -150,10 +150,7 @@ export class Inbox<Context = unknown> implements AsyncDisposable {
   }
 
   async #close(graceMs: number): Promise<void> {
-    await new Promise<void>((resolve) => {
-      const cancel = this.#clock.setTimer(graceMs, resolve);
-      void Promise.all([this.#runner.drained(), this.#retention.stop()]).then(cancel).then(resolve);
-    });
+    await within(this.#clock, graceMs, Promise.all([this.#runner.drained(), this.#retention.stop()]));
     await this.#store.close();
   }
 }

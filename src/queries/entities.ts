@@ -10,7 +10,7 @@ import { statuses } from './stats.js';
 
 const ARRIVALS_COMPARED = 50;
 
-interface Some {
+interface Limited {
   destination: string;
   limit: number;
 }
@@ -29,13 +29,13 @@ export const entity: Operation<EntityKey, Entity | undefined> = {
   },
 };
 
-export const blocked: Operation<Some, Entity[]> = {
+export const blocked: Operation<Limited, Entity[]> = {
   name: 'blocked',
   isRepeatable: true,
   run: (engine, { destination, limit }) => engine.submit(inputs.blockedEntities(destination, limit)),
 };
 
-export const stuck: Operation<Some, Alert[]> = {
+export const stuck: Operation<Limited, Alert[]> = {
   name: 'stuck',
   isRepeatable: true,
   run: (engine, { destination, limit }) => engine.submit(inputs.standingAlerts(destination, limit)),
@@ -55,7 +55,7 @@ export const standingAlerts = (router: Router, limit: number): Promise<Alert[]> 
 /** Up to `limit` of each destination. Only those are asked whose status says that they have some. */
 async function collect<Item>(
   router: Router,
-  operation: Operation<Some, Item[]>,
+  operation: Operation<Limited, Item[]>,
   limit: number,
   hasSome: (status: DestinationStatus) => boolean,
 ): Promise<Item[]> {

@@ -40,7 +40,8 @@ export async function listMembers<Group extends string>(
   };
   const mayMatch = (record: DestinationRecord): boolean =>
     (stuck === undefined || stuck === (record.stuckSince !== undefined)) &&
-    (!health || (isGroupPaused ? health === 'paused' : mayHave(health, record, view, router.steady.now())));
+    (!health ||
+      (isGroupPaused ? health === 'paused' : mayHaveHealth(health, record, view, router.steady.now())));
   const items: MemberStats[] = [];
   for (let isMoreLeft = true; isMoreLeft && items.length <= limit; ) {
     const records = await router.read((store) => store.members(query));
@@ -86,8 +87,8 @@ function memberStats(router: Router, status: DestinationStatus, isGroupPaused: b
   return { ...statsOf(router, status), ...(isGroupPaused && { health: 'paused' }) };
 }
 
-/** It spares the owners a question about every member that is plainly well. */
-function mayHave(
+/** Whether a member's record allows for this health. Its owner is asked only if it does. */
+function mayHaveHealth(
   health: MemberStats['health'],
   record: DestinationRecord,
   group: DestinationView,

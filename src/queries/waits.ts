@@ -7,8 +7,8 @@ const IDLE = Symbol('idle');
 /** Requests are bounded by concurrency, so this is far more than a cluster has under way. */
 const MAX_AWAITED_ATTEMPTS = 100_000;
 
-/** The id of a message, or that the broker is idle. */
-type Topic = string | typeof IDLE;
+/** What is waited for: the message with this id, or the broker's being idle. */
+type WaitKey = string | typeof IDLE;
 
 interface Waiter {
   release(): void;
@@ -16,7 +16,7 @@ interface Waiter {
 }
 
 interface Wait<Result> {
-  topic: Topic;
+  key: WaitKey;
   signal: AbortSignal | undefined;
   /** Finds out whether there is nothing to wait for. */
   isOver(): Promise<boolean>;
@@ -30,7 +30,7 @@ interface Wait<Result> {
  */
 export class Waits implements EngineListener {
   readonly #engine: Engine;
-  readonly #waiters = new Map<Topic, Set<Waiter>>();
+  readonly #waiters = new Map<WaitKey, Set<Waiter>>();
   /** The looks at the store that are under way. Closing lets them end, so that it takes no result from its caller. */
   readonly #reads = new Set<Promise<unknown>>();
   readonly #onAttemptEnd = new Map<string, () => void>();
@@ -56,7 +56,7 @@ export class Waits implements EngineListener {
   ): Promise<StoredMessage> {
     let sending: Promise<Receipt>;
     return this.#wait({
-      topic: id,
+      key: id,
       signal,
       async isOver() {
         sending = send();
@@ -72,7 +72,7 @@ export class Waits implements EngineListener {
   async idle(signal: AbortSignal | undefined): Promise<void> {
     // The flush brings on a round, after which `committed` looks.
     return this.#wait({
-      topic: IDLE,
+      key: IDLE,
       signal,
       isOver: () => this.#engine.flush().then(() => false),
       finish() {},
@@ -97,12 +97,12 @@ export class Waits implements EngineListener {
 
   /** Each wait for a message looks at the store again. */
   missed(): void {
-    for (const topic of [...this.#waiters.keys()]) if (topic !== IDLE) this.#release(topic);
+    for (const key of [...this.#waiters.keys()]) if (key !== IDLE) this.#release(key);
   }
 
   async attemptsEnded(): Promise<void> {
     if (!this.wantsTransitions) return;
-    const ids = [...this.#waiters.keys()].filter((topic) => topic !== IDLE);
+    const ids = [...this.#waiters.keys()].filter((key) => key !== IDLE);
     const ends = new Map(ids.map((id) => [id, new Promise<void>((end) => this.#onAttemptEnd.set(id, end))]));
     const query = { state: ['sending'], order: 'oldest', limit: MAX_AWAITED_ATTEMPTS } as const;
     const sending = await this.#engine.readEvenIfClosing((store) => store.list(query)).catch(() => {});
@@ -124,7 +124,7 @@ export class Waits implements EngineListener {
       if (!record) throw unknownMessage(id);
       return isSettled(record.state);
     };
-    return this.#wait({ topic: id, signal, isOver, finish: () => this.#result(id, signal) });
+    return this.#wait({ key: id, signal, isOver, finish: () => this.#result(id, signal) });
   }
 
   async #result(id: string, signal: AbortSignal | undefined): Promise<StoredMessage> {
@@ -143,21 +143,21 @@ export class Waits implements EngineListener {
     if ((await engine.latestSeq()) === seq && engine.isCurrent) this.#release(IDLE);
   }
 
-  #release(topic: Topic): void {
-    for (const waiter of this.#waiters.get(topic) ?? []) waiter.release();
+  #release(key: WaitKey): void {
+    for (const waiter of this.#waiters.get(key) ?? []) waiter.release();
   }
 
-  #wait<Result>({ topic, signal, isOver, finish }: Wait<Result>): Promise<Result> {
+  #wait<Result>({ key, signal, isOver, finish }: Wait<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      const waiters = this.#waiters.get(topic) ?? new Set();
+      const waiters = this.#waiters.get(key) ?? new Set();
       /** Returns false if the wait had ended already. */
       const leave = (): boolean => {
         if (!waiters.delete(waiter)) return false;
         signal?.removeEventListener('abort', abort);
         if (waiters.size > 0) return true;
-        this.#waiters.delete(topic);
-        if (topic !== IDLE) this.#onAttemptEnd.get(topic)?.();
+        this.#waiters.delete(key);
+        if (key !== IDLE) this.#onAttemptEnd.get(key)?.();
         return true;
       };
       const waiter: Waiter = {
@@ -166,7 +166,7 @@ export class Waits implements EngineListener {
       };
       const abort = () => waiter.reject(signal?.reason);
       signal?.addEventListener('abort', abort);
-      this.#waiters.set(topic, waiters.add(waiter));
+      this.#waiters.set(key, waiters.add(waiter));
       void this.#track(isOver().then((over) => over && waiter.release(), waiter.reject));
     });
   }

@@ -99,8 +99,8 @@ export class Schedule {
     if (isMissed(at) && at <= regained) return this.#advance({ through: regained });
     if (missed === 'all' && isMissed(at)) return this.#run(at);
     if (missed === 'skip' && isMissed(newest))
-      return this.#skip('missed', newest, this.#count(at, newest + 1));
-    if (at < newest) return this.#skip('missed', latest(newest - 1) ?? at, this.#count(at, newest));
+      return this.#skip('missed', newest, this.#countTicks(at, newest + 1));
+    if (at < newest) return this.#skip('missed', latest(newest - 1) ?? at, this.#countTicks(at, newest));
     return overlap === 'skip' && (await this.#isRunning()) ? this.#skip('overlap', at, 1) : this.#run(at);
   }
 
@@ -176,7 +176,7 @@ export class Schedule {
   }
 
   /** The ticks from `first` up to, and without, `end`. */
-  #count(first: number, end: number): number {
+  #countTicks(first: number, end: number): number {
     let count = 0;
     for (let tick = first; tick < end && count < MISSES_COUNTED; tick = this.#plan.next(tick) ?? end) count++;
     return count;

@@ -1,6 +1,7 @@
 import type { Engine, EngineListener, Step } from '../engine/engine.js';
 import type { Transition } from '../model/message.js';
 import type { EdgeCount, MachinesSummary } from '../model/overview.js';
+import { addUp } from '../store/statuses.js';
 import type { DestinationStatus } from '../store/store.js';
 
 const PERIOD_MS = 500;
@@ -79,14 +80,9 @@ export class MachineStats implements EngineListener {
 const noEdges = (): MachinesSummary['edges'] => ({ message: [], sequencer: [], destination: [] });
 
 export function countsOf(statuses: DestinationStatus[]): MachinesSummary['counts'] {
-  const counts: MachinesSummary['counts'] = { message: {}, sequencer: {}, destination: {} };
-  const add = (sums: Record<string, number>, more: Record<string, number>): void => {
-    for (const [state, count] of Object.entries(more)) sums[state] = (sums[state] ?? 0) + count;
+  return {
+    message: addUp(statuses.map(({ counts }) => counts)),
+    sequencer: addUp(statuses.map(({ entities }) => entities)),
+    destination: addUp(statuses.map(({ state }) => ({ [state]: 1 }))),
   };
-  for (const status of statuses) {
-    add(counts.message, status.counts);
-    add(counts.sequencer, status.entities);
-    add(counts.destination, { [status.state]: 1 });
-  }
-  return counts;
 }

@@ -17,7 +17,7 @@ const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 export class Warnings implements EngineListener {
   readonly #engine: PartitionEngine;
   readonly #tell: (warning: Warning) => void;
-  /** The partitions of a replica share it. */
+  /** The warnings that have been given. The partitions of a replica share the set. */
   readonly #told: Set<string>;
   readonly #openedPaused: Set<string>;
   #isFirstRound = true;
@@ -112,16 +112,16 @@ export class Warnings implements EngineListener {
   }
 
   #hasTold(code: Warning['code'], destination: string): boolean {
-    return this.#told.has(this.#topic(code, destination));
+    return this.#told.has(this.#keyOf(code, destination));
   }
 
-  #topic(code: Warning['code'], destination: string): string {
+  #keyOf(code: Warning['code'], destination: string): string {
     return `${code} ${this.#engine.destination(destination).name}`;
   }
 
   #once(code: Warning['code'], destination: string, message: string): void {
     if (this.#hasTold(code, destination)) return;
-    this.#told.add(this.#topic(code, destination));
+    this.#told.add(this.#keyOf(code, destination));
     this.#tell({ code, destination, message });
   }
 }
