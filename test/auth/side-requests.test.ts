@@ -1,9 +1,10 @@
 // What the requests for a token, a CSRF token and a WSDL have in common.
 import { describe, expect, test } from 'vitest';
 import { http, soap } from '../../src/index.js';
+import { ordersWsdl } from '../soap/orders-wsdl.js';
 import { receiver } from '../support/receiver.js';
 import { failed, openTimed, SECOND } from '../support/steps.js';
-import { OK, ORDER, oauth2, protocols, sender, sent } from './protocols.js';
+import { OK, ORDER, oauth2, protocols, sender, sent, tokenEndpoint } from './protocols.js';
 
 const kinds = [
   ['a token', (side, options) => http({ url: side.url, auth: oauth2(side), ...options })],
@@ -55,4 +56,14 @@ test('a WSDL that breaks off is fetched again, and not taken for a wrong one', a
   });
   const { send } = await sender(soap, { wsdl: side.url });
   expect((await send()).fault).toMatchObject({ kind: 'exhausted', code: 'wsdl_unavailable' });
+});
+
+test('an OAuth2 token that the fetch of a WSDL finds revoked is renewed', async () => {
+  const erp = await receiver(({ method, headers }) => {
+    if (headers.authorization !== 'Bearer access-token-2') return 401;
+    return method === 'GET' ? { body: ordersWsdl(erp.url) } : OK;
+  });
+  const auth = oauth2(await tokenEndpoint());
+  const { send } = await sender(soap, { wsdl: erp.url, operation: 'submit', auth });
+  expect((await send()).attempts).toMatchObject([{ outcome: 'success' }]);
 });

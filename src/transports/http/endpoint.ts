@@ -131,7 +131,10 @@ export class Endpoint {
     }
   }
 
-  /** Fetches a document that describes the service. Credentials go only where they are `trusted`. */
+  /**
+   * Fetches a document that describes the service. Credentials go only where they are `trusted`. If a token is refused,
+   * the request is repeated once with a new one.
+   */
   async get(
     { origin, path }: Address,
     trusted: boolean,
@@ -140,8 +143,13 @@ export class Endpoint {
     const own = typeof this.#headers === 'object' ? this.#headers : {};
     const headers = { ...(trusted && own), 'user-agent': own['user-agent'] ?? USER_AGENT };
     const request: Request = { origin, path, method: 'GET', headers, body: undefined };
-    if (trusted) Object.assign(headers, await this.#authorization?.headersFor(request, ''));
-    return this.#connections.sideRequest(request, maxBytes);
+    const credential = trusted ? this.#authorization : undefined;
+    const fetch = async (): Promise<Reply> => {
+      Object.assign(headers, await credential?.headersFor(request, ''));
+      return this.#connections.sideRequest(request, maxBytes);
+    };
+    const reply = await fetch();
+    return credential?.renew?.(reply, request) ? fetch() : reply;
   }
 
   close(): Promise<void> {
@@ -157,7 +165,10 @@ export class Endpoint {
     }
   }
 
-  /** If the reply has one of the `renewable` renewed, so that the request is to be repeated, this returns the others. */
+  /**
+   * Shows the reply to the credentials. If it refuses one of the `renewable`, the request is to be repeated, and this
+   * returns the others, since each is renewed only once. Otherwise it returns `undefined`.
+   */
   #renew(renewable: Credential[], request: Request, reply: Reply): Credential[] | undefined {
     for (const credential of this.#credentials) credential.observe?.(reply, request);
     const refused = renewable.find((credential) => credential.renew?.(reply, request));
