@@ -95,6 +95,12 @@ test.each([
   expect(proxiesInEnvironment()(new URL('https://crm.example'))).toBe(isExempt ? undefined : proxy.url);
 });
 
+test.each(['::1', '[::1]', '[::1]:8080'])('NO_PROXY=%s exempts an IPv6 address', (exempt) => {
+  vi.stubEnv('HTTP_PROXY', proxy.url);
+  vi.stubEnv('NO_PROXY', `localhost,${exempt}`);
+  expect(proxiesInEnvironment()(new URL('http://[::1]:8080'))).toBeUndefined();
+});
+
 test('HTTPS_PROXY is asked for a tunnel, and its refusal is transient', async () => {
   const tunnels = [];
   proxy.server.on('connect', ({ url }, socket) => {

@@ -13,7 +13,9 @@ export function proxiesInEnvironment(): ProxyFor {
 
   return ({ protocol, hostname, port }) => {
     const isSecure = protocol === 'https:';
-    const spellings = [hostname, `${hostname}:${port || (isSecure ? 443 : 80)}`];
+    // A URL puts an IPv6 address in brackets, and `NO_PROXY` usually does not.
+    const bare = hostname.replace(/^\[|\]$/g, '');
+    const spellings = [hostname, bare, `${hostname}:${port || (isSecure ? 443 : 80)}`];
     const covers = (entry: string): boolean =>
       entry === '*' || spellings.some((host) => host === entry || host.endsWith(`.${entry}`));
     if (exempt.some(covers)) return undefined;
