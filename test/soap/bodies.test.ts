@@ -212,3 +212,12 @@ test('XML may be 100 elements deep, and no deeper', async () => {
   expect((await settle(nested(100))).state).toBe('delivered');
   await expect(broker.send('erp', nested(101))).rejects.toMatchObject({ code: 'limit_exceeded' });
 });
+
+test.each([
+  ['character references', SOAP12.replaceAll('/', '&#x2F;')],
+  ['blank space around it', `\n  ${SOAP12} `],
+])('an envelope whose namespace is written with %s is converted to the other version', async (_, written) => {
+  const { erp, settle } = await service({ soapVersion: '1.1', retry: false });
+  expect((await settle(envelope(submit(), '', written))).attempts).toMatchObject([{ outcome: 'success' }]);
+  expect(elementsOf(erp.requests[0].body)[0]).toMatchObject({ uri: SOAP11, local: 'Envelope' });
+});
