@@ -1,6 +1,6 @@
 import { LastwordError } from '../model/errors.js';
 import { limits } from '../model/limits.js';
-import { invalidBody } from '../model/payload.js';
+import { hasToJson, invalidBody } from '../model/payload.js';
 import type { Work } from '../model/work.js';
 import { NOT_A_VALUE, type Path } from './path.js';
 import { isNumberAt, type JsonVisitor, scanJsonInSteps, stringAt } from './scan-json.js';
@@ -23,10 +23,6 @@ export function selectInValue(root: unknown, path: Path, depth = 0): unknown[] {
   return isObject && Object.hasOwn(value, name)
     ? selectInValue(Reflect.get(value, name), rest, depth + 1)
     : [];
-}
-
-function hasToJson(value: unknown): value is { toJSON(): unknown } {
-  return typeof (value as { toJSON?: unknown } | null | undefined)?.toJSON === 'function';
 }
 
 /** The matches of each path in JSON text, in one pass. Numbers keep their digits, which `JSON.parse` would round. */

@@ -4,9 +4,9 @@ import { indivisible } from '../model/settings.js';
 import { Destination, type Destinations } from '../transports/destination.js';
 import { Group } from '../transports/group.js';
 
-// What can be wrong with a destination only among the others. Each problem is worded to follow the destination's name.
+// Checks of a destination against the other destinations. Each problem is worded to follow the destination's name.
 
-/** A slash has to tell a member from a destination without doubt. */
+/** Refuses a name that could be taken for that of a group's member. */
 export function nameProblem(name: string, destinations: Destinations): string | undefined {
   if (destinations[name] instanceof Group && name.includes('/'))
     return ": a group's name cannot have a slash, which comes before a member's key";
@@ -23,12 +23,12 @@ export function linkProblem(
   hasCallbackUrl: boolean,
 ): string | undefined {
   const { settings, partitions } = definition;
-  const { callback, isLocal } = definition instanceof Destination ? definition : ({} as Partial<Destination>);
+  const own = definition instanceof Destination ? definition : undefined;
   const other = (target: string | undefined): Destination<never> | undefined => {
     const found = target !== undefined && target !== name ? destinations[target] : undefined;
     return found instanceof Destination ? found : undefined;
   };
-  const cancel = callback?.cancel;
+  const cancel = own?.callback?.cancel;
   const links = {
     deadLetter: settings.deadLetter,
     alerts: settings.alerts,
@@ -44,7 +44,7 @@ export function linkProblem(
     return '.alerts: an alert is JSON, which a SOAP operation cannot take';
   if (other(cancel?.destination)?.requiresXml && cancel?.body === undefined)
     return '.callback.cancel: a SOAP operation needs a body';
-  if (callback && !hasCallbackUrl && !isLocal)
+  if (own?.callback && !own.isLocal && !hasCallbackUrl)
     return '.callback: the service must be told where to call back. Give openBroker a callbackUrl, the address at which it reaches listen() or mount()';
   return undefined;
 }

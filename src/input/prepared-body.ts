@@ -12,8 +12,8 @@ import { snapshot } from '../model/snapshot.js';
 import { isOpened } from './opened-envelope.js';
 
 /**
- * A body that has its payload already, and that nobody changes. Any number of messages can have those very bytes. A
- * schema or a topic has found it well-formed before a draft is made of it.
+ * A body that has been turned into its payload and is never changed, so any number of messages can share its bytes. A
+ * schema or a topic checks that it is well-formed before a draft is made of it.
  */
 export class PreparedBody extends RawBody {
   readonly payload: Payload;
@@ -33,7 +33,10 @@ export class PreparedBody extends RawBody {
     this.original = original;
   }
 
-  /** What a repeat has to match. It is of the body that was sent, since a schema's defaults may differ each time. */
+  /**
+   * What a repeat with the same idempotency key has to match. It is the digest of the body as it was sent, since a
+   * schema's defaults may differ each time.
+   */
   get digest(): string {
     if (this.original) return this.original.digest;
     if (isOpened(this.source, this.payload)) return this.source.bodyDigest;

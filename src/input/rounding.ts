@@ -6,7 +6,10 @@ import { isNumberAt, scanJsonInSteps } from './scan-json.js';
 
 const textOf = ({ bytes, contentType }: Payload): string => decodeText(bytes, contentType);
 
-/** JSON that is written anew has only the digits that a double holds, and another id must not pass for the sender's. */
+/**
+ * Refuses a changed body in which one of the sender's long integers has been rounded, since that could be another
+ * record's id. `changer` names what has changed the body, such as a schema.
+ */
 export function* refuseRounding(sent: Payload, changed: Payload, changer: string): Work<void> {
   const text = textOf(sent).trimStart();
   if (syntaxOf(text) !== 'json' || !/\d{16}/.test(text)) return;

@@ -154,7 +154,10 @@ function definitionFor(
   throw new Error(`${quote(destination)} is not a destination${hint}`);
 }
 
-/** Any would do, if all replicas choose the same. A subscriber is the least likely to change with a deploy. */
+/**
+ * The destination whose owner runs a topic's schedule. Any would do, as long as all replicas choose the same. A
+ * subscriber is preferred, since it is the least likely to change with a deploy.
+ */
 function homeOf({ to }: Topic, destinations: Destinations): string | undefined {
   const subscribers = typeof to === 'function' ? [] : Object.keys(to).sort();
   const [first] = [...subscribers, ...Object.keys(destinations).sort()];

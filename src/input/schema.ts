@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { type LastwordError, quote } from '../model/errors.js';
-import { bodyOf, invalidBody, type Payload, RawBody, StringifiedValue } from '../model/payload.js';
+import { bodyOf, invalidBody, JSON_DATE, type Payload, RawBody, StringifiedValue } from '../model/payload.js';
 import { snapshot } from '../model/snapshot.js';
 import { awaited, finishInSlices, type Work } from '../model/work.js';
 import { systemClock } from '../time/clock.js';
@@ -13,8 +13,6 @@ import { callUser } from './user-function.js';
 
 const ISSUES_SHOWN = 5;
 const MAX_ISSUE_LENGTH = 200;
-/** As `JSON.stringify` writes a Date. */
-const DATE = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
 export const schemaOption = z.custom<StandardSchemaV1>(
   (given) => typeof (given as Partial<StandardSchemaV1> | null)?.['~standard']?.validate === 'function',
@@ -29,9 +27,9 @@ interface Check {
 }
 
 /**
- * Refuses a body that the schema does, and otherwise gives what the schema makes of it. If that is the same, so are the
- * bytes. If it differs, JSON text with an integer that would lose digits is refused. It starts at once, so that the
- * checks of several sends overlap. The sends keep their order all the same, and other destinations do not wait.
+ * Checks a body against a schema, and gives the schema's output. A body that the schema leaves unchanged keeps its bytes.
+ * One that it changes is written anew, and is refused if a long integer would lose digits by that. The check starts at
+ * once, so that the checks of several sends overlap. The sends keep their order, and other destinations do not wait.
  */
 export function conform(body: PreparedBody, check: Check): PreparedBody | Promise<PreparedBody> {
   return finishInSlices(conforming(body, check));
@@ -51,9 +49,10 @@ function* conforming(body: PreparedBody, { schema, name, isForXml }: Check): Wor
   if (result.issues) throw mismatch(name, result.issues, payload);
 
   const { value } = result;
-  const staysAlike =
+  // Text that has become a value, or a value that has become text, needs another content type.
+  const keepsType =
     (typeof value === 'string') === (payload.format === 'text' || payload.format === 'document');
-  const changed = payloadFor(value, isForXml, staysAlike ? payload.contentType : undefined);
+  const changed = payloadFor(value, isForXml, keepsType ? payload.contentType : undefined);
   if (isSame(changed, payload)) return new PreparedBody(payload, source, value, body.original);
   if (isJsonText && !(source instanceof StringifiedValue))
     yield* refuseRounding(payload, changed, 'the schema');
@@ -77,7 +76,7 @@ function withDates(body: unknown, issues: readonly StandardSchemaV1.Issue[]): { 
     const last = path.pop() as PropertyKey;
     const holder = Object(path.reduce<unknown>((value, key) => Object(value)[key], root));
     const text = holder[last];
-    if (typeof text !== 'string' || !DATE.test(text) || new Date(text).toJSON() !== text) continue;
+    if (typeof text !== 'string' || !JSON_DATE.test(text) || new Date(text).toJSON() !== text) continue;
     holder[last] = new Date(text);
     hasDates = true;
   }

@@ -12,7 +12,6 @@ import type { TraceContext } from '../model/trace-context.js';
 import { type VersionFormat, type VersionKey, versionKey, versionText } from '../model/version.js';
 import { Finished, finishNow, once, STEP_LENGTH, type Work } from '../model/work.js';
 import type { Destination } from '../transports/destination.js';
-
 import { isOpened } from './opened-envelope.js';
 import { PreparedBody, payloadFor, prepare } from './prepared-body.js';
 import { conform } from './schema.js';
@@ -85,7 +84,7 @@ export interface Draft {
   reading: Work<Submission>;
 }
 
-/** Checks a message synchronously, for callers that cannot wait. So an async schema has no say. */
+/** Checks a message synchronously, for callers that cannot wait. An async schema is therefore skipped. */
 export function submit(...message: Parameters<typeof draft>): Submission {
   return finishNow(draft(...message).reading);
 }
@@ -113,7 +112,7 @@ export function draft(
   return { id, destination: name, footprint, reading: once(checked, read, () => prepared) };
 }
 
-/** Most sends have only an entity and a version, which the schema lets through unread. */
+/** Most sends have only an entity and a version. `sendOptions` checks neither, so those sends skip it. */
 function parseSendOptions(given: unknown): ParsedOptions {
   let isPlain = (given as object | undefined)?.constructor === Object;
   for (const name in given as object) isPlain &&= name === 'entity' || name === 'version';
@@ -123,6 +122,7 @@ function parseSendOptions(given: unknown): ParsedOptions {
 export const contentTypeIn = ({ headers }: ParsedOptions): string | undefined =>
   headers && messageHeaders(headers)['content-type'];
 
+/** Drafts a message whose body no schema has to check, or has checked already. */
 function draftAsItIs(
   name: string,
   destination: Destination<never>,
@@ -151,9 +151,10 @@ function draftAsItIs(
     relatesTo === undefined ? destination : { selectors: {}, requiresXml: destination.requiresXml };
   const givenKeys = keysOf(parsed, settings.versionFormat);
   const isValue = payload.format === 'json' && !(body instanceof RawBody);
-  // A value is well-formed, and a prepared body has been found so, which spares a thousand subscribers reading it.
-  const isRead = (isValue || (prepared && !rules.requiresXml)) && !hasOpenSelector(rules, givenKeys);
-  const selecting = isRead
+  // A JSON value is well-formed, and a prepared body has been checked once for all subscribers. So unless a selector
+  // needs them, neither is read.
+  const skipsReading = (isValue || (prepared && !rules.requiresXml)) && !hasOpenSelector(rules, givenKeys);
+  const selecting = skipsReading
     ? undefined
     : selectKeys(select(rules, givenKeys, body, payload, prepared?.output), settings.versionFormat);
   const submission: Submission = {

@@ -15,7 +15,7 @@ export class PartitionLog implements EngineListener {
   readonly #log: Log;
   /** The health that was last logged. A destination that has none here has been `ok`. */
   readonly #healths = new Map<string, Health>();
-  /** False for a stand-in, whose coming and going changes nothing. */
+  /** False for an engine that only stands in for a partition's owner. Its start, stop and health are not logged. */
   readonly #delivers: boolean;
   #cancelTimer: (() => void) | undefined;
   #isStopped = false;

@@ -66,17 +66,6 @@ export interface RedriveOptions {
   newKey?: boolean;
 }
 
-/**
- * Refuses a filter such as `{ entity: undefined }`. It most likely comes from an unset variable, and would match
- * far more than was meant.
- */
-export function refuseUnset(where: string, filter: unknown): void {
-  const unset = Object.entries(Object(filter)).find(
-    ([name, value]) => value === undefined && name !== 'state',
-  );
-  if (unset) throw invalidOption(where, `${unset[0]} is undefined. Leave it out to match any`);
-}
-
 export interface MemberFilter {
   /** What the members' keys begin with. */
   prefix?: string;
@@ -86,4 +75,15 @@ export interface MemberFilter {
   /** Default 100, at most 1,000. */
   limit?: number;
   cursor?: string;
+}
+
+/**
+ * Refuses a filter such as `{ entity: undefined }`. It most likely comes from an unset variable, and would match
+ * far more than was meant.
+ */
+export function refuseUnset(where: string, filter: unknown): void {
+  const unset = Object.entries(Object(filter)).find(
+    ([name, value]) => value === undefined && name !== 'state',
+  );
+  if (unset) throw invalidOption(where, `${unset[0]} is undefined. Leave it out to match any`);
 }

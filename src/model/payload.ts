@@ -18,6 +18,9 @@ export interface Payload {
   wereDoubles?: boolean;
 }
 
+/** What `JSON.stringify` makes of a Date. */
+export const JSON_DATE = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+
 const JSON_TYPE = 'application/json';
 const BINARY_TYPE = 'application/octet-stream';
 /** What curl and others send when they were told no type. */
@@ -116,11 +119,10 @@ export function bodyOf({ bytes, format, contentType }: Payload): unknown {
  * body.
  */
 export function checkBodySize(size: number): void {
-  if (size <= limits.bodyBytes) return;
-  throw new LastwordError(
-    'limit_exceeded',
-    `The body is over the limit of ${limits.bodyBytes} bytes (16 MiB). Split it, or send a link to it.`,
-  );
+  if (size > limits.bodyBytes)
+    throw bodyOverLimit(
+      `is over the limit of ${limits.bodyBytes} bytes (16 MiB). Split it, or send a link to it`,
+    );
 }
 
 export function syntaxOf(text: string): 'json' | 'xml' | undefined {
@@ -131,6 +133,17 @@ export function syntaxOf(text: string): 'json' | 'xml' | undefined {
 
 export function invalidBody(problem: string): LastwordError {
   return new LastwordError('invalid_body', `The body ${problem}.`);
+}
+
+export function bodyOverLimit(problem: string): LastwordError {
+  return new LastwordError('limit_exceeded', `The body ${problem}.`);
+}
+
+/** Rewords an error about "The body" as a clause about "it", for XML that is no message's body. */
+export function asClause(error: unknown): string {
+  return reasonOf(error)
+    .replace(/^The body/, 'it')
+    .replace(/\.$/, '');
 }
 
 /** Strings and JSON values are always written as UTF-8, and must not be labelled as anything else. */
@@ -179,6 +192,9 @@ export function toJson(body: unknown): string {
 function isJsonKind(kind: string, body: unknown): boolean {
   if (kind === 'Object') return !(Symbol.asyncIterator in (body as object));
   if (kind === 'Number') return Number.isFinite(body);
-  const hasToJson = typeof (body as { toJSON?: unknown } | undefined)?.toJSON === 'function';
-  return hasToJson || kind === 'Array' || kind === 'Boolean' || kind === 'Null';
+  return hasToJson(body) || kind === 'Array' || kind === 'Boolean' || kind === 'Null';
+}
+
+export function hasToJson(value: unknown): value is { toJSON(): unknown } {
+  return typeof (value as { toJSON?: unknown } | null | undefined)?.toJSON === 'function';
 }

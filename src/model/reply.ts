@@ -61,13 +61,8 @@ export class Reply {
     const root = xmlRootOf(this);
     const element = root && soapVersionOf(root) ? childOf(root, 'Body', root.uri)?.children[0] : root;
     const value = element && toValue(element, (href) => this.included(href));
-    return (
-      typeof value === 'string' && value.trim()
-        ? { '#text': value }
-        : typeof value === 'object' && value
-          ? value
-          : {}
-    ) as Value;
+    if (typeof value === 'string') return (value.trim() ? { '#text': value } : {}) as Value;
+    return (value ?? {}) as Value;
   }
 
   /** The attachment that a `cid:` link names, as base64. */

@@ -1,5 +1,5 @@
 import { limits } from './limits.js';
-import { bytesOf, RawBody } from './payload.js';
+import { bytesOf, hasToJson, RawBody } from './payload.js';
 
 const TOO_DEEP = Symbol('too deep');
 
@@ -22,7 +22,7 @@ export function snapshot(root: unknown): { value: unknown; bytes: number } {
       return Buffer.isBuffer(value) ? Buffer.from(value) : structuredClone(value);
     }
     // Its state may be private, so only its JSON can be copied.
-    if ('toJSON' in value && typeof value.toJSON === 'function') return copy(value.toJSON(), depth + 1);
+    if (hasToJson(value)) return copy(value.toJSON(), depth + 1);
     // A Map or a stream is refused when it is read.
     if (Object.prototype.toString.call(value) !== '[object Object]') return value;
     const fields = Object.entries(value).map(([key, field]) => [key, copy(field, depth + 1)]);

@@ -79,9 +79,9 @@ export function once<Value, Result>(
   next: (value: Value) => Work<Result>,
   early?: () => Value,
 ): Work<Result> {
-  const waiting = awaited(promise, early);
+  const value = awaited(promise, early);
   function* proceed(): Work<Result> {
-    return yield* next(yield* waiting);
+    return yield* next(yield* value);
   }
   return proceed();
 }

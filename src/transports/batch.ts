@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { reasonOf } from '../model/errors.js';
 import { limits } from '../model/limits.js';
-import { count, duration, options, parseOptions } from '../model/options.js';
+import { count, duration, parseOptions } from '../model/options.js';
 import { Reply } from '../model/reply.js';
 import { Refusal, success } from './handler.js';
-import type { Classification } from './http/classify.js';
+import { type Classification, classificationWith } from './http/classify.js';
 import { type Delivery, type Outcome, type OutgoingMessage, outgoing } from './transport.js';
 
 // What `http({ batch })` and `batchHandler()` share.
@@ -36,15 +36,7 @@ export type BatchResult =
 export const batched = <Body>(delivery: Delivery): BatchedMessage<Body> =>
   Object.assign(outgoing<Body>(delivery), { bytes: delivery.payload.bytes });
 
-const result = z.preprocess(
-  (value) => (typeof value === 'object' ? value : { outcome: value }),
-  options({
-    outcome: z.enum(['success', 'accepted', 'rejected', 'transient', 'unknown']),
-    code: z.string().optional(),
-    reason: z.string().optional(),
-    reply: z.unknown().optional(),
-  }),
-);
+const batchResult = classificationWith({ reply: z.unknown().optional() });
 
 /**
  * Turns what `read` returns into an outcome for each of `length` messages. If it throws or returns anything else,
@@ -72,7 +64,7 @@ function outcomeOf(given: unknown, index: number, bare: Reply, maxReplyBytes?: n
   if (given === undefined || given === 'success')
     return { kind: 'success', reply: bare, provisional: !given };
   if (given instanceof Refusal) return given.outcome;
-  const { outcome: kind, code, reason, reply: value } = parseOptions(result, given, `result ${index}`);
+  const { outcome: kind, code, reason, reply: value } = parseOptions(batchResult, given, `result ${index}`);
   const own = value === undefined ? { reply: bare } : success(value, maxReplyBytes);
   if (kind === 'success' || kind === 'accepted')
     return { ...own, kind: 'success', provisional: kind === 'accepted' };

@@ -12,6 +12,7 @@ import { type Version, type VersionFormat, versionFormats } from '../model/versi
 import type { Work } from '../model/work.js';
 import { type CallbackOptions, callbackOptions } from './callback-options.js';
 import type { Group } from './group.js';
+import { replyLimitOption } from './reply-limit.js';
 import { acknowledgementOption } from './soap/acknowledgement.js';
 import type { Fragment } from './soap/fragment.js';
 import type { BatchLimits, GroupLimits, Transport } from './transport.js';
@@ -147,7 +148,7 @@ export const destinationShape = {
   ordering: z.enum(['latest', 'fifo']).optional(),
   fence: z.boolean().optional(),
   partitions: count.max(limits.partitions).optional(),
-  maxReplyBytes: z.int().min(0).max(limits.replyBytes).optional(),
+  maxReplyBytes: replyLimitOption.optional(),
   deadLetter: z.string().optional(),
   alerts: z.string().optional(),
   callback: callbackOptions.optional(),

@@ -4,6 +4,7 @@ import { limits } from '../model/limits.js';
 import { callable, count, duration, options, parseOptions } from '../model/options.js';
 import { defaultSettings, type Settings } from '../model/settings.js';
 import { SharedSockets } from './http/shared-sockets.js';
+import { replyLimitOption } from './reply-limit.js';
 import type { GroupLimits, Transport } from './transport.js';
 
 /** Enough that busy customers keep their connections, and well within the usual limit on open files. */
@@ -48,11 +49,7 @@ const groupOptions = options(
     concurrency: count.default(256),
     maxBacklog: count.default(100_000),
     network: z.enum(['public', 'any']).default('public'),
-    maxReplyBytes: z
-      .int()
-      .min(0)
-      .max(limits.replyBytes)
-      .default(64 * 1024),
+    maxReplyBytes: replyLimitOption.default(64 * 1024),
     idleMs: duration.min(1000).default(30_000),
     partitions: count.max(limits.partitions).default(1),
     deadLetter: z.string().optional(),

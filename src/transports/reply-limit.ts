@@ -1,6 +1,9 @@
+import { z } from 'zod';
 import { limits } from '../model/limits.js';
 import { Reply } from '../model/reply.js';
 import type { GroupLimits, Outcome } from './transport.js';
+
+export const replyLimitOption = z.int().min(0).max(limits.replyBytes);
 
 /** The stricter of a destination's `maxReplyBytes` and its group's. */
 export function replyLimitOf(own: { maxReplyBytes?: number }, group: GroupLimits | undefined): number {
@@ -18,8 +21,8 @@ export function cutReply(reply: Reply, maxBytes: number): Reply {
 }
 
 /**
- * If the cut at the limit has left a reply unreadable, a retry would do the work again and be cut
- * again. With the basis `status`, a 2xx causes no retry.
+ * Stops the retry of a reply that is unreadable because it was cut at the limit, since a retry would do the work again
+ * and be cut again. With the basis `status`, the retry policy goes by the reply's status, and a 2xx is not retried.
  */
 export function afterCut(outcome: Outcome, cutAt: number | undefined): Outcome {
   if (cutAt === undefined) return outcome;

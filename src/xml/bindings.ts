@@ -1,4 +1,4 @@
-import { LastwordError } from '../model/errors.js';
+import { bodyOverLimit } from '../model/payload.js';
 import { XML } from './namespaces.js';
 
 /** Namespaces are compared at every element, so a very long URI would slow the whole scan. */
@@ -16,10 +16,7 @@ export class Bindings {
 
   declare(prefix: string, uri: string, depth: number): void {
     if (uri.length > MAX_URI_LENGTH)
-      throw new LastwordError(
-        'limit_exceeded',
-        `The body has a namespace of more than ${MAX_URI_LENGTH} characters.`,
-      );
+      throw bodyOverLimit(`has a namespace of more than ${MAX_URI_LENGTH} characters`);
     this.#shadowed.push({ depth, prefix, uri: this.#uris.get(prefix) });
     this.#uris.set(prefix, uri);
   }

@@ -1,5 +1,4 @@
-import { LastwordError } from '../model/errors.js';
-import { invalidBody, syntaxOfBytes } from '../model/payload.js';
+import { bodyOverLimit, invalidBody, syntaxOfBytes } from '../model/payload.js';
 import { decodeTextInSteps } from '../model/text.js';
 import { finishNow, type Work } from '../model/work.js';
 import { type QName, type SoapVersion, soapVersionOf } from './namespaces.js';
@@ -36,8 +35,8 @@ export interface Outline {
 /** Far more elements than a signed envelope has. The limit keeps a header full of `<a/>` from exhausting memory. */
 const MAX_LANDMARKS = 10_000;
 
-export function outline(text: string, strictness: Strictness = 'any'): Outline {
-  return finishNow(outlineInSteps(text, strictness));
+export function outline(text: string): Outline {
+  return finishNow(outlineInSteps(text));
 }
 
 /** Reads no further than the payload's first child, whatever the document's size. */
@@ -49,10 +48,7 @@ export function* outlineInSteps(text: string, strictness: Strictness = 'any'): W
   yield* scanXmlInSteps(text, strictness, {
     open({ uri, local, name, isSelfClosing: selfClosing }, _depth, inside) {
       if (++count > MAX_LANDMARKS)
-        throw new LastwordError(
-          'limit_exceeded',
-          `The body has more than ${MAX_LANDMARKS} elements in its headers.`,
-        );
+        throw bodyOverLimit(`has more than ${MAX_LANDMARKS} elements in its headers`);
       const start = text.lastIndexOf('<', inside - 1);
       const element: Landmark = {
         uri,

@@ -1,6 +1,6 @@
-import { LastwordError, quote } from '../model/errors.js';
+import { quote } from '../model/errors.js';
 import { limits } from '../model/limits.js';
-import { invalidBody } from '../model/payload.js';
+import { bodyOverLimit, invalidBody } from '../model/payload.js';
 import { Malformed } from '../model/text.js';
 import { STEP_LENGTH, type Work } from '../model/work.js';
 import { Bindings } from './bindings.js';
@@ -134,7 +134,7 @@ export class Scanner {
     for (let count = 1; this.#skip(SPACE) && !this.#isAtTagEnd(); count++) {
       if (this.#isStepOver()) yield;
       if (count > MAX_ATTRIBUTES)
-        throw overLimit(`has an element with more than ${MAX_ATTRIBUTES} attributes`);
+        throw bodyOverLimit(`has an element with more than ${MAX_ATTRIBUTES} attributes`);
       const name = this.#name();
       const end = this.#openValue();
       let value = '';
@@ -205,7 +205,7 @@ export class Scanner {
     this.#at += tag.isSelfClosing ? 2 : 1;
     const depth = this.#open.push(tag.name);
     const maxDepth = this.#strictness === 'tolerant' ? 2 * limits.xmlDepth : limits.xmlDepth;
-    if (depth > maxDepth) throw overLimit(`is nested more than ${maxDepth} elements deep`);
+    if (depth > maxDepth) throw bodyOverLimit(`is nested more than ${maxDepth} elements deep`);
     this.#visitor.open?.(tag, depth, this.#at);
     if (tag.isSelfClosing) this.#leave();
   }
@@ -329,6 +329,3 @@ function declaredBy(name: string): string | undefined {
   if (name === 'xmlns') return '';
   return name.startsWith('xmlns:') ? `${localOf(name)}:` : undefined;
 }
-
-const overLimit = (problem: string): LastwordError =>
-  new LastwordError('limit_exceeded', `The body ${problem}.`);

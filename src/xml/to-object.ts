@@ -1,5 +1,5 @@
 import { localOf, XOP, XSI } from './namespaces.js';
-import { type Element, resolve } from './tree.js';
+import { type Element, isTrue, resolve } from './tree.js';
 
 /** XML as plain data: prefixes dropped, `@name` for attributes, an array for a repeated element, values as text. */
 export type XmlValue = string | null | XmlObject;
@@ -7,16 +7,22 @@ export interface XmlObject {
   [name: string]: XmlValue | XmlValue[];
 }
 
-/** `attachment` gives the base64 text that an `xop:Include` stands for. */
-export function toValue(element: Element, attachment?: (href: string) => string | undefined): XmlValue {
+/** Gives the base64 text of the attachment that a link names. */
+type FindAttachment = (href: string) => string | undefined;
+
+/** The base64 text of an element whose content is an `xop:Include`. */
+export function includedIn({ children: [first] }: Element, attachment?: FindAttachment): string | undefined {
+  return first?.uri === XOP ? attachment?.(first.attributes.get('href') ?? '') : undefined;
+}
+
+export function toValue(element: Element, attachment?: FindAttachment): XmlValue {
   if (element.children.length === 0 && element.attributes.size === 0) return element.text;
-  const [first] = element.children;
-  const included = first?.uri === XOP ? attachment?.(first.attributes.get('href') ?? '') : undefined;
+  const included = includedIn(element, attachment);
   const fields: XmlObject = {};
   let hasAttributes = false;
   for (const [name, value] of element.attributes) {
     const isSchemaHint = name.includes(':') && resolve(name, element.scope).uri === XSI;
-    if (isSchemaHint && localOf(name) === 'nil' && (value === 'true' || value === '1')) return null;
+    if (isSchemaHint && localOf(name) === 'nil' && isTrue(value)) return null;
     if (!isSchemaHint) fields[`@${localOf(name)}`] = value;
     hasAttributes ||= !isSchemaHint;
   }

@@ -82,6 +82,9 @@ export function childOf(element: Element | undefined, local: string, uri?: strin
   return element?.children.find((each) => each.local === local && (uri === undefined || each.uri === uri));
 }
 
+/** Reads an attribute of the type `xs:boolean`. */
+export const isTrue = (value: string | undefined): boolean => value === 'true' || value === '1';
+
 /** The value of the attribute with this local name, whatever its prefix. */
 export function attributeOf(element: Element | undefined, local: string): string | undefined {
   for (const [name, value] of element?.attributes ?? []) if (localOf(name) === local) return value;

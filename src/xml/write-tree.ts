@@ -39,6 +39,7 @@ export function* writeTree(root: OutgoingElement, lateAttributes: () => string):
         throw invalidBody(`is nested more than ${limits.xmlDepth} levels deep`);
       const { name, attributes, content, leftOut = 0 } = next;
       for (let count = 0; count < leftOut; count++) output.write('');
+      // What is still to be written before the next attribute or the tag's end. The root's name is written last.
       let tag = next === root || !name ? '' : `<${name}`;
       for (const [attribute, value] of attributes ?? []) {
         output.write(`${tag} ${attribute}="`);
@@ -57,8 +58,9 @@ export function* writeTree(root: OutgoingElement, lateAttributes: () => string):
       }
     }
 
+    // Go on with the innermost open element that has more content, and close those that have none.
     next = undefined;
-    for (let parent = open.at(-1); parent && next === undefined; parent = open.at(-1)) {
+    for (let parent = open.at(-1); parent; parent = open.at(-1)) {
       next = parent.content.next().value;
       if (next !== undefined) break;
       if (parent.name) output.write(`</${parent.name}>`);

@@ -20,11 +20,19 @@ export type ClassifyWithMessage<Body> = (
   message: OutgoingMessage<Stored<Body>>,
 ) => Classification | undefined;
 
-const kinds = z.enum(['success', 'accepted', 'rejected', 'transient', 'unknown']);
-const classification = z.preprocess(
-  (value) => (typeof value === 'object' ? value : { outcome: value }),
-  options({ outcome: kinds, code: z.string().optional(), reason: z.string().optional() }),
-);
+/** The schema of a `Classification` that may have these further fields. */
+export const classificationWith = <Shape extends z.ZodRawShape>(further: Shape) =>
+  z.preprocess(
+    (value) => (typeof value === 'object' ? value : { outcome: value }),
+    options({
+      outcome: z.enum(['success', 'accepted', 'rejected', 'transient', 'unknown']),
+      code: z.string().optional(),
+      reason: z.string().optional(),
+      ...further,
+    }),
+  );
+
+const classification = classificationWith({});
 
 export function applyClassify(outcome: Outcome, reply: Reply, classify: Classify | undefined): Outcome {
   try {

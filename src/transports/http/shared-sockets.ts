@@ -1,11 +1,15 @@
 import type { SecureContext } from 'node:tls';
+import { append } from '../../model/multimap.js';
 import type { Dialler } from './dialler.js';
 import type { Link, Network, Route } from './route.js';
 
 /** A link that is lent to one request. */
 export interface Loan {
   readonly link: Link;
-  /** To be called once, when the request is over, with its reply's status if that was read to the end. Only then is the link used again. */
+  /**
+   * To be called once, when the request is over. `status` is given if the reply was read to its end, and only then is
+   * the link used again.
+   */
   end(status?: number): void;
 }
 
@@ -41,6 +45,7 @@ export class SharedSockets {
   readonly #all = new Set<PooledLink>();
   /** The least recently used first. */
   readonly #idle = new Set<PooledLink>();
+  /** The links that rest for one turn of the event loop, before they become idle or are discarded. */
   #returned: [link: PooledLink, isReusable: boolean][] = [];
   #Dialler: typeof Dialler | undefined;
   #isClosed = false;
@@ -130,9 +135,8 @@ export class SharedSockets {
   }
 
   #enterIdle(link: PooledLink): void {
-    const { idle } = link.pool;
     this.#idle.add(link);
-    if (!idle.get(link.origin)?.push(link)) idle.set(link.origin, [link]);
+    append(link.pool.idle, link.origin, link);
   }
 
   #leaveIdle(link: PooledLink): void {

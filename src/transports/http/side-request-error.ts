@@ -10,7 +10,7 @@ export class SideRequestError extends Error {
     this.#reply = reply;
   }
 
-  /** The reply behind an error, if it is a refusal. */
+  /** The reply behind an error, if the error is of this class. */
   static replyOf(error: unknown): Reply | undefined {
     return error instanceof SideRequestError ? error.#reply : undefined;
   }

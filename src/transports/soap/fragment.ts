@@ -1,6 +1,5 @@
 import type { z } from 'zod';
-import { reasonOf } from '../../model/errors.js';
-import { invalidBody, toJson, withoutSpecials } from '../../model/payload.js';
+import { asClause, invalidBody, toJson, withoutSpecials } from '../../model/payload.js';
 import { scanXml } from '../../xml/scan.js';
 import { writeElement } from './objects/request.js';
 
@@ -35,12 +34,11 @@ export function fragmentXml(fragment: unknown, write = writeElement): string {
 /** Wraps a fragment in a root element, so that it can be parsed as a document. */
 export const wrapped = (xml: string): string => `${WRAPPER}${xml}</fragment>`;
 
-/** Rewords an error about a body so that it is about a fragment. */
+/** Words an error about a fragment, with a column that does not count the wrapper. */
 export function fragmentProblem(error: unknown): string {
-  return reasonOf(error)
-    .replace(/^The body/, 'it')
-    .replace(/(?<=at line 1, column )\d+/, (column) => String(Number(column) - WRAPPER.length))
-    .replace(/\.$/, '');
+  return asClause(error).replace(/(?<=at line 1, column )\d+/, (column) =>
+    String(Number(column) - WRAPPER.length),
+  );
 }
 
 /** Runs `read` inside an option's schema, and reports what it throws as a problem with that option. */

@@ -4,22 +4,19 @@ import type { Landmark, Outline } from '../../xml/outline.js';
 import { escapeAttribute } from '../../xml/write.js';
 import type { MessageHeader } from './operation.js';
 import { ANY_TYPE } from './schema/builtins.js';
-import { fieldsOf } from './schema/fields.js';
+import { elementFieldsOf } from './schema/fields.js';
 import type { Type } from './schema/model.js';
 
 /** The SAP message header that a payload of this type begins with, if that header can hold the wire key. */
 export function messageHeaderIn(type: Type): MessageHeader | undefined {
-  const [first] = elementsOf(type);
+  const [first] = elementFieldsOf(type);
   if (!first?.name.local.endsWith('MessageHeader')) return undefined;
   if (first.type === ANY_TYPE) return { ...first.name, keyUri: first.name.uri, before: ['ID'] };
-  const names = elementsOf(first.type).map(({ name }) => name);
+  const names = elementFieldsOf(first.type).map(({ name }) => name);
   const at = names.findIndex(({ local }) => local === 'UUID');
   const key = names[at];
   return key && { ...first.name, keyUri: key.uri, before: names.slice(0, at).map(({ local }) => local) };
 }
-
-const elementsOf = (type: Type) =>
-  type.kind === 'complex' ? [...fieldsOf(type).byKey.values()].filter(({ kind }) => kind === 'element') : [];
 
 /** Puts the key in SAP's message header as `UUID`: where the schema has it, or without a WSDL after any `ID`. */
 export function keyInBody(

@@ -1,4 +1,5 @@
-import { quote, reasonOf } from '../../model/errors.js';
+import { quote } from '../../model/errors.js';
+import { asClause } from '../../model/payload.js';
 import type { Reply } from '../../model/reply.js';
 import { decodeTextInSteps } from '../../model/text.js';
 import type { Work } from '../../model/work.js';
@@ -50,13 +51,7 @@ export function* read(received: Reply): Work<Reading> {
       (payload.uri === root.uri || (payload.local === 'Fault' && FAULT_NAMESPACES.includes(payload.uri)));
     return { kind: isFault ? 'fault' : 'result', reply, xml: text, outline: found };
   } catch (error) {
-    return {
-      kind: 'unreadable',
-      reply,
-      problem: reasonOf(error)
-        .replace(/^The body/, 'it')
-        .replace(/\.$/, ''),
-    };
+    return { kind: 'unreadable', reply, problem: asClause(error) };
   }
 }
 

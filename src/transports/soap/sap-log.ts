@@ -89,6 +89,7 @@ function* readLogs(xml: string, isCutShort: boolean): Work<LogSummary> {
     if (field === 'BusinessDocumentProcessingResultCode' && isOverall) summary.resultCode = value;
     if (field.startsWith('Item/')) logItem[field.slice('Item/'.length)] = value;
     if (field !== 'Item') return;
+    // An item that gives no severity counts as an error.
     if (ERROR_SEVERITIES.includes(logItem.SeverityCode ?? '3') && summary.errors.length < MAX_ITEMS)
       summary.errors.push(logItem);
     logItem = {};

@@ -1,3 +1,4 @@
+import { append } from '../../../model/multimap.js';
 import type { ComplexType } from '../schema/model.js';
 import { arrange, type Unit } from './arrange.js';
 import { type Child, flattened, isLeftOut } from './child.js';
@@ -53,7 +54,7 @@ function* arranged(layout: Layout, children: Child[], handlers: MismatchHandlers
     const unit = sequence ?? (child.slot as Slot);
     const run = sequence ? { child, from: 0, to: child.values.length } : whole(child);
     if (run.child !== child) grouped.add(unit);
-    if (!waiting.get(unit)?.push(run)) waiting.set(unit, [run]);
+    append(waiting, unit, run);
     totals.set(unit, run.to + (sequence ? 0 : (totals.get(unit) ?? 0)));
   }
   const runsOf = (unit: Unit) => waiting.get(unit) as [ElementRun, ...ElementRun[]];

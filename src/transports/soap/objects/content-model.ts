@@ -1,5 +1,6 @@
+import { append } from '../../../model/multimap.js';
 import { sequenceOf } from '../schema/complex-type.js';
-import { candidatesFor, type Field, fieldsOf } from '../schema/fields.js';
+import { candidatesFor, elementFieldsOf, type Field } from '../schema/fields.js';
 import { type ComplexType, expandedName, type Particle, type Wildcard } from '../schema/model.js';
 
 /** The field or wildcard of the schema that a child element matches. */
@@ -52,8 +53,7 @@ function choiceOf(branches: Node[], min: number, max: number): Node {
 }
 
 function build(type: ComplexType): ContentModel {
-  const elements = [...fieldsOf(type).byKey.values()].filter(({ kind }) => kind === 'element');
-  const fields = new Map(elements.map((field) => [expandedName(field.name), field]));
+  const fields = new Map(elementFieldsOf(type).map((field) => [expandedName(field.name), field]));
   const leaves = new Map<Slot, Node[]>();
   const needsArranging = new Set<Slot>();
 
@@ -61,7 +61,7 @@ function build(type: ComplexType): ContentModel {
   const leaf = (slot: Slot, min: number, max: number, times: number, isInChoice: boolean): Node => {
     const node = { min, max, isChoice: false, children: [], slot, capacity: max * times };
     if (times > 1 || isInChoice || leaves.has(slot)) needsArranging.add(slot);
-    if (!leaves.get(slot)?.push(node)) leaves.set(slot, [node]);
+    append(leaves, slot, node);
     return node;
   };
   const visit = ({ term, min, max }: Particle, times: number, isInChoice: boolean): Node => {

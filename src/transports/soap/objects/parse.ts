@@ -1,7 +1,6 @@
 import { isNumberAt, scanJsonInSteps, stringAt } from '../../../input/scan-json.js';
-import { LastwordError } from '../../../model/errors.js';
 import { limits } from '../../../model/limits.js';
-import { invalidBody } from '../../../model/payload.js';
+import { bodyOverLimit, invalidBody } from '../../../model/payload.js';
 import type { Work } from '../../../model/work.js';
 
 /** A number that JavaScript would not give back as it was written. */
@@ -32,14 +31,15 @@ const SHORT_LENGTH = 1024 * 1024;
 const MAX_KEYS = 10_000;
 
 export function checkKeys(count: number): void {
-  if (count > MAX_KEYS)
-    throw new LastwordError('limit_exceeded', `The body has an object with more than ${MAX_KEYS} keys.`);
+  if (count > MAX_KEYS) throw bodyOverLimit(`has an object with more than ${MAX_KEYS} keys`);
 }
 
+/** Arrays nest without adding elements, so the looser limit of JSON is checked. The error names the one that XML has. */
 export function checkDepth(depth: number): void {
   if (depth > limits.jsonDepth) throw invalidBody(`is nested more than ${limits.xmlDepth} levels deep`);
 }
 
+/** Parses as `JSON.parse` does, but can pause, and gives an `ExactNumber` where a double would change the digits. */
 export function* parseJson(text: string, wereDoubles = false): Work<unknown> {
   if (text.length <= SHORT_LENGTH && !FRAGILE_NUMBER.test(text)) return JSON.parse(text);
 

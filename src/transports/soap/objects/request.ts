@@ -5,7 +5,7 @@ import { localOf, SOAP } from '../../../xml/namespaces.js';
 import type { OutgoingElement } from '../../../xml/write-tree.js';
 import type { Message } from '../operation.js';
 import { ANY_TYPE, SOAP_ENCODING } from '../schema/builtins.js';
-import { fieldsOf } from '../schema/fields.js';
+import { elementFieldsOf, fieldsOf } from '../schema/fields.js';
 import type { ElementDeclaration, Type } from '../schema/model.js';
 import { missingIn } from './derived-type.js';
 import { readName, TOP_SCOPE } from './names.js';
@@ -77,7 +77,14 @@ function payloadOf(
 ): OutgoingElement {
   const { uri, local, type, nillable } = element;
   const isDefault = sharesNamespace(element);
-  const target: Target = { name: { uri, local }, type, nillable, optional: false, repeatable: false };
+  const target: Target = {
+    name: { uri, local },
+    type,
+    nillable,
+    optional: false,
+    repeatable: false,
+    isDefault,
+  };
   const [key, other] = Object.keys(object);
   if (
     key === undefined ||
@@ -85,22 +92,21 @@ function payloadOf(
     localOf(key) !== local ||
     !namesElement(object[key], local, type)
   )
-    return writer.root(target, object, undefined, isDefault);
+    return writer.root(target, object);
   const [value, place] = [object[key], { parent: undefined, key }];
   const given = readName(key, TOP_SCOPE, place, value);
   if (given.uri !== undefined && given.uri !== uri) {
     // The element has a field of its own name, in another namespace.
-    if (missingIn(type, [key]) === 0) return writer.root(target, object, undefined, isDefault);
+    if (missingIn(type, [key]) === 0) return writer.root(target, object);
     if (lenient) return writer.root(anyElement(given), value, place);
     throw invalidBody(`has ${quote(key)} in another namespace than the operation's, ${quote(uri, 200)}`);
   }
-  return writer.root({ ...target, name: { ...given, uri } }, value, place, isDefault);
+  return writer.root({ ...target, name: { ...given, uri } }, value, place);
 }
 
 /** Whether the element's children have a namespace, so that a default namespace saves them a prefix. */
 function sharesNamespace({ type, qualifiesChildren = false }: ElementDeclaration): boolean {
-  const fields = type.kind === 'complex' ? [...fieldsOf(type).byKey.values()] : [];
-  const child = fields.find(({ kind }) => kind === 'element');
+  const [child] = elementFieldsOf(type);
   return child ? child.name.uri !== '' : qualifiesChildren;
 }
 

@@ -1,4 +1,5 @@
 import { quote } from '../../../model/errors.js';
+import { JSON_DATE } from '../../../model/payload.js';
 import { STEP_LENGTH } from '../../../model/work.js';
 import { piecesOf, type Text } from '../../../xml/write-tree.js';
 import { ANY_SIMPLE_TYPE, type ValueKind, valueKindOf } from '../schema/builtins.js';
@@ -14,8 +15,6 @@ export const isBytes = (value: unknown): value is Bytes =>
   (typeof value['#base64'] === 'string' || (value.type === 'Buffer' && Array.isArray(value.data))) &&
   Object.keys(value).length === ('#base64' in value ? 1 : 2);
 
-/** What JSON makes of a Date. */
-const INSTANT = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 /** For each type that takes only part of a Date: a prefix, and the offsets of that part in the ISO text. */
 const PARTS_OF_INSTANT: Record<string, [prefix: string, start: number, end: number]> = {
   date: ['', 0, 10],
@@ -94,7 +93,7 @@ function* joined(
 function formatAtom(value: unknown, type: SimpleType, place: Place | undefined): Text | undefined {
   if (type.members?.length) return formatInUnion(value, type.members, place);
   if (type.builtin === 'duration')
-    return typeof value === 'string' && !INSTANT.test(value) ? value : undefined;
+    return typeof value === 'string' && !JSON_DATE.test(value) ? value : undefined;
   if (typeof value === 'string') return type.builtin === 'string' ? value : formatString(value, type);
   const kind = valueKindOf(type);
   if (typeof value === 'boolean') return kind === 'boolean' || kind === 'text' ? String(value) : undefined;
@@ -111,7 +110,7 @@ function formatInUnion(
   members: readonly SimpleType[],
   place: Place | undefined,
 ): Text | undefined {
-  const isInstant = typeof value === 'string' && INSTANT.test(value);
+  const isInstant = typeof value === 'string' && JSON_DATE.test(value);
   const rank = (member: SimpleType): number => {
     if (isInstant) return member.builtin === 'dateTime' ? 0 : valueKindOf(member) === 'time' ? 1 : 2;
     return Number(valueKindOf(member) === 'text');
@@ -125,7 +124,7 @@ function formatInUnion(
 
 function formatString(text: string, type: SimpleType): string | undefined {
   const part = PARTS_OF_INSTANT[type.builtin];
-  if (INSTANT.test(text)) {
+  if (JSON_DATE.test(text)) {
     if (part) return part[0] + text.slice(part[1], part[2]);
     return /time|text/.test(valueKindOf(type)) ? text : undefined;
   }

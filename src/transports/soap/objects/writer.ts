@@ -57,9 +57,9 @@ export class ObjectWriter {
     return writeTree(root, () => this.#prefixes.declarations);
   }
 
-  /** An element that stands by itself. With `isDefault`, its namespace becomes the default one. */
-  root(target: Target, value: unknown, place?: Place, isDefault = false): OutgoingElement {
-    return this.#element({ ...target, isDefault }, value, TOP_SCOPE, place);
+  /** An element that stands by itself, with no namespaces in scope. */
+  root(target: Target, value: unknown, place?: Place): OutgoingElement {
+    return this.#element(target, value, TOP_SCOPE, place);
   }
 
   #element(target: Target, value: unknown, scope: Scope, place: Place | undefined): OutgoingElement {
@@ -83,6 +83,7 @@ export class ObjectWriter {
     const tag = new StartTag(outer, this.#prefixes);
     if (value === null) return this.#nil(tag, target, place);
     const { uri, prefix } = target.name;
+    // A namespace becomes the default one as if the object had declared it.
     const declares =
       target.isDefault && uri && uri !== outer.unprefixed && !prefix && isObject(value) && !isBytes(value);
     const object = declares ? { '@xmlns': uri, ...value } : this.#objectFor(value, target.type, place);

@@ -18,7 +18,7 @@ for (const item of ['NMTOKEN', 'IDREF', 'ENTITY'])
 
 export const ANY_SIMPLE_TYPE = SIMPLE.get('anySimpleType') as SimpleType;
 
-const ANYTHING: Wildcard = { kind: 'any', except: [], targetNamespace: '' };
+const ANYTHING: Wildcard = { kind: 'any', except: [] };
 
 /** Takes any attributes, elements and text. */
 export const ANY_TYPE: ComplexType = {

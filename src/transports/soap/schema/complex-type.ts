@@ -144,11 +144,7 @@ function readTerm(schema: Resolver, source: Source): Particle['term'] | undefine
 
 function readWildcard(source: Source): Wildcard {
   const targetNamespace = source.document.namespace;
-  const wildcard = {
-    kind: 'any',
-    targetNamespace,
-    strict: (source.get('processContents') ?? 'strict') === 'strict',
-  } as const;
+  const wildcard = { kind: 'any', strict: (source.get('processContents') ?? 'strict') === 'strict' } as const;
   const namespaces = source.get('namespace') ?? '##any';
   if (namespaces === '##any') return { ...wildcard, except: [] };
   if (namespaces === '##other') return { ...wildcard, except: [targetNamespace, ''] };

@@ -44,6 +44,10 @@ export function fieldsOf(type: ComplexType): Fields {
   return fields;
 }
 
+/** The fields of a type that are child elements, in the schema's order. */
+export const elementFieldsOf = (type: Type): Field[] =>
+  type.kind === 'complex' ? [...fieldsOf(type).byKey.values()].filter(({ kind }) => kind === 'element') : [];
+
 /** The elements that may stand where this one is declared. */
 export const candidatesFor = (element: ElementDeclaration): ElementDeclaration[] =>
   [element, ...element.substitutes].filter(({ abstract }) => !abstract);

@@ -67,8 +67,6 @@ export interface Wildcard {
   readonly except: readonly string[];
   /** An element that matches the wildcard must be declared. */
   readonly strict?: boolean;
-  /** The target namespace of the schema that has it. */
-  readonly targetNamespace: string;
 }
 
 export interface Group {

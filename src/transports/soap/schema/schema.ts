@@ -1,3 +1,4 @@
+import { append } from '../../../model/multimap.js';
 import type { QName } from '../../../xml/namespaces.js';
 import type { Element } from '../../../xml/tree.js';
 import { ANY_TYPE, builtinType } from './builtins.js';
@@ -26,7 +27,7 @@ export class Schema implements Resolver {
     // Redefinitions come first, and so hide what they replace.
     for (const owner of [...roots.flatMap((root) => root.children('redefine')), ...roots]) {
       for (const source of owner.children(...tags))
-        add(this.#globals, `${kindOf(source)} ${source.get('name')}`, source);
+        append(this.#globals, `${kindOf(source)} ${source.get('name')}`, source);
     }
   }
 
@@ -125,14 +126,10 @@ export class Schema implements Resolver {
       const kind = kindOf(source);
       const parent = kind === 'type' ? this.#baseOf(source) : source.reference('substitutionGroup');
       if (parent && source === this.find(kind, source.name(true)))
-        add(index, `${kind} ${expandedName(parent)}`, source);
+        append(index, `${kind} ${expandedName(parent)}`, source);
     }
     return index;
   }
 }
 
 const kindOf = ({ tag }: Source): DefinitionKind => (tag.endsWith('Type') ? 'type' : (tag as DefinitionKind));
-
-function add(index: Map<string, Source[]>, key: string, source: Source): void {
-  if (!index.get(key)?.push(source)) index.set(key, [source]);
-}

@@ -1,6 +1,6 @@
 import { LastwordError } from '../../../model/errors.js';
 import { type QName, XML } from '../../../xml/namespaces.js';
-import { type Element, resolve } from '../../../xml/tree.js';
+import { type Element, isTrue, resolve } from '../../../xml/tree.js';
 import { XSD } from './builtins.js';
 
 export interface SchemaDocument {
@@ -31,7 +31,7 @@ export class Source {
   }
 
   is(attribute: string): boolean {
-    return /^(true|1)$/.test(this.get(attribute) ?? '');
+    return isTrue(this.get(attribute));
   }
 
   children(...tags: string[]): Source[] {

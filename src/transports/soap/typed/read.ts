@@ -1,8 +1,9 @@
 import { quote } from '../../../model/errors.js';
+import { append } from '../../../model/multimap.js';
 import type { Reply } from '../../../model/reply.js';
 import { localOf, XOP, XSI } from '../../../xml/namespaces.js';
-import { toValue } from '../../../xml/to-object.js';
-import { type Element, resolve } from '../../../xml/tree.js';
+import { includedIn, toValue } from '../../../xml/to-object.js';
+import { type Element, isTrue, resolve } from '../../../xml/tree.js';
 import type { Message } from '../operation.js';
 import { ANY_TYPE } from '../schema/builtins.js';
 import { type Field, fieldsOf } from '../schema/fields.js';
@@ -25,17 +26,17 @@ export function readReply(reply: Reply, body: Element, message: Message): unknow
 }
 
 class Reader {
-  readonly #reply: Reply;
+  readonly #attachment: (href: string) => string | undefined;
   readonly #message: Message;
 
   constructor(reply: Reply, message: Message) {
-    this.#reply = reply;
+    this.#attachment = (href) => reply.included(href);
     this.#message = message;
   }
 
   value(element: Element, declared: Type, path: string): unknown {
     if (declared === ANY_TYPE) return this.#untyped(element);
-    if (/^(true|1)$/.test(xsiAttribute(element, 'nil') ?? '')) return null;
+    if (isTrue(xsiAttribute(element, 'nil'))) return null;
     if (declared.kind === 'simple') return this.#text(element, declared, path);
     const { arrayOf } = declared;
     if (arrayOf) return element.children.map((item) => this.value(item, arrayOf, path));
@@ -69,8 +70,7 @@ class Reader {
     for (const child of element.children) {
       const field = fieldFor('', child);
       if (!field) {
-        if (child.uri !== XOP && !undeclared.get(child.local)?.push(this.#untyped(child)))
-          undeclared.set(child.local, [this.#untyped(child)]);
+        if (child.uri !== XOP) append(undeclared, child.local, this.#untyped(child));
         continue;
       }
       const value = this.value(child, field.type, `${path}/${field.key}`);
@@ -88,15 +88,13 @@ class Reader {
     return Object.fromEntries([...values].filter(([, value]) => value !== undefined));
   }
 
-  #text({ children: [first], text }: Element, type: SimpleType, path: string): unknown {
-    const included =
-      first?.uri === XOP ? this.#reply.included(first.attributes.get('href') ?? '') : undefined;
-    return readValue(included ?? text, type, path);
+  #text(element: Element, type: SimpleType, path: string): unknown {
+    return readValue(includedIn(element, this.#attachment) ?? element.text, type, path);
   }
 
   /** What the schema says nothing of is read as `payload()` reads it. */
   #untyped(element: Element): unknown {
-    return toValue(element, (href) => this.#reply.included(href));
+    return toValue(element, this.#attachment);
   }
 }
 

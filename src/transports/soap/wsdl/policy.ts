@@ -1,5 +1,5 @@
 import { LastwordError } from '../../../model/errors.js';
-import { attributeOf, type Element } from '../../../xml/tree.js';
+import { attributeOf, type Element, isTrue } from '../../../xml/tree.js';
 
 // Just enough of WS-Policy to tell whether an operation's policies require or offer an assertion.
 
@@ -45,7 +45,7 @@ export class Policies {
     const answers = new Map<Element, boolean>();
     let depth = 0;
     const holds = (element: Element | undefined): boolean => {
-      if (!element || (isRequired && /^(true|1)$/.test(attributeOf(element, 'Optional') ?? ''))) return false;
+      if (!element || (isRequired && isTrue(attributeOf(element, 'Optional')))) return false;
       if (++depth > MAX_DEPTH)
         throw new LastwordError(
           'invalid_wsdl',
