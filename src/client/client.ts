@@ -272,7 +272,7 @@ export class Client<
     });
   }
 
-  members<G extends OwnName<D>>(
+  async members<G extends OwnName<D>>(
     group: G,
     filter: MemberFilter = {},
   ): Promise<Page<MemberStats<`${G}/${string}`>>> {

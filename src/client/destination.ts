@@ -37,14 +37,27 @@ export function remoteDestination(name: string, request: Connection['request']):
       return ask('GET').then(({ state }) => state);
     },
     get settings() {
-      return ask('GET').then(({ settings }) => settings);
+      return ask('GET').then(settingsIn);
     },
-    stats: () => request('GET', path`/destinations/${name}/stats`),
-    batches: () => request('GET', path`/destinations/${name}/batches`),
+    stats: async () => request('GET', path`/destinations/${name}/stats`),
+    batches: async () => request('GET', path`/destinations/${name}/batches`),
     reload: async () => void (await ask('POST', '/reload')),
     pause: async () => void (await ask('POST', '/pause')),
     resume: async () => void (await ask('POST', '/resume')),
     retryNow: async () => void (await ask('POST', '/retry-now')),
-    configure: async (tuning) => (await ask('PATCH', '', JSON.stringify(tuning))).settings,
+    configure: async (tuning) => settingsIn(await ask('PATCH', '', encodeTuning(tuning))),
   };
+}
+
+/** `JSON.stringify` writes `Infinity` as null. A number that is too large for a double is read back as `Infinity`. */
+function encodeTuning(tuning: Tuning): string {
+  const text = JSON.stringify(tuning);
+  const isUnlimited = tuning?.retry && tuning.retry.attempts === Number.POSITIVE_INFINITY;
+  return isUnlimited ? text.replace('"attempts":null', '"attempts":1e999') : text;
+}
+
+/** The server's JSON has null for attempts without a limit. */
+function settingsIn({ settings }: DestinationView): Settings {
+  if (settings?.retry.attempts !== null) return settings;
+  return { ...settings, retry: { ...settings.retry, attempts: Number.POSITIVE_INFINITY } };
 }

@@ -164,6 +164,10 @@ const results = {
       await echo.state,
     ];
   },
+  'attempts without a limit': async (api) => {
+    const echo = api.destination('echo');
+    return [await echo.configure({ retry: { attempts: Number.POSITIVE_INFINITY } }), await echo.settings];
+  },
   transitions: async (api) => {
     await api.call('echo', 'x');
     const streams = [{}, { after: 1 }, { entity: 7n, state: ['pending', 'delivered'] }].map((filter) =>
@@ -213,6 +217,7 @@ const refusals = {
   'an unknown filter of transitions': (api) => api.transitions({ destinaton: 'echo' }),
   'a cursor beyond the stream': (api) => api.transitions({ after: 9 }).next(),
   'following an unknown destination': (api) => api.transitions({ destination: 'crn' }).next(),
+  'NaN attempts': (api) => api.destination('echo').configure({ retry: { attempts: Number.NaN } }),
   'a setting out of range': (api) => api.destination('echo').configure({ concurrency: 0 }),
 };
 
@@ -263,4 +268,10 @@ test.each(Object.entries(refusals))('both refuse %s, with one code', async (_, s
   });
   expect(embedded.name).toBe('LastwordError');
   expect(remote).toEqual(embedded);
+});
+
+test('a name that no path can hold rejects the call, and is not thrown from it', async () => {
+  const client = connect({ url: (await serve({ echo: handler(() => {}) })).url, token: TOKEN });
+  const calls = [client.members(''), client.destination('').stats(), client.destination('..').batches()];
+  await Promise.all(calls.map((call) => expect(call).rejects.toMatchObject({ code: 'invalid_option' })));
 });

@@ -95,7 +95,6 @@ function describe(settings: Settings): Record<string, string | undefined> {
     'Requests at once': number(concurrency),
     'Rate limit': rateLimit ? `${number(rateLimit.max)} in ${span(rateLimit.perMs)}` : 'none',
     Timeout: span(timeoutMs),
-    // JSON turns Infinity into null.
     Attempts: Number.isFinite(retry.attempts) ? number(retry.attempts) : 'no limit',
     Backoff: [...new Set([retry.delayMs, retry.maxDelayMs])].map((ms) => span(ms)).join(' to '),
     Breaker: breaker ? `opens after ${number(breaker.failures)}` : 'off',
