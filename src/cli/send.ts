@@ -84,6 +84,13 @@ async function sendTo(files: string[], flags: SendFlags, target: Target): Promis
   await target.check?.(client);
 
   const isOneOfSeveral = sources.length > 1;
+  const remedy = (line: number): string => {
+    if (!isOneOfSeveral) return `use --from-line ${line}`;
+    // A file that is sent alone gets other keys, so lines that were accepted without a receipt would be sent twice.
+    return flags.idempotencyKey
+      ? 'run the same command again'
+      : `start with this file and use --from-line ${line}`;
+  };
   const awaited: Accepted[] = [];
   for (const [index, file] of sources.entries()) {
     const name = file === '-' ? 'stdin' : file;
@@ -109,7 +116,7 @@ async function sendTo(files: string[], flags: SendFlags, target: Target): Promis
     };
     const fromLine = index === 0 ? flags.fromLine : undefined;
     await (isLines(file)
-      ? sendLines(source, { fromLine, isOneOfSeveral, isQuiet: flags.json, batchSize: target.batchSize })
+      ? sendLines(source, { fromLine, remedy, isQuiet: flags.json, batchSize: target.batchSize })
       : sendWhole(source));
   }
   for (const receipt of awaited) await printReply(client, receipt, flags);

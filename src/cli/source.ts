@@ -17,7 +17,8 @@ export interface Source {
 
 interface LinesOptions {
   fromLine?: number;
-  isOneOfSeveral: boolean;
+  /** Tells the user how to carry on after a failure at this line. */
+  remedy(line: number): string;
   batchSize: number;
   /** Shows no progress. */
   isQuiet?: boolean;
@@ -44,7 +45,7 @@ export async function sendWhole({ name, input, send }: Source): Promise<void> {
 /** At a bad line, sends the lines before it and stops, so that the rest can be sent later and stay in order. */
 export async function sendLines(
   { name, input, send }: Source,
-  { fromLine = 1, isOneOfSeveral, isQuiet, batchSize }: LinesOptions,
+  { fromLine = 1, remedy, isQuiet, batchSize }: LinesOptions,
 ): Promise<void> {
   let accepted = 0;
   let duplicates = 0;
@@ -62,8 +63,7 @@ export async function sendLines(
       const cause = error.message
         .replace(/^Message \d+ of the batch: /, '')
         .replace(' at line 1, column ', ' at column ');
-      const remedy = `To carry on, ${isOneOfSeveral ? 'start with this file and ' : ''}use --from-line ${line}.`;
-      throw new LastwordError(error.code, `${name}, line ${line}: ${cause} ${remedy}`);
+      throw new LastwordError(error.code, `${name}, line ${line}: ${cause} To carry on, ${remedy(line)}.`);
     }
   }
 

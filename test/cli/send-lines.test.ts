@@ -57,6 +57,17 @@ test('a bad line stops the send after those before it, and --from-line carries o
   expect(await keys()).toEqual(['a 1', 'b 1', 'c 1', 'd 1', 'e 1']);
 });
 
+test('with a key and several files, the advice is to repeat the command, since the last file alone gets other keys', async () => {
+  const { lastword, keys } = await served({
+    'first.jsonl': order('a'),
+    'last.jsonl': [order('b'), '{"order":'].join('\n'),
+  });
+  const args = ['send', 'crm', 'first.jsonl', 'last.jsonl', '--idempotency-key', 'import'];
+  expect((await lastword(args)).stderr).toContain('To carry on, run the same command again.');
+  await lastword(args);
+  expect(await keys()).toEqual(['a 1', 'b 1']);
+});
+
 test('a Latin-1 line is refused, but not a replacement character that is really in the file', async () => {
   const { lastword, keys } = await served();
   const input = Buffer.concat([
