@@ -236,7 +236,7 @@ export class Client<
 
   async cancel(target: string | MessageFilter<Name<D>>): Promise<Tally> {
     refuseUnset('cancel()', target);
-    return this.#command('cancel', target, {});
+    return this.#command('cancel', target);
   }
 
   redrive(
@@ -248,17 +248,17 @@ export class Client<
 
   async replay(target: string | ReplayFilter<Name<D>>): Promise<Tally> {
     refuseUnset('replay()', target);
-    return this.#command('replay', target, {});
+    return this.#command('replay', target);
   }
 
   retryNow(target: string | MessageFilter<Name<D>>): Promise<Tally> {
-    return this.#command('retryNow', target, {});
+    return this.#command('retryNow', target);
   }
 
   async purge(filter: MessageFilter<Name<D>>): Promise<Tally> {
     refuseUnset('purge()', filter);
     if (typeof filter !== 'object') throw invalidOption('purge()', 'expected a filter');
-    return this.#command('purge', filter, {});
+    return this.#command('purge', filter);
   }
 
   /** `path` is on the broker's machine. */
@@ -339,7 +339,7 @@ export class Client<
   async #command(
     method: keyof typeof ACTIONS,
     target: string | MessageFilter,
-    query: object,
+    query?: object,
   ): Promise<Tally> {
     const action = ACTIONS[method];
     if (typeof target === 'string')

@@ -22,6 +22,7 @@ export interface MachinesWatch extends Pick<RemoteFilter, 'onConnection' | 'sign
  */
 const MAX_BUFFERED = 50_000;
 const RETRY_MS = { first: 100, longest: 5000 };
+const MAX_FAILED_UPGRADES = 3;
 /** Errors that a retry would get too. */
 const PERMANENT_ERRORS: readonly ErrorCode[] = [
   'unauthorized',
@@ -49,7 +50,7 @@ export class StreamReader {
   #failure: { error: unknown } | undefined;
   #markStarted = (): void => {};
   #wakeReader = (): void => {};
-  #wakeWriter = (): void => {};
+  #endSleep = (): void => {};
 
   constructor(connection: Connection, filter: RemoteFilter & Partial<MachinesWatch>, signal: AbortSignal) {
     this.#connection = connection;
@@ -59,7 +60,7 @@ export class StreamReader {
     this.started = new Promise((resolve) => {
       this.#markStarted = resolve;
     });
-    signal.addEventListener('abort', () => this.#wakeWriter());
+    signal.addEventListener('abort', () => this.#endSleep());
     void this.#keepConnected()
       .catch((error) => {
         this.#failure = { error };
@@ -75,7 +76,7 @@ export class StreamReader {
       const batch = this.#batches.shift();
       if (batch) {
         this.#buffered -= 'from' in batch ? 0 : batch.length;
-        if (this.#buffered === 0) this.#wakeWriter();
+        if (this.#buffered === 0) this.#endSleep();
         yield batch;
       } else if (this.#failure) {
         throw this.#failure.error;
@@ -141,8 +142,8 @@ export class StreamReader {
         const code = codeOf(error);
         // If `upgrade_required` keeps coming, the app or a proxy does not forward upgrades.
         this.#failedUpgrades = code === 'upgrade_required' ? this.#failedUpgrades + 1 : 0;
-        if (PERMANENT_ERRORS.some((permanent) => permanent === code) || this.#failedUpgrades >= 3)
-          throw error;
+        const isPermanent = PERMANENT_ERRORS.some((permanent) => permanent === code);
+        if (isPermanent || this.#failedUpgrades >= MAX_FAILED_UPGRADES) throw error;
         // A wrong address would otherwise look like a quiet broker.
         if (code === 'unreachable' && this.#isFirstTry && !this.#filter.onConnection)
           console.warn(`lastword: ${reasonOf(error)} The stream keeps trying.`);
@@ -160,11 +161,11 @@ export class StreamReader {
   #sleep(ms?: number): Promise<void> {
     return new Promise((resolve) => {
       const timer = ms === undefined ? undefined : setTimeout(resolve, ms);
-      this.#wakeWriter = () => {
+      this.#endSleep = () => {
         clearTimeout(timer);
         resolve();
       };
-      if (this.#signal.aborted) this.#wakeWriter();
+      if (this.#signal.aborted) this.#endSleep();
     });
   }
 }

@@ -17,8 +17,8 @@ interface Send {
   reject(error: unknown): void;
 }
 
-/** The sends that share a request. */
-interface Group {
+/** The sends that leave together. */
+interface SharedRequest {
   sends: Send[];
   length: number;
   hasLeft: boolean;
@@ -34,8 +34,8 @@ type Post = (route: string, body: string, signal?: AbortSignal) => Promise<Excha
  */
 export class Outbox {
   readonly #post: Post;
-  /** The latest group of each destination that has sends under way. */
-  readonly #latest = new Map<string, Group>();
+  /** The latest request of each destination that has sends under way. */
+  readonly #latest = new Map<string, SharedRequest>();
   #maxLength = MAX_REQUEST_LENGTH;
 
   constructor(post: Post) {
@@ -47,27 +47,31 @@ export class Outbox {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       signal?.addEventListener('abort', () => reject(signal.reason));
-      const group = this.#groupWithRoom(destination, item.length);
-      group.sends.push({ item, signal, resolve, reject });
-      group.length += item.length;
+      const request = this.#requestWithRoom(destination, item.length);
+      request.sends.push({ item, signal, resolve, reject });
+      request.length += item.length;
     });
   }
 
-  #groupWithRoom(destination: string, length: number): Group {
+  #requestWithRoom(destination: string, length: number): SharedRequest {
     const latest = this.#latest.get(destination);
     const isOpen = latest && !latest.hasLeft && latest.sends.length < limits.separateSends;
     if (isOpen && latest.length + length <= this.#maxLength) return latest;
-    const group: Group = { sends: [], length: 0, hasLeft: false };
-    group.done = this.#dispatch(destination, group, latest?.done);
-    this.#latest.set(destination, group);
-    return group;
+    const request: SharedRequest = { sends: [], length: 0, hasLeft: false };
+    request.done = this.#dispatch(destination, request, latest?.done);
+    this.#latest.set(destination, request);
+    return request;
   }
 
-  async #dispatch(destination: string, group: Group, ahead: Promise<void> | undefined): Promise<void> {
+  async #dispatch(
+    destination: string,
+    request: SharedRequest,
+    ahead: Promise<void> | undefined,
+  ): Promise<void> {
     // With nothing ahead this is one microtask, in which the caller's next sends join.
     await ahead;
-    group.hasLeft = true;
-    const { sends } = group;
+    request.hasLeft = true;
+    const { sends } = request;
     // An instrumented `fetch` would put all of them into the trace of the first.
     const answered =
       sends.length > 1 ? withoutActiveSpan(() => this.#sendEach(sends)) : this.#sendBatch(sends);
@@ -75,13 +79,13 @@ export class Outbox {
       PATIENCE_MS,
       answered.catch((error) => rejectAll(sends, error)),
     );
-    if (this.#latest.get(destination) === group) this.#latest.delete(destination);
+    if (this.#latest.get(destination) === request) this.#latest.delete(destination);
   }
 
   async #sendEach(all: Send[]): Promise<void> {
     const sends = all.filter(isWanted);
     if (sends.length < 2) return this.#sendBatch(sends);
-    const answer = await this.#request('/messages/each', sends);
+    const answer = await this.#postAll('/messages/each', sends);
     // An older server lacks the route, and a proxy may not pass it on.
     if (isTurnedAway(answer)) return this.#sendBatch(sends);
     if (answer.error) return rejectAll(sends, answer.error);
@@ -96,17 +100,18 @@ export class Outbox {
   async #sendBatch(all: Send[]): Promise<void> {
     const sends = all.filter(isWanted);
     if (sends.length === 0) return;
-    const answer = await this.#request('/messages', sends);
+    const answer = await this.#postAll('/messages', sends);
     if (sends.length > 1 && isTurnedAway(answer)) {
       const middle = sends.length >> 1;
-      for (const half of [sends.slice(0, middle), sends.slice(middle)]) await this.#sendBatch(half);
-    } else if (answer.error) rejectAll(sends, answer.error);
-    else
-      for (const [index, { resolve }] of sends.entries())
-        resolve((answer.result as Receipt[])[index] as Receipt);
+      await this.#sendBatch(sends.slice(0, middle));
+      return this.#sendBatch(sends.slice(middle));
+    }
+    if (answer.error) return rejectAll(sends, answer.error);
+    const receipts = answer.result as Receipt[];
+    for (const [index, { resolve }] of sends.entries()) resolve(receipts[index] as Receipt);
   }
 
-  async #request(route: string, sends: Send[]): Promise<Exchange> {
+  async #postAll(route: string, sends: Send[]): Promise<Exchange> {
     const body = `[${sends.map(({ item }) => item).join(',')}]`;
     const answer = await this.#post(route, body, whenAllAbort(sends));
     // A proxy's limit. The broker's own refusals of this kind are about one message, or lie far higher.

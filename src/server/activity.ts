@@ -2,7 +2,6 @@ import type { EngineListener, Environment } from '../engine/engine.js';
 import { ownName } from '../model/member.js';
 import type { Transition } from '../model/message.js';
 import type { Activity } from '../model/overview.js';
-import type { Clock } from '../time/clock.js';
 
 const STEP_MS = 5000;
 const STEPS = 120;
@@ -10,14 +9,12 @@ const STEPS = 120;
 /** The last ten minutes of attempts, so that a console that has just been opened has a past to show. */
 export class RecentActivity implements EngineListener {
   readonly wantsTransitions = true;
-  readonly #clock: Clock;
   readonly #environment: Environment;
   /** By the number of the step, then by destination or group. */
   readonly #steps = new Map<number, Map<string, { succeeded: number; failed: number }>>();
 
   constructor(environment: Environment) {
     this.#environment = environment;
-    this.#clock = environment.clock;
   }
 
   committed(transitions: readonly Transition[]): void {
@@ -50,6 +47,6 @@ export class RecentActivity implements EngineListener {
   }
 
   #stepNow(): number {
-    return Math.floor(this.#clock.monotonic() / STEP_MS);
+    return Math.floor(this.#environment.clock.monotonic() / STEP_MS);
   }
 }

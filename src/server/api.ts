@@ -35,18 +35,14 @@ export class Api implements Site {
   readonly #stream: Stream;
   readonly #onlyCallbacks: boolean;
 
-  constructor(
-    broker: Broker,
-    parts: BrokerParts,
-    { prefix, only, ...access }: AccessOptions & { prefix: string },
-  ) {
+  constructor(broker: Broker, parts: BrokerParts, options: AccessOptions & { prefix: string }) {
     this.broker = broker;
     this.parts = parts;
-    this.prefix = prefix;
-    this.#access = new Access({ ...access, only }, parts.engine);
+    this.prefix = options.prefix;
+    this.#access = new Access(options, parts.engine);
     this.#stream = new Stream(parts);
     this.token = this.#access.token;
-    this.#onlyCallbacks = only === 'callbacks';
+    this.#onlyCallbacks = options.only === 'callbacks';
   }
 
   /** To be called once requests can arrive. Destinations that wait for the callback endpoint then start. */
@@ -55,6 +51,7 @@ export class Api implements Site {
     const { engine, servers } = this.parts;
     engine.serveCallbacks(this, true);
     servers.add(this);
+    // Measuring starts now, so that the first scrape has something to show.
     if (!this.#onlyCallbacks) metricsOf(engine);
   }
 
@@ -73,6 +70,7 @@ export class Api implements Site {
   readonly upgrade = (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
     const target = targetOf(request, this.prefix);
     const { server } = socket as { server?: EventEmitter };
+    // Another path is left to the server's other listeners. With none, it has to be answered here.
     if (!target && server?.listenerCount('upgrade') !== 1) return;
     if (server && request.headers.upgrade?.toLowerCase() !== 'websocket') {
       declineUpgrade(server, request, head);
@@ -124,7 +122,7 @@ export class Api implements Site {
     try {
       return await found.route.handle(context, found.params);
     } finally {
-      context.upload.keep(0);
+      context.upload.releaseAllBut(0);
     }
   }
 

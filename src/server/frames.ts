@@ -5,7 +5,10 @@ import type { Frame } from '../model/wire.js';
 
 const TRANSITIONS_PER_FRAME = 1000;
 
-/** Live subscribers are handed the same run, and those with the same filter then share its frames. */
+/**
+ * A run is the transitions that the feed yields at once. Live subscribers are handed the same run, and those with the
+ * same filter then share its frames.
+ */
 const framesByRun = new WeakMap<readonly Transition[], Map<string, Buffer[]>>();
 
 export const encodeFrame = (frame: Frame): Buffer => Buffer.from(JSON.stringify(frame));

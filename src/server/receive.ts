@@ -44,10 +44,10 @@ export async function receive(
       idempotencyKeyOf(headers) ??
       (queryId && normaliseId(queryId)) ??
       (envelope && messageIdOf(envelope.outline));
-    const given = { ...query, idempotencyKey, headers: forwarded(headers) };
+    const given = { ...query, idempotencyKey, headers: forwardedHeaders(headers) };
     return await accept(opened, sender ? await sender.claimOne(name, given) : given, soapSender);
   } catch (error) {
-    // Only here is the envelope known that a fault has to relate to.
+    // A SOAP fault has to relate to the request's envelope, which the caller does not have.
     if (!soapSender || !(error instanceof LastwordError)) throw error;
     return refusal(sender ? redactError(error, context.listeners) : error, headers, soapSender);
   }
@@ -57,7 +57,8 @@ export function idempotencyKeyOf(headers: IncomingHttpHeaders): string | undefin
   return unquotedKey(headers['idempotency-key'] as string | undefined);
 }
 
-export function forwarded(headers: IncomingHttpHeaders): Headers | undefined {
+/** The request's headers that its messages carry on: trace context, and each `Lastword-Header-<name>` as `<name>`. */
+export function forwardedHeaders(headers: IncomingHttpHeaders): Headers | undefined {
   let kept: Headers | undefined;
   for (const name in headers) {
     const isTrace = isTraceHeader(name);

@@ -31,7 +31,7 @@ export async function readBody({ request, upload }: Context, limit: number): Pro
       ? getRawBody(request, { length, limit })
       : collect(upload.chunks(request, isCompressed ? limit : Number(length ?? limit)), limit));
     const body = isCompressed ? await inflate(bytes, limit, upload) : bytes;
-    upload.keep(body.length);
+    upload.releaseAllBut(body.length);
     return body;
   } catch (error) {
     // A sender that is still writing cannot read the refusal until the rest has been taken off its hands.

@@ -4,7 +4,7 @@ import type { SendOutcome } from '../model/wire.js';
 import { toProblem } from './answer.js';
 import type { Item } from './batch.js';
 import type { Context } from './context.js';
-import { forwarded } from './receive.js';
+import { forwardedHeaders } from './receive.js';
 import { redactError } from './sender.js';
 
 /** Sends the messages in order, and gives each the receipt or the problem that a request of its own would have had. */
@@ -17,7 +17,7 @@ export async function sendEach(
     return { error: toProblem(sender ? redactError(error, listeners) : error) };
   };
   // The messages may be several callers', so the request's trace is not theirs.
-  const shared = withoutTraceHeaders(forwarded(request.headers) ?? {});
+  const shared = withoutTraceHeaders(forwardedHeaders(request.headers) ?? {});
   const hasShared = Object.keys(shared).length > 0;
   const outcomes: (SendOutcome | Promise<SendOutcome>)[] = [];
   for (const item of items) {

@@ -36,9 +36,8 @@ export class Sender {
 
   /** The refusal is the same whether or not the destination exists. */
   checkDestination(name: string): void {
-    const { to } = this.#options;
     if (this.#mayAddress(name)) return;
-    const allowed = to.map((each) => quote(each)).join(', ');
+    const allowed = this.#options.to.map((each) => quote(each)).join(', ');
     throw new LastwordError('forbidden', `This token cannot send to ${quote(name)}, only to ${allowed}.`);
   }
 
@@ -58,7 +57,7 @@ export class Sender {
   }
 
   /** The same for a batch. */
-  async claim<Item extends SendOptions & { destination: string }>(items: Item[]): Promise<Item[]> {
+  async claimMany<Item extends SendOptions & { destination: string }>(items: Item[]): Promise<Item[]> {
     const claimed: Item[] = [];
     try {
       for (const item of items) claimed.push(await this.claimOne(item.destination, item));
@@ -123,6 +122,7 @@ export class Sender {
   }
 }
 
+/** Their messages tell a sender nothing of the broker's insides. */
 const PLAIN_OUTAGES: ErrorCode[] = ['backlog_full', 'overloaded', 'broker_closed'];
 const EARLIER_VERSION = /(?<=compares with )"(?:[^"\\]|\\.)*"(?= depends on)/g;
 
@@ -132,12 +132,11 @@ export function redactError(error: unknown, listeners: Pick<Listeners, 'report'>
   if (code === 'version_mismatch')
     return new LastwordError(code, detail.replace(EARLIER_VERSION, 'an earlier version'), { index });
   if (status < 500 || PLAIN_OUTAGES.includes(code)) return error;
-  // Nobody else would hear of it.
+  // The sender is not told the cause, and nothing else reports it to the operator.
   if (code === 'function_failed') listeners.report(error);
   return new LastwordError(code, "The request failed. The broker's log has the cause.");
 }
 
-/** A rejection is the receiver's answer to the sender. Other faults quote errors, which name internal addresses. */
 /** The answer to a batch can quote other senders' messages. */
 function withoutSharedBody(reply: Reply): Reply {
   const { status, headers, bytes, truncated } = reply;
@@ -145,6 +144,7 @@ function withoutSharedBody(reply: Reply): Reply {
   return new Reply(status, headers, new Uint8Array(), truncated || bytes.length > 0);
 }
 
+/** A rejection is the receiver's answer to the sender. Other faults quote errors, which name internal addresses. */
 function redactFault(fault: Fault): Fault {
   const { kind, code } = fault;
   return kind === 'rejected' ? fault : { kind, code, reason: "The broker's operator can see the cause." };

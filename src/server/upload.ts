@@ -42,11 +42,11 @@ export class Upload {
     this.#bytes = bytes;
   }
 
-  /** Gives back all but so many bytes. */
-  keep(bytes: number): void {
-    if (bytes >= this.#bytes) return;
-    this.#room?.release(this.#bytes - bytes);
-    this.#bytes = bytes;
+  /** Gives back the room that is held, except for `keptBytes`. */
+  releaseAllBut(keptBytes: number): void {
+    if (keptBytes >= this.#bytes) return;
+    this.#room?.release(this.#bytes - keptBytes);
+    this.#bytes = keptBytes;
   }
 
   /** Yields the request's chunks. After the first few it waits until `bytes` are reserved, and so does the sender. */

@@ -6,7 +6,7 @@ import { finishInSlices } from '../../model/work.js';
 import { json } from '../answer.js';
 import { readPublication } from '../batch.js';
 import type { Context } from '../context.js';
-import { forwarded, idempotencyKeyOf, receive, SENDING_HEADERS } from '../receive.js';
+import { forwardedHeaders, idempotencyKeyOf, receive, SENDING_HEADERS } from '../receive.js';
 import { readBody } from '../request-body.js';
 import { publication, publishQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';
@@ -52,7 +52,7 @@ export const publishingRoutes = [
       const bytes = await readBody(context, limits.batchBytes);
       const { destination: _name, body, ...options } = await finishInSlices(readPublication(bytes, name));
       options.idempotencyKey ??= idempotencyKeyOf(request.headers);
-      const shared = forwarded(request.headers);
+      const shared = forwardedHeaders(request.headers);
       if (shared) options.headers = { ...shared, ...options.headers };
       return json(
         await broker.publish(name, body, sender ? await sender.claimOne(name, options) : options),

@@ -10,7 +10,7 @@ import { toMessage } from '../../queries/views.js';
 import { type Answer, json, problem, toProblem } from '../answer.js';
 import { readBatch, readEach } from '../batch.js';
 import type { Context } from '../context.js';
-import { forwarded, idempotencyKeyOf, receive, SENDING_HEADERS } from '../receive.js';
+import { forwardedHeaders, idempotencyKeyOf, receive, SENDING_HEADERS } from '../receive.js';
 import { readBody } from '../request-body.js';
 import { batchItem, sendQuery } from '../requests.js';
 import * as responses from '../responses/messages.js';
@@ -34,10 +34,10 @@ export const sendingRoutes = [
     headers: SENDING_HEADERS,
     rawBody: 'any',
     responses: { 200: responses.message.extend({ duplicate: z.boolean() }), 202: responses.receipt },
-    async handle(context, { params, query }) {
+    async handle(context, { params: { name }, query }) {
       const { broker, engine, sender } = context;
-      sender?.checkDestination(params.name);
-      const { name } = params;
+      // A wrong name is refused before the body is read.
+      sender?.checkDestination(name);
       engine.destination(name);
       const { wait } = query;
       let delivery: (() => Promise<Answer | undefined>) | undefined;
@@ -48,7 +48,7 @@ export const sendingRoutes = [
       });
       if (!delivery) return answer;
       // The wait begins only here, where nothing keeps the body in memory.
-      context.upload.keep(0);
+      context.upload.releaseAllBut(0);
       return (await delivery()) ?? answer;
     },
   }),
@@ -68,11 +68,11 @@ export const sendingRoutes = [
     async handle(context) {
       const { broker, request, sender } = context;
       const items = await finishInSlices(readBatch(await readBody(context, limits.batchBytes)));
-      const shared = forwarded(request.headers);
+      const shared = forwardedHeaders(request.headers);
       const key = idempotencyKeyOf(request.headers);
       if (key) for (const [index, item] of items.entries()) item.idempotencyKey ??= `${key}:${index}`;
       if (shared) for (const item of items) item.headers = { ...shared, ...item.headers };
-      const messages = sender ? await sender.claim(items) : items;
+      const messages = sender ? await sender.claimMany(items) : items;
       return json(await broker.sendMany(messages), 202);
     },
   }),
