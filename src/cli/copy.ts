@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
-import { LastwordError } from '../model/errors.js';
 import { number, plural, printable } from '../model/words.js';
 import { copyStore } from '../store/copy/copy-store.js';
 import type { CopyReport, Source, Target } from '../store/copy/snapshot.js';
 import { folderSource } from '../store/level/move/read-folder.js';
 import { folderTarget } from '../store/level/move/write-folder.js';
 import { databaseUrlIn } from './database-url.js';
+import { usageError } from './exit.js';
 import { mayHoldPassword } from './passwords.js';
 import { jsonLine, print } from './terminal.js';
 
@@ -24,7 +24,7 @@ interface Place {
 export async function copy(from: string, to: string, { schema, json }: CopyFlags): Promise<void> {
   const [origin, goal] = [await placeOf(from, '<from>', schema), await placeOf(to, '<to>', schema)];
   if (schema !== undefined && origin.folder && goal.folder)
-    throw new LastwordError('invalid_option', '--schema needs a database, and both of these are folders.');
+    throw usageError('--schema needs a database, and both of these are folders.');
   const report = await copyStore(origin.source, goal.target);
   await print(json ? jsonLine(report) : describe(report, goal.folder ?? 'the database'));
 }
@@ -37,8 +37,7 @@ async function placeOf(argument: string, name: string, schema: string | undefine
   }
   // A mistyped URL would otherwise become a folder, with the password in its name.
   if (argument === '' || argument.includes('://') || mayHoldPassword(argument)) {
-    throw new LastwordError(
-      'invalid_option',
+    throw usageError(
       `${name} must be a folder, a URL that starts with postgres:// or postgresql://, or env:NAME for a variable that holds one.`,
     );
   }

@@ -1,5 +1,5 @@
 import { isDatabaseUrl } from '../model/database-url.js';
-import { LastwordError } from '../model/errors.js';
+import { usageError } from './exit.js';
 
 const VARIABLE = /^env:(\w+)$/;
 
@@ -9,10 +9,10 @@ export function databaseUrlIn(argument: string): string | undefined {
   if (name === undefined) return isDatabaseUrl(argument) ? argument : undefined;
   const url = process.env[name];
   if (isDatabaseUrl(url)) return url;
-  throw url ? notADatabaseUrl(name) : new LastwordError('invalid_option', `The variable ${name} is not set.`);
+  throw url ? notADatabaseUrl(name) : usageError(`The variable ${name} is not set.`);
 }
 
 /** It never quotes the value. */
-export function notADatabaseUrl(name: string): LastwordError {
-  return new LastwordError('invalid_option', `${name} must start with postgres:// or postgresql://.`);
+export function notADatabaseUrl(name: string): Error {
+  return usageError(`${name} must start with postgres:// or postgresql://.`);
 }

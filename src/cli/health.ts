@@ -8,7 +8,7 @@ import { excerpt } from '../model/text.js';
 import { fromNow, number, plural, printable, span } from '../model/words.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { type Cell, KEY_WIDTH, NOTE_WIDTH, table } from './table.js';
-import { dim, jsonLine, print } from './terminal.js';
+import { age, dim, jsonLine, print, printList } from './terminal.js';
 
 // The commands that say how the destinations are doing.
 
@@ -35,9 +35,7 @@ export async function members(
     cursor = page.cursor;
   } while (cursor !== undefined && all.length < wanted);
 
-  if (all.length > 0)
-    await print(json ? all.map(jsonLine).join('\n') : describeStats(all.map((each) => [each.name, each])));
-  else if (!json) console.error('No members match.');
+  await printList(all, json, () => describeStats(all.map((each) => [each.name, each])), 'No members match.');
   if (!json && all.some(isHeldByGroup))
     console.error(`${printable(group)} is paused, and so are all its members.`);
   if (cursor !== undefined) console.error('There are more: raise --limit.');
@@ -46,8 +44,7 @@ export async function members(
 export async function stuck({ limit, ...flags }: RemoteFlags & { limit: number }): Promise<void> {
   const client = clientOf(flags);
   const [alerts, all] = await Promise.all([client.stuck({ limit }), client.stats()]);
-  if (alerts.length > 0) await print(flags.json ? alerts.map(jsonLine).join('\n') : describeAlerts(alerts));
-  else if (!flags.json) console.error('Nothing is stuck.');
+  await printList(alerts, flags.json, describeAlerts, 'Nothing is stuck.');
   if (Object.values(all).some((each) => countAlerts(each) > limit))
     console.error('There are more: raise --limit.');
 }
@@ -59,16 +56,17 @@ function describeStats(all: [string, DestinationStats][]): string {
     each.health,
     ...messageStates.map((state) => each[state]),
     each.oldestWaitingMs > 0 ? span(each.oldestWaitingMs) : '',
-    each.stuckSince !== undefined && !each.members
-      ? 'all'
-      : countAlerts(each) > 0
-        ? number(countAlerts(each))
-        : '',
+    stuckCell(each),
   ]);
   return [
     table(['DESTINATION', 'HEALTH', ...counts, 'OLDEST', 'STUCK'], rows),
     ...all.flatMap(([name, each]) => describeTrouble(name, each) ?? []),
   ].join('\n\n');
+}
+
+function stuckCell(stats: DestinationStats): string {
+  if (stats.stuckSince !== undefined && !stats.members) return 'all';
+  return countAlerts(stats) > 0 ? number(countAlerts(stats)) : '';
 }
 
 /** Returns `undefined` for a destination that has no trouble to report. */
@@ -128,5 +126,3 @@ function describeFailure({ at, code, reason }: Failure): string {
 }
 
 const when = (time: number): string => fromNow(time - Date.now());
-
-const age = (since: number): string => span(Math.max(0, Date.now() - since));

@@ -1,16 +1,15 @@
 import { LastwordError, quote } from '../model/errors.js';
 import type { MessageFilter, TransitionFilter } from '../model/filters.js';
 import { limits } from '../model/limits.js';
-import type { MessageSummary } from '../model/message.js';
+import type { MessageSummary, ScheduleStatus } from '../model/message.js';
 import { noteOn } from '../model/notes.js';
 import { describeGap } from '../model/subscription.js';
 import { excerpt } from '../model/text.js';
 import { isWaiting } from '../model/wait.js';
-import { span } from '../model/words.js';
 import { describeMessage, describeTransition } from './describe.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { type Cell, KEY_WIDTH, NOTE_WIDTH, table } from './table.js';
-import { jsonLine, print, timestamp } from './terminal.js';
+import { age, jsonLine, print, printList, timestamp } from './terminal.js';
 
 type TailFlags = RemoteFlags & TransitionFilter & { count?: number };
 type ListFlags = RemoteFlags & MessageFilter & { limit: number; oldest?: boolean; topic?: string };
@@ -47,7 +46,7 @@ export async function ls({ url, token, json, limit, oldest, ...filter }: ListFla
   let cursor: string | undefined;
   do {
     const page = await client.list({ ...filter, order, limit: Math.min(left, limits.pageSize), cursor });
-    if (!json) rows.push(...page.items.map(row));
+    if (!json) rows.push(...page.items.map(messageRow));
     else if (page.items.length > 0 && !(await print(page.items.map(jsonLine).join('\n')))) return;
     left -= page.items.length;
     cursor = page.cursor;
@@ -59,7 +58,7 @@ export async function ls({ url, token, json, limit, oldest, ...filter }: ListFla
   if (cursor !== undefined) console.error('There are more: raise --limit.');
 }
 
-function row(message: MessageSummary): Cell[] {
+function messageRow(message: MessageSummary): Cell[] {
   const { id, destination, entity, version, state, attempts, acceptedAt } = message;
   return [
     id,
@@ -68,7 +67,7 @@ function row(message: MessageSummary): Cell[] {
     version && excerpt(version, KEY_WIDTH),
     state,
     attempts.length,
-    span(Math.max(0, Date.now() - acceptedAt)),
+    age(acceptedAt),
     excerpt(noteOn(message, Date.now()), NOTE_WIDTH),
   ];
 }
@@ -88,34 +87,28 @@ export async function show(id: string, flags: RemoteFlags): Promise<void> {
 export async function faults(flags: RemoteFlags & { destination?: string }): Promise<void> {
   const all = await clientOf(flags).faults({ destination: flags.destination });
   // A reason is printed whole, so that it can be given to --reason.
-  const rows = all.map(({ count, destination, kind, code, reason }) => [
-    count,
-    destination,
-    kind,
-    code,
-    reason,
-  ]);
+  const rows = all.map((each) => [each.count, each.destination, each.kind, each.code, each.reason]);
   const header = ['MESSAGES', 'DESTINATION', 'KIND', 'CODE', 'REASON'];
-  if (all.length > 0) await print(flags.json ? all.map(jsonLine).join('\n') : table(header, rows));
-  else if (!flags.json) console.error('There are no dead letters.');
+  await printList(all, flags.json, () => table(header, rows), 'There are no dead letters.');
 }
 
 export async function schedules(flags: RemoteFlags): Promise<void> {
   const all = await clientOf(flags).schedules();
-  const rows = all.map(({ name, destination, cron, timeZone, lastRun, nextAt, skipped, skips }) => {
-    const skip = skips.at(-1);
-    const last = [lastRun && timestamp(lastRun.at), lastRun?.state];
-    return [
-      name,
-      destination,
-      `${cron} (${timeZone})`,
-      ...last,
-      nextAt && timestamp(nextAt),
-      skipped,
-      skip && `${skip.reason}, ${timestamp(skip.at)}`,
-    ];
-  });
   const header = ['SCHEDULE', 'DESTINATION', 'CRON', 'LAST RUN', 'STATE', 'NEXT RUN', 'SKIPPED', 'LAST SKIP'];
-  if (all.length > 0) await print(flags.json ? all.map(jsonLine).join('\n') : table(header, rows));
-  else if (!flags.json) console.error('There are no schedules.');
+  await printList(all, flags.json, () => table(header, all.map(scheduleRow)), 'There are no schedules.');
+}
+
+function scheduleRow(schedule: ScheduleStatus): Cell[] {
+  const { name, destination, cron, timeZone, lastRun, nextAt, skipped, skips } = schedule;
+  const skip = skips.at(-1);
+  return [
+    name,
+    destination,
+    `${cron} (${timeZone})`,
+    lastRun && timestamp(lastRun.at),
+    lastRun?.state,
+    nextAt && timestamp(nextAt),
+    skipped,
+    skip && `${skip.reason}, ${timestamp(skip.at)}`,
+  ];
 }

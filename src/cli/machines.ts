@@ -1,5 +1,5 @@
 import { type MachineName, machines, toConfig, toMermaid, toSvg } from '../../machines/index.js';
-import { LastwordError } from '../model/errors.js';
+import { usageError } from './exit.js';
 import { print } from './terminal.js';
 
 export async function printMachines(
@@ -17,10 +17,7 @@ function formatOne(name: MachineName, format: string): string {
 function formatAll(format: string): string {
   const entries = Object.entries(machines);
   if (format === 'svg')
-    throw new LastwordError(
-      'invalid_option',
-      'An SVG holds one machine. Name it: message, sequencer or destination.',
-    );
+    throw usageError('An SVG holds one machine. Name it: message, sequencer or destination.');
   if (format === 'mermaid')
     return entries.map(([name, machine]) => `%% ${name}\n${toMermaid(machine)}`).join('\n');
   return JSON.stringify(

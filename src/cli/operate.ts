@@ -1,11 +1,11 @@
 import type { Tally } from '../model/api.js';
-import { isRefusal, LastwordError } from '../model/errors.js';
+import { isRefusal } from '../model/errors.js';
 import type { MessageFilter } from '../model/filters.js';
 import type { DestinationStats } from '../model/message.js';
 import { isHeldByGroup } from '../model/notes.js';
 import { number, plural, printable } from '../model/words.js';
 import { describeReceipt } from './describe.js';
-import { EXIT } from './exit.js';
+import { EXIT, usageError } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { jsonLine, print, printError } from './terminal.js';
 
@@ -19,13 +19,13 @@ const DONE = {
   'retry-now': 'retried now',
 } as const;
 
+/** Runs a command on the messages with these ids, or on those that the flags match. */
 export async function command(verb: keyof typeof DONE, ids: string[], flags: CommandFlags): Promise<void> {
   const { url, token, json, all, newKey, ...filter } = flags;
-  if (ids.length > 0 === (all === true || Object.keys(filter).length > 0)) {
-    throw new LastwordError(
-      'invalid_option',
-      `${verb} takes either ids, or a filter such as --destination, or --all.`,
-    );
+  const hasIds = ids.length > 0;
+  const hasFilter = all === true || Object.keys(filter).length > 0;
+  if (hasIds === hasFilter) {
+    throw usageError(`${verb} takes either ids, or a filter such as --destination, or --all.`);
   }
   const client = clientOf({ url, token });
   const run = {
@@ -35,7 +35,7 @@ export async function command(verb: keyof typeof DONE, ids: string[], flags: Com
     'retry-now': (target: Target) => client.retryNow(target),
   }[verb];
   const total: Tally = { count: 0, refused: 0 };
-  for (const target of ids.length > 0 ? ids : [filter]) {
+  for (const target of hasIds ? ids : [filter]) {
     const { count, refused, leftOut } = await run(target).catch(countRefusal);
     total.count += count;
     total.refused += refused;
@@ -50,7 +50,7 @@ export async function command(verb: keyof typeof DONE, ids: string[], flags: Com
       `A filter takes only faulted messages, so it left out ${plural(total.leftOut, 'unsettled message')}. To cancel those, add --state pending,sending,retrying,awaiting.`,
     );
   // A replay's filter is expected to match versions that are no longer current.
-  if (total.refused > 0 && (verb !== 'replay' || ids.length > 0)) process.exitCode = EXIT.failed;
+  if (total.refused > 0 && (verb !== 'replay' || hasIds)) process.exitCode = EXIT.failed;
 }
 
 /** A destination is retried as a whole, since a `Retry-After` can hold it even while it has no waiting message. */

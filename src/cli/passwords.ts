@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { isDatabaseUrl } from '../model/database-url.js';
-import { LastwordError } from '../model/errors.js';
+import { usageError } from './exit.js';
 
 // Keeps the password of a database URL out of what the command prints, wherever the URL was given by mistake.
 
@@ -26,8 +26,7 @@ export function hidePasswords(text: string): string {
 export function refuseStrayUrl(command: Command): void {
   const { config, salvage } = command.opts();
   if (command.name() === 'copy' || ![...command.args, config, salvage].some(isDatabaseUrl)) return;
-  throw new LastwordError(
-    'invalid_option',
+  throw usageError(
     `"lastword ${command.name()}" takes no database URL there. Only "lastword copy" and "lastword serve --database" do.`,
   );
 }

@@ -1,10 +1,17 @@
 import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
 import { healths } from '../model/health.js';
-import { duration, header, port, timeFromNow, wholeNumber } from './arguments.js';
+import { port, wholeNumber } from './arguments.js';
 import { CONFIG_HELP, COPY_HELP, EXIT_HELP, SEND_HELP } from './help.js';
 import { hidePasswords, refuseStrayUrl } from './passwords.js';
-import { byAge, byEntity, byFault, stateOption, withConnection } from './shared-options.js';
+import {
+  byAge,
+  byEntity,
+  byFault,
+  stateOption,
+  withConnection,
+  withMessageOptions,
+} from './shared-options.js';
 
 // This file only declares the commands. Each command's code loads when it is run, so that `--help` is quick.
 
@@ -205,23 +212,4 @@ export function program(): Command {
     .action(async (flags) => (await import('./demo/demo.js')).demo(flags));
 
   return root;
-}
-
-function withMessageOptions(command: Command): Command {
-  return command
-    .option('-l, --lines', 'each line is a JSON message (the default for .jsonl and .ndjson files)')
-    .option('--from-line <number>', 'with JSON Lines, start the first file at this line', wholeNumber)
-    .option('-e, --entity <key>', 'instead of the selector')
-    .option('-v, --version <version>', 'instead of the selector')
-    .option('--partial', 'the messages are patches')
-    .option(
-      '-k, --idempotency-key <key>',
-      "makes it safe to run again; with several messages, each one's place is added",
-    )
-    .option('--delay <duration>', 'not before this long from now, such as 30s or 2h', duration)
-    .option('--at <time>', 'not before this time (ISO 8601 with an offset)', timeFromNow(1))
-    .option('--expires <time>', 'no attempt after this time, or this long from now', timeFromNow(1))
-    .option('-t, --content-type <type>', 'by default JSON and XML are recognised')
-    .option('-H, --header <header>', '"Name: value", sent with every attempt; repeatable', header)
-    .option('-w, --wait', 'wait until they have settled, and print the replies');
 }

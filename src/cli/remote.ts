@@ -1,5 +1,5 @@
 import { type Client, connect } from '../client/index.js';
-import { LastwordError } from '../model/errors.js';
+import { usageError } from './exit.js';
 
 export interface RemoteFlags {
   url: string;
@@ -8,9 +8,8 @@ export interface RemoteFlags {
 }
 
 export function clientOf({ url, token }: RemoteFlags): Client {
-  if (!token)
-    throw new LastwordError('invalid_option', "Give the broker's token in LASTWORD_TOKEN, or with --token.");
+  if (!token) throw usageError("Give the broker's token in LASTWORD_TOKEN, or with --token.");
   if (!/^https?:\/\/[^/]/.test(url))
-    throw new LastwordError('invalid_option', '--url or LASTWORD_URL must start with http:// or https://.');
+    throw usageError('--url or LASTWORD_URL must start with http:// or https://.');
   return connect({ url, token });
 }

@@ -3,12 +3,12 @@ import { stat } from 'node:fs/promises';
 import type { Client } from '../client/index.js';
 import type { SendOptions } from '../model/api.js';
 import { DeliveryError } from '../model/delivery-error.js';
-import { codeOf, LastwordError, quote } from '../model/errors.js';
+import { codeOf, quote } from '../model/errors.js';
 import type { Headers } from '../model/headers.js';
 import type { Receipt } from '../model/message.js';
 import { RawBody } from '../model/payload.js';
 import { describeReceipt } from './describe.js';
-import { EXIT } from './exit.js';
+import { EXIT, usageError } from './exit.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { type Source, sendLines, sendWhole } from './source.js';
 import { block, jsonLine, print, printError } from './terminal.js';
@@ -69,13 +69,10 @@ async function sendTo(files: string[], flags: SendFlags, target: Target): Promis
   const sources = files.length > 0 ? files : ['-'];
   const isLines = (file: string): boolean => flags.lines || /\.(jsonl|ndjson)$/i.test(file);
   if (files.length === 0 && process.stdin.isTTY) {
-    throw new LastwordError(
-      'invalid_option',
-      `Name the files to send to ${quote(target.name)}, or pipe a message in.`,
-    );
+    throw usageError(`Name the files to send to ${quote(target.name)}, or pipe a message in.`);
   }
   if (flags.fromLine !== undefined && !isLines(sources[0] as string))
-    throw new LastwordError('invalid_option', '--from-line is for JSON Lines. Add --lines.');
+    throw usageError('--from-line is for JSON Lines. Add --lines.');
   // A misspelt name should not leave half of the files sent.
   for (const file of sources) if (file !== '-') await checkFile(file);
   const client = clientOf(flags);
@@ -126,10 +123,9 @@ async function checkFile(file: string): Promise<void> {
   const found = await stat(file).catch((error) => {
     if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENAMETOOLONG') throw error;
     const remedy = /^\s*[{[<]/.test(file) ? ' To send this text, pipe it in.' : '';
-    throw new LastwordError('invalid_option', `There is no file ${quote(file, 300)}.${remedy}`);
+    throw usageError(`There is no file ${quote(file, 300)}.${remedy}`);
   });
-  if (found.isDirectory())
-    throw new LastwordError('invalid_option', `${quote(file, 300)} is a folder. Name the files in it.`);
+  if (found.isDirectory()) throw usageError(`${quote(file, 300)} is a folder. Name the files in it.`);
 }
 
 /** The file's name and the line number are added to the idempotency key, to make it unique to each message. */

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { faultKinds, messageStates } from '../../machines/message.js';
-import { states, timeFromNow } from './arguments.js';
+import { duration, header, states, timeFromNow, wholeNumber } from './arguments.js';
 
 // The options that several commands take.
 
@@ -37,4 +37,23 @@ export function byAge(command: Command): Command {
 
 export function stateOption(description: string): Option {
   return new Option('-s, --state <states>', `${description}: ${messageStates.join(', ')}`).argParser(states);
+}
+
+export function withMessageOptions(command: Command): Command {
+  return command
+    .option('-l, --lines', 'each line is a JSON message (the default for .jsonl and .ndjson files)')
+    .option('--from-line <number>', 'with JSON Lines, start the first file at this line', wholeNumber)
+    .option('-e, --entity <key>', 'instead of the selector')
+    .option('-v, --version <version>', 'instead of the selector')
+    .option('--partial', 'the messages are patches')
+    .option(
+      '-k, --idempotency-key <key>',
+      "makes it safe to run again; with several messages, each one's place is added",
+    )
+    .option('--delay <duration>', 'not before this long from now, such as 30s or 2h', duration)
+    .option('--at <time>', 'not before this time (ISO 8601 with an offset)', timeFromNow(1))
+    .option('--expires <time>', 'no attempt after this time, or this long from now', timeFromNow(1))
+    .option('-t, --content-type <type>', 'by default JSON and XML are recognised')
+    .option('-H, --header <header>', '"Name: value", sent with every attempt; repeatable', header)
+    .option('-w, --wait', 'wait until they have settled, and print the replies');
 }

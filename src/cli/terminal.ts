@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { printable } from '../model/words.js';
+import { printable, span } from '../model/words.js';
 import { hidePasswords } from './passwords.js';
 
 /** Escapes text of several lines, and indents it so that it cannot be mistaken for the command's own output. */
@@ -14,6 +14,17 @@ export function block(text: string): string {
 /** Resolves once the text is written, so that a slow pipe cannot fill memory. Gives false if the pipe is closed. */
 export function print(text: string): Promise<boolean> {
   return new Promise((resolve) => process.stdout.write(`${text}\n`, (error) => resolve(!error)));
+}
+
+/** Prints each item as a line of JSON, or all of them as `describe` has them. An empty list is told on standard error. */
+export async function printList<Item>(
+  items: Item[],
+  json: boolean | undefined,
+  describe: (items: Item[]) => string,
+  ifEmpty: string,
+): Promise<void> {
+  if (items.length > 0) await print(json ? items.map(jsonLine).join('\n') : describe(items));
+  else if (!json) console.error(ifEmpty);
 }
 
 export function printError(text: string): void {
@@ -53,6 +64,8 @@ export const dim = (text: string): string => styled('dim', text);
 export const jsonLine = (value: unknown): string => printable(JSON.stringify(value));
 
 export const timestamp = (time: number): string => new Date(time).toISOString();
+
+export const age = (since: number): string => span(Math.max(0, Date.now() - since));
 
 export const stateChange = (from: string | null, to: string): string =>
   `${(from ?? '').padStart(8)} → ${coloured(to.padEnd(10))}`;

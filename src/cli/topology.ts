@@ -3,19 +3,14 @@ import type { ReplicaInfo, TopicInfo } from '../model/topology.js';
 import { number, span } from '../model/words.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { table } from './table.js';
-import { jsonLine, print } from './terminal.js';
+import { age, jsonLine, print, printList } from './terminal.js';
 
 // The commands that show topics, batches and replicas.
 
 export async function topics(flags: RemoteFlags): Promise<void> {
   const all = await clientOf(flags).topics();
-  if (all.length > 0)
-    await print(
-      flags.json
-        ? all.map(jsonLine).join('\n')
-        : table(['TOPIC', 'SUBSCRIBER', 'HAS'], all.flatMap(subscriberRows)),
-    );
-  else if (!flags.json) console.error('There are no topics.');
+  const rows = all.flatMap(subscriberRows);
+  await printList(all, flags.json, () => table(['TOPIC', 'SUBSCRIBER', 'HAS'], rows), 'There are no topics.');
 }
 
 function subscriberRows({ name: topic, subscribers }: TopicInfo): string[][] {
@@ -40,7 +35,7 @@ export async function batches(name: string, flags: RemoteFlags): Promise<void> {
     destination,
     size,
     bytes,
-    span(Math.max(0, Date.now() - startedAt)),
+    age(startedAt),
   ]);
   if (rows.length > 0) await print(table(['BATCH', 'DESTINATION', 'MESSAGES', 'BYTES', 'AGE'], rows));
   else console.error('No batch is in flight.');
