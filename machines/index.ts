@@ -1,3 +1,4 @@
+import type { AnyStateMachine } from 'xstate';
 import { destinationMachine } from './destination.js';
 import { messageMachine } from './message.js';
 import { sequencerMachine } from './sequencer.js';
@@ -15,4 +16,10 @@ export const machines = {
 
 export type MachineName = keyof typeof machines;
 
-export { toConfig, toMermaid, toSvg } from './diagram/formats.js';
+/** The machine's XState config, as plain JSON. Guards and actions are named in it, not implemented. */
+export function toConfig(machine: AnyStateMachine): Record<string, unknown> {
+  return JSON.parse(JSON.stringify(machine.config));
+}
+
+export { toMermaid } from './diagram/mermaid.js';
+export { toSvg } from './diagram/svg.js';

@@ -51,3 +51,13 @@ export const messagePlan: Plan = {
     { text: 'from any state', points: '750,470 904,470', at: [826, 470] },
   ],
 };
+
+/** The colours of the states that stand out. */
+export const TONES = Object.entries({
+  pending: '#7470f0',
+  sending: '#2f8ae8',
+  retrying: '#d08a1e',
+  delivered: '#22a566',
+  faulted: '#e04a5a',
+  superseded: '#7a849c',
+});

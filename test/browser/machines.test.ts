@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { toSvg } from '../../machines/diagram/formats.js';
+import { toSvg } from '../../machines/diagram/svg.js';
 import { machines } from '../../machines/index.js';
 import { TOKEN } from '../server/serve.js';
 import { open, tempFolder } from '../support/broker.js';

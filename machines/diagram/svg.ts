@@ -1,58 +1,8 @@
 import type { AnyStateMachine } from 'xstate';
 import { type Box, LABEL, lineY, rectOf } from './geometry.js';
-import { type EdgeShape, type Graph, graphOf } from './graph.js';
+import { graphOf } from './graph.js';
 import { layOut } from './layout.js';
-import { messagePlan } from './message-plan.js';
-import { fits } from './plan.js';
-
-/** The machine's XState config, as plain JSON. Guards and actions are named in it, not implemented. */
-export function toConfig(machine: AnyStateMachine): Record<string, unknown> {
-  return JSON.parse(JSON.stringify(machine.config));
-}
-
-/** The colours of the states that stand out. */
-const TONES = Object.entries({
-  pending: '#7470f0',
-  sending: '#2f8ae8',
-  retrying: '#d08a1e',
-  delivered: '#22a566',
-  faulted: '#e04a5a',
-  superseded: '#7a849c',
-});
-
-const ANY_STATE = 'anyState';
-
-export function toMermaid(machine: AnyStateMachine): string {
-  const graph = graphOf(machine);
-  const named = (kind: string): string[] =>
-    graph.states.filter((state) => state.kind === kind).map(({ name }) => name);
-  const edges = foldCommonEdges(graph);
-  const tones = fits(messagePlan, graph) ? TONES : [];
-  const lines = [
-    'direction LR',
-    ...named('choice').map((name) => `state ${name} <<choice>>`),
-    ...(edges.some(({ from }) => from === ANY_STATE) ? [`state "any state" as ${ANY_STATE}`] : []),
-    ...named('initial').map((name) => `[*] --> ${name}`),
-    ...edges.map(({ from, to, labels }) => `${from} --> ${to}: ${labels.join(', ')}`),
-    ...named('final').map((name) => `${name} --> [*]`),
-    ...tones.flatMap(([name, colour]) => [
-      `classDef ${name}Tone fill:${colour}29,stroke:${colour},stroke-width:2px`,
-      `class ${name} ${name}Tone`,
-    ]),
-  ];
-  return `stateDiagram-v2\n${lines.map((line) => `  ${line}\n`).join('')}`;
-}
-
-/** Gives one edge to a final state that all the others lead to. Mermaid cannot unfold, so no other edge is left out. */
-function foldCommonEdges({ states, edges }: Graph): Omit<EdgeShape, 'rules'>[] {
-  const live = states.filter(({ kind }) => kind !== 'final');
-  const common = states.flatMap(({ name, kind }) => {
-    const inbound = edges.filter(({ to }) => to === name);
-    if (kind !== 'final' || inbound.length < Math.max(live.length, 2)) return [];
-    return { from: ANY_STATE, to: name, labels: [...new Set(inbound.flatMap(({ labels }) => labels))] };
-  });
-  return [...edges.filter((edge) => !common.some(({ to }) => to === edge.to)), ...common];
-}
+import { TONES } from './message-plan.js';
 
 const STYLE = `
   svg { --paper: #fff; --ink: #1c2130; --line: #8a93a6; --box: #f3f5f9 }
