@@ -1,6 +1,6 @@
 import type { Client, DestinationStats } from '../client/index.js';
 import { conditionOf, isHeldByGroup } from '../model/notes.js';
-import { number, plural } from '../model/words.js';
+import { number, plural, span } from '../model/words.js';
 
 /** From the worst to the best. Each is also the name of a colour's class. */
 const SEVERITIES = ['critical', 'warning', 'healthy'] as const;
@@ -37,6 +37,12 @@ export function assess(stats: DestinationStats): Condition {
 
 export const worstFirst = (a: Condition, b: Condition): number =>
   SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
+
+export const isBreakerOpen = (state: DestinationStats['state']): boolean =>
+  state === 'open' || state === 'probing';
+
+export const oldestWait = ({ oldestWaitingMs }: DestinationStats): string =>
+  oldestWaitingMs > 0 ? span(oldestWaitingMs) : '–';
 
 export const backlogOf = ({ pending, sending, retrying, awaiting }: DestinationStats): number =>
   pending + sending + retrying + awaiting;

@@ -2,21 +2,21 @@ import { createContext } from 'preact';
 import { useContext, useEffect, useReducer, useState } from 'preact/hooks';
 import type { Client } from '../client/index.js';
 import { reasonOf } from '../model/errors.js';
-import type { Live, Topic } from './live.js';
+import type { Live, LiveEvent } from './live.js';
 
 /** A refresh that takes longer is reported, since what is on show meanwhile looks current. */
 const SLOW_MS = 5000;
 
 export const LiveContext = createContext<Live>(undefined as never);
 
-/** With a topic, the component is drawn again whenever that changes. */
-export function useLive(topic?: Topic): Live {
+/** With an event, the component is drawn again whenever that happens. */
+export function useLive(event?: LiveEvent): Live {
   const live = useContext(LiveContext);
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
   useEffect(() => {
     redraw();
-    return topic && live.listen(topic, () => redraw());
-  }, [live, topic]);
+    return event && live.listen(event, () => redraw());
+  }, [live, event]);
   return live;
 }
 

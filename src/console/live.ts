@@ -5,12 +5,15 @@ import type { Question } from './questions.js';
 
 /** The time between refreshes of a view, while the broker's state is changing and while it is not. */
 const REFRESH_MS = { busy: 1000, quiet: 5000 };
+/** A refresh waits for a summary. One that comes slightly early must not put it off until the next. */
+const REFRESH_SLACK_MS = 100;
 const NOTICE_MS = 6000;
 /** The probe's counts are used when the stream has brought none for this long. */
 const STREAM_GAP_MS = 1500;
 const NO_EDGES = { message: [], sequencer: [], destination: [] };
 
-export type Topic = 'summary' | 'connection' | 'refresh' | 'recovery' | 'notice' | 'question';
+/** What a component can listen for. */
+export type LiveEvent = 'summary' | 'connection' | 'refresh' | 'recovery' | 'notice' | 'question';
 
 /** Hears what the broker makes of the token. */
 interface LoginListener {
@@ -108,13 +111,15 @@ export class Live extends EventTarget {
     this.#emit('connection');
   }
 
-  listen(topic: Topic, listener: () => void): () => void {
-    this.addEventListener(topic, listener);
-    return () => this.removeEventListener(topic, listener);
+  listen(type: LiveEvent, listener: () => void): () => void {
+    this.addEventListener(type, listener);
+    return () => this.removeEventListener(type, listener);
   }
 
   #noteAnswer(counts: MachinesSummary['counts']): void {
-    const [isFirst, wasOut, status] = [this.answeredAt === undefined, this.outage !== undefined, this.status];
+    const isFirst = this.answeredAt === undefined;
+    const wasOut = this.outage !== undefined;
+    const { status } = this;
     this.answeredAt = Date.now();
     this.outage = undefined;
     this.#polls = this.#isStreaming ? 0 : this.#polls + 1;
@@ -173,11 +178,8 @@ export class Live extends EventTarget {
       JSON.stringify(summary.counts) !== JSON.stringify(this.summary?.counts);
     this.summary = summary;
     this.#emit('summary');
-    if (
-      document.hidden ||
-      performance.now() - this.#refreshedAt < REFRESH_MS[this.#hasChanged ? 'busy' : 'quiet'] - 100
-    )
-      return;
+    const intervalMs = REFRESH_MS[this.#hasChanged ? 'busy' : 'quiet'] - REFRESH_SLACK_MS;
+    if (document.hidden || performance.now() - this.#refreshedAt < intervalMs) return;
     this.#refreshedAt = performance.now();
     this.#hasChanged = false;
     this.#emit('refresh');
@@ -188,7 +190,7 @@ export class Live extends EventTarget {
     this.#emit('notice');
   }
 
-  #emit(topic: Topic): void {
-    this.dispatchEvent(new Event(topic));
+  #emit(type: LiveEvent): void {
+    this.dispatchEvent(new Event(type));
   }
 }

@@ -2,9 +2,9 @@ import { render } from 'preact';
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { LiveContext } from './hooks.js';
 import { Live } from './live.js';
-import { applyTheme } from './preferences.js';
 import { findLogins, forgetLogin, type Login, onSignOut, saveLogin } from './session.js';
 import { Shell } from './shell.js';
+import { applyTheme } from './theme.js';
 import { SignIn } from './views/sign-in.js';
 
 interface Session {

@@ -2,6 +2,7 @@ import type { Client, DestinationStats, MessageSummary } from '../client/index.j
 import { groupPart } from '../model/member.js';
 import { isFinal } from '../model/message.js';
 import { isWaiting, type Wait, type WaitReason } from '../model/wait.js';
+import { isBreakerOpen } from './condition.js';
 import type { Verb } from './verbs.js';
 
 // Which commands the console offers. It offers none that the broker is sure to refuse.
@@ -22,7 +23,7 @@ export const mayRedrive = (kind: string | undefined, stats: DestinationStats | u
 
 /** Whether a `Retry-After` or the breaker holds all of a destination's messages. */
 export const isHeldBack = ({ heldUntil, state }: DestinationStats): boolean =>
-  heldUntil !== undefined || state === 'open' || state === 'probing';
+  heldUntil !== undefined || isBreakerOpen(state);
 
 export const maySend = (stats: DestinationStats | undefined): boolean =>
   stats?.configured !== false && stats?.health !== 'paused';

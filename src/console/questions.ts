@@ -13,11 +13,13 @@ export interface Question {
   subject: Record<string, string | undefined>;
   consequences: string[];
   /** Resolves with a report for the user. */
-  run(client: Client): Promise<string>;
+  run(): Promise<string>;
 }
 
 /** Up to this many messages are named by their ids, which takes a request for each. */
 const MAX_NAMED = 500;
+/** A question lists this many names, and only counts the rest. */
+const MAX_LISTED = 5;
 const RELEASE = 'Later messages that they hold up are released, and are sent without them.';
 
 /** About these messages and no others. They are given oldest first. */
@@ -27,10 +29,10 @@ export async function aboutMessages(
   messages: MessageSummary[],
 ): Promise<Question> {
   const only = messages.length === 1 ? messages[0] : undefined;
-  const shared = (field: (message: MessageSummary) => string | undefined): string | undefined => {
+  const listOf = (field: (message: MessageSummary) => string | undefined): string | undefined => {
     const values = [...new Set(messages.flatMap((message) => field(message) ?? []))];
-    const rest = values.length > 5 ? ` and ${number(values.length - 5)} more` : '';
-    return values.slice(0, 5).join(', ') + rest;
+    const rest = values.length > MAX_LISTED ? ` and ${number(values.length - MAX_LISTED)} more` : '';
+    return values.slice(0, MAX_LISTED).join(', ') + rest;
   };
   const effects = verb !== 'cancel' ? [] : only ? await effectsOfCancel(client, only) : [RELEASE];
   return {
@@ -38,14 +40,14 @@ export async function aboutMessages(
     command: `${WORDS[verb].title} ${plural(messages.length, 'message')}`,
     subject: {
       Message: only?.id,
-      Destination: shared(({ destination }) => destination),
-      Entity: shared(({ entity }) => entity),
+      Destination: listOf(({ destination }) => destination),
+      Entity: listOf(({ entity }) => entity),
       Version: only?.version,
-      Code: shared(({ fault }) => fault?.code),
+      Code: listOf(({ fault }) => fault?.code),
       Reason: only?.fault && explanationOf(only.fault, only.attempts.at(-1)),
     },
     consequences: [...effects, WORDS[verb].warning],
-    run: (each) => runOnEach(each, verb, messages),
+    run: () => runOnEach(client, verb, messages),
   };
 }
 
@@ -79,7 +81,7 @@ export async function aboutFilter(
       ...(verb === 'cancel' ? [RELEASE] : []),
       WORDS[verb].warning,
     ],
-    run: async (each) => report(verb, await each[verb](target)),
+    run: async () => report(verb, await client[verb](target)),
   };
 }
 
@@ -116,11 +118,13 @@ async function effectsOfCancel(client: Client, message: MessageSummary): Promise
   const waiting = behind.filter((each) => each.state !== 'faulted');
   if (waiting.length === 0) return nothing;
 
-  const names = waiting.slice(0, 5).map((each) => (each.version ? `version ${each.version}` : each.id));
+  const names = waiting
+    .slice(0, MAX_LISTED)
+    .map((each) => (each.version ? `version ${each.version}` : each.id));
   const amount = `${cursor === undefined ? '' : 'at least '}${plural(waiting.length, 'later message')}`;
   return [
     ...doubt,
-    `This releases ${amount} of the entity, to be sent without it: ${names.join(', ')}${waiting.length > 5 ? ', …' : '.'}`,
+    `This releases ${amount} of the entity, to be sent without it: ${names.join(', ')}${waiting.length > MAX_LISTED ? ', …' : '.'}`,
     ...(behind.length > waiting.length ? ['Those behind another of its dead letters go on waiting.'] : []),
   ];
 }

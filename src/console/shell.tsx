@@ -1,14 +1,15 @@
-import type { FunctionComponent } from 'preact';
+import type { FunctionComponent, RefObject } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { number } from '../model/words.js';
 import { useLive } from './hooks.js';
+import type { Live } from './live.js';
 import { Empty } from './parts/basics.js';
 import { Confirmation } from './parts/confirmation.js';
 import { Banner, ConnectionLight } from './parts/connection.js';
-import { toggleTheme } from './preferences.js';
 import { go, link, type Route, useRoute } from './route.js';
 import { useScrollPosition } from './scroll.js';
 import { signOutEverywhere } from './session.js';
+import { toggleTheme } from './theme.js';
 import { DeadLetters } from './views/dead-letters.js';
 import { DestinationView } from './views/destination.js';
 import { EntityView } from './views/entity.js';
@@ -50,29 +51,13 @@ export function Shell() {
   const search = useRef<HTMLInputElement>(null);
   const main = useRef<HTMLElement>(null);
 
-  useLayoutEffect(() => {
-    const onKey = (event: KeyboardEvent): void => {
-      if (event.key === 'Escape' && event.target === search.current)
-        main.current?.focus({ preventScroll: true });
-      const isBusy = (event.target as Element).closest('input, select, dialog');
-      if (isBusy || event.ctrlKey || event.metaKey || event.altKey) return;
-      const tab = TABS[Number(event.key) - 1];
-      if (tab) go(link(tab.views[0]));
-      if (event.key !== '/') return;
-      event.preventDefault();
-      search.current?.select();
-    };
-    addEventListener('keydown', onKey);
-    return () => removeEventListener('keydown', onKey);
-  }, []);
+  useShortcuts(search, main);
   useEffect(() => {
     const subject =
       params.id ?? params.key ?? params.name ?? TABS.find(({ views }) => views[0] === view)?.title;
     document.title = subject ? `${subject} · Lastword` : 'Lastword';
   }, [route]);
   useScrollPosition(route);
-  const isOffered = (tab: string): boolean =>
-    (tab !== 'topics' && tab !== 'replicas') || live.features[tab] || tab === view;
 
   const onSearch = (event: Event): void => {
     event.preventDefault();
@@ -90,22 +75,7 @@ export function Shell() {
             <img src="icon.svg" alt="" width="24" height="24" />
             Lastword
           </a>
-          <nav>
-            {TABS.map(
-              ({ title, views }, index) =>
-                isOffered(views[0]) && (
-                  <a
-                    key={title}
-                    href={link(views[0])}
-                    title={`Press ${index + 1}`}
-                    aria-current={views.some((each) => each === view) ? 'page' : undefined}
-                  >
-                    {title}
-                    {views[0] === 'dead-letters' && <FaultCount />}
-                  </a>
-                ),
-            )}
-          </nav>
+          <Tabs view={view} features={live.features} />
           <form class="search" onSubmit={onSearch}>
             <input
               ref={search}
@@ -134,6 +104,48 @@ export function Shell() {
       <Confirmation />
       <Notice />
     </>
+  );
+}
+
+/** A digit opens a tab, `/` goes to the search box, and Escape leaves it. */
+function useShortcuts(search: RefObject<HTMLInputElement | null>, main: RefObject<HTMLElement | null>): void {
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      if (event.key === 'Escape' && event.target === search.current)
+        main.current?.focus({ preventScroll: true });
+      const isBusy = (event.target as Element).closest('input, select, dialog');
+      if (isBusy || event.ctrlKey || event.metaKey || event.altKey) return;
+      const tab = TABS[Number(event.key) - 1];
+      if (tab) go(link(tab.views[0]));
+      if (event.key !== '/') return;
+      event.preventDefault();
+      search.current?.select();
+    };
+    addEventListener('keydown', onKey);
+    return () => removeEventListener('keydown', onKey);
+  }, []);
+}
+
+function Tabs({ view, features }: Pick<Route, 'view'> & Pick<Live, 'features'>) {
+  const isOffered = (tab: string): boolean =>
+    (tab !== 'topics' && tab !== 'replicas') || features[tab] || tab === view;
+  return (
+    <nav>
+      {TABS.map(
+        ({ title, views }, index) =>
+          isOffered(views[0]) && (
+            <a
+              key={title}
+              href={link(views[0])}
+              title={`Press ${index + 1}`}
+              aria-current={views.some((each) => each === view) ? 'page' : undefined}
+            >
+              {title}
+              {views[0] === 'dead-letters' && <FaultCount />}
+            </a>
+          ),
+      )}
+    </nav>
   );
 }
 

@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { Attempt, MessageSummary } from '../../client/index.js';
 import { readFailure } from '../../model/explain.js';
+import type { Callback } from '../../model/message.js';
 import { span } from '../../model/words.js';
 import { Badge, Empty, Panel, Table, When } from './basics.js';
 import { Batch } from './batch.js';
@@ -18,42 +19,11 @@ export function Attempts({ message: { attempts, callbacks = [], id } }: { messag
         <Empty title="None has been made" />
       ) : (
         <Table head={['Attempt', 'Started', 'Outcome', 'Status', '#Took', 'Reply or error']}>
-          {shown.map(({ number, startedAt, outcome, status, code, durationMs, batch }, index) => (
-            <tr key={number} class="attempts">
-              <td data-label="Attempt">{number}</td>
-              <td>
-                <When at={startedAt} />
-              </td>
-              <td>
-                <Badge state={outcome ?? 'sending'}>{outcome ?? 'under way'}</Badge>
-              </td>
-              <td class="clip" title={code}>
-                {status ?? code}
-              </td>
-              <td class="number" data-label="took">
-                {durationMs !== undefined && span(durationMs)}
-              </td>
-              <td class="excerpt muted">
-                <Cause attempt={shown[index] as Attempt} />
-                {batch && <Batch id={id} attempt={number} size={batch.size} />}
-              </td>
-            </tr>
+          {shown.map((attempt) => (
+            <AttemptRow key={attempt.number} id={id} attempt={attempt} />
           ))}
-          {callbacks.map(({ at, outcome, applied, code }, index) => (
-            <tr key={`callback ${index}`}>
-              <td>callback</td>
-              <td>
-                <When at={at} />
-              </td>
-              <td>
-                <Badge state={outcome} />
-              </td>
-              <td class="clip" title={code}>
-                {code}
-              </td>
-              <td />
-              <td class="muted">{!applied && 'It came after the message had settled.'}</td>
-            </tr>
+          {callbacks.map((callback, index) => (
+            <CallbackRow key={`callback ${index}`} {...callback} />
           ))}
         </Table>
       )}
@@ -65,6 +35,50 @@ export function Attempts({ message: { attempts, callbacks = [], id } }: { messag
         </footer>
       )}
     </Panel>
+  );
+}
+
+function AttemptRow({ id, attempt }: { id: string; attempt: Attempt }) {
+  const { number, startedAt, outcome, status, code, durationMs, batch } = attempt;
+  return (
+    <tr class="attempts">
+      <td data-label="Attempt">{number}</td>
+      <td>
+        <When at={startedAt} />
+      </td>
+      <td>
+        <Badge state={outcome ?? 'sending'}>{outcome ?? 'under way'}</Badge>
+      </td>
+      <td class="clip" title={code}>
+        {status ?? code}
+      </td>
+      <td class="number" data-label="took">
+        {durationMs !== undefined && span(durationMs)}
+      </td>
+      <td class="excerpt muted">
+        <Cause attempt={attempt} />
+        {batch && <Batch id={id} attempt={number} size={batch.size} />}
+      </td>
+    </tr>
+  );
+}
+
+function CallbackRow({ at, outcome, applied, code }: Callback) {
+  return (
+    <tr>
+      <td>callback</td>
+      <td>
+        <When at={at} />
+      </td>
+      <td>
+        <Badge state={outcome} />
+      </td>
+      <td class="clip" title={code}>
+        {code}
+      </td>
+      <td />
+      <td class="muted">{!applied && 'It came after the message had settled.'}</td>
+    </tr>
   );
 }
 

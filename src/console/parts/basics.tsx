@@ -2,6 +2,7 @@ import type { ComponentChildren } from 'preact';
 import { reasonOf } from '../../model/errors.js';
 import { fromNow } from '../../model/words.js';
 import { type Loaded, useNow } from '../hooks.js';
+import { messageLink } from '../route.js';
 
 interface Parent {
   children?: ComponentChildren;
@@ -10,6 +11,14 @@ interface Parent {
 /** A state or an outcome, in its colour. */
 export function Badge({ state, children }: { state: string } & Parent) {
   return <span class={`badge tone-${state}`}>{children ?? state}</span>;
+}
+
+export function IdLink({ id }: { id: string }) {
+  return (
+    <a class="id" href={messageLink(id)}>
+      {id}
+    </a>
+  );
 }
 
 export function When({ at }: { at: number }) {

@@ -1,12 +1,11 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Attempt, MessageSummary } from '../../client/index.js';
+import type { MessageSummary } from '../../client/index.js';
 import { plural } from '../../model/words.js';
 import { type Loaded, useLive } from '../hooks.js';
-import { messageLink } from '../route.js';
-import { Await } from './basics.js';
+import { Await, IdLink } from './basics.js';
 
 /** The other messages of an attempt's batch. They never change, so they are asked for once, when it is opened. */
-export function Batch({ id, attempt, size }: { id: string; attempt: Attempt['number']; size: number }) {
+export function Batch({ id, attempt, size }: { id: string; attempt: number; size: number }) {
   const [isOpen, setOpen] = useState(false);
   if (size === 1) return <div>Alone in its batch</div>;
   return (
@@ -34,9 +33,7 @@ function Others({ id, attempt, size }: Parameters<typeof Batch>[0]) {
             .filter((each) => each.id !== id)
             .map((other) => (
               <li key={other.id}>
-                <a class="id" href={messageLink(other.id)}>
-                  {other.id}
-                </a>{' '}
+                <IdLink id={other.id} />{' '}
                 {[other.entity && `entity ${other.entity}`, other.version && `version ${other.version}`]
                   .filter(Boolean)
                   .join(', ')}

@@ -27,7 +27,7 @@ export function Batches({ name }: { name: string }) {
             ) : (
               <Table head={['In flight', 'Destination', 'Started', '#Messages', '#Bytes', 'Holds']}>
                 {inFlight.map((batch, index) => (
-                  <Batch key={index} batch={batch} />
+                  <BatchRow key={index} batch={batch} />
                 ))}
               </Table>
             )}
@@ -38,7 +38,11 @@ export function Batches({ name }: { name: string }) {
   );
 }
 
-function Batch({ batch: { id, destination, startedAt, size, bytes, messages } }: { batch: BatchInFlight }) {
+function BatchRow({
+  batch: { id, destination, startedAt, size, bytes, messages },
+}: {
+  batch: BatchInFlight;
+}) {
   return (
     <tr>
       <td class="id">{id}</td>

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import type { Activity, DestinationStats } from '../../client/index.js';
 import { number, span } from '../../model/words.js';
-import { backlogOf } from '../condition.js';
+import { backlogOf, oldestWait } from '../condition.js';
 import { useLive } from '../hooks.js';
 import { destinationLink, link } from '../route.js';
 import { Panel } from './basics.js';
@@ -21,7 +21,7 @@ export function DestinationCard({
   badge?: ComponentChildren;
 }) {
   const live = useLive();
-  const { state, oldestWaitingMs, faulted, delivered } = stats;
+  const { state, faulted, delivered } = stats;
   // A group's members have none of their own.
   const outcomes = activity.destinations[name];
   const verb = state === 'paused' ? 'resume' : 'pause';
@@ -53,7 +53,7 @@ export function DestinationCard({
           <b>{number(backlogOf(stats))}</b>backlog
         </a>
         <a href={link('messages', { destination: name, state: 'pending,retrying', order: 'oldest' })}>
-          <b>{oldestWaitingMs > 0 ? span(oldestWaitingMs) : '–'}</b>oldest waiting
+          <b>{oldestWait(stats)}</b>oldest waiting
         </a>
         <a href={messages('delivered')}>
           <b>{number(delivered)}</b>delivered

@@ -3,7 +3,7 @@ import type { DestinationStats, Failure } from '../../client/index.js';
 import { groupPart } from '../../model/member.js';
 import { isHeldByGroup } from '../../model/notes.js';
 import { number, plural, span } from '../../model/words.js';
-import { assess, backlogOf } from '../condition.js';
+import { assess, backlogOf, isBreakerOpen, oldestWait } from '../condition.js';
 import { destinationLink, link } from '../route.js';
 import { Badge, When } from './basics.js';
 
@@ -80,7 +80,7 @@ function holdUpsOf(name: string, stats: DestinationStats): ComponentChildren[] {
     retrying > 0 && item(`${number(retrying)} retrying`, inState('retrying')),
     (health !== 'ok' || isSlow) && pending > 0 && item(`${number(pending)} pending`, inState('pending')),
     isSlow && sending > 0 && item(`${number(sending)} sending`, inState('sending')),
-    state !== 'healthy' && state !== 'paused' && <span key="breaker">breaker open</span>,
+    isBreakerOpen(state) && <span key="breaker">breaker open</span>,
   ];
 }
 
@@ -97,7 +97,7 @@ export const HEALTH_COLUMNS = [
 export function HealthCells({ stats }: { stats: DestinationStats }) {
   const figures = {
     backlog: number(backlogOf(stats)),
-    oldest: stats.oldestWaitingMs > 0 ? span(stats.oldestWaitingMs) : '–',
+    oldest: oldestWait(stats),
     delivered: number(stats.delivered),
     faulted: number(stats.faulted),
   };

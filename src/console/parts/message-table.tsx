@@ -2,7 +2,7 @@ import type { MessageSummary } from '../../client/index.js';
 import { noteOn } from '../../model/notes.js';
 import { useNow } from '../hooks.js';
 import { destinationLink, entityLink, messageLink } from '../route.js';
-import { Badge, When } from './basics.js';
+import { Badge, IdLink, When } from './basics.js';
 
 /** Their classes give the columns their widths, so that no content can move one. `isBrief` leaves out the state. */
 export function MessageHeadings({ isBrief }: { isBrief?: boolean }) {
@@ -25,9 +25,7 @@ export function MessageCells({ message, isBrief }: { message: MessageSummary; is
   return (
     <>
       <td>
-        <a class="id" href={messageLink(id)}>
-          {id}
-        </a>
+        <IdLink id={id} />
       </td>
       <td title={destination}>
         <a href={destinationLink(destination)}>{destination}</a>

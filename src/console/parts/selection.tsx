@@ -47,7 +47,7 @@ export function Selection({ messages, selectable, stats, clear }: Props) {
           label={`${WORDS[verb].title} ${number(able.length)} selected`}
           ask={async (client) => {
             const question = await aboutMessages(client, verb, able);
-            return { ...question, run: (each) => question.run(each).finally(clear) };
+            return { ...question, run: () => question.run().finally(clear) };
           }}
         />
       )

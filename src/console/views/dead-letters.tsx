@@ -67,18 +67,9 @@ function Lists({
   const isMember = cause.destination !== undefined && !Object.hasOwn(stats, cause.destination);
   // The groups lie above the messages, and would move those too.
   const { rows, unseen } = useRows(groups.slice(0, GROUPS_SHOWN), groupLink, isOver);
-  const empty =
-    params.cursor !== undefined ? (
-      <Empty title="No dead letters are left on this page" />
-    ) : Object.keys(cause).length > 0 ? (
-      <Empty title="No such dead letters are left">
-        Any that there were have been redriven, cancelled or superseded.
-      </Empty>
-    ) : (
-      <Empty title="There are no dead letters">
-        A message that is rejected, expires or runs out of attempts waits here.
-      </Empty>
-    );
+  const empty = (
+    <NoneLeft isLaterPage={params.cursor !== undefined} isChosen={Object.keys(cause).length > 0} />
+  );
 
   return (
     <div {...handlers}>
@@ -100,7 +91,7 @@ function Lists({
             </thead>
             <tbody>
               {rows.map(({ item, isStale }) => (
-                <Group
+                <CauseRow
                   key={groupLink(item)}
                   group={item}
                   isGone={isStale && !groups.some((each) => groupLink(each) === groupLink(item))}
@@ -124,7 +115,20 @@ function Lists({
   );
 }
 
-function Group({ group, isGone, stats }: { group: FaultGroup; isGone: boolean; stats: Stats }) {
+function NoneLeft({ isLaterPage, isChosen }: { isLaterPage: boolean; isChosen: boolean }) {
+  if (isLaterPage) return <Empty title="No dead letters are left on this page" />;
+  return isChosen ? (
+    <Empty title="No such dead letters are left">
+      Any that there were have been redriven, cancelled or superseded.
+    </Empty>
+  ) : (
+    <Empty title="There are no dead letters">
+      A message that is rejected, expires or runs out of attempts waits here.
+    </Empty>
+  );
+}
+
+function CauseRow({ group, isGone, stats }: { group: FaultGroup; isGone: boolean; stats: Stats }) {
   const { destination, kind, code, reason, count } = group;
   return (
     <tr class={isGone ? 'stale gone' : undefined}>

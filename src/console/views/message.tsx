@@ -5,10 +5,10 @@ import { isWaiting } from '../../model/wait.js';
 import { useLoad } from '../hooks.js';
 import { Answer, type Explained, withWaits } from '../parts/answer.js';
 import { Attempts } from '../parts/attempts.js';
-import { Await, Badge, Empty, Facts, Panel, When } from '../parts/basics.js';
+import { Await, Badge, Empty, Facts, IdLink, Panel, When } from '../parts/basics.js';
 import { Content } from '../parts/content.js';
 import { Path } from '../parts/path.js';
-import { destinationLink, entityLink, link, messageLink, type Route } from '../route.js';
+import { destinationLink, entityLink, link, type Route } from '../route.js';
 
 /** A reply comes and goes only as a message enters or leaves a state in which it is not being tried. */
 function replyStamp({ state, updatedAt, callbacks }: MessageSummary): string {
@@ -46,12 +46,7 @@ export function MessageView({ params: { id = '' } }: Pick<Route, 'params'>) {
   );
 }
 
-const idLink = (id: string | undefined) =>
-  id && (
-    <a class="id" href={messageLink(id)}>
-      {id}
-    </a>
-  );
+const idLink = (id: string | undefined) => id && <IdLink id={id} />;
 
 function Details({ message, waits }: Explained<WireMessage>) {
   const { id, state, destination, entity, fault, supersededBy, expiresAt, body, reply } = message;

@@ -2,7 +2,7 @@ import type { DestinationStats, Entity, ScheduleStatus } from '../../client/inde
 import { countAlerts } from '../../model/notes.js';
 import { number, plural } from '../../model/words.js';
 import { useLoad } from '../hooks.js';
-import { Await, Badge, Empty, Panel, Table, When } from '../parts/basics.js';
+import { Await, Badge, Empty, IdLink, Panel, Table, When } from '../parts/basics.js';
 import { DestinationCards } from '../parts/destination-cards.js';
 import { DestinationCell } from '../parts/health.js';
 import { Stuck } from '../parts/stuck.js';
@@ -58,9 +58,7 @@ function Blocked({ entities, total }: { entities: Entity[]; total: number }) {
               </td>
               <DestinationCell name={destination} />
               <td data-label="held by">
-                <a class="id" href={messageLink(head)}>
-                  {head}
-                </a>
+                <IdLink id={head} />
               </td>
               <td class="number" data-label="waiting behind it">
                 {number(backlog - 1)}

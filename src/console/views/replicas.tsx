@@ -1,6 +1,7 @@
 import type { Cluster, PartitionInfo, ReplicaInfo } from '../../client/index.js';
 import { replicaName } from '../../model/notes.js';
 import { number, plural } from '../../model/words.js';
+import { isBreakerOpen } from '../condition.js';
 import { useLoad } from '../hooks.js';
 import { Await, Badge, Empty, Panel, Table } from '../parts/basics.js';
 import { Verdict } from '../parts/verdict.js';
@@ -84,12 +85,9 @@ function Replica({ replica, partitions }: { replica: ReplicaInfo; partitions: Pa
 function Partitions({ partitions }: { partitions: PartitionInfo[] }) {
   return (
     <span class="inline-list">
-      {partitions.map(({ destination, index, count, state, isStuck }) => {
-        const trouble = isStuck
-          ? 'stuck'
-          : state === 'paused'
-            ? state
-            : state !== 'healthy' && 'breaker open';
+      {partitions.map((partition) => {
+        const { destination, index, count } = partition;
+        const trouble = troubleOf(partition);
         const text = `${destination}${count > 1 ? ` ${index + 1}/${count}` : ''}${trouble ? `, ${trouble}` : ''}`;
         const tone = trouble && (trouble === 'paused' ? 'warning' : 'critical');
         return (
@@ -105,4 +103,10 @@ function Partitions({ partitions }: { partitions: PartitionInfo[] }) {
       })}
     </span>
   );
+}
+
+function troubleOf({ state, isStuck }: PartitionInfo): string | undefined {
+  if (isStuck) return 'stuck';
+  if (isBreakerOpen(state)) return 'breaker open';
+  return state === 'paused' ? state : undefined;
 }

@@ -5,9 +5,8 @@ export function applyTheme(): void {
 }
 
 export function toggleTheme(): void {
-  const isDark =
-    (localStorage.getItem(THEME) ?? (matchMedia('(prefers-color-scheme: dark)').matches && 'dark')) ===
-    'dark';
+  const chosen = localStorage.getItem(THEME);
+  const isDark = chosen === null ? matchMedia('(prefers-color-scheme: dark)').matches : chosen === 'dark';
   localStorage.setItem(THEME, isDark ? 'light' : 'dark');
   applyTheme();
 }
