@@ -1,17 +1,6 @@
 import { withoutContext } from '../../model/context.js';
 import type { Clock } from '../../time/clock.js';
-
-interface Deferred {
-  promise: Promise<void>;
-  resolve(): void;
-  reject(error: unknown): void;
-}
-
-function deferred(): Deferred {
-  const settlers = {} as Omit<Deferred, 'promise'>;
-  const promise = new Promise<void>((resolve, reject) => Object.assign(settlers, { resolve, reject }));
-  return { promise, ...settlers };
-}
+import { type Deferred, deferred } from './deferred.js';
 
 /** Runs one round at a time, for as long as anyone asks for another. A round that fails is the last. */
 export class CommitLoop {

@@ -162,7 +162,7 @@ export class Dispatcher implements Slots {
     this.capacity.occupy(request, pass, sequencer.now);
     // A note is a permit from an earlier commit.
     const permit = note ?? this.#strictPermit(sequencer, record);
-    void permit.committed.then(() => request.launch([permit.body as Uint8Array]));
+    void permit.released.then(() => request.launch([permit.body as Uint8Array]));
   }
 
   /** Batches go the strict way, so that a crash leaves on disk which messages were together. */
@@ -217,7 +217,7 @@ export class Dispatcher implements Slots {
     this.capacity.occupy(request, pass, grantedAt);
     // Committing a batch and connecting take long enough for a receiver to see too many requests in one window.
     request.onLeaving = () => this.capacity.rate.postpone(grantedAt, context.steady.now());
-    void permits[0].committed.then(() => request.launch(permits.map(({ body }) => body as Uint8Array)));
+    void permits[0].released.then(() => request.launch(permits.map(({ body }) => body as Uint8Array)));
   }
 
   /** Starts an attempt for the first in line, unless that is cancelled, is held or faults instead. */
@@ -246,7 +246,7 @@ export class Dispatcher implements Slots {
       if (budget.isSpent || needs.isFull) return false;
       if (!sequencer.checkLoaded(needs) || !this.notes.accepts(sequencer)) continue;
       budget.spend();
-      this.notes.add(sequencer, this.#outbound.permits.add((sequencer.head as Message).record()));
+      this.notes.add(sequencer, this.#outbound.permits.addNote((sequencer.head as Message).record()));
     }
     return needs.misses === misses;
   }

@@ -3,21 +3,22 @@ import { missing } from '../../store/failures.js';
 import type { MessageRecord } from '../../store/records.js';
 import type { EngineStore } from '../../store/store.js';
 import type { Cache } from '../base/cache.js';
+import { type Deferred, deferred } from '../base/deferred.js';
 
 /**
- * A message's permission to leave. It takes effect when the commit that records it is on disk. It is a class because V8
+ * A message's permission to leave. It takes effect once the commit that records it is on disk. It is a class because V8
  * would allocate an object literal that outlives a commit straight into old space, and so keep its body for long.
  */
 export class SendPermit {
   readonly record: MessageRecord;
   /** Never resolves if that commit fails. */
-  readonly committed: Promise<void>;
-  /** There once `committed` has resolved. */
+  readonly released: Promise<void>;
+  /** There once `released` has resolved. */
   body: Uint8Array | undefined = undefined;
 
-  constructor(record: MessageRecord, committed: Promise<void>) {
+  constructor(record: MessageRecord, released: Promise<void>) {
     this.record = record;
-    this.committed = committed;
+    this.released = released;
   }
 }
 
@@ -27,21 +28,28 @@ const bodyKeyOf = ({ sharedBody, arrival, state }: MessageRecord): string | numb
 
 /** The permits that one commit records, be it by a `sending` or by a note that the message may leave. */
 export class PendingPermits {
-  /** Never resolves if the commit fails. */
-  readonly committed: Promise<void>;
   readonly #all: SendPermit[] = [];
-  #release = (): void => {};
+  readonly #committed = deferred();
+  #notesReleased: Deferred | undefined;
 
-  constructor() {
-    this.committed = new Promise((resolve) => {
-      this.#release = resolve;
-    });
+  /** Never resolves if the commit fails. */
+  get committed(): Promise<void> {
+    return this.#committed.promise;
   }
 
-  add(record: MessageRecord): SendPermit {
-    const permit = new SendPermit(record, this.committed);
+  get hasNotes(): boolean {
+    return this.#notesReleased !== undefined;
+  }
+
+  add(record: MessageRecord, released = this.committed): SendPermit {
+    const permit = new SendPermit(record, released);
     this.#all.push(permit);
     return permit;
+  }
+
+  addNote(record: MessageRecord): SendPermit {
+    this.#notesReleased ??= deferred();
+    return this.add(record, this.#notesReleased.promise);
   }
 
   /** Runs beside the commit. A body that is not on disk yet is in the cache. */
@@ -57,7 +65,7 @@ export class PendingPermits {
     for (const [index, each] of lacking.entries()) each.body = found.get(keys[index] as string | number);
   }
 
-  /** The commit is on disk. */
+  /** The commit is on disk. Its `sending` messages leave now, and its notes take effect with `releaseNotes`. */
   release({ bodies }: Cache): void {
     for (const { record, body } of this.#all) {
       // The same commit may have cancelled and purged the message.
@@ -65,6 +73,11 @@ export class PendingPermits {
       // A handler may change the bytes that it is given, so a retry has to read them again.
       bodies.delete(record.arrival);
     }
-    this.#release();
+    this.#committed.resolve();
+  }
+
+  /** To be called after `release`. */
+  releaseNotes(): void {
+    this.#notesReleased?.resolve();
   }
 }

@@ -25,12 +25,10 @@ import { Alerts } from './alerts.js';
 import { Destinations } from './destinations.js';
 import { failureOf } from './failure.js';
 import { Loader } from './loader.js';
+import { Pacer } from './pacer.js';
 
 /** Enough for a timer, what it supersedes, and what then leaves. Work that needs more goes on in the next round. */
 const LOADS_PER_ROUND = 3;
-
-/** How long a round lets delivery catch up at most. Acknowledgements wait for it. */
-const KEEP_UP_MS = 50;
 
 /** The engine, as its runtime sees it. */
 export interface Host {
@@ -84,8 +82,7 @@ export class Runtime implements DestinationContext {
   readonly #host: Host;
   readonly #alerts: Alerts;
   readonly #loop: CommitLoop;
-  /** `requestsEnded` will be this once delivery has kept up with the last commit's new messages. */
-  #keptUpAt = 0;
+  readonly #pacer = new Pacer(this);
   /** While it is `draining`, it takes inputs but starts no requests. */
   #phase: 'recovering' | 'running' | 'draining' = 'recovering';
   readonly #onSlotsFreed: (() => void)[] = [];
@@ -112,7 +109,7 @@ export class Runtime implements DestinationContext {
       clock,
       (startedAt) => this.#round(startedAt),
       this.#fail,
-      () => this.#letDeliveryKeepUp(),
+      () => this.#pacer.letDeliveryKeepUp(),
     );
     this.scheduler = new Scheduler(clock, steady, () => this.requestRound());
     this.supersessions = new Supersessions(this.data, environment.stepsPerRound);
@@ -270,25 +267,6 @@ export class Runtime implements DestinationContext {
     }
   }
 
-  /**
-   * When the process is short of CPU, senders would outrun delivery, and each message would be evicted and read again.
-   * So a round waits for as many requests as the last one let in, but only while every turn of the event loop ends one.
-   */
-  async #letDeliveryKeepUp(): Promise<void> {
-    const until = this.clock.monotonic() + KEEP_UP_MS;
-    let endedBefore = -1;
-    while (endedBefore < this.requestsEnded && this.requestsEnded < this.#keptUpAt) {
-      if (!this.#isFlooded() || this.clock.monotonic() > until) return;
-      endedBefore = this.requestsEnded;
-      await this.clock.nextTurn();
-    }
-  }
-
-  #isFlooded(): boolean {
-    for (const destination of this.busy) if (destination.isFlooded) return true;
-    return false;
-  }
-
   #visitDestinations(budget: Budget, needs: Needs): void {
     if (!this.isDelivering) return;
     for (const destination of [...this.busy]) {
@@ -311,14 +289,13 @@ export class Runtime implements DestinationContext {
     this.permits = new PendingPermits();
     const changes = data.seal(this.steady.record(), statuses);
 
-    // Delivery also makes up for what it had fallen behind, but by no more than as much again.
     const added = changes?.added.length ?? 0;
-    const behind = Math.max(0, this.#keptUpAt - this.requestsEnded);
-    this.#keptUpAt = this.requestsEnded + added + Math.min(added, behind);
+    this.#pacer.noteSealed(added);
 
     const sealedAt = this.clock.monotonic();
     const bodies = permits.fetchBodies(data.cache, store);
-    await Promise.all([bodies, changes ? store.commit(changes) : store.publish(statuses)]);
+    const written = changes ? store.commit(changes) : store.publish(statuses);
+    await Promise.all([bodies, written, this.#pacer.releaseWithheld()]);
     if (this.#halted) return;
     const now = this.clock.monotonic();
     if (changes) this.roundMs = now - startedAt;
@@ -327,6 +304,7 @@ export class Runtime implements DestinationContext {
     data.noteCommitted();
     this.#host.announce(changes?.transitions ?? [], alerts);
     permits.release(data.cache);
+    if (this.#pacer.withholdNotes(permits, added)) this.requestRound();
     if (this.loader.evict()) this.requestRound();
     this.scheduler.arm();
     if (this.#onSlotsFreed.length > 0 && this.#requests().length === 0)
