@@ -4,6 +4,9 @@ import { decodeText } from '../model/text.js';
 import type { Work } from '../model/work.js';
 import { isNumberAt, scanJsonInSteps } from './scan-json.js';
 
+/** As JavaScript writes them, without their signs. From 1e21 on they have an exponent. */
+const LONG_NUMBERS = /\d{16,}|\d(?:\.\d+)?e\+\d+/g;
+
 const textOf = ({ bytes, contentType }: Payload): string => decodeText(bytes, contentType);
 
 /**
@@ -13,13 +16,13 @@ const textOf = ({ bytes, contentType }: Payload): string => decodeText(bytes, co
 export function* refuseRounding(sent: Payload, changed: Payload, changer: string): Work<void> {
   const text = textOf(sent).trimStart();
   if (syntaxOf(text) !== 'json' || !/\d{16}/.test(text)) return;
-  const written = textOf(changed);
+  const written = new Set(textOf(changed).match(LONG_NUMBERS));
   let lost: string | undefined;
   const literal = (start: number, end: number): void => {
     const digits = text.slice(start, end);
     if (lost || !isNumberAt(text, start) || !/^-?\d{16,}$/.test(digits)) return;
     const rounded = String(Number(digits));
-    if (rounded !== digits && written.includes(rounded)) lost = digits;
+    if (rounded !== digits && written.has(rounded.replace('-', ''))) lost = digits;
   };
   try {
     yield* scanJsonInSteps(text, { literal }, invalidBody);

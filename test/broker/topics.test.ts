@@ -312,6 +312,8 @@ test('a map that would pass on a rounded number is refused, and one that leaves 
     code: 'invalid_body',
     message: expect.stringMatching(/"12345678901234567891", which would be rounded/),
   });
+  for (const id of ['-12345678901234567891', '1000000000000000000000001', '123456789012345678901234567'])
+    await expect(broker.publish('whole', `{"order":{"id":${id}}}`)).rejects.toThrow('would be rounded');
   await broker.publish('part', json);
   await broker.publish('text', json);
   await broker.publish('text', '[2027-01-04] order 12345678901234567891');
