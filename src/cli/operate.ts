@@ -61,7 +61,7 @@ export async function retryNow(ids: string[], flags: CommandFlags): Promise<void
   const client = clientOf({ url, token });
   // A destination's name is accepted in place of an id, as `pause` and `resume` take it.
   const isName = async (text: string) => text.includes('/') || Object.hasOwn(await client.stats(), text);
-  if (ids.length === 1 && (await isName(ids[0] as string)))
+  if (ids.length === 1 && destination === undefined && (await isName(ids[0] as string)))
     return retryNow([], { ...flags, destination: ids[0] });
   if (!isWhole) return command('retry-now', ids, flags);
 

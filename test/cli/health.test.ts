@@ -141,6 +141,7 @@ test('retry-now --all takes every destination, and leaves a pause standing', asy
 
 test("retry-now takes a destination's name, as pause does", async () => {
   const { lastword, broker, held } = await troubled();
+  expect(await lastword(['retry-now', 'erp', '-d', 'crm'])).toMatchObject({ code: 2, stdout: '' });
   expect((await lastword(['retry-now', 'erp'])).stdout).toBe('erp retries now.\n');
   expect((await broker.settled(held)).state).toBe('delivered');
 });
