@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import getRawBody from 'raw-body';
-import { LastwordError, mapBatch } from '../model/errors.js';
+import { LastwordError, mapBatch, problemOf } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import type { Receipt } from '../model/message.js';
 import { checkBodySize, invalidBody } from '../model/payload.js';
@@ -60,9 +60,7 @@ export async function sendLines(
       const { index = 0 } = error;
       if (index > 0) await sendBatch(lines.slice(0, index));
       const line = (lines[index] as Line).number;
-      const cause = error.message
-        .replace(/^Message \d+ of the batch: /, '')
-        .replace(' at line 1, column ', ' at column ');
+      const cause = problemOf(error).replace(' at line 1, column ', ' at column ');
       throw new LastwordError(error.code, `${name}, line ${line}: ${cause} To carry on, ${remedy(line)}.`);
     }
   }

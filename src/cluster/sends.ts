@@ -1,5 +1,5 @@
 import type { Submission } from '../input/submission.js';
-import { inBatch, isRefusal, LastwordError } from '../model/errors.js';
+import { inBatch, isRefusal, LastwordError, problemOf } from '../model/errors.js';
 import type { Receipt } from '../model/message.js';
 import { bucketIn } from '../store/bucket.js';
 import { BOUNCED } from './call.js';
@@ -122,7 +122,7 @@ async function rehearse(
     const repeats = await dispatch(route, index, { operation: 'rehearse', submissions }).catch((error) => {
       if (!isRefusal(error) || ['backlog_full', 'overloaded', 'broker_closed'].includes(error.code))
         throw error;
-      const alone = new LastwordError(error.code, error.message.replace(/^Message \d+ of the batch: /, ''));
+      const alone = new LastwordError(error.code, problemOf(error));
       throw inBatch(places[error.index ?? 0] as number, alone);
     });
     if (repeats === BOUNCED) return BOUNCED;

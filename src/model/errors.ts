@@ -79,6 +79,11 @@ export function inBatch(index: number, error: unknown): unknown {
   });
 }
 
+/** What a refusal says, without the place that `inBatch` gave it. */
+export function problemOf({ message }: Error): string {
+  return message.replace(/^Message \d+ of the batch: /, '');
+}
+
 /** Whether an error is a refusal, which leaves the broker as it was. Any other error stops the broker. */
 export function isRefusal(error: unknown): error is LastwordError {
   return error instanceof LastwordError && !error.code.startsWith('store_') && error.code !== 'broker_failed';

@@ -16,7 +16,7 @@ import {
 } from '../input/submission.js';
 import type { Topic } from '../input/topics.js';
 import { newEntityText } from '../model/entity.js';
-import { isRefusal, LastwordError, quote } from '../model/errors.js';
+import { isRefusal, LastwordError, problemOf, quote } from '../model/errors.js';
 import { newId } from '../model/id.js';
 import type { Receipt } from '../model/message.js';
 import { parseOptions } from '../model/options.js';
@@ -155,6 +155,5 @@ function withoutContentType({ headers, ...options }: ParsedOptions): ParsedOptio
 
 function aboutSubscriber(name: string, error: unknown): unknown {
   if (!isRefusal(error)) return error;
-  const problem = error.message.replace(/^Message \d+ of the batch: /, '');
-  return new LastwordError(error.code, `Subscriber ${quote(name)}: ${problem}`, { cause: error });
+  return new LastwordError(error.code, `Subscriber ${quote(name)}: ${problemOf(error)}`, { cause: error });
 }
