@@ -11,7 +11,7 @@ interface Paced {
   readonly busy: Iterable<{ readonly isFlooded: boolean }>;
 }
 
-/** Shares the main thread between senders and delivery when it is short of time. It changes only when things happen. */
+/** Shares the main thread between senders and delivery. It affects only the timing of work, never its result. */
 export class Pacer {
   readonly #runtime: Paced;
   /** `requestsEnded` will be this once delivery has kept up with the last commit's new messages. */
