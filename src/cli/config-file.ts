@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { z } from 'zod';
@@ -39,14 +39,18 @@ export function findConfig(given: string | undefined): string {
 export async function loadConfig(file: string): Promise<Config & Required<Pick<Config, 'listen'>>> {
   const { default: config } = await import(pathToFileURL(file).href).catch((error) => {
     const reason = reasonOf(error).replace(/\.?(\n.*)?$/s, '.');
-    throw new LastwordError('invalid_option', `${file}: ${reason}${remedyFor(error, file)}`);
+    throw new LastwordError('invalid_option', `${placeOf(error, file)}: ${reason}${remedyFor(error, file)}`);
   });
   if (typeof config !== 'object' || config === null)
     throw new LastwordError(
       'invalid_option',
       `${file} has no object as its default export. "lastword serve --help" shows one.`,
     );
-  parseOptions(configOptions, config, file);
+  try {
+    parseOptions(configOptions, config, file);
+  } catch (error) {
+    throw new LastwordError('invalid_option', `${reasonOf(error)}${remedyFor(error, file)}`);
+  }
   const { path, listen = {} } = config;
   return { ...config, listen, path: typeof path === 'string' && path ? resolve(dirname(file), path) : path };
 }
@@ -59,8 +63,20 @@ export function attributeToFile(file: string): (error: unknown) => never {
   };
 }
 
+/** The file's name, with the line that threw if the error's stack has it. */
+function placeOf(error: unknown, file: string): string {
+  const stack = (error instanceof Error && error.stack) || '';
+  const [line] = stack.split(`${pathToFileURL(realpathSync(file))}:`)[1]?.match(/^\d+/) ?? [];
+  return line ? `${file}:${line}` : file;
+}
+
 function remedyFor(error: unknown, file: string): string {
   const reason = reasonOf(error);
+  if (/(received|it is) undefined\.$/.test(reason)) return ' Is an environment variable not set?';
+  const misplaced = Object.keys(listenOptions.shape).find((name) =>
+    reason.startsWith(`${file}: unknown option "${name}"`),
+  );
+  if (misplaced) return ` Write it as listen: { ${misplaced}: … }.`;
   if (reason.includes("package 'lastword'")) return ' Install lastword in the folder of the config file.';
   if (codeOf(error) === 'ERR_UNKNOWN_FILE_EXTENSION')
     return ' Write it as .mjs, or run TypeScript on Node 22.18 or later.';

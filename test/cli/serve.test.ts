@@ -187,7 +187,24 @@ test.each([
   [
     'has an option in the wrong place',
     () => projectWith('port: 1'),
-    /unknown option "port".*listen, graceMs/,
+    /unknown option "port".*listen, graceMs.* Write it as listen: \{ port: … \}/,
+  ],
+  ['uses a name that it lacks', () => projectWith('\nlogger: pino()'), /config\.js:4: pino is not defined/],
+  [
+    'has a typo in one of its destinations',
+    () =>
+      projectWith('destinations: {\ncrm: handler(() => {}),\nerp: handler(() => {}, { entitiy: "id" }) }'),
+    /config\.js:5: handler\(\): unknown option "entitiy"/,
+  ],
+  [
+    'takes a URL from a variable that is not set',
+    () => projectWith('destinations: { crm: http({ url: process.env.UNSET }) }'),
+    /url: expected a URL.* Is an environment variable not set\?/,
+  ],
+  [
+    "takes a sender's token from a variable that is not set",
+    () => projectWith('listen: { senders: [{ token: process.env.UNSET, to: ["crm"] }] }'),
+    /senders\.0\.token: .* Is an environment variable not set\?/,
   ],
   [
     'has a port in place of listen',
