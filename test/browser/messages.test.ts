@@ -35,6 +35,7 @@ test('a search for an entity says why it has not arrived, and lists its versions
   await texts(page, '.timeline .version').toEqual(['Version 1', 'Version 3', 'Version 2']);
   await texts(page, '.timeline .badge').toEqual(['superseded', 'retrying', 'superseded']);
   await texts(page, '.timeline li:has(strong) .version').toEqual(['Version 3']);
+  await text(page, '.timeline li:has(strong) .end').toMatch(/^accepted /);
 
   await broker.destination('crm').pause();
   await text(page, '.answer p').toContain('Its destination is paused.');

@@ -150,7 +150,7 @@ function Arrival({
         )}
       </span>
       <span class="muted end">
-        arrived <When at={acceptedAt} />
+        accepted <When at={acceptedAt} />
       </span>
     </li>
   );
