@@ -51,7 +51,11 @@ export const headerName = z
 export const abortSignal = z.instanceof(AbortSignal, { error: 'expected an AbortSignal' });
 
 export function callable<Fn>(): z.ZodCustom<Fn, Fn> {
-  return z.custom<Fn>((value) => typeof value === 'function', { error: 'expected a function' });
+  // From Zod 4.7 on, a union takes a failed predicate for the branch that was meant, and drops its own message.
+  return z.custom<Fn>().check(({ value, issues }) => {
+    if (typeof value !== 'function')
+      issues.push({ code: 'custom', message: 'expected a function', input: value });
+  });
 }
 
 /** `where` names the call, as in `send()`. */

@@ -1,12 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { mkdtemp, readdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
+import { linksOf, pages } from '../docs/pages.js';
 import TOUR from './consumer/tour.json' with { type: 'json' };
 import { env, gitUrl, installApp, root, run, tarball } from './install.js';
 
@@ -25,11 +27,41 @@ describe.each([
   });
   afterAll(() => rm(scratch, { recursive: true, force: true }));
 
-  test('it holds a fresh build, its manual, its licence and nothing else', async () => {
+  test('it holds a fresh build, its manual, its examples, its licence and nothing else', async () => {
     const installed = join(app, 'node_modules', 'lastword');
     const files = (await readdir(installed)).filter((name) => name !== 'node_modules');
-    expect(files.sort()).toEqual(['CHANGELOG.md', 'LICENSE', 'README.md', 'dist', 'docs', 'package.json']);
+    expect(files.sort()).toEqual([
+      'CHANGELOG.md',
+      'LICENSE',
+      'README.md',
+      'dist',
+      'docs',
+      'examples',
+      'package.json',
+    ]);
     expect((await readdir(join(installed, 'dist'))).sort()).toEqual(['console', 'machines', 'src']);
+  });
+
+  test('every link of its pages leads to a file that it holds', async () => {
+    const installed = join(app, 'node_modules', 'lastword');
+    const examples = (await readdir(join(installed, 'examples'), { recursive: true }))
+      .filter((file) => file.endsWith('.md'))
+      .map((file) => join('examples', file));
+    const targets = [...pages, ...examples, 'CHANGELOG.md'].flatMap((page) =>
+      linksOf(page).map((link) => join(dirname(page), link.split('#')[0])),
+    );
+    expect(targets.filter((target) => !existsSync(join(installed, target)))).toEqual([]);
+  });
+
+  test('an example runs where it is installed', async () => {
+    await node('node_modules/lastword/examples/search-index.js');
+  });
+
+  // An app resolves its own version of Zod, which can be newer than the lockfile's.
+  test('an option that has several forms is refused with all of them', async () => {
+    await expect(node('-e', "require('lastword').http({ url: undefined })")).rejects.toThrow(
+      'url: expected a URL, or a function of the message, but it is undefined.',
+    );
   });
 
   test.each(['import.mjs', 'require.cjs'])(
