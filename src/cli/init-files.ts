@@ -15,7 +15,7 @@ export default defineConfig({
   path: '${DATA_FOLDER}',
   destinations: {
     crm: http({
-      url: mockUrl,
+      url: mockUrl, // your receiver's goes here, as in 'https://crm.example/orders'
       // These fields of a body say which record it is about, and how new it is. The newest wins.
       entity: 'id',
       version: 'revision',

@@ -7,19 +7,27 @@ import { expect, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { cells, run } from '../cli/command.js';
 import { project, serve } from '../cli/project.js';
-import { examplesOf, read, root } from '../docs/pages.js';
+import { blocksOf, examplesOf, root } from '../docs/pages.js';
 
 const pageOf = (name) => `docs/how-to/${name}.md`;
 const programOf = (name) => examplesOf(pageOf(name))[0].code;
-const blockOf = (name, language) => read(pageOf(name)).split(`\`\`\`${language}\n`)[1].split('```')[0];
+const codeOf = (name, language) =>
+  blocksOf(pageOf(name))
+    .filter((block) => block.language === language)
+    .map(({ code }) => code)
+    .join('');
 
-async function outputOf(name) {
+function projectOf(name) {
   const cwd = project({ 'program.mjs': programOf(name) });
   symlinkSync(
     join(root, 'node_modules/@opentelemetry'),
     join(cwd, 'node_modules/@opentelemetry'),
     'junction',
   );
+  return cwd;
+}
+
+async function outputOf(name, cwd = projectOf(name)) {
   const { stdout } = await promisify(execFile)(process.execPath, ['program.mjs'], {
     cwd,
     env: {},
@@ -31,9 +39,18 @@ async function outputOf(name) {
 test.each(['alerts', 'customer-webhooks', 'migrate', 'search-index'])(
   'the program of %s prints what the page shows',
   async (name) => {
-    expect(await outputOf(name)).toBe(blockOf(name, 'text'));
+    expect(await outputOf(name)).toBe(codeOf(name, 'text'));
   },
 );
+
+test.each([
+  ['migrate', codeOf('migrate', 'text')],
+  ['search-index', codeOf('search-index', 'text').replace(/^PUT .*\n/, '')],
+])('a second run of the program of %s prints what the page leads one to expect', async (name, output) => {
+  const cwd = projectOf(name);
+  await outputOf(name, cwd);
+  expect(await outputOf(name, cwd)).toBe(output);
+});
 
 test('the program of tracing prints three spans of one trace', async () => {
   const output = await outputOf('tracing');
@@ -45,7 +62,7 @@ test('the program of tracing prints three spans of one trace', async () => {
 
 test('the config of relay-sap-orders is served, and delivers only the newer of the orders on the page', async () => {
   // The requests are read out of the commands, since a shell and curl may not be installed.
-  const commands = blockOf('relay-sap-orders', 'sh');
+  const commands = codeOf('relay-sap-orders', 'sh');
   const env = Object.fromEntries(
     [...commands.matchAll(/(\w+_TOKEN)=(\S+)/g)].map(([, name, value]) => [name, value]),
   );
