@@ -1,5 +1,6 @@
-import { EventEmitter, on } from 'node:events';
+import { EventEmitter, on, once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
+import { deferred } from '../../src/engine/base/deferred.js';
 import { handler } from '../../src/index.js';
 import { open, tempFolder } from '../support/broker.js';
 import { FakeClock } from '../support/clock.js';
@@ -25,6 +26,7 @@ export async function stage(settings = {}, surroundings = {}) {
     await hold?.();
     clock.advance(commitMs);
     await write();
+    steps.emit('written');
   }
   // Only a message's actor has an arrival number.
   const observer = ({ arrival }, { from, to }) => arrival && steps.emit('step', { from, to });
@@ -55,6 +57,8 @@ export async function stage(settings = {}, surroundings = {}) {
         if ((step.from === from || step.to === to) && ++seen === count) break;
       await setImmediate();
     },
+    /** Resolves once the next commit is on disk, before the broker acts on it. */
+    nextWrite: () => once(steps, 'written'),
     /** Ends these requests, and waits for no commit. */
     async answer(bodies, result = undefined) {
       const requests = await Promise.all(bodies.map(s.request));
@@ -120,4 +124,30 @@ export async function crashed(settings = {}, options = {}) {
     crash.path = crashImage(s.path);
   });
   return crash;
+}
+
+/** Holds back the turns that rounds wait for, until the function that it returns is called. */
+export function holdRounds(clock) {
+  const { nextTurn } = clock;
+  const held = deferred();
+  clock.nextTurn = () => held.promise;
+  return () => {
+    clock.nextTurn = nextTurn;
+    held.resolve();
+  };
+}
+
+/** Lets the rounds that are due run, and asks for none, which a look at the broker would. They must write nothing. */
+export async function finishDueRounds(clock) {
+  const { nextTurn } = clock;
+  let isAwaited = true;
+  clock.nextTurn = () => {
+    isAwaited = true;
+    return nextTurn();
+  };
+  while (isAwaited) {
+    isAwaited = false;
+    await setImmediate();
+  }
+  clock.nextTurn = nextTurn;
 }

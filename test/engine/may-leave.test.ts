@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { http } from '../../src/index.js';
 import { open } from '../support/broker.js';
@@ -7,7 +8,7 @@ import { quiet } from '../support/quiet.js';
 import { receiver } from '../support/receiver.js';
 import { HOUR, range, SECOND } from '../support/steps.js';
 import { storedNotes } from '../support/stored-notes.js';
-import { busyStage, crashed, SETTLE_MS, stage } from './may-leave-stage.js';
+import { busyStage, crashed, finishDueRounds, holdRounds, SETTLE_MS, stage } from './may-leave-stage.js';
 
 const NOTED = range(7, 12);
 
@@ -168,6 +169,69 @@ describe('with notes that the next messages may leave', () => {
     const next = await stage({ idempotent: false }, { path: s.path });
     await next.quiet();
     expect(next.left()).toEqual([7, 8]);
+  });
+});
+
+describe('a note whose commit also accepts a message', () => {
+  const sendNewer = (s) => s.broker.send('crm', 'newer', { entity: 7, version: 6 });
+
+  /** 'newer' has such a note and a slot. It cannot leave before `resume` lets the next round start. */
+  async function withheld() {
+    const s = await noted();
+    const holding = s.nextWrite().then(() => holdRounds(s.clock));
+    const { id } = await sendNewer(s);
+    await s.answer([5]);
+    expect(s.left()).toEqual(range(1, 6));
+    return { s, id, resume: await holding };
+  }
+
+  test('takes effect although nothing more is sent', async () => {
+    const s = await noted();
+    await sendNewer(s);
+    await finishDueRounds(s.clock);
+    const resume = holdRounds(s.clock);
+    await s.answer([5]);
+    const left = s.left();
+    resume();
+    expect(left).toEqual([...range(1, 6), 'newer']);
+  });
+
+  test.each([
+    ['a pause', (broker) => broker.destination('crm').pause()],
+    ['a newer version', (broker) => broker.send('crm', 'newest', { entity: 7, version: 7 })],
+  ])('starts its request before %s is acknowledged, however fast that commit is', async (_, act) => {
+    const { s, resume } = await withheld();
+    const acting = act(s.broker).then(s.left);
+    resume();
+    // The turn that the pacer waits for then outlasts the commit.
+    const release = holdRounds(s.clock);
+    await s.nextWrite();
+    await setImmediate();
+    release();
+    expect(await acting).toEqual([...range(1, 6), 'newer']);
+  });
+
+  test('starts no request for a message that is cancelled meanwhile', async () => {
+    const { s, id, resume } = await withheld();
+    const cancelled = s.decided({ to: 'cancelled' });
+    const cancelling = s.broker.cancel(id);
+    await cancelled;
+    resume();
+    await cancelling;
+    await s.quiet();
+    expect(s.left()).toEqual([...range(1, 6), 8]);
+  });
+
+  test.each([
+    [0, []],
+    [HOUR, ['newer']],
+  ])('holds up no close with a grace of %i ms', async (graceMs, granted) => {
+    const { s, resume } = await withheld();
+    const closing = s.broker.close({ graceMs });
+    resume();
+    if (graceMs > 0) await s.answer([6, 'newer']);
+    await closing;
+    expect(s.left()).toEqual([...range(1, 6), ...granted]);
   });
 });
 

@@ -8,6 +8,14 @@ const ON_REPLICAS: Record<string, Tests> = {
     'engine/may-leave': ['an entity that is updated in every commit'],
     'engine/rounds': ['a round publishes the statuses'],
   },
+  'It holds back turns of the event loop, which a replica also needs to poll and to pass calls on.': {
+    'engine/may-leave': [
+      'takes effect although nothing more is sent',
+      'starts its request before',
+      'starts no request for a message that is cancelled meanwhile',
+      'holds up no close',
+    ],
+  },
   'It runs another process, which opens no replica.': {
     'broker/types': ['a wrong destination name'],
     'schedules/example': ['the scheduled-job example'],
