@@ -89,6 +89,8 @@ export interface AttemptControl {
    * passes, the transport must return at once with what it has, and that outcome counts.
    */
   answered?(): void;
+  /** It had a note that it may leave. Such a request is safe to repeat, and another may follow it without a commit. */
+  readonly leftOnNote?: boolean;
   /** Asks the retry policy again whether this attempt is safe, for a transport that has just learnt more. */
   mayRepeat?(): boolean;
   /** The request's span, if the app has an OpenTelemetry SDK. */

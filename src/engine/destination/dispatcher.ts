@@ -160,6 +160,7 @@ export class Dispatcher implements Slots {
     if (!attempt) return;
     const { request, record } = attempt;
     this.capacity.occupy(request, pass, sequencer.now);
+    request.leftOnNote = note !== undefined;
     // A note is a permit from an earlier commit.
     const permit = note ?? this.#strictPermit(sequencer, record);
     void permit.released.then(() => request.launch([permit.body as Uint8Array]));

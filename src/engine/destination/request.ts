@@ -67,6 +67,8 @@ export class OutboundRequest implements AttemptControl, Sleeper {
   next: OutboundRequest | undefined = undefined;
   /** Whether the receiver may have seen it. */
   hasLeft = false;
+  /** Whether its permit was a note that it may leave. */
+  leftOnNote = false;
   /** Whether the transport has given its outcome. That may still wait for a load. */
   hasReturned = false;
   /** Absent until it is launched, and unless the app has an OpenTelemetry SDK. */

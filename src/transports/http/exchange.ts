@@ -129,7 +129,7 @@ class Exchange implements ReplyHandler {
   }
 
   #endLoan(status: number | undefined): void {
-    this.#loan?.end(status);
+    this.#loan?.end(status, this.#control.leftOnNote === true);
     this.#loan = undefined;
   }
 

@@ -8,9 +8,9 @@ export interface Loan {
   readonly link: Link;
   /**
    * To be called once, when the request is over. `status` is given if the reply was read to its end, and only then is
-   * the link used again.
+   * the link used again. `isHurried` says that the next request may follow at once, and would be safe to repeat.
    */
-  end(status?: number): void;
+  end(status: number | undefined, isHurried: boolean): void;
 }
 
 /** The links of one route. */
@@ -18,6 +18,8 @@ interface Pool {
   dialler: Dialler;
   /** By origin, the most recently used last. An origin with no idle link has no entry. */
   idle: Map<string, PooledLink[]>;
+  /** How many replies a socket had carried when it last lost a request. Its server may close each after as many. */
+  lostAfter?: number;
 }
 
 interface PooledLink extends Loan {
@@ -100,24 +102,34 @@ export class SharedSockets {
       link: pool.dialler.link(origin, (isOpen) => {
         pooled.hasSocket = isOpen;
         pooled.replies = 0;
-        if (!isOpen && this.#idle.has(pooled)) this.#return(pooled, undefined);
+        if (!isOpen && this.#idle.has(pooled)) this.#return(pooled, 'discard');
       }),
-      end: (status) => this.#return(pooled, status),
+      end: (status, isHurried) => this.#endLoan(pooled, status, isHurried),
     };
     this.#all.add(pooled);
     return pooled;
   }
 
   /**
-   * Some servers close a socket right after their reply without saying so, always or after an error. So a link rests
-   * until the event loop has polled once more, unless this was a success on a socket that has been kept alive before.
+   * Some servers close a socket right after their reply without saying so, be it the first, an error or the last
+   * of a fixed number. So a link rests until the event loop has polled once more, unless it is in a hurry and this reply
+   * was none of those.
    */
-  #return(link: PooledLink, status: number | undefined): void {
-    const isReusable = status !== undefined;
-    const needsRest = !isReusable || status >= 300 || link.replies++ === 0;
+  #endLoan(link: PooledLink, status: number | undefined, isHurried: boolean): void {
+    if (status === undefined) {
+      if (link.replies > 1) link.pool.lostAfter = link.replies;
+      this.#return(link, 'discard');
+      return;
+    }
+    const replies = ++link.replies;
+    const mayClose = replies === 1 || status >= 300 || replies === link.pool.lostAfter;
+    this.#return(link, mayClose || !isHurried ? 'rest' : 'reuse');
+  }
+
+  #return(link: PooledLink, fate: 'reuse' | 'rest' | 'discard'): void {
     this.#leaveIdle(link);
-    if (!needsRest && this.#idle.size < this.#maxIdle) this.#enterIdle(link);
-    else if (this.#returned.push([link, isReusable]) === 1) setImmediate(() => this.#takeBack());
+    if (fate === 'reuse' && this.#idle.size < this.#maxIdle) this.#enterIdle(link);
+    else if (this.#returned.push([link, fate !== 'discard']) === 1) setImmediate(() => this.#takeBack());
   }
 
   #takeBack(): void {
