@@ -38,6 +38,13 @@ test('a send that waits for resolve does not outlive close', async () => {
 });
 
 test.each([
+  ['cancel', 700921],
+  ['redrive', 700536],
+])("a bulk %s does not wait for a send that waits for another member's resolve", async (_name, seed) => {
+  expect((await runSeed(seed)).failure).toBeUndefined();
+});
+
+test.each([
   ['a refused send from SQL is reported to the dead letter of a member that was reloaded', 8966],
   ['a handler that overruns keeps no other partition waiting for a new number of them', 9258],
 ])('%s', async (_name, seed) => {

@@ -9,7 +9,11 @@ function selectionsOf(history, order) {
   const { messages, stream } = history;
   const { destination, entity, asked } = order;
   const states = [order.state ?? 'faulted'].flat();
-  const sent = [...messages.values()].filter((message) => message.asked !== undefined);
+  // A send that waits for its member to be resolved holds up nothing of another member's.
+  const keepsItsPlace = (message) => !history.settings.groups || message.destination === destination;
+  const sent = [...messages.values()].filter(
+    (message) => message.asked !== undefined && keepsItsPlace(message),
+  );
   const lastSealedBy = (tick) => stream.findLast(({ sealed }) => sealed < tick)?.seq ?? 0;
   const acceptances = (isWanted) => sent.filter(isWanted).map(({ path }) => path[0].seq);
   const first = Math.max(lastSealedBy(asked), ...acceptances((message) => message.asked < asked));
