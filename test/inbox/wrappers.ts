@@ -77,4 +77,9 @@ async function replyTo(outgoing) {
   return { status: response.statusCode, headers: response.headers, bytes, text: bytes.toString() };
 }
 
-export const post = (...request) => replyTo(start(...request));
+/** A refusal can come before the body has been sent. A test that ended then would reset the upload. */
+export async function post(...request) {
+  const outgoing = start(...request);
+  const [reply] = await Promise.all([replyTo(outgoing), once(outgoing, 'close')]);
+  return reply;
+}
